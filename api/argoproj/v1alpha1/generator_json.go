@@ -1,0 +1,63 @@
+package v1alpha1
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	kjson "sigs.k8s.io/json"
+)
+
+var generatorKeys = []string{
+	"list", "clusters", "git", "matrix", "merge",
+	"scmProvider", "pullRequest", "plugin", "clusterDecisionResource", "selector",
+}
+
+// plainGenerator has Generator's fields without its JSON methods.
+//
+// +kubebuilder:object:generate=false
+type plainGenerator Generator
+
+// UnmarshalJSON never fails. The API server does not validate nested
+// generators, and one malformed set must not stop a whole list from decoding.
+// Err reports what was wrong.
+func (g *Generator) UnmarshalJSON(data []byte) error {
+	*g = Generator{}
+	if err := g.decode(data); err != nil {
+		*g = Generator{raw: string(data), problem: err.Error()}
+	}
+	return nil
+}
+
+func (g *Generator) decode(data []byte) error {
+	var entries map[string]json.RawMessage
+	if json.Unmarshal(data, &entries) != nil {
+		return errors.New("a generator must be a map, such as `list: {elements: []}`")
+	}
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if !slices.Contains(generatorKeys, key) {
+			return fmt.Errorf("unknown generator %q: use one of %s", key, strings.Join(generatorKeys, ", "))
+		}
+	}
+	return kjson.UnmarshalCaseSensitivePreserveInts(data, (*plainGenerator)(g))
+}
+
+// MarshalJSON gives an unreadable generator back as it was read.
+func (g Generator) MarshalJSON() ([]byte, error) {
+	if g.problem != "" {
+		return []byte(g.raw), nil
+	}
+	return json.Marshal(plainGenerator(g))
+}
+
+// Err says why the generator could not be read, or is nil. It does not look
+// into nested generators.
+func (g *Generator) Err() error {
+	if g.problem == "" {
+		return nil
+	}
+	return errors.New(g.problem)
+}

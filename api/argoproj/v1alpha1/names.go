@@ -1,0 +1,106 @@
+package v1alpha1
+
+// Well-known values.
+const (
+	// DefaultProject is the project of an Application that names none.
+	DefaultProject = "default"
+	// InClusterServer is the address that stands for the controller's own cluster.
+	InClusterServer = "https://kubernetes.default.svc"
+	// InClusterName is that cluster's name, unless a Secret gives another.
+	InClusterName = "in-cluster"
+)
+
+// Annotations on Applications and ApplicationSets.
+const (
+	AnnotationRefresh          = "argocd.argoproj.io/refresh"
+	AnnotationSetRefresh       = "argocd.argoproj.io/application-set-refresh"
+	AnnotationHydrate          = "argocd.argoproj.io/hydrate"
+	AnnotationSkipReconcile    = "argocd.argoproj.io/skip-reconcile"
+	AnnotationDeletionApproved = "argocd.argoproj.io/deletion-approved"
+	AnnotationMigrationManager = "argocd.argoproj.io/client-side-apply-migration-manager"
+	AnnotationNotified         = "notified.notifications.argoproj.io"
+
+	AnnotationMaxDeletions      = "flotilla.dev/max-deletions"
+	AnnotationApproveDeletion   = "flotilla.dev/approve-deletion"
+	AnnotationTemplateNamespace = "flotilla.dev/template-namespace"
+	AnnotationDependsOn         = "flotilla.dev/depends-on"
+	AnnotationPaused            = "flotilla.dev/paused"
+	AnnotationInputs            = "flotilla.dev/inputs"
+)
+
+// Annotations on AppProjects.
+const (
+	AnnotationParent  = "flotilla.dev/parent"
+	AnnotationConfine = "flotilla.dev/confine"
+)
+
+// Annotations on deployed objects.
+const (
+	AnnotationTrackingID        = "argocd.argoproj.io/tracking-id"
+	AnnotationInstallationID    = "argocd.argoproj.io/installation-id"
+	AnnotationSyncOptions       = "argocd.argoproj.io/sync-options"
+	AnnotationCompareOptions    = "argocd.argoproj.io/compare-options"
+	AnnotationSyncWave          = "argocd.argoproj.io/sync-wave"
+	AnnotationHook              = "argocd.argoproj.io/hook"
+	AnnotationHookDeletePolicy  = "argocd.argoproj.io/hook-delete-policy"
+	AnnotationIgnoreHealthCheck = "argocd.argoproj.io/ignore-healthcheck"
+
+	// AnnotationHookRun names the attempt that created a hook, so that a
+	// restarted controller recognises it and does not run it again.
+	AnnotationHookRun = "flotilla.dev/hook-run"
+)
+
+// LabelSecretType marks a Secret as a repository, credential template or cluster.
+const LabelSecretType = "argocd.argoproj.io/secret-type" //nolint:gosec // A label's name.
+
+// Finalizers.
+const (
+	FinalizerResources           = "resources-finalizer.argocd.argoproj.io"
+	FinalizerResourcesForeground = FinalizerResources + "/foreground"
+	FinalizerResourcesBackground = FinalizerResources + "/background"
+	FinalizerPreDelete           = "pre-delete-finalizer.argocd.argoproj.io"
+	FinalizerPreDeleteCleanup    = FinalizerPreDelete + "/cleanup"
+	FinalizerPostDelete          = "post-delete-finalizer.argocd.argoproj.io"
+	FinalizerPostDeleteCleanup   = FinalizerPostDelete + "/cleanup"
+	FinalizerHook                = "argocd.argoproj.io/hook-finalizer"
+)
+
+// Types of an Application's conditions.
+const (
+	ConditionInvalidSpecError        = "InvalidSpecError"
+	ConditionComparisonError         = "ComparisonError"
+	ConditionSyncError               = "SyncError"
+	ConditionDeletionError           = "DeletionError"
+	ConditionUnknownError            = "UnknownError"
+	ConditionSharedResourceWarning   = "SharedResourceWarning"
+	ConditionRepeatedResourceWarning = "RepeatedResourceWarning"
+	ConditionExcludedResourceWarning = "ExcludedResourceWarning"
+	ConditionOrphanedResourceWarning = "OrphanedResourceWarning"
+
+	// ConditionDeletionHeld is also a condition of an ApplicationSet.
+	ConditionDeletionHeld = "DeletionHeld"
+)
+
+// Types of an ApplicationSet's conditions.
+const (
+	ConditionErrorOccurred       = "ErrorOccurred"
+	ConditionParametersGenerated = "ParametersGenerated"
+	ConditionResourcesUpToDate   = "ResourcesUpToDate"
+	ConditionRolloutProgressing  = "RolloutProgressing"
+)
+
+// Reasons of an ApplicationSet's conditions.
+const (
+	ReasonErrorOccurred           = "ErrorOccurred"
+	ReasonParametersGenerated     = "ParametersGenerated"
+	ReasonUpToDate                = "ApplicationSetUpToDate"
+	ReasonGenerationError         = "ApplicationGenerationFromParamsError"
+	ReasonRenderTemplateError     = "RenderTemplateParamsError"
+	ReasonValidationError         = "ApplicationValidationError"
+	ReasonCreateApplicationError  = "CreateApplicationError"
+	ReasonUpdateApplicationError  = "UpdateApplicationError"
+	ReasonDeleteApplicationError  = "DeleteApplicationError"
+	ReasonRefreshApplicationError = "RefreshApplicationError"
+	ReasonModified                = "ApplicationSetModified"
+	ReasonRolloutComplete         = "ApplicationSetRolloutComplete"
+)

@@ -1,0 +1,106 @@
+// Package settings reads the control plane's ConfigMaps and Secrets into typed
+// values. It does no I/O: the CLI hands it objects from files, and the
+// controller objects from its cache.
+package settings
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+// The ConfigMaps and the Secret that are read by name.
+const (
+	configName     = "argocd-cm"
+	tlsCertsName   = "argocd-tls-certs-cm"
+	knownHostsName = "argocd-ssh-known-hosts-cm"
+	secretName     = "argocd-secret"
+)
+
+// Settings is one immutable reading of the control plane. A malformed object
+// fails only what would use it.
+type Settings struct {
+	// Namespace is the control plane.
+	Namespace string
+	// Config is argocd-cm.
+	Config Config
+
+	repositories []Repository
+	templates    []Repository
+	clusters     []Cluster
+	tlsCerts     map[string]string
+	knownHosts   string
+	// partOfArgoCD holds argocd-secret and the Secrets that it may refer to.
+	partOfArgoCD map[string]secretData
+}
+
+// New reads the control plane's objects. Those that it does not know are ignored.
+func New(namespace string, configMaps []corev1.ConfigMap, secrets []corev1.Secret) *Settings {
+	s := &Settings{Namespace: namespace, Config: readConfig(nil), partOfArgoCD: map[string]secretData{}}
+	for _, configMap := range configMaps {
+		switch configMap.Name {
+		case configName:
+			s.Config = readConfig(configMap.Data)
+		case tlsCertsName:
+			s.tlsCerts = configMap.Data
+		case knownHostsName:
+			s.knownHosts = configMap.Data["ssh_known_hosts"]
+		}
+	}
+	byName := func(a, b corev1.Secret) int { return cmp.Compare(a.Name, b.Name) }
+	for _, secret := range slices.SortedFunc(slices.Values(secrets), byName) {
+		data := readSecret(&secret)
+		switch secret.Labels[v1alpha1.LabelSecretType] {
+		case "repository":
+			s.repositories = append(s.repositories, readRepository(secret.Name, data))
+		case "repo-creds":
+			s.templates = append(s.templates, readRepository(secret.Name, data))
+		case "cluster":
+			s.clusters = append(s.clusters, readCluster(&secret, data))
+		}
+		if secret.Name == secretName || secret.Labels["app.kubernetes.io/part-of"] == "argocd" {
+			s.partOfArgoCD[secret.Name] = data
+		}
+	}
+	return s
+}
+
+// TLSCertificates is the PEM of the private authorities trusted for a host name.
+func (s *Settings) TLSCertificates(hostname string) string { return s.tlsCerts[hostname] }
+
+// KnownHosts is the trusted SSH host keys, in OpenSSH's format.
+func (s *Settings) KnownHosts() string { return s.knownHosts }
+
+// secretData is a Secret's keys, with stringData folded in as the API server would.
+type secretData map[string]string
+
+func readSecret(secret *corev1.Secret) secretData {
+	data := secretData{}
+	for key, value := range secret.Data {
+		data[key] = string(value)
+	}
+	for key, value := range secret.StringData {
+		data[key] = value
+	}
+	return data
+}
+
+// line reads a one-line value, without the newline that `echo | base64` adds.
+func (d secretData) line(key string) string { return strings.TrimRight(d[key], "\r\n") }
+
+// word reads a value in which no surrounding space can be meant.
+func (d secretData) word(key string) string { return strings.TrimSpace(d[key]) }
+
+func splitList(text string) []string {
+	var items []string
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
