@@ -1,12 +1,15 @@
 // Package manifests renders an Application's sources to objects: plain
-// directories, Jsonnet, Kustomize and Helm.
+// directories, Jsonnet, Kustomize and Helm. The tools run in worker processes,
+// and this package serves them their files, so it knows all that a render read.
 package manifests
 
 import (
 	"context"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/manifests/tool"
 	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
 // Request is everything that a render depends on, besides the files.
@@ -39,25 +42,27 @@ type Cluster interface {
 	LookupVersion(ctx context.Context, query Query) (string, error)
 }
 
-// Capabilities describes an API server.
-type Capabilities struct {
-	KubeVersion string
-	// APIVersions holds each group/version and group/version/Kind, sorted.
-	APIVersions []string
-}
+// The types that a render shares with its worker.
+type (
+	Capabilities = tool.Capabilities
+	Query        = tool.Query
+	Object       = tool.Object
+)
 
-// Query is the arguments of one lookup. An empty name asks for a list.
-type Query struct {
-	APIVersion, Kind, Namespace, Name string
-}
-
-// Object is one rendered object, as the tool gave it.
-type Object struct {
-	JSON []byte
-	// Source is the index of its source, and File its file, where that is known.
-	Source int
-	File   string
-	// Volatile lists, as JSON pointers, the fields that differ between two
-	// renders of the same inputs, such as a random password.
-	Volatile []string
+// Refs says where each source's files are.
+func (r *Request) Refs() []source.Ref {
+	refs := make([]source.Ref, len(r.Sources))
+	for i, s := range r.Sources {
+		refs[i] = source.Ref{
+			URL: s.RepoURL, Revision: s.TargetRevision, TagPrefix: s.TagPrefix, Chart: s.Chart, Project: r.Project,
+			PassCredentials: s.Helm != nil && s.Helm.PassCredentials,
+		}
+		if i < len(r.Revisions) && r.Revisions[i] != "" {
+			refs[i].Revision = r.Revisions[i]
+		}
+		if s.Path == "" && s.Chart == "" {
+			refs[i].TagPrefix = ""
+		}
+	}
+	return refs
 }

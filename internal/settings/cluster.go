@@ -134,3 +134,6 @@ func (s *Settings) Cluster(destination v1alpha1.ApplicationDestination) (Cluster
 	}
 	return found[0], nil
 }
+
+// ManagesClusterScope reports whether cluster-scoped objects may be managed.
+func (c *Cluster) ManagesClusterScope() bool { return len(c.Namespaces) == 0 || c.ClusterResources }

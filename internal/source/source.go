@@ -5,7 +5,7 @@ package source
 import (
 	"context"
 	"errors"
-	"io/fs"
+	"time"
 )
 
 // ErrPending says that the answer is still being fetched. A Change follows.
@@ -34,31 +34,50 @@ type Ref struct {
 // FileName is the only entry in the snapshot of a Ref with File set.
 const FileName = "file"
 
-// Snapshot is a tree of files that never changes. It is safe for concurrent use.
-//
-// Links are followed only while they stay inside the tree. Only a path that is
-// known to be absent gives fs.ErrNotExist: a failed read never does.
-type Snapshot interface {
-	fs.ReadFileFS
-	fs.ReadDirFS
-	fs.StatFS
-	fs.ReadLinkFS
-	// Revision is the commit, chart version or digest.
-	Revision() string
-}
-
 // Provider resolves a Ref to its newest known snapshot.
 type Provider interface {
-	Snapshot(ctx context.Context, ref Ref) (Snapshot, error)
+	Snapshot(ctx context.Context, ref Ref) (*Snapshot, error)
+}
+
+// Aspect is what can be learned about a path.
+type Aspect uint8
+
+// The aspects.
+const (
+	// Presence is whether the path exists, and as a file, directory or link.
+	Presence Aspect = iota
+	// Content is the bytes of a file, or the target of a link.
+	Content
+	// Names is the names and types in a directory.
+	Names
+	// Revision is the snapshot's revision. It has no path.
+	Revision
+)
+
+// Fact is one thing that a reader can depend on. Its path passes through no link.
+type Fact struct {
+	Aspect Aspect
+	Path   string
 }
 
 // Change says that a Provider's answer for a Ref is no longer what it was.
 type Change struct {
-	Ref Ref
-	// Paths lists the files that were changed, added or removed, and the
-	// directories that were added, removed, or whose list of names changed.
-	Paths []string
-	// Everything is set in place of Paths when there are no two trees to
+	Ref   Ref
+	Facts []Fact
+	// Everything is set in place of Facts when there are no two trees to
 	// compare: after the first fetch, a failure, or a recovery.
 	Everything bool
+}
+
+// Limits bound what a remote host can make Flotilla do.
+type Limits struct {
+	FetchTime time.Duration
+	// FileBytes bounds one file, PackBytes one git download, and ArchiveBytes
+	// one chart, artifact or index, both packed and unpacked.
+	FileBytes, PackBytes, ArchiveBytes int64
+}
+
+// DefaultLimits are set above real use.
+func DefaultLimits() Limits {
+	return Limits{FetchTime: 3 * time.Minute, FileBytes: 32 << 20, PackBytes: 2 << 30, ArchiveBytes: 256 << 20}
 }

@@ -1,0 +1,63 @@
+package generators
+
+import (
+	"fmt"
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/render"
+)
+
+// Cluster is what a set may know of a cluster.
+type Cluster struct {
+	Name, Server, Project string
+	Labels, Annotations   map[string]string
+	// BuiltIn is set for the local cluster while no Secret describes it.
+	BuiltIn bool
+}
+
+func (r *run) clusters(g *v1alpha1.ClusterGenerator) ([]Row, error) {
+	selector, err := metav1.LabelSelectorAsSelector(&g.Selector)
+	if err != nil {
+		return nil, fmt.Errorf("correct the selector: %w", err)
+	}
+	var rows []Row
+	seen := map[string]bool{}
+	for _, cluster := range r.Clusters() {
+		if (cluster.BuiltIn && !selector.Empty()) || !selector.Matches(labels.Set(cluster.Labels)) || (cluster.Name != "" && seen[cluster.Name]) {
+			continue
+		}
+		seen[cluster.Name] = true
+		rows = append(rows, Row{Params: r.shaped(cluster.params()), Origin: fmt.Sprintf("cluster %q", cluster.Name)})
+	}
+	wanted := len(rows)
+	if rows = r.withValues(rows, g.Values); !g.FlatList {
+		return rows, nil
+	}
+	if len(rows) < wanted {
+		return nil, fmt.Errorf("flatList would lack %d clusters whose values failed", wanted-len(rows))
+	}
+	list := make([]any, len(rows))
+	for i, row := range rows {
+		list[i] = row.Params
+	}
+	return []Row{{Params: render.Row{"clusters": list}, Origin: "the list of clusters"}}, nil
+}
+
+func (c *Cluster) params() render.Row {
+	params := render.Row{"name": c.Name, "nameNormalized": render.Normalize(c.Name), "server": c.Server, "project": c.Project}
+	if c.BuiltIn {
+		return params
+	}
+	metadata := map[string]any{}
+	for name, entries := range map[string]map[string]string{"labels": c.Labels, "annotations": c.Annotations} {
+		if len(entries) > 0 {
+			metadata[name] = maps.Clone(entries)
+		}
+	}
+	params["metadata"] = metadata
+	return params
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
+)
+
+func manifestsCommand() *cobra.Command {
+	p, cluster := &preview{}, manifests.NewOfflineCluster()
+	var apiVersions []string
+	command := p.newCommand("manifests FILE...", "Print the objects that Applications and ApplicationSets render to, with no cluster",
+		"  flotilla manifests app.yaml --repo https://git.example.com/org/repo.git=.",
+		func() {
+			cluster.APIVersions = append(cluster.APIVersions, apiVersions...)
+			p.renderAll(cluster)
+		})
+	command.Flags().StringVar(&cluster.KubeVersion, "kube-version", cluster.KubeVersion, "the Kubernetes version that charts see")
+	command.Flags().StringSliceVar(&apiVersions, "api-versions", nil, "API versions that charts see besides the built-in ones, as group/version or group/version/Kind")
+	return command
+}
+
+func (p *preview) renderAll(cluster manifests.Cluster) {
+	var apps []*v1alpha1.Application
+	for i := range p.files.apps {
+		apps = append(apps, &p.files.apps[i])
+	}
+	if apps = append(apps, p.children()...); len(apps)+len(p.files.sets) == 0 && p.failed == 0 {
+		p.warn("manifests", "the files hold no Application or ApplicationSet")
+	}
+	renderer := manifests.NewRenderer(p.world.Sources, p.render)
+	defer renderer.Close()
+	results := make([]manifests.Result, len(apps))
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i, app := range apps {
+		group.Go(func() error {
+			results[i] = p.renderOne(renderer, app, cluster)
+			return nil
+		})
+	}
+	_ = group.Wait() // Each failure is in its result.
+	for i, result := range results {
+		for _, warning := range result.Warnings {
+			p.warn("Application "+apps[i].Name, warning)
+		}
+		if result.Err != nil {
+			p.fail("Application "+apps[i].Name, result.Err)
+		}
+		for _, object := range result.Objects {
+			p.results = append(p.results, object.JSON)
+		}
+	}
+}
+
+func (p *preview) renderOne(renderer *manifests.Renderer, app *v1alpha1.Application, cluster manifests.Cluster) manifests.Result {
+	project, err := p.admit(app)
+	if err != nil {
+		return manifests.Result{Err: err}
+	}
+	rendered, _ := renderer.Render(p.command.Context(), desired.Request(app, p.world.Settings, project, cluster), nil)
+	if rendered.Err != nil {
+		return *rendered
+	}
+	objects, repeats, err := desired.Distinct(rendered.Objects, app.Spec.Destination.Namespace)
+	return manifests.Result{Objects: objects, Warnings: slices.Concat(rendered.Warnings, repeats), Err: err}
+}
+
+// admit checks what the files give the means to check.
+func (p *preview) admit(app *v1alpha1.Application) (*tenancy.Project, error) {
+	if p.world.Projects == nil {
+		return nil, desired.Validate(app)
+	}
+	if app.Namespace == "" {
+		app.Namespace = p.namespace
+	}
+	project, _, err := desired.Admit(app, p.world.Settings, p.world.Projects)
+	if p.world.AnyCluster && errors.Is(err, settings.ErrUnknownCluster) {
+		return tenancy.Resolve(app.Spec.ProjectName(), p.world.Projects, p.world.Settings)
+	}
+	return project, err
+}

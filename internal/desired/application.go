@@ -1,0 +1,84 @@
+// Package desired is the one entry, for the CLI and the controller alike, from
+// what users wrote to what should exist: a set to its checked children, and an
+// Application to its defaulted, checked objects. It needs no cluster.
+package desired
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
+)
+
+// Admit decides whether an Application may be rendered and deployed, and where to.
+func Admit(app *v1alpha1.Application, s *settings.Settings, projects tenancy.Projects) (*tenancy.Project, settings.Cluster, error) {
+	if s.Config.Err != nil {
+		return nil, settings.Cluster{}, s.Config.Err
+	}
+	if err := Validate(app); err != nil {
+		return nil, settings.Cluster{}, err
+	}
+	cluster, err := s.Cluster(app.Spec.Destination)
+	if err != nil {
+		return nil, cluster, err
+	}
+	project, err := tenancy.Resolve(app.Spec.ProjectName(), projects, s)
+	if err != nil {
+		return nil, cluster, err
+	}
+	return project, cluster, project.CheckApplication(app, cluster)
+}
+
+// Validate checks what can be told from the Application alone.
+func Validate(app *v1alpha1.Application) error {
+	if app.Spec.SourceHydrator != nil {
+		return errors.New("spec.sourceHydrator is not supported: point spec.source at the hydrated branch, or at the dry source")
+	}
+	if app.Annotations[v1alpha1.AnnotationDependsOn] != "" {
+		return fmt.Errorf("annotation %s is not supported yet: remove it, and order the apps with sync waves in a parent app", v1alpha1.AnnotationDependsOn)
+	}
+	sources := app.Spec.AllSources()
+	if len(sources) == 0 {
+		return errors.New("the Application has no source: set spec.source or spec.sources")
+	}
+	for i, source := range sources {
+		field := "spec.source"
+		if app.Spec.HasMultipleSources() {
+			field = fmt.Sprintf("spec.sources[%d]", i)
+		}
+		switch {
+		case source.RepoURL == "":
+			return fmt.Errorf("%s.repoURL is required", field)
+		case source.Path == "" && source.Chart == "" && (source.Ref == "" || !app.Spec.HasMultipleSources()):
+			return fmt.Errorf("%s needs a path or a chart: the root of a repository is `path: .`", field)
+		case source.Chart != "" && source.TargetRevision == "":
+			return fmt.Errorf("%s.targetRevision is required with a chart: give a version or a range", field)
+		}
+	}
+	return nil
+}
+
+// Request says how to render an Application. Only a preview that was given no
+// project passes none, and then every repository is permitted.
+func Request(app *v1alpha1.Application, s *settings.Settings, project *tenancy.Project, cluster manifests.Cluster) manifests.Request {
+	spec := app.Spec.DeepCopy()
+	spec.Normalize()
+	request := manifests.Request{
+		Name:             app.Name,
+		Instance:         app.InstanceName(s.Namespace),
+		Project:          app.Spec.ProjectName(),
+		Namespace:        app.Spec.Destination.Namespace,
+		Sources:          spec.AllSources(),
+		Multiple:         app.Spec.HasMultipleSources(),
+		Settings:         s,
+		Cluster:          cluster,
+		PermitRepository: func(string) error { return nil },
+	}
+	if project != nil {
+		request.PermitRepository = project.CheckRepository
+	}
+	return request
+}

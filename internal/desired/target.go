@@ -1,0 +1,187 @@
+package desired
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/flotilla-cd/flotilla/internal/diff"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+)
+
+// Target is what an Application wants in its cluster. It is immutable.
+type Target struct {
+	// Objects holds ordinary objects and hooks.
+	Objects []*Object
+	// Digest changes whenever the rendered output does, random fields aside.
+	Digest string
+	// Inputs is the digest of the render's inputs. It is set only if the output is random.
+	Inputs string
+	// Repeated, Excluded and Warnings describe what was dropped or looks mistaken.
+	Repeated, Excluded, Warnings []string
+	// Redactor knows the values of the target's Secrets.
+	Redactor *diff.Redactor
+}
+
+// Object is one object, ready to apply.
+type Object struct {
+	resource.Key
+	resource.Directives
+	Version string
+	// GenerateName is set in place of Name for a hook that is named at each sync.
+	GenerateName string
+	Marker       resource.Marker
+	Digest       diff.Digest
+	// Definition is set for a CRD.
+	Definition *Definition
+	// Random and Injected point at fields whose live values may stand: those
+	// that differ between renders, and placeholders that a controller fills.
+	Random, Injected []string
+	SetsReplicas     bool
+	Images, URLs     []string
+
+	content []byte
+}
+
+// GroupVersionKind is the object's kind at the version that it is written in.
+func (o *Object) GroupVersionKind() schema.GroupVersionKind {
+	return o.GroupKind().WithVersion(o.Version)
+}
+
+// Content decodes a copy that the caller may change.
+func (o *Object) Content() (*unstructured.Unstructured, error) { return decode(o.content) }
+
+// Placement is where, and for whom, rendered objects are deployed.
+type Placement struct {
+	Instance, Namespace, Server string
+	Config                      *settings.Config
+	Scope                       Scope
+}
+
+// NewTarget gives rendered objects their namespaces and markers.
+func NewTarget(rendered *manifests.Result, placement Placement) (*Target, error) {
+	all, err := identify(rendered.Objects, placement.Namespace, placement.Scope)
+	if err != nil {
+		return nil, err
+	}
+	target := &Target{Warnings: slices.Clone(rendered.Warnings)}
+	if all, target.Repeated, err = lastOfEach(all); err != nil {
+		return nil, err
+	}
+	output := sha256.New()
+	for _, found := range all {
+		output.Write(found.JSON)
+		if placement.Config.Resources.Excludes(found.key.Group, found.key.Kind, placement.Server) {
+			target.Excluded = append(target.Excluded, found.key.String())
+			continue
+		}
+		if err := target.add(found, placement); err != nil {
+			return nil, fmt.Errorf("%s in %s: %w", found.key, origin(found.Object), err)
+		}
+		if len(found.Volatile) > 0 {
+			target.Inputs = rendered.Inputs
+		}
+	}
+	if target.Digest = target.Inputs; target.Inputs == "" {
+		target.Digest = hex.EncodeToString(output.Sum(nil)[:16])
+	}
+	return target, nil
+}
+
+func (t *Target) add(found identified, placement Placement) error {
+	content, err := decode(found.JSON)
+	if err != nil {
+		return err
+	}
+	if found.key.GroupKind() == resource.Secret {
+		if t.Redactor == nil {
+			t.Redactor = diff.NewRedactor()
+		}
+		t.Redactor.AddObject(content.Object)
+	}
+	diff.Normalize(content.Object)
+	if err := checkMetadata(content); err != nil {
+		return err
+	}
+	object := &Object{
+		Key: found.key, Version: found.version, Definition: found.definition,
+		Directives: resource.ReadDirectives(content.GetAnnotations()),
+	}
+	if object.Name == "" {
+		if object.GenerateName = found.generateName; !object.Hook && !object.Skip {
+			return fmt.Errorf("only a hook may use generateName %q: give it a metadata.name", found.generateName)
+		}
+	}
+	for _, option := range object.Options.Unknown() {
+		t.Warnings = append(t.Warnings, fmt.Sprintf("%s has the unknown sync option %q, which is ignored", object.Key, option))
+	}
+	for _, pointer := range found.Volatile {
+		object.Random = append(object.Random, diff.NormalizePointer(object.Group, object.Kind, pointer))
+	}
+	if err := object.mark(content, placement); err != nil {
+		return err
+	}
+	object.inspect(content.Object)
+	object.Digest = diff.Sum(content.Object)
+	object.content, err = json.Marshal(content.Object)
+	t.Objects = append(t.Objects, object)
+	return err
+}
+
+func (o *Object) mark(content *unstructured.Unstructured, placement Placement) error {
+	// A CRD goes unmarked, and so is never pruned, unless its manifest has a namespace.
+	unmarked := o.GroupKind() == resource.CRD && content.GetNamespace() == ""
+	content.SetNamespace(o.Namespace)
+	if unmarked {
+		return nil
+	}
+	marker, err := resource.NewMarker(placement.Config.Tracking, placement.Instance, placement.Namespace, o.Key)
+	if err != nil {
+		return &SpecError{err}
+	}
+	o.Marker = marker
+	marker.Stamp(placement.Config.Tracking, content)
+	return nil
+}
+
+// checkMetadata comes before any use of labels or annotations, because
+// Unstructured reads a map with one unquoted number as no map at all.
+func checkMetadata(content *unstructured.Unstructured) error {
+	for _, field := range []string{"labels", "annotations"} {
+		value, _, _ := unstructured.NestedFieldNoCopy(content.Object, "metadata", field)
+		entries, isMap := value.(map[string]any)
+		if value != nil && !isMap {
+			return fmt.Errorf("metadata.%s must be a map of strings", field)
+		}
+		var unquoted []string
+		for key, entry := range entries {
+			if _, isString := entry.(string); !isString && entry != nil {
+				unquoted = append(unquoted, key)
+			}
+		}
+		if len(unquoted) > 0 {
+			return fmt.Errorf("the value of %q in metadata.%s is not a string: put it in quotes", slices.Min(unquoted), field)
+		}
+	}
+	return nil
+}
+
+func decode(data []byte) (*unstructured.Unstructured, error) {
+	content := &unstructured.Unstructured{}
+	return content, utiljson.Unmarshal(data, &content.Object)
+}
+
+// Defines reports whether a CRD of the target serves the kind at that version.
+func (t *Target) Defines(kind schema.GroupVersionKind) bool {
+	return slices.ContainsFunc(t.Objects, func(o *Object) bool {
+		return o.Definition != nil && !o.Skip && o.Definition.Kind == kind.GroupKind() && slices.Contains(o.Definition.Versions, kind.Version)
+	})
+}

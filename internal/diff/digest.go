@@ -1,0 +1,57 @@
+// Package diff compares objects, applies ignore rules, and redacts Secret values.
+// It does no I/O. Objects are maps as the Kubernetes JSON decoder gives them.
+package diff
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+)
+
+// Digest stands for a value that is not kept.
+type Digest [16]byte
+
+// Sum digests a JSON value. Equal values have equal digests, whatever the order of their keys.
+func Sum(value any) Digest {
+	sum := sha256.Sum256(encode(make([]byte, 0, 2048), value))
+	return Digest(sum[:len(Digest{})])
+}
+
+func encode(out []byte, value any) []byte {
+	switch v := value.(type) {
+	case nil:
+		return append(out, 'n')
+	case string:
+		return encodeString(out, v)
+	case int64:
+		return binary.AppendVarint(append(out, 'i'), v)
+	case float64:
+		if v == math.Trunc(v) && math.Abs(v) < 1<<63 {
+			return encode(out, int64(v))
+		}
+		return binary.AppendUvarint(append(out, 'f'), math.Float64bits(v))
+	case []any:
+		out = binary.AppendVarint(append(out, 'l'), int64(len(v)))
+		for _, item := range v {
+			out = encode(out, item)
+		}
+		return out
+	case map[string]any:
+		out = binary.AppendVarint(append(out, 'm'), int64(len(v)))
+		keys := slices.AppendSeq(make([]string, 0, len(v)), maps.Keys(v))
+		slices.Sort(keys)
+		for _, key := range keys {
+			out = encode(encodeString(out, key), v[key])
+		}
+		return out
+	default:
+		return encodeString(append(out, 'o'), fmt.Sprintf("%#v", v))
+	}
+}
+
+func encodeString(out []byte, text string) []byte {
+	return append(binary.AppendVarint(append(out, 's'), int64(len(text))), text...)
+}

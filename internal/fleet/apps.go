@@ -1,0 +1,210 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/readset"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+)
+
+const (
+	// expectationLife bounds the wait for an app that was deleted before any watch showed it.
+	expectationLife = time.Minute
+	maxTouches      = 32
+)
+
+type app struct {
+	uid          types.UID
+	cluster      string
+	repositories []string
+	observed     bool
+	deleting     bool
+
+	// An app is pending until a pass ends that began at this epoch and generation.
+	epoch            uint64
+	wantedGeneration int64
+	seenGeneration   int64
+	failure          error
+
+	// declaredIn is empty until the app's declarations are known.
+	declaredIn string
+	keys       []resource.Key
+	// touchedAt lists the commits that changed the app since it was last clean.
+	touchedAt []string
+}
+
+func (a *app) noteTouch(revisions ...string) {
+	for _, revision := range revisions {
+		if revision != "" && !slices.Contains(a.touchedAt, revision) && len(a.touchedAt) < maxTouches {
+			a.touchedAt = append(a.touchedAt, revision)
+		}
+	}
+}
+
+// Ticket identifies the inputs with which a pass began.
+type Ticket struct {
+	name       Name
+	epoch      uint64
+	generation int64
+}
+
+// Render is how an app's pass over its sources ended.
+type Render struct {
+	Reads     *readset.Set
+	Revisions []string
+	// Cluster and Keys are what it declares, within its project's rules.
+	Cluster string
+	Keys    []resource.Key
+	// Err keeps the last declarations in force.
+	Err error
+	// Absent says that Err is a missing folder, which no object can have moved into.
+	Absent bool
+}
+
+// Observe notes an Application that a watch showed to be new or changed.
+func (f *Fleet) Observe(application *v1alpha1.Application) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	name, a := f.entry(application)
+	a.observed = true
+	f.expect(name, a, application)
+}
+
+// Expect notes an Application that was just written, before any watch shows it.
+func (f *Fleet) Expect(application *v1alpha1.Application) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	name, a := f.entry(application)
+	f.expect(name, a, application)
+	if a.observed {
+		return
+	}
+	time.AfterFunc(expectationLife, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.apps[name] == a && !a.observed {
+			f.remove(name, a)
+		}
+	})
+}
+
+func (f *Fleet) entry(application *v1alpha1.Application) (Name, *app) {
+	name := Name{Namespace: application.Namespace, Name: application.Name}
+	a := f.apps[name]
+	if a == nil || a.uid != application.UID {
+		if a != nil {
+			f.remove(name, a)
+		}
+		a = &app{uid: application.UID}
+		// After a restart, the status is all that tells which commit last changed the app.
+		a.noteTouch(application.Status.Sync.Revision)
+		a.noteTouch(application.Status.Sync.Revisions...)
+		f.apps[name] = a
+	}
+	return name, a
+}
+
+func (f *Fleet) expect(name Name, a *app, application *v1alpha1.Application) {
+	if application.Generation <= a.seenGeneration {
+		return
+	}
+	a.wantedGeneration = max(a.wantedGeneration, application.Generation)
+	a.cluster, a.repositories = f.clusterOf(application), nil
+	for _, source := range application.Spec.AllSources() {
+		a.repositories = append(a.repositories, settings.NormalizeURL(source.RepoURL))
+	}
+	f.pending[name] = a
+	f.options.WakeApp(name)
+}
+
+func (f *Fleet) invalidate(name Name, a *app) {
+	a.epoch++
+	if !a.deleting {
+		f.pending[name] = a
+	}
+}
+
+// Begin starts a pass. Call it before reading any source.
+func (f *Fleet) Begin(application *v1alpha1.Application) Ticket {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	name, a := f.entry(application)
+	return Ticket{name: name, epoch: a.epoch, generation: application.Generation}
+}
+
+// Await records the reads of a render that is waiting for a fetch. The app stays pending.
+func (f *Fleet) Await(ctx context.Context, ticket Ticket, reads *readset.Set) {
+	f.record(ctx, reader{roleApp, ticket.name}, reads)
+}
+
+// Rendered ends the pass that Begin started.
+func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, application *v1alpha1.Application, render Render) {
+	f.record(ctx, reader{roleApp, ticket.name}, render.Reads)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	a := f.apps[ticket.name]
+	if a == nil {
+		return
+	}
+	brokenBeforeRestart := render.Err != nil && application.Status.Sync.Status == v1alpha1.SyncStatusUnknown
+	if a.seenGeneration == 0 && !brokenBeforeRestart {
+		a.noteTouch(render.Revisions...)
+	}
+	a.seenGeneration, a.failure = ticket.generation, render.Err
+	delete(f.broken, ticket.name)
+	if render.Err == nil {
+		a.cluster = render.Cluster
+		f.declare(ticket.name, a, render.Cluster, render.Keys)
+	} else if !render.Absent {
+		f.broken[ticket.name] = a
+	}
+	if ticket.epoch == a.epoch && ticket.generation >= a.wantedGeneration {
+		f.settle(ticket.name)
+	}
+}
+
+// OperationReads records what an app's operation read besides its spec's sources. Nil clears it.
+func (f *Fleet) OperationReads(ctx context.Context, name Name, reads *readset.Set) {
+	f.record(ctx, reader{roleOperation, name}, reads)
+}
+
+// Deleting withdraws the declarations of an app that is being deleted.
+func (f *Fleet) Deleting(application *v1alpha1.Application) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	name, a := f.entry(application)
+	a.deleting, a.seenGeneration, a.cluster = true, application.Generation, f.clusterOf(application)
+	f.declare(name, a, a.cluster, nil)
+	delete(f.broken, name)
+	f.settle(name)
+}
+
+// Remove forgets an app that is gone.
+func (f *Fleet) Remove(application *v1alpha1.Application) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	name := Name{Namespace: application.Namespace, Name: application.Name}
+	if a := f.apps[name]; a != nil && a.uid == application.UID {
+		f.remove(name, a)
+	}
+}
+
+func (f *Fleet) remove(name Name, a *app) {
+	f.declare(name, a, "", nil)
+	f.reads.Delete(reader{roleApp, name})
+	f.reads.Delete(reader{roleOperation, name})
+	delete(f.apps, name)
+	delete(f.broken, name)
+	f.settle(name)
+}
+
+func (f *Fleet) settle(name Name) {
+	delete(f.pending, name)
+	f.release(reader{roleApp, name})
+}

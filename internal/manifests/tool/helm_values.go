@@ -1,0 +1,168 @@
+package tool
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/strvals"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+)
+
+// location is a file in a tree, or with no tree a URL.
+type location struct {
+	files *tree
+	name  string
+}
+
+func (l location) isGlob() bool { return l.files != nil && strings.ContainsAny(l.name, "*?[") }
+
+func (s *session) read(at location) ([]byte, error) {
+	if at.files == nil {
+		return s.download(at.name)
+	}
+	return at.files.text(at.name)
+}
+
+func mergeValues(values map[string]any, name string, text []byte) (map[string]any, error) {
+	more, err := loader.LoadValues(bytes.NewReader(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", settings.DisplayURL(name), err)
+	}
+	return loader.MergeMaps(values, more), nil
+}
+
+func (f *folder) helmValues(options *v1alpha1.ApplicationSourceHelm) (map[string]any, error) {
+	locations, err := f.valueFiles(options)
+	if err != nil {
+		return nil, fmt.Errorf("helm.valueFiles: %w", err)
+	}
+	values := map[string]any{}
+	for _, at := range locations {
+		text, err := f.read(at)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && options.IgnoreMissingValueFiles:
+			continue
+		case errors.Is(err, fs.ErrNotExist):
+			return nil, fmt.Errorf("the value file %s does not exist: add it, or set helm.ignoreMissingValueFiles", at.name)
+		case err != nil:
+			return nil, fmt.Errorf("helm.valueFiles: %w", err)
+		}
+		if values, err = mergeValues(values, at.name, text); err != nil {
+			return nil, err
+		}
+	}
+	inline := []byte(options.Values)
+	if options.ValuesObject != nil {
+		if inline = options.ValuesObject.Raw; options.Values != "" {
+			f.warn("helm.values is ignored, because helm.valuesObject is set too")
+		}
+	}
+	if values, err = mergeValues(values, "helm.values", inline); err != nil {
+		return nil, err
+	}
+	return values, f.setParameters(values, options)
+}
+
+func (f *folder) valueFiles(options *v1alpha1.ApplicationSourceHelm) ([]location, error) {
+	listed := make([]location, len(options.ValueFiles))
+	for i, entry := range options.ValueFiles {
+		var err error
+		if listed[i], err = f.locate(entry); err != nil {
+			return nil, err
+		}
+	}
+	var ordered []location
+	add := func(at location) {
+		if !slices.Contains(ordered, at) {
+			ordered = append(ordered, at)
+		}
+	}
+	for _, at := range listed {
+		if !at.isGlob() {
+			add(at)
+			continue
+		}
+		matches, err := doublestar.Glob(at.files, at.name, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", at.name, err)
+		}
+		if len(matches) == 0 && !options.IgnoreMissingValueFiles {
+			return nil, fmt.Errorf("%s matches no file: add one, or set helm.ignoreMissingValueFiles", at.name)
+		}
+		for _, name := range matches {
+			if match := (location{at.files, name}); !slices.Contains(listed, match) {
+				add(match)
+			}
+		}
+	}
+	return ordered, nil
+}
+
+func (f *folder) locate(entry string) (location, error) {
+	if first, rest, _ := strings.Cut(entry, "/"); f.Multiple && strings.HasPrefix(first, "$") {
+		i := slices.IndexFunc(f.Sources, func(s v1alpha1.ApplicationSource) bool { return s.Ref != "" && s.Ref == first[1:] })
+		if i < 0 || f.Sources[i].Chart != "" {
+			return location{}, fmt.Errorf("%s needs a git source with `ref: %s`: add one to spec.sources", entry, first[1:])
+		}
+		files, err := f.open(f.Refs[i])
+		return location{files, path.Join(".", f.expand(rest))}, err
+	}
+	entry = f.expand(entry)
+	if scheme, _, isURL := strings.Cut(entry, "://"); isURL {
+		if !slices.Contains(f.Tools.ValuesFileSchemes, scheme) {
+			return location{}, fmt.Errorf("the scheme %q is not allowed: see helm.valuesFileSchemes in argocd-cm", scheme)
+		}
+		return location{name: entry}, nil
+	}
+	if path.IsAbs(entry) {
+		return location{f.files, path.Join(".", entry)}, nil
+	}
+	return location{f.files, path.Join(f.dir, entry)}, nil
+}
+
+func (f *folder) setParameters(values map[string]any, options *v1alpha1.ApplicationSourceHelm) error {
+	for _, forceString := range []bool{false, true} {
+		parse := strvals.ParseInto
+		if forceString {
+			parse = strvals.ParseIntoString
+		}
+		for _, parameter := range options.Parameters {
+			// The library's error may quote the value.
+			if parameter.ForceString == forceString && parse(parameter.Name+"="+escapeCommas(f.expand(parameter.Value)), values) != nil {
+				return fmt.Errorf("helm.parameters: %q cannot be set: check its name against the syntax of helm --set, and against the other values", parameter.Name)
+			}
+		}
+	}
+	for _, parameter := range options.FileParameters {
+		err := strvals.ParseIntoFile(parameter.Name+"=file", values, func([]rune) (any, error) {
+			at, err := f.locate(parameter.Path)
+			if err != nil {
+				return nil, err
+			}
+			text, err := f.read(at)
+			return string(text), err
+		})
+		if err != nil {
+			return fmt.Errorf("helm.fileParameters: %s: %w", parameter.Name, err)
+		}
+	}
+	return nil
+}
+
+var commaEscapes = strings.NewReplacer(`\,`, `\,`, `,`, `\,`)
+
+func escapeCommas(value string) string {
+	if strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}") {
+		return value
+	}
+	return commaEscapes.Replace(value)
+}

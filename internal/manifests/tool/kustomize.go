@@ -1,0 +1,116 @@
+package tool
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+// build is one run of `kustomize build`.
+type build struct {
+	*folder
+	options *v1alpha1.ApplicationSourceKustomize
+	// mounts are the trees that Kustomize sees: the source's own, then remote bases.
+	mounts []*tree
+	// served holds the output of charts, as files.
+	served map[string][]byte
+	// namespaces holds, by folder, the namespace that charts there inherit from overlays.
+	namespaces map[string]string
+	// failure is the first error that Kustomize could take for an absent file.
+	failure error
+}
+
+func (f *folder) kustomize() ([]Object, error) {
+	b := &build{
+		folder: f, options: cmp.Or(f.spec.Kustomize, &v1alpha1.ApplicationSourceKustomize{}),
+		mounts: []*tree{f.files}, served: map[string][]byte{}, namespaces: map[string]string{},
+	}
+	if version := b.options.Version; version != "" {
+		if !slices.Contains(f.Tools.KustomizeVersions, version) {
+			return nil, fmt.Errorf("kustomize.version %s is not registered in argocd-cm: remove it to use the built-in Kustomize", version)
+		}
+		f.warn("kustomize.version %s is rendered with the built-in Kustomize", version)
+	}
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	if b.hasBuildOption("LoadRestrictionsNone") {
+		options.LoadRestrictions = types.LoadRestrictionsNone
+	}
+	// Kustomize downloads with the default client, and a worker runs one job at a time.
+	http.DefaultTransport = b
+	resources, err := krusty.MakeKustomizer(options).Run(fileSystem{build: b}, b.root())
+	if b.failure != nil {
+		return nil, b.failure
+	} else if err != nil {
+		return nil, fmt.Errorf("kustomize build %s: %s", f.dir, explainKustomize(err))
+	}
+	var objects []Object
+	for _, resource := range resources.Resources() {
+		data, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, fmt.Errorf("kustomize build %s: %s %s: %w", f.dir, resource.GetKind(), resource.GetName(), err)
+		}
+		found, err := unpack(f.dir, data)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+func (b *build) root() string { return path.Join(mountPoint(0), b.dir) }
+
+func (b *build) hasBuildOption(option string) bool {
+	return slices.ContainsFunc(b.Tools.KustomizeBuildOptions, func(given string) bool {
+		return given == option || given == option+"=true" || strings.HasSuffix(given, "="+option)
+	})
+}
+
+func (b *build) fail(err error) error {
+	if b.failure == nil {
+		b.failure = err
+	}
+	return err
+}
+
+// RoundTrip serves the files that a kustomization names by URL.
+func (b *build) RoundTrip(request *http.Request) (*http.Response, error) {
+	text, err := b.download(request.URL.String())
+	if err != nil {
+		return nil, b.fail(err)
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(text))}, nil
+}
+
+var (
+	// Kustomize reports, for each folder on the way to an error, that it is not a file.
+	folderNoise = regexp.MustCompile(`accumulation err='accumulating resources from '[^']*': [^:]*(must resolve to a file|is a directory)': |accumulating resources: `)
+	// It also quotes whole objects and patches, which may be Secrets.
+	quotedObject = regexp.MustCompile(`(?s)(map\[|\{"|\[patch: |\n).*`)
+)
+
+func explainKustomize(err error) string {
+	message := folderNoise.ReplaceAllString(strings.ReplaceAll(err.Error(), mountPoint(0)+"/", ""), "")
+	if strings.Contains(message, "Secret") || strings.Contains(message, "stringData") {
+		message = quotedObject.ReplaceAllString(message, "(an object)")
+	}
+	switch {
+	case strings.Contains(message, "cycle detected"):
+		return "a kustomization includes itself, and the limit is one visit on each path: " + message
+	case strings.Contains(message, "plugin"):
+		return message + " (Kustomize plugins never run: use built-in generators and transformers)"
+	}
+	return message
+}

@@ -1,0 +1,114 @@
+package tool
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/flotilla-cd/flotilla/internal/document"
+	"github.com/flotilla-cd/flotilla/internal/source"
+)
+
+const maxRemoteBases = 256
+
+// rewrite applies the source's options to a kustomization, and replaces what
+// would make Kustomize run git or helm.
+func (b *build) rewrite(absolute string, data []byte) ([]byte, error) {
+	text, err := document.Text(data)
+	if err != nil {
+		return nil, err
+	}
+	var k types.Kustomization
+	if err := k.Unmarshal(text); err != nil {
+		return nil, err
+	}
+	k.FixKustomization()
+	// Its schema would stay in the process, and change how later apps are patched.
+	b.output.Tainted = b.output.Tainted || len(k.OpenAPI) > 0
+	dir := path.Dir(absolute)
+	if dir == b.root() {
+		if err := b.edit(&k); err != nil {
+			return nil, err
+		}
+	}
+	for _, entries := range [][]string{k.Resources, k.Components, k.Generators, k.Transformers, k.Validators} {
+		for i := range entries {
+			if entries[i], err = b.mountIfRemote(dir, entries[i]); err != nil {
+				return nil, err
+			}
+			b.namespaces[path.Join(dir, entries[i])] = cmp.Or(k.Namespace, b.namespaces[dir])
+		}
+	}
+	if err := b.inflateCharts(dir, &k); err != nil {
+		return nil, err
+	}
+	return json.Marshal(k)
+}
+
+func (b *build) mountIfRemote(dir, entry string) (string, error) {
+	ref, folder, isRemote := parseRemoteBase(entry)
+	if !isRemote {
+		return entry, nil
+	}
+	files, err := b.open(ref)
+	if err != nil {
+		return "", fmt.Errorf("a remote base: %w", err)
+	}
+	// A mount of its own each time, or Kustomize could take two uses for a cycle.
+	if b.mounts = append(b.mounts, files); len(b.mounts) > maxRemoteBases {
+		return "", fmt.Errorf("remote bases exceed the limit of %d: look for one that includes itself", maxRemoteBases)
+	}
+	if folder = path.Join(".", folder); !filepath.IsLocal(folder) {
+		return "", errors.New("the path of a remote base leads outside its repository")
+	}
+	return filepath.Rel(dir, path.Join(mountPoint(len(b.mounts)-1), folder))
+}
+
+var (
+	remoteHost = regexp.MustCompile(`(?i)^(?:git::)?((?:ssh|https?|file)://[^/]*/|[a-z][a-z0-9-]*@[^/:]+[:/]|github\.com[:/])(.*)$`)
+	// What follows the repository is a folder in it.
+	repositoryEnds = []*regexp.Regexp{
+		regexp.MustCompile(`^(.*?_git/[^/]+)(.*)$`), regexp.MustCompile(`^(.*?)//(.*)$`), regexp.MustCompile(`^(.*?\.git)(/.*)?$`),
+	}
+	ownerAndName = regexp.MustCompile(`^([^/]+/[^/]+)(.*)$`)
+	publicForges = []string{"https://github.com/", "https://gitlab.com/", "https://bitbucket.org/"}
+)
+
+// parseRemoteBase reads Kustomize's notation for a folder in another repository.
+func parseRemoteBase(entry string) (ref source.Ref, folder string, isRemote bool) {
+	location, rawQuery, _ := strings.Cut(entry, "?")
+	parts := remoteHost.FindStringSubmatch(location)
+	if parts == nil {
+		return ref, "", false
+	}
+	host, rest := parts[1], parts[2]
+	if strings.EqualFold(host[:len(host)-1], "github.com") {
+		host = "https://github.com/"
+	}
+	query, _ := url.ParseQuery(rawQuery)
+	ref.Revision = cmp.Or(query.Get("ref"), query.Get("version"))
+	isWeb := strings.HasPrefix(strings.ToLower(host), "http")
+	if isWeb && slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(rest)) {
+		return ref, "", false
+	}
+	patterns := repositoryEnds
+	if !isWeb || ref.Revision != "" || slices.Contains(publicForges, host) {
+		patterns = append(slices.Clip(patterns), ownerAndName)
+	}
+	for _, pattern := range patterns {
+		if found := pattern.FindStringSubmatch(rest); found != nil {
+			ref.URL = host + found[1]
+			return ref, found[2], true
+		}
+	}
+	return ref, "", false
+}

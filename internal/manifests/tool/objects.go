@@ -1,0 +1,118 @@
+package tool
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	kjson "sigs.k8s.io/json"
+
+	"github.com/flotilla-cd/flotilla/internal/document"
+)
+
+// ParseObjects reads manifests that are given as text.
+func ParseObjects(file string, data []byte) ([]Object, error) {
+	var objects []Object
+	for data, err := range document.Each(file, data) {
+		if err == nil {
+			var found []Object
+			found, err = unpack(file, data)
+			objects = append(objects, found...)
+		}
+		if err != nil {
+			return objects, err
+		}
+	}
+	return objects, nil
+}
+
+type header struct {
+	APIVersion string          `json:"apiVersion"`
+	Kind       string          `json:"kind"`
+	Items      json.RawMessage `json:"items"`
+	Spec       json.RawMessage `json:"spec"`
+	Status     json.RawMessage `json:"status"`
+}
+
+// notObjectError is a document that does not claim to be a manifest.
+type notObjectError struct{ file string }
+
+func (e notObjectError) Error() string {
+	return e.file + ": a document has no kind: a manifest is a map with apiVersion, kind and metadata"
+}
+
+func readHeader(file string, data []byte) (header, error) {
+	var h header
+	if kjson.UnmarshalCaseSensitivePreserveInts(data, &h) != nil || h.Kind == "" {
+		return h, notObjectError{file}
+	}
+	return h, nil
+}
+
+// unpack gives an object, or the items of a list.
+func unpack(file string, data []byte) ([]Object, error) {
+	h, err := readHeader(file, data)
+	if err != nil || (string(h.Items) == "null" && h.Spec == nil && h.Status == nil) {
+		return nil, err
+	}
+	if !bytes.HasPrefix(h.Items, []byte("[")) {
+		return []Object{{JSON: data, File: file}}, nil
+	}
+	var items []json.RawMessage
+	if err := json.Unmarshal(h.Items, &items); err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	objects := make([]Object, len(items))
+	for i, item := range items {
+		if _, err := readHeader(file, item); err != nil {
+			return nil, err
+		}
+		objects[i] = Object{JSON: item, File: file}
+	}
+	return objects, nil
+}
+
+// markVolatile notes where two renders of the same inputs differ.
+func markVolatile(objects, second []Object) error {
+	for i := range objects {
+		if bytes.Equal(objects[i].JSON, second[i].JSON) {
+			continue
+		}
+		var a, b any
+		if err := json.Unmarshal(objects[i].JSON, &a); err != nil {
+			return err
+		}
+		if err := json.Unmarshal(second[i].JSON, &b); err != nil {
+			return err
+		}
+		objects[i].Volatile = slices.Sorted(slices.Values(differences("", a, b)))
+	}
+	return nil
+}
+
+var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+
+func differences(pointer string, a, b any) []string {
+	var found []string
+	fields, isMap := a.(map[string]any)
+	otherFields, _ := b.(map[string]any)
+	items, isList := a.([]any)
+	otherItems, _ := b.([]any)
+	switch {
+	case isMap && len(fields) == len(otherFields):
+		for key, value := range fields {
+			found = append(found, differences(pointer+"/"+pointerEscapes.Replace(key), value, otherFields[key])...)
+		}
+	case isList && len(items) == len(otherItems):
+		for i, item := range items {
+			found = append(found, differences(pointer+"/"+strconv.Itoa(i), item, otherItems[i])...)
+		}
+	case !reflect.DeepEqual(a, b):
+		found = []string{pointer}
+	}
+	return found
+}

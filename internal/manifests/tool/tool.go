@@ -1,0 +1,131 @@
+// Package tool runs the renderers: directories, Jsonnet, Kustomize and Helm.
+//
+// It runs inside a worker process, and learns about files, the network and the
+// cluster only by asking its Host.
+package tool
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/source"
+)
+
+const maxOutputBytes = 128 << 20
+
+// Job is one Application's render.
+type Job struct {
+	Name, Instance, Project, Namespace string
+	Sources                            []v1alpha1.ApplicationSource
+	// Refs says where each source's files are.
+	Refs     []source.Ref
+	Multiple bool
+	Tools    settings.Tools
+	// MaxDirectoryBytes bounds the manifests of one directory source. Zero means no bound.
+	MaxDirectoryBytes int64
+}
+
+// Object is one rendered object, as the tool gave it.
+type Object struct {
+	JSON []byte
+	// Source is the index of its source, and File its file, where that is known.
+	Source int
+	File   string
+	// Volatile lists, as JSON pointers, the fields that differ between two
+	// renders of the same inputs, such as a random password.
+	Volatile []string
+}
+
+// Output is how a Job ended.
+type Output struct {
+	Objects  []Object
+	Types    []v1alpha1.SourceType
+	Warnings []string
+	Error    string
+	// NoPath says that Error is a source folder that does not exist.
+	NoPath bool
+	// Tainted says that the render changed the process's global state.
+	Tainted bool
+}
+
+// session is the state of one Job.
+type session struct {
+	Job
+	host    Host
+	output  Output
+	trees   map[source.Ref]*tree
+	lookups map[Query]Answer
+	// random is set by a chart whose output may differ between renders, and again during the render that finds out.
+	random, again bool
+}
+
+// Run renders every source of a Job.
+func Run(job Job, host Host) (output Output) {
+	s := &session{Job: job, host: host, trees: map[source.Ref]*tree{}, lookups: map[Query]Answer{}}
+	defer func() {
+		// A panic's value may quote a Secret.
+		if recover() != nil {
+			output = Output{Error: "the renderer crashed on this input: check the files that changed last", Tainted: true}
+		}
+	}()
+	if err := s.renderAll(); err != nil {
+		s.output.Objects, s.output.Error = nil, err.Error()
+	}
+	return s.output
+}
+
+var refName = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
+
+func (s *session) renderAll() error {
+	named := map[string]bool{}
+	for _, spec := range s.Sources {
+		if spec.Ref != "" && s.Multiple && (named[spec.Ref] || !refName.MatchString(spec.Ref)) {
+			return fmt.Errorf("ref %q must be unique, and hold only letters, digits, _ and -", spec.Ref)
+		}
+		named[spec.Ref] = true
+	}
+	size := 0
+	s.output.Types = make([]v1alpha1.SourceType, len(s.Sources))
+	for i := range s.Sources {
+		objects, err := s.renderAndCompare(i)
+		if err != nil && s.Multiple {
+			return fmt.Errorf("source %d: %w", i+1, err)
+		} else if err != nil {
+			return err
+		}
+		for _, object := range objects {
+			if size += len(object.JSON); size > maxOutputBytes {
+				return fmt.Errorf("the output exceeds the limit of %d MiB: split the app", maxOutputBytes>>20)
+			}
+			object.Source = i
+			s.output.Objects = append(s.output.Objects, object)
+		}
+	}
+	return nil
+}
+
+func (s *session) renderAndCompare(index int) ([]Object, error) {
+	s.random, s.again = false, false
+	objects, err := s.renderSource(index)
+	if err != nil || !s.random {
+		return objects, err
+	}
+	s.again = true
+	second, err := s.renderSource(index)
+	if err != nil {
+		return nil, err
+	}
+	if len(second) != len(objects) {
+		return nil, errors.New("the chart gives a different number of objects each time: make its conditions independent of chance and time")
+	}
+	return objects, markVolatile(objects, second)
+}
+
+func (s *session) warn(format string, args ...any) {
+	if !s.again {
+		s.output.Warnings = append(s.output.Warnings, fmt.Sprintf(format, args...))
+	}
+}

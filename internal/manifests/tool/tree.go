@@ -1,0 +1,127 @@
+package tool
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"path"
+	"time"
+
+	"github.com/flotilla-cd/flotilla/internal/document"
+	"github.com/flotilla-cd/flotilla/internal/source"
+)
+
+// tree is one source's files, as an fs.FS that asks the Host each question once.
+type tree struct {
+	host    Host
+	number  int
+	answers map[Question]*Answer
+}
+
+func (s *session) open(ref source.Ref) (*tree, error) {
+	if s.trees[ref] == nil {
+		answer := s.host(Question{Topic: AskOpen, Ref: &ref})
+		if err := answer.err(); err != nil {
+			return nil, err
+		}
+		s.trees[ref] = &tree{host: s.host, number: answer.Tree, answers: map[Question]*Answer{}}
+	}
+	return s.trees[ref], nil
+}
+
+func (s *session) download(url string) ([]byte, error) {
+	file, err := s.open(source.Ref{URL: url, File: true})
+	if err != nil {
+		return nil, err
+	}
+	return file.text(source.FileName)
+}
+
+func (t *tree) ask(topic Topic, name string) (*Answer, error) {
+	question := Question{Topic: topic, Tree: t.number, Path: name}
+	if t.answers[question] == nil {
+		t.answers[question] = new(t.host(question))
+	}
+	return t.answers[question], t.answers[question].err()
+}
+
+// resolve gives the path that links lead to.
+func (t *tree) resolve(name string) (resolved string, isDir bool, err error) {
+	answer, err := t.ask(AskStat, name)
+	return answer.Text, answer.IsDir, err
+}
+
+func (t *tree) exists(name string) (bool, error) {
+	_, _, err := t.resolve(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (t *tree) text(name string) ([]byte, error) {
+	data, err := t.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return document.Text(data)
+}
+
+// readByType decodes the files that tools parse, and leaves those that they may embed as they are.
+func (t *tree) readByType(name string) ([]byte, error) {
+	switch path.Ext(name) {
+	case ".yaml", ".yml", ".json", ".tpl", ".env", ".lock":
+		return t.text(name)
+	}
+	return t.ReadFile(name)
+}
+
+func (t *tree) ReadFile(name string) ([]byte, error) {
+	answer, err := t.ask(AskRead, name)
+	return answer.Data, err
+}
+
+func (t *tree) Stat(name string) (fs.FileInfo, error) {
+	_, isDir, err := t.resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	if isDir {
+		return entryInfo{Entry{path.Base(name), fs.ModeDir}}, nil
+	}
+	return entryInfo{Entry{Name: path.Base(name)}}, nil
+}
+
+func (t *tree) ReadDir(name string) ([]fs.DirEntry, error) {
+	answer, err := t.ask(AskList, name)
+	entries := make([]fs.DirEntry, len(answer.Entries))
+	for i, entry := range answer.Entries {
+		entries[i] = fs.FileInfoToDirEntry(entryInfo{entry})
+	}
+	return entries, err
+}
+
+func (t *tree) Open(name string) (fs.File, error) {
+	data, err := t.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return openFile{bytes.NewReader(data), name}, nil
+}
+
+type openFile struct {
+	*bytes.Reader
+	name string
+}
+
+func (f openFile) Stat() (fs.FileInfo, error) { return entryInfo{Entry{Name: path.Base(f.name)}}, nil }
+func (openFile) Close() error                 { return nil }
+
+type entryInfo struct{ entry Entry }
+
+func (e entryInfo) Name() string      { return e.entry.Name }
+func (e entryInfo) Mode() fs.FileMode { return e.entry.Type }
+func (e entryInfo) IsDir() bool       { return e.entry.Type.IsDir() }
+func (entryInfo) Size() int64         { return 0 }
+func (entryInfo) ModTime() time.Time  { return time.Time{} }
+func (entryInfo) Sys() any            { return nil }

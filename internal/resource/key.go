@@ -1,0 +1,61 @@
+// Package resource is the vocabulary for deployed objects: their identity, the
+// marker that names their Application, and the annotations that steer a sync.
+package resource
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+// FieldManager owns the fields that Flotilla applies. It is Argo CD's, so that
+// a takeover changes no field's owner.
+const FieldManager = "argocd-controller"
+
+// Kinds that get special treatment.
+var (
+	Namespace   = schema.GroupKind{Kind: "Namespace"}
+	Secret      = schema.GroupKind{Kind: "Secret"}
+	CRD         = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	Autoscaler  = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+	Application = schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.KindApplication}
+	Set         = schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.KindApplicationSet}
+)
+
+// Key identifies an object in one cluster, at any API version. A cluster-scoped
+// object has no namespace.
+type Key struct {
+	Group, Kind, Namespace, Name string
+}
+
+// NewKey makes the key of an object of a kind.
+func NewKey(kind schema.GroupKind, namespace, name string) Key {
+	return Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
+}
+
+// GroupKind is the object's kind.
+func (k Key) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Kind} }
+
+// String names the object in a message.
+func (k Key) String() string {
+	if k.Namespace == "" {
+		return k.Kind + " " + k.Name
+	}
+	return k.Kind + " " + k.Namespace + "/" + k.Name
+}
+
+// Compare orders keys.
+func (k Key) Compare(other Key) int {
+	return cmp.Or(
+		cmp.Compare(k.Group, other.Group), cmp.Compare(k.Kind, other.Kind),
+		cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Name, other.Name),
+	)
+}
+
+// IsAdmissionWebhook reports whether objects of the kind configure admission webhooks.
+func IsAdmissionWebhook(kind schema.GroupKind) bool {
+	return kind.Group == "admissionregistration.k8s.io" &&
+		(kind.Kind == "MutatingWebhookConfiguration" || kind.Kind == "ValidatingWebhookConfiguration")
+}

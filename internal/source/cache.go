@@ -1,0 +1,56 @@
+package source
+
+import (
+	"sync"
+
+	"k8s.io/utils/lru"
+)
+
+const objectCacheBytes = 16 << 20
+
+// objectCache keeps decoded git trees and blobs within one budget for all repositories.
+type objectCache struct {
+	mu    sync.Mutex
+	items *lru.Cache
+	bytes int
+}
+
+// cacheKey includes the repository, because a tree can name any hash, even one of another's objects.
+type cacheKey struct {
+	repository int64
+	hash       Hash
+}
+
+type cachedObject struct {
+	entries []entry
+	data    []byte
+}
+
+func (o *cachedObject) size() int {
+	const overhead, perEntry = 200, 64
+	return overhead + len(o.data) + perEntry*len(o.entries)
+}
+
+func newObjectCache() *objectCache {
+	c := &objectCache{}
+	c.items = lru.NewWithEvictionFunc(0, func(_ lru.Key, value any) { c.bytes -= value.(*cachedObject).size() })
+	return c
+}
+
+func (c *objectCache) get(key cacheKey, load func() (*cachedObject, error)) (*cachedObject, error) {
+	if cached, found := c.items.Get(key); found {
+		return cached.(*cachedObject), nil
+	}
+	object, err := load()
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.items.Remove(key)
+	c.items.Add(key, object)
+	for c.bytes += object.size(); c.bytes > objectCacheBytes && c.items.Len() > 1; {
+		c.items.RemoveOldest()
+	}
+	return object, nil
+}

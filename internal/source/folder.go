@@ -1,0 +1,86 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/flotilla-cd/flotilla/internal/settings"
+)
+
+// WithFolders reads some repositories, at every revision, from local folders,
+// and asks next for the rest. The map is from URL to folder.
+func WithFolders(folders map[string]string, limits Limits, next Provider) (Provider, error) {
+	p := &folderProvider{folders: map[string]*folder{}, next: next}
+	for url, dir := range folders {
+		root, err := os.OpenRoot(dir)
+		if err != nil {
+			return nil, fmt.Errorf("the folder for %s: %w", settings.DisplayURL(url), err)
+		}
+		p.folders[repositoryName(url)] = &folder{root: root, maxBytes: limits.FileBytes}
+	}
+	return p, nil
+}
+
+type folderProvider struct {
+	folders map[string]*folder
+	next    Provider
+}
+
+func (p *folderProvider) Snapshot(ctx context.Context, ref Ref) (*Snapshot, error) {
+	if local := p.folders[repositoryName(ref.URL)]; local != nil && !ref.File {
+		return newSnapshot(local, Hash{}, cmp.Or(ref.Revision, "HEAD")), nil
+	}
+	return p.next.Snapshot(ctx, ref)
+}
+
+type folder struct {
+	root     *os.Root
+	maxBytes int64
+	listings sync.Map
+}
+
+func (f *folder) list(at string, _ entry) ([]entry, error) {
+	if cached, found := f.listings.Load(at); found {
+		return cached.([]entry), nil
+	}
+	found, err := fs.ReadDir(f.root.FS(), at)
+	if err != nil {
+		return nil, vanished(err)
+	}
+	var entries []entry
+	for _, e := range found {
+		// Git holds neither its own folder nor sockets and devices.
+		if e.Name() != ".git" && e.Type()&^(fs.ModeDir|fs.ModeSymlink) == 0 {
+			entries = append(entries, entry{name: e.Name(), mode: e.Type()})
+		}
+	}
+	f.listings.Store(at, entries)
+	return entries, nil
+}
+
+func (f *folder) read(at string, file entry) ([]byte, error) {
+	if file.mode&fs.ModeSymlink != 0 {
+		target, err := f.root.Readlink(at)
+		return []byte(target), vanished(err)
+	}
+	opened, err := f.root.Open(at)
+	if err != nil {
+		return nil, vanished(err)
+	}
+	defer opened.Close()
+	return io.ReadAll(limit(opened, f.maxBytes, flagFileSize))
+}
+
+// vanished keeps a path that was listed a moment ago from passing as known to be absent.
+func vanished(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("was removed while it was being read")
+	}
+	return err
+}

@@ -1,0 +1,197 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
+)
+
+func init() {
+	// go-git hides multi_ack, without which Azure DevOps refuses to send anything.
+	transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack}
+}
+
+var errNotAdvertised = errors.New("the server sends only commits that a ref names")
+
+// gitRemote speaks the upload-pack protocol to one repository.
+type gitRemote struct {
+	access    access
+	options   *Options
+	endpoint  *transport.Endpoint
+	transport transport.Transport
+	// auth is nil over HTTP, where the client adds the credentials.
+	auth func() (transport.AuthMethod, error)
+}
+
+func newGitRemote(a access, options *Options) (*gitRemote, error) {
+	endpoint, err := transport.NewEndpoint(a.URL)
+	if err != nil {
+		return nil, errors.New("that is not a URL: correct it")
+	}
+	r := &gitRemote{access: a, options: options, endpoint: endpoint}
+	switch endpoint.Protocol {
+	case "http", "https":
+		client, err := newHTTPClient(a, options)
+		if err != nil {
+			return nil, err
+		}
+		endpoint.User, endpoint.Password = "", ""
+		r.transport, r.auth = githttp.NewClient(client), func() (transport.AuthMethod, error) { return nil, nil }
+	case "ssh":
+		endpoint.Proxy.URL = a.socksProxy(endpoint.Host)
+		r.transport, r.auth = gitssh.DefaultClient, func() (transport.AuthMethod, error) { return sshAuth(a, endpoint, options.Interactive) }
+	default:
+		return nil, errors.New("only https://, http:// and SSH URLs are fetched: to preview a local folder, pass --repo URL=DIR")
+	}
+	return r, nil
+}
+
+// session gives use the server's advertisement, and ends the session afterwards.
+func (r *gitRemote) session(ctx context.Context, use func(transport.UploadPackSession, *packp.AdvRefs) error) error {
+	auth, err := r.auth()
+	if err != nil {
+		return err
+	}
+	// go-git rewrites the endpoint when it is redirected.
+	endpoint := *r.endpoint
+	session, err := openSession(ctx, func() (transport.UploadPackSession, error) { return r.transport.NewUploadPackSession(&endpoint, auth) })
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	// Over SSH, closing is the only way to interrupt a read.
+	defer context.AfterFunc(ctx, func() { _ = session.Close() })()
+	advertised, err := session.AdvertisedReferencesContext(ctx)
+	if err != nil {
+		return err
+	}
+	return use(session, advertised)
+}
+
+// openSession bounds the SSH handshake, which takes no context.
+func openSession(ctx context.Context, open func() (transport.UploadPackSession, error)) (transport.UploadPackSession, error) {
+	type result struct {
+		session transport.UploadPackSession
+		err     error
+	}
+	done := make(chan result)
+	go func() {
+		session, err := open()
+		select {
+		case done <- result{session, err}:
+		case <-ctx.Done():
+			if err == nil {
+				_ = session.Close()
+			}
+		}
+	}()
+	select {
+	case opened := <-done:
+		return opened.session, opened.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (r *gitRemote) list(ctx context.Context) (refs listing, err error) {
+	ctx, cancel := context.WithTimeout(ctx, responseTimeout)
+	defer cancel()
+	err = r.session(ctx, func(_ transport.UploadPackSession, advertised *packp.AdvRefs) error {
+		refs = maps.Clone(advertised.References)
+		maps.Copy(refs, advertised.Peeled)
+		if advertised.Head != nil {
+			refs["HEAD"] = *advertised.Head
+		}
+		return nil
+	})
+	return refs, err
+}
+
+type fetchRequest struct {
+	wants, haves, shallows []plumbing.Hash
+	// everything wants all branches and tags.
+	everything bool
+	depth      int
+	maxBytes   int64
+}
+
+func (r *gitRemote) fetch(ctx context.Context, request fetchRequest) (p *pack, shallows []plumbing.Hash, err error) {
+	err = r.session(ctx, func(session transport.UploadPackSession, advertised *packp.AdvRefs) error {
+		upload, err := request.encode(advertised)
+		if err != nil {
+			return err
+		}
+		response, err := session.UploadPack(ctx, upload)
+		if err != nil {
+			return err
+		}
+		defer response.Close()
+		var body io.Reader = response
+		if upload.Capabilities.Supports(capability.Sideband64k) {
+			body = sideband.NewDemuxer(sideband.Sideband64k, response)
+		}
+		maxBytes := r.options.Limits.PackBytes
+		if request.maxBytes > 0 {
+			maxBytes = min(maxBytes, request.maxBytes)
+		}
+		shallows = response.Shallows
+		p, err = readPack(limit(body, maxBytes, flagPackSize))
+		return err
+	})
+	fetches.WithLabelValues(resultLabel(err)).Inc()
+	return p, shallows, err
+}
+
+func (f fetchRequest) encode(advertised *packp.AdvRefs) (*packp.UploadPackRequest, error) {
+	upload := packp.NewUploadPackRequest()
+	upload.Haves, upload.Shallows = f.haves, slices.Clone(f.shallows)
+	if f.everything {
+		upload.Wants = listing(advertised.References).tips()
+	}
+	for _, want := range f.wants {
+		wanted, err := advertisedAs(advertised, want)
+		if err != nil {
+			return nil, err
+		}
+		upload.Wants = append(upload.Wants, wanted)
+	}
+	wished := []capability.Capability{capability.Sideband64k, capability.OFSDelta, capability.NoProgress, capability.Shallow}
+	if len(f.haves) == 0 {
+		// go-git cannot read a negotiation in this mode, but without haves there is none.
+		wished = append(wished, capability.MultiACKDetailed)
+	}
+	for _, c := range wished {
+		if advertised.Capabilities.Supports(c) {
+			if err := upload.Capabilities.Set(c); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if upload.Capabilities.Supports(capability.Shallow) {
+		upload.Depth = packp.DepthCommits(f.depth)
+	}
+	return upload, nil
+}
+
+// advertisedAs finds the hash by which the server will send a commit.
+func advertisedAs(advertised *packp.AdvRefs, commit plumbing.Hash) (plumbing.Hash, error) {
+	for name, hash := range advertised.References {
+		if hash == commit || advertised.Peeled[name] == commit {
+			return hash, nil
+		}
+	}
+	if (advertised.Head != nil && *advertised.Head == commit) || advertised.Capabilities.Supports(capability.AllowReachableSHA1InWant) {
+		return commit, nil
+	}
+	return commit, errNotAdvertised
+}

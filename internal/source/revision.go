@@ -1,0 +1,88 @@
+package source
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+var (
+	fullCommit        = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
+	abbreviatedCommit = regexp.MustCompile(`^[0-9a-fA-F]{7,39}$`)
+)
+
+// listing maps a remote's full ref names, and HEAD, to peeled commits.
+type listing map[string]plumbing.Hash
+
+// resolve finds the commit of a revision that names a ref or a range of tags.
+func (l listing) resolve(revision, tagPrefix string) (plumbing.Hash, bool) {
+	if revision == "" {
+		revision = "HEAD"
+	}
+	if isVersion(revision) {
+		revision = tagPrefix + revision
+	} else if revision != "HEAD" {
+		var tags []string
+		for name := range l {
+			if tag, found := strings.CutPrefix(name, "refs/tags/"+tagPrefix); found {
+				tags = append(tags, tag)
+			}
+		}
+		if tag, found := highest(revision, tags); found {
+			revision = "refs/tags/" + tagPrefix + tag
+		}
+	}
+	// As in git itself, a tag comes before a branch of the same name.
+	for _, prefix := range []string{"", "refs/tags/", "refs/heads/", "refs/"} {
+		if hash, found := l[prefix+revision]; found {
+			return hash, true
+		}
+	}
+	return plumbing.ZeroHash, false
+}
+
+// tips lists the commits of all branches and tags.
+func (l listing) tips() []plumbing.Hash {
+	var tips []plumbing.Hash
+	for _, name := range slices.Sorted(maps.Keys(l)) {
+		if name == "HEAD" || strings.HasPrefix(name, "refs/heads/") || strings.HasPrefix(name, "refs/tags/") {
+			tips = append(tips, l[name])
+		}
+	}
+	return tips
+}
+
+func isVersion(text string) bool {
+	_, err := semver.NewVersion(text)
+	return err == nil
+}
+
+// highest picks the highest of the versions that satisfy a constraint.
+func highest(constraint string, versions []string) (string, bool) {
+	wanted, err := semver.NewConstraint(constraint)
+	if err != nil {
+		return "", false
+	}
+	var best *semver.Version
+	for _, text := range slices.Sorted(slices.Values(versions)) {
+		if version, err := semver.NewVersion(text); err == nil && wanted.Check(version) && (best == nil || !version.LessThan(best)) {
+			best = version
+		}
+	}
+	if best == nil {
+		return "", false
+	}
+	return best.Original(), true
+}
+
+// revisionError is a revision that the remote does not have.
+type revisionError struct{ revision, kinds string }
+
+func (e *revisionError) Error() string {
+	return fmt.Sprintf("revision %q is no %s there: correct it, or push it", e.revision, e.kinds)
+}

@@ -1,0 +1,218 @@
+package render
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"text/template"
+	"text/template/parse"
+	"time"
+)
+
+const (
+	maxTemplateTime = 5 * time.Second
+	maxSetTime      = 30 * time.Second
+	maxValueBytes   = 4 << 20
+	maxValueDepth   = 200
+	// maxWorkBytes bounds what one template's calls return in all, and so what it can hold.
+	maxWorkBytes = 256 << 20
+	maxSequence  = 200_000
+
+	checkFunction = "flotillaBudget"
+)
+
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
+const (
+	errTooSlow    limitError = "exceeds the time limit of 5s for one template, or 30s for a set: look for a loop with no end"
+	errTooLarge   limitError = "exceeds the size limit of 4 MiB and 200 levels for one value, or 256 MiB for all: look for a loop with no end"
+	errTooManyInt limitError = "exceeds the limit of 200,000 numbers in a sequence"
+)
+
+// budget is what the running template, and the set, have used.
+type budget struct {
+	spent    time.Duration
+	deadline time.Time
+	work     int
+	output   strings.Builder
+}
+
+func (b *budget) run(t *template.Template, row Row) (string, error) {
+	started := time.Now()
+	b.deadline, b.work = started.Add(min(maxTemplateTime, maxSetTime-b.spent)), 0
+	b.output.Reset()
+	err := t.Execute(b, row)
+	b.spent += time.Since(started)
+	return b.output.String(), err
+}
+
+func (b *budget) Write(data []byte) (int, error) {
+	if b.output.Len()+len(data) > maxValueBytes {
+		return 0, errTooLarge
+	}
+	return b.output.Write(data)
+}
+
+func (b *budget) check(value any) (any, error) {
+	if time.Now().After(b.deadline) {
+		return nil, errTooSlow
+	}
+	if sizeOf(reflect.ValueOf(value), maxValueBytes, 0) > maxValueBytes {
+		return nil, errTooLarge
+	}
+	return value, nil
+}
+
+// instrument makes every loop, call and output pass through check.
+func instrument(t *template.Template) {
+	for _, defined := range t.Templates() {
+		if defined.Tree != nil {
+			instrumentList(defined.Root, true)
+		}
+	}
+}
+
+func instrumentList(list *parse.ListNode, repeats bool) {
+	if list == nil {
+		return
+	}
+	check := func(args ...parse.Node) *parse.CommandNode {
+		return &parse.CommandNode{NodeType: parse.NodeCommand, Args: append([]parse.Node{parse.NewIdentifier(checkFunction)}, args...)}
+	}
+	for _, node := range list.Nodes {
+		var branch *parse.BranchNode
+		switch n := node.(type) {
+		case *parse.ActionNode:
+			if len(n.Pipe.Decl) == 0 {
+				n.Pipe.Cmds = append(n.Pipe.Cmds, check())
+			}
+		case *parse.RangeNode:
+			branch = &n.BranchNode
+		case *parse.IfNode:
+			branch = &n.BranchNode
+		case *parse.WithNode:
+			branch = &n.BranchNode
+		}
+		if branch != nil {
+			instrumentList(branch.List, branch.NodeType == parse.NodeRange)
+			instrumentList(branch.ElseList, false)
+		}
+	}
+	if repeats {
+		pipe := &parse.PipeNode{NodeType: parse.NodePipe, Cmds: []*parse.CommandNode{check(&parse.StringNode{NodeType: parse.NodeString, Quoted: `""`})}}
+		list.Nodes = slices.Insert(list.Nodes, 0, parse.Node(&parse.ActionNode{NodeType: parse.NodeAction, Pipe: pipe}))
+	}
+}
+
+// multiplying lists the functions whose result can be as large as the product of two arguments.
+var multiplying = strings.Fields(`repeat indent nindent replace regexReplaceAll mustRegexReplaceAll regexReplaceAllLiteral
+	mustRegexReplaceAllLiteral join wrapWith randAlpha randAlphaNum randAscii randNumeric randBytes`)
+
+// guard charges each function's arguments and results. A panic in a function fails its template.
+func (b *budget) guard(functions template.FuncMap) template.FuncMap {
+	guarded := template.FuncMap{checkFunction: b.check}
+	for name, function := range functions {
+		inner := reflect.ValueOf(function)
+		call := inner.Call
+		if inner.Type().IsVariadic() {
+			call = inner.CallSlice
+		}
+		guarded[name] = reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
+			if err := b.admit(name, args); err != nil {
+				panic(err)
+			}
+			results := call(args)
+			if b.work += sizeOf(results[0], maxValueBytes, 0); b.work > maxWorkBytes {
+				panic(errTooLarge)
+			}
+			return results
+		}).Interface()
+	}
+	return guarded
+}
+
+func (b *budget) admit(name string, args []reflect.Value) error {
+	if time.Now().After(b.deadline) {
+		return errTooSlow
+	}
+	factors := []float64{1, 1}
+	for _, arg := range args {
+		size := sizeOf(arg, maxValueBytes, 0)
+		if size > maxValueBytes {
+			return errTooLarge
+		}
+		if arg.CanInt() {
+			size = int(arg.Int())
+		}
+		factors = append(factors, float64(size))
+	}
+	slices.Sort(factors)
+	largest := factors[len(factors)-2:]
+	switch {
+	case slices.Contains(multiplying, name) && largest[0]*largest[1] > 16*maxValueBytes:
+		return errTooLarge
+	case strings.HasPrefix(name, "rand") && name != "randInt" && largest[1] > maxSequence:
+		return errTooLarge
+	case name == "printf" && strings.Count(args[0].String(), "%")*max(sizeOf(args[1], maxValueBytes, 0), 1<<20) > 4*maxWorkBytes:
+		return errTooLarge
+	case name == "until" || name == "untilStep" || name == "seq":
+		return admitSequence(name, args)
+	}
+	return nil
+}
+
+func admitSequence(name string, args []reflect.Value) error {
+	var numbers []int
+	for _, arg := range args {
+		if list, isList := arg.Interface().([]int); isList {
+			numbers = append(numbers, list...)
+		} else {
+			numbers = append(numbers, int(arg.Int()))
+		}
+	}
+	// A step that overflows would never end.
+	if len(numbers) > 0 && (slices.Max(numbers) > 1<<60 || slices.Min(numbers) < -1<<60) {
+		return errTooManyInt
+	}
+	first, last, step := 0, 0, 1
+	switch {
+	case len(numbers) == 3 && name == "seq":
+		first, step, last = numbers[0], numbers[1], numbers[2]
+	case len(numbers) == 3:
+		first, last, step = numbers[0], numbers[1], numbers[2]
+	case len(numbers) == 2:
+		first, last = numbers[0], numbers[1]
+	case len(numbers) == 1:
+		last = numbers[0]
+	}
+	if max(first-last, last-first)/max(step, -step, 1) > maxSequence {
+		return errTooManyInt
+	}
+	return nil
+}
+
+// sizeOf estimates a value's size as text, and gives up once that is above limit.
+// A value may hold itself, or the same part many times over.
+func sizeOf(value reflect.Value, limit, depth int) int {
+	if depth > maxValueDepth {
+		return limit + 1
+	}
+	size := 8
+	switch value.Kind() {
+	case reflect.String:
+		return value.Len()
+	case reflect.Interface:
+		return 1 + sizeOf(value.Elem(), limit, depth)
+	case reflect.Slice:
+		for i := 0; i < value.Len() && size <= limit; i++ {
+			size += 1 + sizeOf(value.Index(i), limit-size, depth+1)
+		}
+	case reflect.Map:
+		for entries := value.MapRange(); size <= limit && entries.Next(); {
+			size += sizeOf(entries.Key(), limit, depth) + sizeOf(entries.Value(), limit-size, depth+1)
+		}
+	}
+	return size
+}

@@ -1,0 +1,119 @@
+// Package render fills an ApplicationSet's template from a row of parameters.
+// It does no I/O.
+//
+// Templates run in the controller and cannot be cancelled, so each runs on a
+// budget of time and size.
+package render
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/template"
+)
+
+// Row is one set of parameters. Without Go templates, its keys are flat.
+type Row = map[string]any
+
+// ErrMissingKey marks text that names a parameter which the row lacks.
+var ErrMissingKey = errors.New("a parameter is missing")
+
+// Engine renders the templates of one pass over one set, and parses each once.
+// It is not safe for concurrent use.
+type Engine struct {
+	goTemplate bool
+	missingKey string
+	budget     *budget
+	functions  template.FuncMap
+	parsed     map[string]*template.Template
+	// unknownTags are the plain tags that were left in an Application.
+	unknownTags map[string]bool
+}
+
+// New takes a set's goTemplate and goTemplateOptions.
+func New(goTemplate bool, options []string) (*Engine, error) {
+	e := &Engine{
+		goTemplate: goTemplate, missingKey: "missingkey=default", budget: &budget{},
+		parsed: map[string]*template.Template{}, unknownTags: map[string]bool{},
+	}
+	if !goTemplate {
+		return e, nil
+	}
+	known := []string{"missingkey=default", "missingkey=invalid", "missingkey=zero", "missingkey=error"}
+	for _, e.missingKey = range options {
+		if !slices.Contains(known, e.missingKey) {
+			return nil, fmt.Errorf("goTemplateOptions has %q: use one of %s", e.missingKey, strings.Join(known, ", "))
+		}
+	}
+	e.functions = e.budget.guard(functions())
+	return e, nil
+}
+
+// GoTemplate reports whether rows are nested, for Go templates, rather than flat.
+func (e *Engine) GoTemplate() bool { return e.goTemplate }
+
+// Warnings describes what was rendered in a way that may surprise.
+func (e *Engine) Warnings() []string {
+	var warnings []string
+	for _, tag := range slices.Sorted(maps.Keys(e.unknownTags)) {
+		warnings = append(warnings, fmt.Sprintf("%.100s names no parameter, and was left as it is: check its spelling, or set goTemplate", tag))
+	}
+	return warnings
+}
+
+// String renders one template.
+func (e *Engine) String(text string, row Row) (string, error) {
+	if e.goTemplate {
+		return e.execute(text, row, e.missingKey)
+	}
+	return substitute(text, row, func(string) {})
+}
+
+// Strict is String, except that a Go template fails with ErrMissingKey if it names an absent parameter.
+func (e *Engine) Strict(text string, row Row) (string, error) {
+	if !e.goTemplate {
+		return e.String(text, row)
+	}
+	output, err := e.execute(text, row, "missingkey=error")
+	if err != nil && strings.Contains(err.Error(), "map has no entry for key") {
+		return "", fmt.Errorf("%w: %w", ErrMissingKey, err)
+	}
+	return output, err
+}
+
+func (e *Engine) execute(text string, row Row, missingKey string) (string, error) {
+	if !strings.Contains(text, "{{") {
+		return text, nil
+	}
+	parsed := e.parsed[text]
+	if parsed == nil {
+		var err error
+		if parsed, err = template.New("").Funcs(e.functions).Parse(text); err != nil {
+			return "", templateError(text, err)
+		}
+		instrument(parsed)
+		if len(e.parsed) < maxParsed {
+			e.parsed[text] = parsed
+		}
+	}
+	output, err := e.budget.run(parsed.Option(missingKey), row)
+	if err != nil {
+		return "", templateError(text, err)
+	}
+	return output, nil
+}
+
+const maxParsed = 1000
+
+func templateError(text string, err error) error {
+	if exceeded, isLimit := errors.AsType[limitError](err); isLimit {
+		return fmt.Errorf("template %.80q %w", text, exceeded)
+	}
+	if strings.Contains(err.Error(), "maximum template depth") {
+		return fmt.Errorf("template %.80q exceeds the limit on nested calls: look for a recursion with no end", text)
+	}
+	cause := strings.NewReplacer(`template: :`, "line ", `executing "" `, "").Replace(err.Error())
+	return fmt.Errorf("template %.80q: %.500s", text, cause)
+}
