@@ -70,8 +70,11 @@ func (p *preview) renderOne(renderer *manifests.Renderer, app *v1alpha1.Applicat
 	if rendered.Err != nil {
 		return *rendered
 	}
-	objects, repeats, err := desired.Distinct(rendered.Objects, app.Spec.Destination.Namespace)
-	return manifests.Result{Objects: objects, Warnings: slices.Concat(rendered.Warnings, repeats), Err: err}
+	repeats, err := desired.Repeats(rendered.Objects, app.Spec.Destination.Namespace)
+	if err != nil {
+		return manifests.Result{Err: err}
+	}
+	return manifests.Result{Objects: rendered.Objects, Warnings: slices.Concat(rendered.Warnings, repeats)}
 }
 
 // admit checks what the files give the means to check.

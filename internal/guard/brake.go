@@ -40,7 +40,7 @@ func Brake(parentAnnotations map[string]string, doomed []Doomed, total int, empt
 	if count == 0 || cause == "" || strings.TrimSpace(parentAnnotations[v1alpha1.AnnotationApproveDeletion]) == digest {
 		return Verdict{}
 	}
-	return Verdict{Outcome: Hold, Guard: "MassDeletion", Message: fmt.Sprintf("deleting %s is held, because %s: to go ahead, annotate with %s=%s",
+	return Verdict{Outcome: Hold, Guard: MassDeletion, Message: fmt.Sprintf("deleting %s is held, because %s: to go ahead, annotate with %s=%s",
 		Names(names), cause, v1alpha1.AnnotationApproveDeletion, digest)}
 }
 

@@ -54,8 +54,11 @@ func (o *Object) contains(key resource.Key) bool {
 	return key.GroupKind() == o.Defines.GroupKind()
 }
 
-// HandedOver names the guard that leaves an object to another app.
-const HandedOver = "HandedOver"
+// The guards that callers tell apart.
+const (
+	InUse        = "InUse"
+	MassDeletion = "MassDeletion"
+)
 
 var objectGuards = []guard[Object]{
 	{"NotOwned", Release, func(o *Object) string { return when(!o.Owned, "its marker does not name this Application") }},
@@ -78,7 +81,7 @@ var objectGuards = []guard[Object]{
 	{"RendersPending", Wait, func(o *Object) string {
 		return when(!o.Fleet.Settled(o.isContainer()), "other Applications are still rendering, and it may have moved to one")
 	}},
-	{HandedOver, Release, func(o *Object) string {
+	{"HandedOver", Release, func(o *Object) string {
 		heir, found := o.Fleet.Heir(o.Key)
 		return when(found, "it now belongs to Application "+heir.String())
 	}},
@@ -86,12 +89,12 @@ var objectGuards = []guard[Object]{
 		broken, found := o.Fleet.BrokenAlongside()
 		return when(found, "the same commit broke Application "+broken.String()+", which it may have moved to: mend or remove that app")
 	}},
-	{"InUse", Hold, func(o *Object) string {
+	{InUse, Hold, func(o *Object) string {
 		if !o.isContainer() {
 			return ""
 		}
 		occupant, found := o.Fleet.Occupant(o.contains)
-		return when(found, "it holds objects of Application "+occupant.String()+": remove those first, or set Delete=false and Prune=false on it")
+		return when(found, "it holds objects of Application "+occupant.String()+": remove those first, or declare it in that app")
 	}},
 	{"NeedsApproval", Confirm, func(o *Object) string {
 		asks := o.option(resource.OptionPrune) == resource.Confirm || (o.Cascade && o.option(resource.OptionDelete) == resource.Confirm)

@@ -124,3 +124,8 @@ func split(list string) []string {
 	}
 	return items
 }
+
+// IsZero reports whether no annotation steers the object.
+func (d *Directives) IsZero() bool {
+	return len(d.Options) == 0 && d.Wave == 0 && !d.Hook && !d.Skip && !d.Keep && !d.IgnoreExtraneous && !d.IgnoreHealth
+}

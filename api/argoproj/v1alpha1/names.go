@@ -77,6 +77,8 @@ const (
 	ConditionExcludedResourceWarning = "ExcludedResourceWarning"
 	ConditionOrphanedResourceWarning = "OrphanedResourceWarning"
 
+	// ConditionSelfHealWarning says that self-heal is backing off from a fight.
+	ConditionSelfHealWarning = "SelfHealWarning"
 	// ConditionDeletionHeld is also a condition of an ApplicationSet.
 	ConditionDeletionHeld = "DeletionHeld"
 )

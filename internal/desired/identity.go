@@ -34,19 +34,15 @@ type Definition struct {
 	Versions   []string
 }
 
-// Distinct drops each object that a later one of the same identity replaces,
-// and describes those repeats. The objects stay as the tool gave them.
-func Distinct(rendered []manifests.Object, namespace string) (objects []manifests.Object, repeats []string, err error) {
+// Repeats describes each object that a later one of the same identity will replace.
+func Repeats(rendered []manifests.Object, namespace string) ([]string, error) {
 	unknown := func(schema.GroupKind) (bool, bool) { return false, false }
 	all, err := identify(rendered, namespace, unknown)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	kept, repeats, err := lastOfEach(all)
-	for _, object := range kept {
-		objects = append(objects, object.Object)
-	}
-	return objects, repeats, err
+	_, repeats, err := lastOfEach(all)
+	return repeats, err
 }
 
 func identify(rendered []manifests.Object, namespace string, scope Scope) ([]identified, error) {

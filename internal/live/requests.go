@@ -1,0 +1,147 @@
+package live
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// Write says how an object is sent.
+type Write struct {
+	// Verb is PATCH for a server-side apply, PUT to replace, or POST to create.
+	Verb    string
+	DryRun  bool
+	Lenient bool
+}
+
+// Reply is an object as the API server gave it, whole and reduced.
+type Reply struct {
+	*Object
+	Whole *unstructured.Unstructured
+}
+
+func (v *View) endpoint(kind schema.GroupVersionKind) (endpoint, error) {
+	defer v.lock()()
+	return v.cluster.resolve(kind, v)
+}
+
+// Fetch reads an object from the API server, or with no name, a list. It gives nil if there is none.
+func (v *View) Fetch(ctx context.Context, key resource.Key, version string) (*unstructured.Unstructured, error) {
+	const maxListed = 5000
+	at, err := v.endpoint(key.GroupKind().WithVersion(version))
+	if err != nil {
+		return nil, err
+	}
+	request := v.cluster.client.request(http.MethodGet, at, key.Namespace, key.Name)
+	if key.Name == "" {
+		request.Param("limit", fmt.Sprint(maxListed))
+	}
+	found, err := v.cluster.client.do(ctx, request)
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil || key.Name != "":
+		return found, err
+	case found.GetContinue() != "":
+		return nil, fmt.Errorf("the list exceeds the limit of %d objects: name one, or a namespace", maxListed)
+	}
+	itemsOf(found, at)
+	return found, nil
+}
+
+// Reduce is for an object that Fetch gave.
+func (v *View) Reduce(whole *unstructured.Unstructured) *Object { return v.cluster.reduce(whole) }
+
+// Send writes an object as Flotilla's field manager.
+func (v *View) Send(ctx context.Context, object *unstructured.Unstructured, write Write) (Reply, error) {
+	at, err := v.endpoint(object.GroupVersionKind())
+	if err != nil {
+		return Reply{}, err
+	}
+	body, err := json.Marshal(object.Object)
+	if err != nil {
+		return Reply{}, err
+	}
+	name, validation := object.GetName(), metav1.FieldValidationStrict
+	if write.Verb == http.MethodPost {
+		name = ""
+	}
+	if write.Lenient {
+		validation = metav1.FieldValidationIgnore
+	}
+	request := v.cluster.client.request(write.Verb, at, object.GetNamespace(), name).
+		Param("fieldManager", resource.FieldManager).Param("fieldValidation", validation).SetHeader("Content-Type", "application/json").Body(body)
+	if write.Verb == http.MethodPatch {
+		request.Param("force", "true").SetHeader("Content-Type", string(types.ApplyPatchType))
+	}
+	if write.DryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	whole, err := v.cluster.client.do(ctx, request)
+	if err != nil {
+		return Reply{}, err
+	}
+	reply := Reply{Object: v.cluster.reduce(whole), Whole: whole}
+	if !write.DryRun {
+		v.store(reply.Object)
+	}
+	return reply, nil
+}
+
+// store lets the next question see a write before the watch shows it.
+func (v *View) store(object *Object) {
+	defer v.lock()()
+	cache := v.cluster.kinds[object.GroupKind()]
+	if cache == nil {
+		return
+	}
+	if s := cache.shardFor(object.Namespace); s != nil {
+		s.wrote(object, v)
+	}
+}
+
+// Patch applies a JSON patch, which is for metadata that is no part of the desired object.
+func (v *View) Patch(ctx context.Context, key resource.Key, version string, patch []byte) (*unstructured.Unstructured, error) {
+	at, err := v.endpoint(key.GroupKind().WithVersion(version))
+	if err != nil {
+		return nil, err
+	}
+	return v.cluster.client.do(ctx, v.cluster.client.request(http.MethodPatch, at, key.Namespace, key.Name).
+		Param("fieldManager", "flotilla").SetHeader("Content-Type", string(types.JSONPatchType)).Body(patch))
+}
+
+// Delete deletes the very object that was judged. A UID alone would not do: it stays the same across a handover.
+func (v *View) Delete(ctx context.Context, object *Object, propagation metav1.DeletionPropagation) error {
+	at, err := v.endpoint(object.GroupKind().WithVersion(""))
+	if err != nil {
+		return err
+	}
+	body, err := json.Marshal(metav1.DeleteOptions{
+		TypeMeta:          metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
+		Preconditions:     &metav1.Preconditions{UID: &object.UID, ResourceVersion: &object.ResourceVersion},
+		PropagationPolicy: &propagation,
+	})
+	if err != nil {
+		return err
+	}
+	request := v.cluster.client.request(http.MethodDelete, at, object.Namespace, object.Name).SetHeader("Content-Type", "application/json").Body(body)
+	if _, err := v.cluster.client.do(ctx, request); err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	defer v.lock()()
+	if held := v.cluster.object(object.Key); held != nil && held.ResourceVersion == object.ResourceVersion {
+		terminating := *held
+		terminating.Terminating = true
+		v.cluster.kinds[object.GroupKind()].shardFor(object.Namespace).put(object.Key, &terminating, v)
+	}
+	return nil
+}
