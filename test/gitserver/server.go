@@ -1,0 +1,66 @@
+// Package gitserver serves real git repositories on loopback.
+package gitserver
+
+import (
+	"io"
+	"log"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os/exec"
+	"sync/atomic"
+
+	"github.com/flotilla-cd/flotilla/test/scope"
+)
+
+// Server runs git http-backend.
+type Server struct {
+	// URL has no trailing slash, and Root is the folder that holds the repositories.
+	URL, Root string
+
+	t        scope.T
+	backend  http.Handler
+	login    atomic.Pointer[[2]string]
+	down     atomic.Bool
+	requests atomic.Int64
+}
+
+// Start serves plain HTTP until the scope ends. The Server is also a handler, for other listeners.
+func Start(t scope.T) *Server {
+	git, err := exec.LookPath("git")
+	scope.Check(t, err)
+	s := &Server{t: t, Root: t.TempDir()}
+	s.backend = &cgi.Handler{
+		Path: git, Args: []string{"http-backend"}, Stderr: io.Discard, Logger: log.New(io.Discard, "", 0),
+		Env: append([]string{"GIT_PROJECT_ROOT=" + s.Root, "GIT_HTTP_EXPORT_ALL=1"}, isolated...),
+	}
+	listener := httptest.NewServer(s)
+	t.Cleanup(listener.Close)
+	s.URL = listener.URL
+	return s
+}
+
+// RequireLogin refuses all other credentials from now on.
+func (s *Server) RequireLogin(username, password string) {
+	s.login.Store(&[2]string{username, password})
+}
+
+// SetDown starts or ends an outage.
+func (s *Server) SetDown(down bool) { s.down.Store(down) }
+
+// Requests counts the requests so far.
+func (s *Server) Requests() int64 { return s.requests.Load() }
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.requests.Add(1)
+	username, password, _ := r.BasicAuth()
+	switch login := s.login.Load(); {
+	case s.down.Load():
+		http.Error(w, "down for maintenance", http.StatusServiceUnavailable)
+	case login != nil && *login != [2]string{username, password}:
+		w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
+		http.Error(w, "wrong login", http.StatusUnauthorized)
+	default:
+		s.backend.ServeHTTP(w, r)
+	}
+}
