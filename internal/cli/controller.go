@@ -1,5 +1,97 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
 
-func controllerCommand() *cobra.Command { return &cobra.Command{Use: "controller", Hidden: true} }
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/flotilla-cd/flotilla/controllers"
+)
+
+// off is the address that turns a server off.
+const off = "0"
+
+type controllerFlags struct {
+	inputFlags
+	options                  controllers.Options
+	manager                  manager.Options
+	kubeconfig, healthChecks string
+	policyOverride           bool
+}
+
+func controllerCommand() *cobra.Command {
+	var f controllerFlags
+	command := &cobra.Command{
+		Use: "controller", Short: "Run the controllers", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
+	}
+	flags := command.Flags()
+	f.bind(flags)
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig file; by default $KUBECONFIG, ~/.kube/config, or the pod's own account")
+	flags.StringVar(&f.manager.Metrics.BindAddress, "metrics-bind-address", metricsserver.DefaultBindAddress, "where /metrics is served; 0 for nowhere")
+	flags.StringVar(&f.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "where /healthz and /readyz are served; 0 for nowhere")
+	flags.StringVar(&f.options.WebhookAddress, "webhook-bind-address", ":7000", "where /api/webhook is served; 0 for nowhere")
+	flags.StringVar(&f.manager.PprofBindAddress, "pprof-bind-address", off, "where /debug/pprof is served; 0 for nowhere")
+	flags.BoolVar(&f.manager.LeaderElection, "leader-elect", false, "act only while this replica holds the Lease")
+	flags.BoolVar(&f.options.GenerateOnly, "generate-only", false, "keep the Applications of sets, and leave syncing to Argo CD")
+	flags.StringVar(&f.healthChecks, "health-checks", "", "a folder of Lua health checks, laid out as <group>/<Kind>/health.lua")
+	flags.StringVar((*string)(&f.options.Policy), "policy", "sync", "applicationsSync for the sets that have none")
+	flags.BoolVar(&f.policyOverride, "enable-policy-override", true, "let a set's applicationsSync beat --policy")
+	flags.StringSliceVar(&f.options.Preserved.Annotations, "preserved-annotations", nil, "annotations that no set changes on its children")
+	flags.StringSliceVar(&f.options.Preserved.Labels, "preserved-labels", nil, "labels that no set changes on its children")
+	return command
+}
+
+func (f *controllerFlags) run(ctx context.Context) error {
+	logger := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return errors.New("no cluster is configured: pass --kubeconfig, or set KUBECONFIG")
+	} else if err != nil {
+		return err
+	}
+	f.manager.Logger, f.manager.LeaderElectionID, f.manager.LeaderElectionNamespace = logger, "flotilla", f.namespace
+	// Safe because the process ends as soon as the manager does.
+	f.manager.LeaderElectionReleaseOnCancel = true
+	mgr, err := manager.New(config, f.manager)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(controllers.Setup(mgr, f.controllerOptions()), mgr.AddHealthzCheck("ping", healthz.Ping)); err != nil {
+		return err
+	}
+	logger.Info("Starting", "version", version())
+	return mgr.Start(ctx)
+}
+
+func (f *controllerFlags) controllerOptions() controllers.Options {
+	options := f.options
+	options.Namespace, options.ForcePolicy = f.namespace, !f.policyOverride
+	options.HiddenDirectories, options.DoublestarFiles = f.git.HiddenDirectories, f.git.DoublestarFiles
+	options.Limits = controllers.Limits{
+		FetchTime: f.fetch.FetchTime, File: f.fetch.FileBytes, Fetch: f.fetch.PackBytes, Archive: f.fetch.ArchiveBytes,
+		RenderTime: f.render.Time, RenderMemory: f.render.MemoryBytes, Directory: cmp.Or(f.render.DirectoryBytes, -1),
+	}
+	if options.WebhookAddress == off {
+		options.WebhookAddress = ""
+	}
+	if f.healthChecks != "" {
+		options.HealthChecks = os.DirFS(f.healthChecks)
+	}
+	return options
+}

@@ -4,6 +4,7 @@
 package desired
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -30,6 +31,16 @@ func Admit(app *v1alpha1.Application, s *settings.Settings, projects tenancy.Pro
 		return nil, cluster, err
 	}
 	return project, cluster, project.CheckApplication(app, cluster)
+}
+
+// AdmitDeletion is Admit for an Application that is being deleted. Its sources
+// and destination may no longer be permitted: each object is checked as it goes.
+func AdmitDeletion(app *v1alpha1.Application, s *settings.Settings, projects tenancy.Projects) (*tenancy.Project, error) {
+	project, err := tenancy.Resolve(app.Spec.ProjectName(), projects, s)
+	if err != nil {
+		return nil, err
+	}
+	return project, cmp.Or(s.Config.Err, project.CheckTenant(app))
 }
 
 // Validate checks what can be told from the Application alone.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
@@ -62,11 +63,23 @@ func New(namespace string, configMaps []corev1.ConfigMap, secrets []corev1.Secre
 		case "cluster":
 			s.clusters = append(s.clusters, readCluster(&secret, data))
 		}
-		if secret.Name == secretName || secret.Labels["app.kubernetes.io/part-of"] == "argocd" {
+		if secret.Name == secretName || isPartOfArgoCD(&secret) {
 			s.partOfArgoCD[secret.Name] = data
 		}
 	}
 	return s
+}
+
+// IsSetting reports whether New may have a use for a ConfigMap or a Secret.
+func IsSetting(object metav1.Object) bool {
+	if _, isSecret := object.(*corev1.Secret); isSecret {
+		return object.GetName() == secretName || object.GetLabels()[v1alpha1.LabelSecretType] != "" || isPartOfArgoCD(object)
+	}
+	return slices.Contains([]string{configName, tlsCertsName, knownHostsName}, object.GetName())
+}
+
+func isPartOfArgoCD(object metav1.Object) bool {
+	return object.GetLabels()["app.kubernetes.io/part-of"] == "argocd"
 }
 
 // TLSCertificates is the PEM of the private authorities trusted for a host name.

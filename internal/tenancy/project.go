@@ -110,14 +110,22 @@ func (p *Project) verifiesSignatures() bool {
 		func(policy v1alpha1.GitIntegrityPolicy) bool { return policy.GPG != nil && policy.GPG.Mode != "none" })
 }
 
-// CheckApplication checks an Application's own namespace, its sources and its destination.
-func (p *Project) CheckApplication(app *v1alpha1.Application, cluster settings.Cluster) error {
+// CheckTenant checks that an Application may use the project at all.
+func (p *Project) CheckTenant(app *v1alpha1.Application) error {
 	if err := p.Unsupported(); err != nil {
 		return err
 	}
 	admits := func(pattern string) bool { return settings.MatchGlob(pattern, app.Namespace) }
 	if app.Namespace != p.settings.Namespace && !slices.ContainsFunc(p.spec.SourceNamespaces, admits) {
 		return fmt.Errorf("project %q does not admit Applications from namespace %q: add it to spec.sourceNamespaces", p.name, app.Namespace)
+	}
+	return nil
+}
+
+// CheckApplication checks an Application's own namespace, its sources and its destination.
+func (p *Project) CheckApplication(app *v1alpha1.Application, cluster settings.Cluster) error {
+	if err := p.CheckTenant(app); err != nil {
+		return err
 	}
 	for _, source := range app.Spec.AllSources() {
 		if err := p.CheckRepository(source.RepoURL); err != nil {

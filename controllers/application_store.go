@@ -1,0 +1,111 @@
+package controllers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+var errOvertaken = errors.New("the Application was changed during the pass")
+
+// patchStep is one step of a JSON patch. A merge patch would lose the nulls in Helm values.
+type patchStep struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+func jsonPatch(steps ...patchStep) client.Patch {
+	encoded, _ := json.Marshal(steps) // The values came from JSON.
+	return client.RawPatch(types.JSONPatchType, encoded)
+}
+
+// save writes what the pass has changed, if nobody else has written meanwhile.
+func (p *appPass) save(ctx context.Context) error {
+	before := p.record.last
+	var steps []patchStep
+	if status, changed := p.finalStatus(); changed {
+		steps = append(steps, patchStep{"add", "/status", status})
+	}
+	// A null clears a field, and unlike a removal it cannot fail ahead of the lock.
+	if !equality.Semantic.DeepEqual(p.App.Operation, before.Operation) {
+		steps = append(steps, patchStep{"add", "/operation", p.App.Operation})
+	}
+	if !maps.Equal(p.App.Annotations, before.Annotations) {
+		steps = append(steps, patchStep{"add", "/metadata/annotations", p.App.Annotations})
+	}
+	if !slices.Equal(p.App.Finalizers, before.Finalizers) {
+		steps = append(steps, patchStep{"add", "/metadata/finalizers", p.App.Finalizers})
+	}
+	if len(steps) == 0 {
+		return nil
+	}
+	after := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: before.Namespace, Name: before.Name}}
+	p.record.echoes.begin()
+	err := p.in.client.Patch(ctx, after, jsonPatch(append(steps, patchStep{"replace", "/metadata/resourceVersion", before.ResourceVersion})...))
+	if p.record.echoes.end(after.ResourceVersion) {
+		p.in.queue.Add(p.name)
+	}
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return errOvertaken
+	} else if err != nil {
+		return fmt.Errorf("cannot store the status: %w", err)
+	}
+	after.ManagedFields, p.App.ResourceVersion = nil, after.ResourceVersion
+	p.wrote, p.refreshed = true, false
+	p.remember(after)
+	p.announce(before, after)
+	return nil
+}
+
+// echoes tells the watch events of an app's own writes from those of anyone else's.
+type echoes struct {
+	mu sync.Mutex
+	// early holds the versions that arrive while a write is under way, which may be its echo.
+	writing bool
+	early   []string
+	awaited []string
+}
+
+// absorb reports whether a version needs no pass, as far as the watch is concerned.
+func (e *echoes) absorb(version string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if position := slices.Index(e.awaited, version); position >= 0 {
+		e.awaited = e.awaited[position+1:]
+		return true
+	}
+	if e.writing {
+		e.early = append(e.early, version)
+	}
+	return e.writing
+}
+
+func (e *echoes) begin() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.writing = true
+}
+
+// end reports whether someone else's write was absorbed. The version is empty if ours failed.
+func (e *echoes) end(version string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	early := e.early
+	if e.writing, e.early = false, nil; version != "" && !slices.Contains(early, version) {
+		e.awaited = append(e.awaited, version)
+	}
+	return slices.ContainsFunc(early, func(other string) bool { return other != version })
+}

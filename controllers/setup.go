@@ -1,0 +1,86 @@
+// Package controllers runs Flotilla's reconcilers in a controller-runtime manager.
+//
+// Renders run in child processes of the calling binary, so that binary must
+// call RunWorkerIfAsked first thing in main.
+package controllers
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/manifests/worker"
+	"github.com/flotilla-cd/flotilla/internal/source"
+)
+
+// Options configures the controllers. Only Namespace is required.
+type Options struct {
+	// Namespace is the control plane.
+	Namespace string
+	// GenerateOnly leaves the syncing of Applications to another controller.
+	GenerateOnly bool
+	// WebhookAddress is where pushes are received. Empty means nowhere.
+	WebhookAddress string
+	// HealthChecks holds Lua scripts, laid out as <group>/<Kind>/health.lua.
+	HealthChecks fs.FS
+
+	// Policy is for the sets that have no applicationsSync, or with ForcePolicy for all.
+	Policy      v1alpha1.ApplicationsSyncPolicy
+	ForcePolicy bool
+	// Preserved adds to the preservedFields of every set.
+	Preserved v1alpha1.PreservedFields
+	// HiddenDirectories and DoublestarFiles change how git generators match paths.
+	HiddenDirectories, DoublestarFiles bool
+
+	Limits Limits
+}
+
+// Limits bound what a source can make the controllers do. Zero means the default.
+type Limits struct {
+	FetchTime, RenderTime time.Duration
+	// These are in bytes. A negative Directory means no limit.
+	RenderMemory, File, Fetch, Archive, Directory int64
+}
+
+func (l Limits) fetch() source.Limits {
+	usual := source.DefaultLimits()
+	return source.Limits{
+		FetchTime: cmp.Or(l.FetchTime, usual.FetchTime), FileBytes: cmp.Or(l.File, usual.FileBytes),
+		PackBytes: cmp.Or(l.Fetch, usual.PackBytes), ArchiveBytes: cmp.Or(l.Archive, usual.ArchiveBytes),
+	}
+}
+
+func (l Limits) render() manifests.Limits {
+	usual := manifests.DefaultLimits()
+	return manifests.Limits{
+		Limits:         worker.Limits{Time: cmp.Or(l.RenderTime, usual.Time), MemoryBytes: cmp.Or(l.RenderMemory, usual.MemoryBytes)},
+		DirectoryBytes: max(cmp.Or(l.Directory, usual.DirectoryBytes), 0),
+	}
+}
+
+// RunWorkerIfAsked does not return if the process was started to render.
+func RunWorkerIfAsked() { worker.RunIfAsked() }
+
+// Setup adds the controllers, their readiness check and the webhook server to
+// a manager. They keep a cache of their own, and act only while it leads.
+func Setup(mgr manager.Manager, options Options) error {
+	if options.Namespace == "" {
+		return errors.New("name the control plane's namespace")
+	}
+	switch options.Policy = cmp.Or(options.Policy, v1alpha1.PolicySync); options.Policy {
+	case v1alpha1.PolicySync, v1alpha1.PolicyCreateOnly, v1alpha1.PolicyCreateUpdate, v1alpha1.PolicyCreateDelete:
+	default:
+		return fmt.Errorf("the policy is %q: use sync, create-only, create-update or create-delete", options.Policy)
+	}
+	in, err := newInstance(mgr, options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(mgr.Add(in), mgr.AddReadyzCheck("control-plane", in.checkReady), in.addWebhookServer(mgr))
+}
