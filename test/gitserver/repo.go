@@ -60,9 +60,8 @@ func (r *Repo) Commit(changes Files) string {
 		}
 	}
 	for name, content := range changes {
-		if file := filepath.Join(r.Dir, name); content != Removed {
-			scope.Check(r.t, os.MkdirAll(filepath.Dir(file), 0o750))
-			scope.Check(r.t, os.WriteFile(file, []byte(content), 0o600))
+		if content != Removed {
+			scope.WriteFile(r.t, r.Dir, name, content)
 		}
 	}
 	r.Git("add", "--all")

@@ -1,0 +1,43 @@
+APPS ?= 1000
+PACKAGES ?= ./...
+FUZZTIME ?= 20s
+
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/flotilla
+CLUSTER := $(CACHE)/kubernetes-1.34.3
+LINTER := $(CACHE)/golangci-lint
+export PATH := $(PATH):$(CLUSTER)/bin:$(LINTER)/bin
+export CGO_ENABLED := 0
+
+.PHONY: build cluster demo test bench fuzz lint generate
+
+build:
+	go build -o bin/flotilla ./cmd/flotilla
+
+cluster:
+	@hack/install-cluster.sh "$(CLUSTER)"
+
+demo: build cluster
+	@go build -o bin/demo ./test/demo
+	@bin/demo $(if $(filter-out 0,$(ONCE)),-once)
+
+# The tests run the binary, which Go's test cache does not know of.
+test: build cluster
+	go test -count=1 -timeout 20m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)
+
+bench: build cluster
+	@go build -o bin/bench ./test/bench
+	@bin/bench -apps $(APPS) $(BENCHFLAGS)
+
+fuzz:
+	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=: read -r file target; do \
+		go test "$$(dirname $$file)" -run '^$$' -fuzz "^$${target#func }$$" -fuzztime $(FUZZTIME); \
+	done
+
+lint:
+	@command -v golangci-lint >/dev/null || micromamba create --yes --quiet --prefix "$(LINTER)" --override-channels --channel conda-forge golangci-lint
+	go vet ./...
+	env golangci-lint run ./...
+
+generate:
+	go build -C tools -o ../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
+	bin/controller-gen object crd paths=./api/... output:crd:dir=config/crd

@@ -1,0 +1,3 @@
+environment: prod
+cluster: in-cluster
+replicas: 3

@@ -1,0 +1,3 @@
+environment: staging
+cluster: in-cluster
+replicas: 1

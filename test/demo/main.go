@@ -1,0 +1,139 @@
+// Command demo shows Flotilla at work on a local control plane.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/gitserver"
+	"github.com/flotilla-cd/flotilla/test/harness"
+	"github.com/flotilla-cd/flotilla/test/localcluster"
+	"github.com/flotilla-cd/flotilla/test/scope"
+)
+
+const (
+	apps     = "examples/discovery/apps/"
+	patience = 2 * time.Minute
+)
+
+type demo struct {
+	t          scope.T
+	cluster    *localcluster.Cluster
+	repo       *gitserver.Repo
+	controller *harness.Controller
+}
+
+func main() {
+	once := flag.Bool("once", false, "exit at the end, rather than stay up")
+	flag.Parse()
+	if !scope.Run(func(t scope.T) { (&demo{t: t}).run(*once) }) {
+		os.Exit(1)
+	}
+}
+
+func (d *demo) run(once bool) {
+	heading("Starting etcd, kube-apiserver, kube-controller-manager, a git server and Flotilla")
+	fmt.Println("All of these are real, and listen on loopback. No kubelet runs, so no pod starts,\nand an app with a Deployment stays Progressing.")
+	d.cluster, d.repo = localcluster.Start(d.t), gitserver.Start(d.t).NewRepo("demo")
+	installation := harness.Install(d.t, harness.Build(d.t), d.cluster, "argocd")
+	// A short poll stands in for the webhook after the visitor's own commits.
+	d.cluster.Apply(d.t, "argocd", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: argocd-cm}\ndata: {timeout.reconciliation: 2s, timeout.reconciliation.jitter: 0s}")
+	d.controller = installation.Start()
+	d.t.Cleanup(func() {
+		if d.t.Failed() {
+			d.t.Logf("Flotilla's log:\n%s", d.controller.Log())
+		}
+	})
+
+	heading("Applying one ApplicationSet, examples/discovery/argocd.yaml")
+	d.cluster.Kubectl(d.t, harness.ServeExample(d.t, d.repo, "discovery"), "apply", "-f", "-")
+	d.await(func() error { return d.synced(3) }, "get", "applications", "-n", "argocd")
+
+	heading("Committing a new greeting")
+	greeting := scope.ReadFile(d.t, d.repo.Dir, apps, "greeter/greeting.yaml")
+	d.push(gitserver.Files{apps + "greeter/greeting.yaml": strings.Replace(greeting, "Hello", "Ahoy", 1)})
+	showGreeting := []string{"get", "configmap", "greeting", "-n", "greeter", "-o", "custom-columns=NAME:.metadata.name,TEXT:.data.text"}
+	d.await(d.greetsAhoy, showGreeting...)
+
+	heading("Editing the greeting in the cluster, which Flotilla undoes")
+	d.cluster.Kubectl(d.t, "", "patch", "configmap", "greeting", "-n", "greeter", "-p", `{"data":{"text":"Edited"}}`)
+	d.await(d.greetsAhoy, showGreeting...)
+
+	heading("Removing the folder apps/web")
+	d.push(gitserver.Files{apps + "web": gitserver.Removed})
+	d.await(func() error {
+		if err := d.cluster.Client.Get(d.t.Context(), client.ObjectKey{Namespace: "web", Name: "web"}, &corev1.Service{}); !apierrors.IsNotFound(err) {
+			return errors.Join(errors.New("the Service web is not gone"), err)
+		}
+		return d.synced(2)
+	}, "get", "applications,deployments", "-A")
+	if !once {
+		d.stayUp()
+	}
+}
+
+func heading(text string) { fmt.Printf("\n== %s\n", text) }
+
+func (d *demo) push(files gitserver.Files) {
+	d.repo.Commit(files)
+	d.controller.Pushed(d.repo.URL)
+}
+
+// await waits for a step to take effect, and then shows it with kubectl.
+func (d *demo) await(check func() error, kubectl ...string) {
+	start := time.Now()
+	scope.Await(d.t, patience, check)
+	fmt.Printf("Done in %.2f s.\n$ kubectl %s\n", time.Since(start).Seconds(), strings.Join(kubectl, " "))
+	fmt.Print(d.cluster.Kubectl(d.t, "", kubectl...))
+}
+
+func (d *demo) synced(count int) error {
+	var list v1alpha1.ApplicationList
+	scope.Check(d.t, d.cluster.Client.List(d.t.Context(), &list))
+	for _, app := range list.Items {
+		if app.Status.Sync.Status != v1alpha1.SyncStatusSynced {
+			return fmt.Errorf("%s is not Synced: %v", app.Name, app.Status.Conditions)
+		}
+	}
+	if len(list.Items) != count {
+		return fmt.Errorf("there are %d Applications, and not %d", len(list.Items), count)
+	}
+	return nil
+}
+
+func (d *demo) greetsAhoy() error {
+	var greeting corev1.ConfigMap
+	scope.Check(d.t, d.cluster.Client.Get(d.t.Context(), client.ObjectKey{Namespace: "greeter", Name: "greeting"}, &greeting))
+	if text := greeting.Data["text"]; text != "Ahoy" {
+		return fmt.Errorf("the greeting is still %q", text)
+	}
+	return nil
+}
+
+func (d *demo) stayUp() {
+	heading("Your turn")
+	fmt.Printf(`In another terminal:
+
+  export KUBECONFIG=%s
+  export PATH="$PATH:%s"
+  kubectl get applications -n argocd --watch
+
+Edit, add or remove a folder here, and commit. Flotilla looks every two seconds.
+
+  cd %s
+
+Flotilla's log is %s
+Press Ctrl-C to stop, and to delete all of it.
+`, d.cluster.Kubeconfig, filepath.Dir(localcluster.Program(d.t, "kubectl")), filepath.Join(d.repo.Dir, apps), d.controller.LogFile)
+	<-d.t.Context().Done()
+}
