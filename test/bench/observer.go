@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"sync"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/localcluster"
+	"github.com/flotilla-cd/flotilla/test/scope"
+)
+
+// tally keeps one fact about each object of a kind, from a watch, so that waiting costs the server nothing.
+type tally struct {
+	mu     sync.Mutex
+	facts  map[string]string
+	counts map[string]int
+}
+
+type observer struct{ apps, configMaps, services, deployments *tally }
+
+func observe(t scope.T, cluster *localcluster.Cluster) observer {
+	objects, err := cache.New(cluster.Config, cache.Options{Scheme: cluster.Client.Scheme(), DefaultTransform: cache.TransformStripManagedFields()})
+	scope.Check(t, err)
+	o := observer{
+		apps:        follow(t, objects, &v1alpha1.Application{}, func(a *v1alpha1.Application) string { return string(a.Status.Sync.Status) }),
+		configMaps:  follow(t, objects, &corev1.ConfigMap{}, func(c *corev1.ConfigMap) string { return c.Data["value"] }),
+		services:    follow(t, objects, &corev1.Service{}, func(s *corev1.Service) string { return string(s.UID) }),
+		deployments: follow(t, objects, &appsv1.Deployment{}, func(d *appsv1.Deployment) string { return d.Spec.Template.Spec.Containers[0].Image }),
+	}
+	go func() { _ = objects.Start(t.Context()) }()
+	objects.WaitForCacheSync(t.Context())
+	return o
+}
+
+func follow[T client.Object](t scope.T, objects cache.Cache, example T, fact func(T) string) *tally {
+	informer, err := objects.GetInformer(t.Context(), example)
+	scope.Check(t, err)
+	result := &tally{facts: map[string]string{}, counts: map[string]int{}}
+	note := func(item any, exists bool) {
+		object, isObject := item.(T)
+		if !isObject || (object.GetNamespace() != destination && object.GetNamespace() != controlPlane) {
+			return
+		}
+		result.mu.Lock()
+		defer result.mu.Unlock()
+		if old, known := result.facts[object.GetName()]; known {
+			result.counts[old]--
+		}
+		if delete(result.facts, object.GetName()); exists {
+			result.facts[object.GetName()] = fact(object)
+			result.counts[fact(object)]++
+		}
+	}
+	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc: func(o any) { note(o, true) }, UpdateFunc: func(_, o any) { note(o, true) }, DeleteFunc: func(o any) { note(o, false) },
+	})
+	scope.Check(t, err)
+	return result
+}
+
+func (t *tally) of(name string) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.facts[name]
+}
+
+func (t *tally) hasSize(want int) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.facts) != want {
+		return fmt.Errorf("there are %d objects, and not %d", len(t.facts), want)
+	}
+	return nil
+}
+
+func (t *tally) has(want int, fact string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.counts[fact] != want {
+		return fmt.Errorf("%d objects are %s, and not %d", t.counts[fact], fact, want)
+	}
+	return nil
+}
