@@ -161,10 +161,14 @@ func (p *setPass) doubts(surplus []*v1alpha1.Application) (doubts children.Doubt
 	record.successors.Insert(p.created...)
 	for _, app := range record.children.Applications {
 		child := p.existing[app.Name]
-		if child == nil || !(record.successors.Has(app.Name) || (restarted && mayBeSuccessor(child, surplus))) {
+		if child != nil && restarted && mayBeSuccessor(child, surplus) {
+			record.successors.Insert(app.Name)
+		}
+	}
+	for _, app := range record.children.Applications {
+		if p.existing[app.Name] == nil || !record.successors.Has(app.Name) {
 			continue
 		}
-		record.successors.Insert(app.Name)
 		if rendered, err := p.fleet.ChildRendered(p.name, p.childName(app.Name)); !rendered {
 			doubts.SuccessorPending = app.Name
 			return doubts

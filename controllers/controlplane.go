@@ -125,7 +125,7 @@ func (c *controlPlane) Project(name string) (*v1alpha1.AppProject, bool) {
 // ensureDefaultProject acts at start-up alone: one that an admin deletes must not come straight back, permitting everything.
 func (in *instance) ensureDefaultProject(ctx context.Context) {
 	var failure string
-	exists := func(ctx context.Context) (bool, error) {
+	var exists wait.ConditionWithContextFunc = func(ctx context.Context) (bool, error) { //nolint:unparam // The library fixes its type.
 		if _, found := in.plane.Project(v1alpha1.DefaultProject); found {
 			return true, nil
 		}

@@ -10,6 +10,8 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/flotilla-cd/flotilla/internal/slots"
 )
 
 const (
@@ -77,35 +79,16 @@ func (q *queue) run(ctx context.Context) {
 
 func (q *queue) dispatch(ctx context.Context, l lane, passes *sync.WaitGroup) {
 	context.AfterFunc(ctx, l.ShutDown)
-	slots, slow := make(chan struct{}, q.slots), make(chan struct{}, maxSlow)
-	for {
-		// The slot comes first, so that a name can be woken many times while it waits, and run once.
-		slots <- struct{}{}
+	// The slot comes first, so that a name can be woken many times while it waits, and run once.
+	for running := slots.New(q.slots, maxSlow, slowPass); running.Take(ctx) == nil; {
 		name, stopped := l.Get()
-		if stopped || ctx.Err() != nil {
+		if stopped {
 			return
 		}
-		done := make(chan struct{})
 		passes.Go(func() {
-			defer close(done)
+			defer running.Hold()()
 			q.process(ctx, l, name)
 		})
-		go holdSlot(slots, slow, done)
-	}
-}
-
-func holdSlot(slots, slow chan struct{}, done <-chan struct{}) {
-	select {
-	case <-done:
-	case <-time.After(slowPass):
-	}
-	select {
-	case <-done:
-		<-slots
-	case slow <- struct{}{}:
-		<-slots
-		<-done
-		<-slow
 	}
 }
 

@@ -34,7 +34,7 @@ func selectPaths(patterns []v1alpha1.GitPathPattern, match func(pattern string) 
 func (r *run) matchDirectories(files fs.FS, pattern string) ([]string, error) {
 	if _, err := path.Match(pattern, ""); err != nil || path.Clean(pattern) != pattern || path.IsAbs(pattern) {
 		r.warn("the directory pattern %q can match nothing: check its brackets, and remove any leading ./ or / and trailing /", pattern)
-		return nil, nil //nolint:nilerr // Argo CD skips it too.
+		return nil, nil
 	}
 	found := []string{"."}
 	for segment := range strings.SplitSeq(pattern, "/") {

@@ -60,7 +60,7 @@ func (p *Parent) update(desired, live *v1alpha1.Application, ignores []ignore) (
 	}
 	if owner == nil || owner.UID != p.Reference.UID {
 		others := slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(r metav1.OwnerReference) bool { return r.Controller != nil && *r.Controller })
-		after.OwnerReferences = append(others, p.Reference)
+		after.OwnerReferences = slices.Concat(others, []metav1.OwnerReference{p.Reference})
 	}
 	if equality.Semantic.DeepEqual(before, &after) {
 		return nil, nil

@@ -46,9 +46,6 @@ func First(name string, data []byte) ([]byte, error) {
 	return nil, nil
 }
 
-// quotedValue is how the YAML library cites a value, which may be a Secret's.
-var quotedValue = regexp.MustCompile("`[^`]*`|(?:map\\[interface|\\[\\]interface).*")
-
 func each(data []byte, yield func([]byte) bool) error {
 	text, err := Text(data)
 	if err != nil {
@@ -92,7 +89,18 @@ func explain(err error) error {
 		return ErrAliases
 	}
 	message := firstLineError.ReplaceAllString(err.Error(), "yaml: line 1: $1")
-	return errors.New(quotedValue.ReplaceAllString(message, "(a value)"))
+	return errors.New(HideValues(message))
+}
+
+var (
+	quotedValue   = regexp.MustCompile("(!!\\w+ )`(?s:.*)`|(invalid map key: ).*")
+	unknownAnchor = regexp.MustCompile(`unknown anchor '.*' referenced`)
+)
+
+// HideValues removes the values that a YAML library's error cites, which may be a Secret's.
+func HideValues(message string) string {
+	message = unknownAnchor.ReplaceAllString(message, "a value starts with *, but names no anchor: put it in quotes")
+	return quotedValue.ReplaceAllString(message, "$1$2(a value)")
 }
 
 // jsonValue gives maps string keys, and charges each value to the budget.

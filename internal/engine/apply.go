@@ -78,6 +78,7 @@ func (p *Pass) apply(ctx context.Context, i *item, sync *v1alpha1.SyncOperation)
 	if err == nil {
 		i.live = reply.Object
 		i.finding = finding{question: i.asked(), content: reply.Content, applied: reply.Applied, inSync: true}
+		i.masked = options.Has(resource.RespectIgnoreDifferences) && i.ignored.Digest() != i.protected.Digest()
 	}
 	return err
 }

@@ -44,8 +44,8 @@ func info(state *v1alpha1.OperationState, name string) string {
 }
 
 func setInfo(state *v1alpha1.OperationState, name, value string) {
-	others := slices.DeleteFunc(state.Operation.Info, func(entry v1alpha1.Info) bool { return entry.Name == name })
-	state.Operation.Info = append(others, v1alpha1.Info{Name: name, Value: value})
+	state.Operation.Info = slices.DeleteFunc(state.Operation.Info, func(entry v1alpha1.Info) bool { return entry.Name == name })
+	state.Operation.Info = append(state.Operation.Info, v1alpha1.Info{Name: name, Value: value})
 }
 
 // recorded is an operation as the status shows it. Its manifests may hold Secrets.

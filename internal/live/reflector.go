@@ -101,7 +101,7 @@ func (r *reflector) listAndWatch(ctx context.Context) error {
 		}
 		// A stream that ends or breaks is resumed from the last version.
 		if decoder.Decode(&event) != nil {
-			return nil //nolint:nilerr // See above.
+			return nil
 		}
 		if event.Type == watch.Error {
 			return errRelist

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/document"
 	"github.com/flotilla-cd/flotilla/internal/manifests/tool"
 	"github.com/flotilla-cd/flotilla/internal/manifests/worker"
 	"github.com/flotilla-cd/flotilla/internal/readset"
@@ -126,7 +127,7 @@ func (r *Renderer) run(h *host, job tool.Job, encoded []byte) *Result {
 	case err != nil:
 		return &Result{Err: err, Transient: errors.Is(err, worker.ErrLost)}
 	case output.Error != "":
-		return &Result{Err: errors.New(h.redactor.Text(output.Error)), NoPath: output.NoPath}
+		return &Result{Err: errors.New(h.redactor.Text(document.HideValues(output.Error))), NoPath: output.NoPath}
 	}
 	return &Result{Objects: output.Objects, Types: output.Types, Warnings: slices.Compact(output.Warnings)}
 }

@@ -42,11 +42,13 @@ type Cluster interface {
 	LookupVersion(ctx context.Context, query Query) (string, error)
 }
 
-// The types that a render shares with its worker.
 type (
+	// Capabilities is what a cluster serves.
 	Capabilities = tool.Capabilities
-	Query        = tool.Query
-	Object       = tool.Object
+	// Query is one call of Helm's lookup.
+	Query = tool.Query
+	// Object is one rendered manifest.
+	Object = tool.Object
 )
 
 // Refs says where each source's files are.

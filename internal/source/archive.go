@@ -83,7 +83,7 @@ func (a *archive) addHeader(header *tar.Header, content io.Reader, chart bool) e
 		return a.add(name, 0, content)
 	case header.Typeflag != tar.TypeSymlink:
 		return fmt.Errorf("entry %q is not a file, directory or symbolic link", header.Name)
-	case path.IsAbs(header.Linkname) || !fs.ValidPath(path.Join(path.Dir(name), header.Linkname)):
+	case path.IsAbs(header.Linkname) || !fs.ValidPath(path.Join(path.Dir(name), header.Linkname)): //nolint:gosec // This is the check, and nothing is written by name.
 		return fmt.Errorf("link %q leads outside it", header.Name)
 	}
 	return a.add(name, fs.ModeSymlink, strings.NewReader(header.Linkname))

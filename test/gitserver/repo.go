@@ -16,7 +16,7 @@ var isolated = []string{
 	"GIT_COMMITTER_NAME=Flotilla", "GIT_COMMITTER_EMAIL=flotilla@example.com",
 }
 
-// Removed, in place of a file's content, deletes that file or folder.
+// Removed takes the place of a file's content, to delete that file or folder.
 const Removed = "\x00removed"
 
 // Files maps paths to contents.

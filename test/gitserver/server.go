@@ -2,6 +2,7 @@
 package gitserver
 
 import (
+	"crypto/tls"
 	"io"
 	"log"
 	"net/http"
@@ -38,6 +39,15 @@ func Start(t scope.T) *Server {
 	t.Cleanup(listener.Close)
 	s.URL = listener.URL
 	return s
+}
+
+// ServeTLS serves the repositories over HTTPS too. The config may ask for client certificates.
+func (s *Server) ServeTLS(config *tls.Config) *httptest.Server {
+	listener := httptest.NewUnstartedServer(s)
+	listener.TLS, listener.Config.ErrorLog = config, log.New(io.Discard, "", 0)
+	listener.StartTLS()
+	s.t.Cleanup(listener.Close)
+	return listener
 }
 
 // RequireLogin refuses all other credentials from now on.

@@ -60,7 +60,7 @@ func Start(t scope.T) *Cluster {
 	c := &Cluster{auditLog: filepath.Join(dir, "audit.log")}
 	environment := &envtest.Environment{
 		UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: time.Minute,
-		CRDDirectoryPaths: []string{filepath.Join(scope.Root(t), "config", "crd")}, ErrorIfCRDPathMissing: true,
+		CRDDirectoryPaths: crdPaths(t), ErrorIfCRDPathMissing: true,
 		CRDInstallOptions: envtest.CRDInstallOptions{MaxTime: time.Minute},
 	}
 	c.plane = &environment.ControlPlane
@@ -85,6 +85,11 @@ func Start(t scope.T) *Cluster {
 	scope.StartProcess(t, Program(t, "kube-controller-manager"), "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 		"--controllers=garbagecollector,namespace,clusterrole-aggregation,pvc-protection", "--kube-api-qps=500", "--kube-api-burst=1000")
 	return c
+}
+
+// crdPaths lets the files in TEST_CRDS, such as Argo CD's own CRDs, take the place of those of the same kind.
+func crdPaths(t scope.T) []string {
+	return append([]string{filepath.Join(scope.Root(t), "config", "crd")}, filepath.SplitList(os.Getenv("TEST_CRDS"))...)
 }
 
 // User is an identity with no rights of its own, whose requests are audited.

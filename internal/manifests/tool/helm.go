@@ -3,6 +3,7 @@ package tool
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -85,7 +86,7 @@ func (s *session) template(r release) ([]Object, error) {
 		// Each part of the date differs, so that any format of it shows as volatile.
 		functions["now"] = func() time.Time { return time.Now().AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second) }
 	}
-	rendered, err := engine.Engine{CustomTemplateFuncs: functions}.Render(loaded, top)
+	rendered, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(context.Background(), loaded, top)
 	if err != nil {
 		return nil, err
 	}

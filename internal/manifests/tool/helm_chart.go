@@ -21,12 +21,12 @@ import (
 
 const maxChartNesting = 16
 
-// essentialFile matches what Helm itself reads, in a chart or in one unpacked below it.
-var essentialFile = regexp.MustCompile(
-	`^(charts/[^/]+/)*((Chart|requirements)\.(yaml|lock)|values\.yaml|values\.schema\.json|(templates|crds)/.*|charts/[^/]+\.tgz)$`)
-
-// essentialDir matches the folders that may hold such files.
-var essentialDir = regexp.MustCompile(`^(charts/[^/]+/)*((templates|crds)(/.*)?|charts(/[^/]+)?)$`)
+var (
+	// chartRoot matches a chart's own folder, and those of the charts unpacked below it.
+	chartRoot = regexp.MustCompile(`^(\.|charts/[^/]+(/charts/[^/]+)*)$`)
+	// essentials are all that Helm itself reads in such a folder.
+	essentials = strings.Fields("Chart.lock Chart.yaml charts crds requirements.lock requirements.yaml templates values.schema.json values.yaml")
+)
 
 type chartLoader struct {
 	*session
@@ -59,16 +59,13 @@ func (l *chartLoader) load(files *tree, dir string, nesting int) (*chart.Chart, 
 
 // collect follows links to folders, as Helm does and fs.WalkDir does not.
 func (l *chartLoader) collect(files *tree, root, dir string, rules *ignore.Rules) ([]*archive.BufferedFile, error) {
-	entries, err := files.ReadDir(path.Join(root, dir))
+	entries, err := l.entries(files, root, dir)
 	if err != nil {
 		return nil, err
 	}
 	var buffered []*archive.BufferedFile
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
-		if !l.allFiles && !essentialFile.MatchString(name) && !essentialDir.MatchString(name) {
-			continue
-		}
 		info, err := entry.Info()
 		if entry.Type()&fs.ModeSymlink != 0 {
 			info, err = files.Stat(path.Join(root, name))
@@ -89,6 +86,22 @@ func (l *chartLoader) collect(files *tree, root, dir string, rules *ignore.Rules
 		buffered = append(buffered, found...)
 	}
 	return buffered, nil
+}
+
+// entries asks for the essentials by name. A listing would make a new app's values file render all the chart's other apps.
+func (l *chartLoader) entries(files *tree, root, dir string) ([]fs.DirEntry, error) {
+	if l.allFiles || !chartRoot.MatchString(dir) {
+		return files.ReadDir(path.Join(root, dir))
+	}
+	var entries []fs.DirEntry
+	for _, name := range essentials {
+		if info, err := files.Stat(path.Join(root, dir, name)); err == nil {
+			entries = append(entries, fs.FileInfoToDirEntry(info))
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return entries, nil
 }
 
 func (l *chartLoader) addMissingDependencies(parent *chart.Chart, files *tree, dir string, nesting int) error {

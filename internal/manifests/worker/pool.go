@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/flotilla-cd/flotilla/internal/manifests/tool"
+	"github.com/flotilla-cd/flotilla/internal/slots"
 )
 
 const (
@@ -31,8 +32,8 @@ type Limits struct {
 
 // Pool starts workers as they are needed. It is safe for concurrent use.
 type Pool struct {
-	limits     Limits
-	fast, slow chan struct{}
+	limits Limits
+	slots  *slots.Slots
 
 	mu   sync.Mutex
 	idle []*process
@@ -40,20 +41,15 @@ type Pool struct {
 
 // NewPool makes a Pool with no process yet.
 func NewPool(limits Limits) *Pool {
-	return &Pool{limits: limits, fast: make(chan struct{}, min(runtime.GOMAXPROCS(0), maxWorkers)), slow: make(chan struct{}, maxSlowRenders)}
+	return &Pool{limits: limits, slots: slots.New(min(runtime.GOMAXPROCS(0), maxWorkers), maxSlowRenders, slowRender)}
 }
 
 // Run renders a tool.Job, given as JSON. An error says that the worker died.
 func (p *Pool) Run(ctx context.Context, job []byte, host tool.Host) (tool.Output, error) {
-	select {
-	case p.fast <- struct{}{}:
-	case <-ctx.Done():
-		return tool.Output{}, fmt.Errorf("%w: %w", ErrLost, ctx.Err())
+	if err := p.slots.Take(ctx); err != nil {
+		return tool.Output{}, fmt.Errorf("%w: %w", ErrLost, err)
 	}
-	done := make(chan struct{})
-	defer close(done)
-	go p.holdSlot(done)
-
+	defer p.slots.Hold()()
 	worker, err := p.take()
 	if err != nil {
 		return tool.Output{}, fmt.Errorf("%w: %w", ErrLost, err)
@@ -65,21 +61,6 @@ func (p *Pool) Run(ctx context.Context, job []byte, host tool.Host) (tool.Output
 		p.put(worker)
 	}
 	return output, err
-}
-
-func (p *Pool) holdSlot(done <-chan struct{}) {
-	select {
-	case <-done:
-	case <-time.After(slowRender):
-	}
-	select {
-	case <-done:
-		<-p.fast
-	case p.slow <- struct{}{}:
-		<-p.fast
-		<-done
-		<-p.slow
-	}
 }
 
 func (p *Pool) take() (*process, error) {

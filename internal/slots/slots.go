@@ -1,0 +1,48 @@
+// Package slots bounds how much work runs at once, without letting a few slow pieces hold up the rest.
+package slots
+
+import (
+	"context"
+	"time"
+)
+
+// Slots is safe for concurrent use.
+type Slots struct {
+	fast, slow chan struct{}
+	patience   time.Duration
+}
+
+// New lets fast pieces of work run at once. Up to slow more stop counting once they outlast the patience.
+func New(fast, slow int, patience time.Duration) *Slots {
+	return &Slots{fast: make(chan struct{}, fast), slow: make(chan struct{}, slow), patience: patience}
+}
+
+// Take waits for a slot. Unless it fails, Hold must follow.
+func (s *Slots) Take(ctx context.Context) error {
+	select {
+	case s.fast <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Hold starts the clock of a slot that was taken. Call release when the work is done.
+func (s *Slots) Hold() (release func()) {
+	done := make(chan struct{})
+	timer := time.AfterFunc(s.patience, func() {
+		select {
+		case <-done:
+			<-s.fast
+		case s.slow <- struct{}{}:
+			<-s.fast
+			<-done
+			<-s.slow
+		}
+	})
+	return func() {
+		if close(done); timer.Stop() {
+			<-s.fast
+		}
+	}
+}

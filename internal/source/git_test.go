@@ -1,0 +1,78 @@
+package source
+
+import (
+	"fmt"
+	"io/fs"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/test/gitserver"
+)
+
+// follow gives a function that fetches the newest commit of a repository.
+func follow(t *testing.T, repo *gitserver.Repo) func() *Snapshot {
+	current, ref := settings.New("argocd", nil, nil), Ref{URL: repo.URL}
+	hub := NewHub(t.Context(), Options{Settings: func() *settings.Settings { return current }, Limits: DefaultLimits(), Interactive: true})
+	return func() *Snapshot {
+		done := make(chan struct{})
+		hub.Refresh(time.Now(), func() { close(done) }, ref)
+		<-done
+		snapshot, err := hub.Snapshot(t.Context(), ref)
+		require.NoError(t, err)
+		require.Equal(t, repo.Git("rev-parse", "HEAD"), snapshot.Revision())
+		return snapshot
+	}
+}
+
+func manyFiles(count int) gitserver.Files {
+	files := gitserver.Files{}
+	for i := range count {
+		files[fmt.Sprintf("apps/%d/file-%d", i%20, i)] = fmt.Sprint("content ", i)
+	}
+	return files
+}
+
+func TestFetchesAreIncrementalAndTheStoreIsBounded(t *testing.T) {
+	t.Parallel()
+	repo := gitserver.Start(t).NewRepo("repo")
+	repo.Commit(manyFiles(400))
+	fetch := follow(t, repo)
+	first := fetch()
+	wholeFetches, whole := 0, first.storage.(store).bytes()
+	for i := range maxPacks + 10 {
+		repo.Commit(gitserver.Files{"apps/0/file-0": fmt.Sprint(i)})
+		packs := fetch().storage.(store).packs
+		require.LessOrEqual(t, len(packs), maxPacks)
+		if packs[len(packs)-1].bytes > whole/4 {
+			wholeFetches++
+		}
+	}
+	assert.Equal(t, 1, wholeFetches)
+	content, err := fs.ReadFile(first, "apps/0/file-0")
+	require.NoError(t, err)
+	assert.Equal(t, "content 0", string(content), "an old snapshot outlives its store")
+}
+
+func TestForcePushToHistoryThatWasNeverFetched(t *testing.T) {
+	t.Parallel()
+	repo := gitserver.Start(t).NewRepo("repo")
+	repo.Commit(gitserver.Files{"old": "from before the first fetch"})
+	repo.Commit(gitserver.Files{"old": gitserver.Removed, "new": "1"})
+	fetch := follow(t, repo)
+	fetch()
+	repo.Git("reset", "--hard", "HEAD~")
+	repo.Commit(gitserver.Files{"other": "1"})
+	content, err := fs.ReadFile(fetch(), "old")
+	require.NoError(t, err)
+	assert.Equal(t, "from before the first fetch", string(content))
+}
+
+func TestLinkLocalAddressesAreRefusedBeforeDialling(t *testing.T) {
+	for address, refused := range map[string]bool{"169.254.0.1:80": true, "[fe80::1]:80": true, "[::ffff:169.254.0.1]:80": true, "192.0.2.1:80": false} {
+		assert.Equal(t, refused, refuseLinkLocal("tcp", address, nil) != nil, address)
+	}
+}

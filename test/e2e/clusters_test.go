@@ -1,0 +1,259 @@
+package e2e_test
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/localcluster"
+	"github.com/flotilla-cd/flotilla/test/scope"
+)
+
+const toRemote = "spec: {destination: {server: null, name: remote}}"
+
+// remote makes the test's namespace in the second cluster, with an account that rules that namespace or the whole cluster.
+func (w *world) remote(bindingKind string) (there place, token string) {
+	there = place{w, remoteCluster(), w.namespace}.create()
+	there.apply("apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: deployer}", with(`{apiVersion: rbac.authorization.k8s.io/v1, kind: `+bindingKind+`,
+  metadata: {name: $NS}, roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: deployer, namespace: $NS}]}`))
+	return there, strings.TrimSpace(there.cluster.Kubectl(w, "", "create", "token", "deployer", "-n", w.namespace))
+}
+
+type clusterConfig = map[string]any
+
+func (w *world) register(config clusterConfig, namespaces string) {
+	if config["tlsClientConfig"] == nil {
+		config["tlsClientConfig"] = clusterConfig{"caData": remoteCluster().Config.CAData}
+	}
+	w.secret("remote", "cluster", map[string]string{"name": "remote", "server": remoteCluster().Config.Host, "config": w.inline(config), "namespaces": namespaces})
+}
+
+// installCredentialHelper puts a stand-in for Argo CD's AWS helper on PATH. It answers with the cluster's name as the token.
+func installCredentialHelper(t scope.T) {
+	path := scope.WriteFile(t, t.TempDir(), "argocd-k8s-auth", `#!/bin/sh
+[ "$1 $2" = "aws --cluster-name" ] || exit 1
+echo '{"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential", "status": {"token": "'"${TOKEN:-$3}"'"}}'
+`)
+	scope.Check(t, os.Chmod(path, 0o700))
+	scope.Check(t, os.Setenv("PATH", filepath.Dir(path)+":"+os.Getenv("PATH")))
+}
+
+func TestRemoteClusterLogins(t *testing.T) {
+	for name, login := range map[string]func(token string) clusterConfig{
+		"token": func(token string) clusterConfig { return clusterConfig{"bearerToken": token} },
+		"certificate": func(string) clusterConfig {
+			admin := remoteCluster().Config
+			return clusterConfig{"tlsClientConfig": clusterConfig{"caData": admin.CAData, "certData": admin.CertData, "keyData": admin.KeyData}}
+		},
+		"exec plugin": func(token string) clusterConfig {
+			return clusterConfig{"execProviderConfig": clusterConfig{"command": "argocd-k8s-auth", "args": []string{"aws", "--cluster-name"}, "env": clusterConfig{"TOKEN": token}}}
+		},
+		"aws": func(token string) clusterConfig {
+			return clusterConfig{"awsAuthConfig": clusterConfig{"clusterName": token}}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			there, token := w.remote("ClusterRoleBinding")
+			w.commit(files{"a/c.yaml": configMap("a", "1")})
+			w.plane.apply(application("a", toRemote, cascading))
+			w.app("a", condition(v1alpha1.ConditionInvalidSpecError, "remote"))
+			w.register(clusterConfig{"bearerToken": "expired-token"}, "")
+			w.app("a", condition(v1alpha1.ConditionComparisonError, "credentials"))
+
+			w.register(login(token), "")
+			there.awaitValue("a", "1")
+			assert.Equal(t, absent, w.value("a"))
+			there.edit("configmaps/a", "data: {value: edited}")
+			there.awaitValue("a", "1")
+			w.plane.delete("applications/a")
+			there.awaitGone("configmaps/a")
+		})
+	}
+}
+
+func TestMissingCredentialHelperIsNamed(t *testing.T) {
+	w := newWorld(t)
+	w.commit(files{"a/c.yaml": configMap("a", "1")})
+	w.register(clusterConfig{"execProviderConfig": clusterConfig{"command": "no-such-helper", "apiVersion": "client.authentication.k8s.io/v1beta1"}}, "")
+	w.plane.apply(application("a", toRemote))
+	w.await(func() error {
+		return says(w.plane.field("applications/a", ".status.conditions[*].message"), []string{"no-such-helper"})
+	})
+}
+
+func TestClusterBehindAProxy(t *testing.T) {
+	w := newWorld(t)
+	there, token := w.remote("ClusterRoleBinding")
+	var tunnels atomic.Int64
+	proxy := localcluster.Listen(t, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if !assert.Contains(t, there.cluster.Config.Host, r.Host) {
+			return
+		}
+		server := must(net.Dial("tcp", r.Host))
+		defer server.Close()
+		client, _, _ := http.NewResponseController(out).Hijack()
+		defer client.Close()
+		tunnels.Add(1)
+		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(client, server) }()
+		_, _ = io.Copy(server, client)
+	}))
+	w.register(clusterConfig{"bearerToken": token, "proxyUrl": proxy.URL}, "")
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote)
+	assert.Equal(t, "1", there.value("a"))
+	assert.Positive(t, tunnels.Load())
+}
+
+func TestNamespaceScopedCluster(t *testing.T) {
+	w := newWorld(t)
+	there, token := w.remote("RoleBinding")
+	w.register(clusterConfig{"bearerToken": token}, "$NS")
+	w.deploy("a", files{"a/c.yaml": join(configMap("a", "1"), deployment("web"))}, toRemote, syncOptions("CreateNamespace=true"))
+	there.delete("configmaps/a")
+	there.awaitValue("a", "1")
+	w.push(files{"a/far.yaml": configMap("far", "1", "metadata: {namespace: default}")})
+	w.app("a", condition(v1alpha1.ConditionInvalidSpecError, "default", "namespaces"))
+}
+
+func TestExcludedKindsAreNeitherAppliedNorPruned(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1"), "a/web.yaml": deployment("old")})
+	w.configure(map[string]string{"resource.exclusions": "[{apiGroups: [apps], kinds: ['*']}]"})
+	w.app("a", condition(v1alpha1.ConditionExcludedResourceWarning, "old"))
+	w.app("a", at(w.push(files{"a/web.yaml": deployment("new")})), synced)
+	w.configure(map[string]string{"resource.inclusions": "[{apiGroups: [''], kinds: [Secret]}]"})
+	w.app("a", condition(v1alpha1.ConditionExcludedResourceWarning, "ConfigMap"))
+	w.settle("a")
+	assert.Nil(t, w.get("deployments/new"))
+	w.uid("deployments/old")
+	w.uid("configmaps/a")
+}
+
+// flakyCluster is the second cluster behind a front that a test can break.
+type flakyCluster struct {
+	next http.Handler
+	// fault answers in the cluster's place if it reports true.
+	fault atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
+	cut   func()
+}
+
+func (w *world) registerFlaky() (*flakyCluster, place) {
+	there, _ := w.remote("RoleBinding")
+	f := &flakyCluster{next: localcluster.Proxy(w, there.cluster.Config)}
+	server := localcluster.Listen(w, f)
+	f.cut = server.CloseClientConnections
+	w.secret("remote", "cluster", map[string]string{"name": "remote", "server": server.URL})
+	return f, there
+}
+
+func (f *flakyCluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if fault := f.fault.Load(); fault == nil || !(*fault)(w, r) {
+		f.next.ServeHTTP(w, r)
+	}
+}
+
+func TestDeadClusterRecoversUnaided(t *testing.T) {
+	w := newWorld(t)
+	remote, there := w.registerFlaky()
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote)
+	remote.fault.Store(new(func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) }))
+	remote.cut()
+	w.push(files{"a/c.yaml": configMap("a", "2")})
+	w.app("a", condition(v1alpha1.ConditionComparisonError, "cluster"))
+	remote.fault.Store(nil)
+	there.awaitValue("a", "2")
+	w.app("a", synced, noConditions)
+}
+
+func TestSlowClusterDelaysNoOther(t *testing.T) {
+	w := newWorld(t)
+	remote, there := w.registerFlaky()
+	var stuck atomic.Int64
+	released := make(chan struct{})
+	release := sync.OnceFunc(func() { close(released) })
+	defer release()
+	remote.fault.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodPatch {
+			stuck.Add(1)
+			<-released
+		}
+		return false
+	}))
+	const slowApps = 20
+	for i := range slowApps {
+		w.commit(folders(fmt.Sprint("slow-", i)))
+	}
+	w.plane.apply(folderSet("spec: {template: {" + toRemote + "}}"))
+	w.await(func() error { return expect(stuck.Load() >= 16, true) })
+	w.deploy("local", files{"local/c.yaml": configMap("local", "1")})
+	assert.Equal(t, absent, there.value("slow-0"))
+	release()
+	for i := range slowApps {
+		there.awaitValue(fmt.Sprint("slow-", i), "1")
+	}
+}
+
+func TestExpiredWatchIsListedAgain(t *testing.T) {
+	w := newWorld(t)
+	remote, there := w.registerFlaky()
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote)
+	deleted := make(chan struct{})
+	var expired atomic.Bool
+	remote.fault.Store(new(func(out http.ResponseWriter, r *http.Request) bool {
+		if !strings.HasSuffix(r.URL.Path, "/configmaps") || r.URL.Query().Get("watch") == "" || expired.Swap(true) {
+			return false
+		}
+		<-deleted
+		out.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(out, `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`+"\n")
+		return true
+	}))
+	remote.cut()
+	w.await(func() error { return expect(expired.Load(), true) })
+	there.delete("configmaps/a")
+	close(deleted)
+	there.awaitValue("a", "1")
+}
+
+func TestBrokenAggregatedAPIHarmsNoOtherKind(t *testing.T) {
+	w := newWorld(t)
+	there, token := w.remote("ClusterRoleBinding")
+	there.apply(with(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.$NS.example.com},
+  spec: {group: $NS.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {name: absent, namespace: $NS}}}`))
+	there.awaitField("apiservices/v1.$NS.example.com", ".status.conditions[0].status", "False")
+	w.register(clusterConfig{"bearerToken": token}, "")
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1"), "b/w.yaml": widget()}, toRemote)
+	w.plane.apply(application("b", toRemote, "spec: {syncPolicy: {retry: {limit: -1, backoff: {duration: 100ms, factor: 1}}}}"))
+	w.await(func() error {
+		return says(w.plane.field("applications/b", ".status..message"), []string{"example.com"})
+	})
+
+	there.delete("apiservices/v1.$NS.example.com")
+	there.apply(with(widgetCRD))
+	w.app("b", synced)
+}
+
+func TestCRDThatComesAndGoes(t *testing.T) {
+	w := newWorld(t)
+	w.commit(files{"a/all.yaml": join(widget(), configMap("a", "1"))})
+	w.plane.apply(application("a", "spec: {syncPolicy: {retry: {limit: -1, backoff: {duration: 100ms, factor: 1}}}}"))
+	for range 2 {
+		w.app("a", outOfSync, waiting("Widget", "not served"))
+		w.apply(with(widgetCRD))
+		w.app("a", synced)
+		w.uid(oneWidget)
+		w.delete("customresourcedefinitions/widgets.$NS.example.com")
+		w.awaitGone("customresourcedefinitions/widgets.$NS.example.com")
+	}
+}

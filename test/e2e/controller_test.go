@@ -1,0 +1,77 @@
+package e2e_test
+
+import (
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flotilla-cd/flotilla/test/harness"
+	"github.com/flotilla-cd/flotilla/test/localcluster"
+	"github.com/flotilla-cd/flotilla/test/scope"
+)
+
+func TestStandbyTakesOver(t *testing.T) {
+	w := newWorld(t, "--leader-elect")
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")})
+	leader := w.controller
+	w.start("--leader-elect")
+	assert.NotContains(t, w.controller.Log(), "Reconciling")
+
+	require.NoError(t, leader.Stop(syscall.SIGTERM), "a clean exit")
+	w.push(files{"a/c.yaml": configMap("a", "2")})
+	w.awaitValue("a", "2")
+}
+
+func TestProbesAndMetrics(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")})
+	_, err := w.controller.Get(w.controller.ProbeURL + "/healthz")
+	require.NoError(t, err)
+	for _, sample := range []string{`flotilla_applications{health="Healthy",sync="Synced"}`, `flotilla_syncs_total{phase="Succeeded"}`} {
+		w.await(func() error { return expect(w.metric(sample), 1) })
+	}
+	assert.Contains(t, w.controller.Log(), "unsigned pushes are accepted")
+}
+
+func TestSkipReconcile(t *testing.T) {
+	w := newWorld(t)
+	w.commit(files{"a/c.yaml": configMap("a", "1")})
+	w.plane.apply(application("a", argo("skip-reconcile", "true")))
+	w.deploy("b", files{"b/c.yaml": configMap("b", "1")})
+	assert.Empty(t, w.app("a").Status)
+	w.plane.edit("applications/a", argo("skip-reconcile", "false"))
+	w.awaitValue("a", "1")
+}
+
+// The examples and config/ name fixed namespaces, so they get a cluster of their own.
+func TestInstallAndExamples(t *testing.T) {
+	t.Parallel()
+	fresh, config := localcluster.Start(t), filepath.Join(scope.Root(t), "config")
+	fresh.Kubectl(t, "", "create", "namespace", "argocd")
+	fresh.Kubectl(t, "", "label", "namespace", "argocd", "pod-security.kubernetes.io/warn=restricted")
+	fresh.Kubectl(t, "", "delete", "-f", filepath.Join(config, "crd"))
+	installation := harness.Install(t, binary, fresh, "argocd")
+	output := harness.Run(t, binary, config, "controller", "--kubeconfig", installation.User.Kubeconfig, "--health-probe-bind-address=0", "--metrics-bind-address=0", "--webhook-bind-address=0")
+	assert.Contains(t, output.Stderr, "install the CRDs")
+	assert.NotContains(t, fresh.Kubectl(t, "", "apply", "-k", config), "PodSecurity")
+	fresh.Kubectl(t, "", "wait", "--for=condition=Established", "-f", filepath.Join(config, "crd"))
+
+	w := newWorldIn(t, fresh)
+	w.installation, w.plane = installation, w.in("argocd")
+	w.start()
+	for example, apps := range map[string][]string{
+		"discovery": {"cache", "greeter", "web"}, "teams": {"payments-billing", "payments-ledger", "search-indexer"}, "environments": {"shop-staging", "shop-prod"},
+	} {
+		fresh.Kubectl(t, harness.ServeExample(t, w.repo, example), "apply", "-f", "-")
+		preview := harness.Run(t, binary, scope.Root(t), "generate", "examples/"+example+"/argocd.yaml", "--repo", harness.ExamplesURL+"=.")
+		for _, name := range apps {
+			w.app(name, synced, noConditions)
+			assert.Contains(t, preview.Stdout, "name: "+name+"\n")
+		}
+	}
+	assert.Equal(t, "3", w.in("shop-prod").field("deployments/shop", ".spec.replicas"))
+	assert.Regexp(t, `greeter +Synced +Healthy`, fresh.Kubectl(t, "", "get", "apps", "-n", "argocd"))
+}

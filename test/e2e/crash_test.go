@@ -1,0 +1,82 @@
+package e2e_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/localcluster"
+)
+
+// tripwire stands between the controller and the API server, and stops the
+// controller's world at a chosen write: before it arrives, or before its answer does.
+type tripwire struct {
+	next    http.Handler
+	left    atomic.Int64
+	tripped atomic.Bool
+}
+
+func (t *tripwire) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet {
+		t.next.ServeHTTP(w, r)
+		return
+	}
+	if left := t.left.Add(-2); left >= 0 {
+		t.next.ServeHTTP(w, r)
+		return
+	} else if left == -1 {
+		t.next.ServeHTTP(httptest.NewRecorder(), r)
+	}
+	t.tripped.Store(true)
+	panic(http.ErrAbortHandler)
+}
+
+func TestKilledSyncFinishesAndRunsNoHookTwice(t *testing.T) {
+	for seed := range uint64(5) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			w, random := newIdleWorld(t), rand.New(rand.NewPCG(seed, 0))
+			wire := &tripwire{next: localcluster.Proxy(t, w.installation.User.Config)}
+			w.installation.User.Kubeconfig = localcluster.Serve(t, wire)
+			w.commit(files{"a/all.yaml": join(
+				job("migrate", argo("hook", "PreSync", "hook-delete-policy", "HookSucceeded")), configMap("a", "1"),
+				configMap("x", "1", argo("hook", "PreSync"), "metadata: {name: null, generateName: note-}"),
+				job("during", argo("hook", "Sync", "sync-wave", "1")), configMap("b", "1", argo("sync-wave", "2")),
+				job("notify", argo("hook", "PostSync", "hook-delete-policy", "BeforeHookCreation,HookSucceeded")),
+			)})
+			w.plane.apply(application("a", noRetry))
+			audit, kills := w.audit(), 0
+			for done := false; !done; {
+				wire.left.Store(1 + random.Int64N(8))
+				wire.tripped.Store(false)
+				w.start()
+				w.await(func() error {
+					for _, name := range []string{"migrate", "during", "notify"} {
+						if hook := w.field("jobs/"+name, ".status"); hook == "{}" {
+							w.finishJob(name, true)
+						}
+					}
+					done = operation(v1alpha1.OperationSucceeded)(w.app("a")) == nil
+					return expect(done || wire.tripped.Load(), true)
+				})
+				w.kill()
+				kills++
+			}
+			created := map[string]int{}
+			for _, request := range writes(audit) {
+				if request.ResponseStatus.Code == http.StatusCreated {
+					created[request.ObjectRef.Name[:min(len(request.ObjectRef.Name), 4)]]++
+				}
+			}
+			assert.Equal(t, map[string]int{"migr": 1, "note": 1, "a": 1, "duri": 1, "b": 1, "noti": 1}, created)
+			assert.Greater(t, kills, 3)
+			assert.Len(t, w.app("a", synced).Status.History, 1)
+			w.awaitGone("jobs/migrate", "jobs/notify")
+		})
+	}
+}
