@@ -1,5 +1,7 @@
 APPS ?= 1000
 PACKAGES ?= ./...
+STEPS ?= 1000
+SEED ?= 1
 FUZZTIME ?= 20s
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/flotilla
@@ -8,7 +10,7 @@ LINTER := $(CACHE)/golangci-lint
 export PATH := $(PATH):$(CLUSTER)/bin:$(LINTER)/bin
 export CGO_ENABLED := 0
 
-.PHONY: build cluster demo test bench fuzz lint generate
+.PHONY: build cluster demo test soak bench fuzz lint generate
 
 build:
 	go build -o bin/flotilla ./cmd/flotilla
@@ -23,6 +25,9 @@ demo: build cluster
 # The tests run the binary, which Go's test cache does not know of.
 test: build cluster
 	go test -count=1 -timeout 20m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)
+
+soak: build cluster
+	go test -count=1 -timeout 3h ./test/e2e -run TestSoak -v -soak.steps $(STEPS) -soak.seed $(SEED)
 
 bench: build cluster
 	@go build -o bin/bench ./test/bench

@@ -49,12 +49,13 @@ type appMemory struct {
 
 func newAppReconciler(in *instance) *appReconciler {
 	r := &appReconciler{instance: in}
-	r.queue = &queue{kind: "application", log: in.log, slots: appsPerCluster, laneOf: r.clusterOf, reconcile: r.reconcile, lanes: map[string]lane{}}
+	r.queue = newQueue("application", in.log, r.reconcile)
+	r.queue.slots, r.queue.laneOf = appsPerCluster, r.clusterOf
 	return r
 }
 
 func (r *appReconciler) clusterOf(name types.NamespacedName) string {
-	if app := r.plane.apps.get(name); app != nil {
+	if app := r.plane.app(name); app != nil {
 		if cluster, err := r.plane.settings().Cluster(app.Spec.Destination); err == nil {
 			return cluster.Server
 		}
@@ -85,7 +86,7 @@ func (r *appReconciler) reconcile(ctx context.Context, name types.NamespacedName
 	if record.retired {
 		return time.Millisecond, nil
 	}
-	stored := r.plane.apps.get(name)
+	stored := r.plane.app(name)
 	if last := record.last; last != nil && (stored == nil || stored.UID != last.UID) {
 		r.forget(ctx, record)
 	} else if last != nil && live.Newer(last.ResourceVersion, stored.ResourceVersion) {

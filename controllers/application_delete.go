@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ func (p *appPass) finalize(ctx context.Context) (err error) {
 	if !p.HoldsDeletion() {
 		return nil
 	}
-	if p.Cluster, err = p.Settings.Cluster(p.App.Spec.Destination); err != nil && p.Settings.Config.Err == nil {
+	if p.Cluster, err = p.Settings.Cluster(p.App.Spec.Destination); err != nil && cmp.Or(p.Settings.Config.Err, v1alpha1.Malformed(p.App)) == nil {
 		p.in.events.Event(p.record.last, corev1.EventTypeWarning, "ObjectsLeft", p.message("Its objects are left as they are: "+err.Error()))
 		p.Abandon()
 		return nil
@@ -28,13 +29,16 @@ func (p *appPass) finalize(ctx context.Context) (err error) {
 	if p.Project, err = desired.AdmitDeletion(p.App, p.Settings, p.in.plane); err == nil {
 		err = p.openView()
 	}
-	if err != nil {
-		p.Note(v1alpha1.ConditionDeletionError, fmt.Sprintf("%v. To leave its objects behind, remove the Application's finalizers", err))
-		return nil
+	admitted := err == nil
+	if admitted {
+		err = p.Delete(ctx, func() (*desired.Target, error) { return p.deleteHooks(ctx) })
 	}
-	err = p.Delete(ctx, func() (*desired.Target, error) { return p.deleteHooks(ctx) })
 	if err != nil && !errors.Is(err, errOvertaken) {
-		p.Note(v1alpha1.ConditionDeletionError, err.Error())
+		p.Note(v1alpha1.ConditionDeletionError, fmt.Sprintf("%v. To leave its objects behind, remove the Application's finalizers", err))
+	}
+	if !admitted {
+		// Only a change that wakes the app can mend that.
+		return nil
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 )
@@ -92,6 +93,9 @@ func (p *appPass) request() v1alpha1.SyncOperation {
 
 func (p *appPass) subject(ctx context.Context, sources []v1alpha1.ApplicationSource, revisions []string) (*rendition, error) {
 	if texts := p.request().Manifests; len(texts) > 0 {
+		if err := p.Project.CheckUnsigned(); err != nil {
+			return nil, err
+		}
 		pinned := &p.record.pinned
 		pinned.result, pinned.revisions = manifests.Literal(texts), nil
 		p.place(pinned)
@@ -100,6 +104,10 @@ func (p *appPass) subject(ctx context.Context, sources []v1alpha1.ApplicationSou
 	wanted := &p.record.wanted
 	if equality.Semantic.DeepEqual(sources, p.App.Spec.AllSources()) && (len(revisions) == 0 || slices.Equal(revisions, wanted.revisions)) {
 		return wanted, wanted.err
+	}
+	// A commit that leaves the app alone must not cost a rollout's sync a fetch of its own.
+	if wanted.err == nil && children.IsRolloutOf(p.App.Operation, wanted.target.Digest) {
+		return wanted, nil
 	}
 	return p.renderOther(ctx, sources, revisions)
 }

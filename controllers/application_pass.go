@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
@@ -30,6 +32,7 @@ type appPass struct {
 	in     *appReconciler
 	name   types.NamespacedName
 	record *appRecord
+	ticket fleet.Ticket
 	// first says that the app is new to this process, and wrote that the pass has stored something.
 	first, wrote bool
 	// current says that the status must name the newest revision, even if nothing else in it changes.
@@ -46,7 +49,7 @@ func (r *appReconciler) newPass(record *appRecord, stored *v1alpha1.Application)
 		App: stored.DeepCopy(), Memory: &record.engine, Settings: r.plane.settings(), Fleet: r.fleet, Delivered: r.hub.Delivered, Save: p.save,
 	}
 	var grace time.Duration
-	if _, isChild := setOf(stored); isChild {
+	if metav1.GetControllerOfNoCopy(stored) != nil || stored.Labels[v1alpha1.LabelParentUID] != "" {
 		grace = childGrace
 	}
 	if p.first {
@@ -67,8 +70,9 @@ func (p *appPass) remember(stored *v1alpha1.Application) {
 }
 
 func (p *appPass) run(ctx context.Context) error {
+	p.ticket = p.Fleet.Begin(p.App)
 	if skip, _ := strconv.ParseBool(p.App.Annotations[v1alpha1.AnnotationSkipReconcile]); skip {
-		p.Fleet.Rendered(ctx, p.Fleet.Begin(p.App), p.App, fleet.Render{Err: errSkipped, Absent: true})
+		p.Fleet.Rendered(ctx, p.ticket, p.App, fleet.Render{Err: errSkipped, Absent: true})
 		return nil
 	}
 	step := p.converge
@@ -83,21 +87,34 @@ func (p *appPass) run(ctx context.Context) error {
 		return err
 	}
 	p.warn()
+	p.Fleet.Report(p.ticket, p.progress())
 	return err
+}
+
+func (p *appPass) progress() children.Progress {
+	status, wanted := &p.App.Status, &p.record.wanted
+	progress := children.Progress{Known: true, Version: p.App.ResourceVersion}
+	if p.comparison == nil || status.Sync.Status == v1alpha1.SyncStatusUnknown {
+		return progress
+	}
+	progress.Target, progress.Revisions = wanted.target.Digest, wanted.revisions
+	progress.Synced, progress.Healthy = status.Sync.Status == v1alpha1.SyncStatusSynced, status.Health.Status == v1alpha1.HealthHealthy
+	progress.Busy, _ = p.Syncing(wanted.target)
+	progress.Tried = p.Tried(p.comparison, wanted.revisions)
+	return progress
 }
 
 // converge renders, compares and syncs. An error that it returns is worth trying again.
 func (p *appPass) converge(ctx context.Context) (err error) {
-	ticket := p.Fleet.Begin(p.App)
 	if p.Project, p.Cluster, err = desired.Admit(p.App, p.Settings, p.in.plane); err == nil {
 		err = p.openView()
 	}
 	if err != nil {
-		p.Fleet.Rendered(ctx, ticket, p.App, fleet.Render{Err: err})
+		p.Fleet.Rendered(ctx, p.ticket, p.App, fleet.Render{Err: err})
 		p.refuse(ctx, err)
 		return nil
 	}
-	if err := p.renderSpec(ctx, ticket); err != nil {
+	if err := p.renderSpec(ctx); err != nil {
 		return err
 	}
 	if err := p.compare(ctx); err != nil {
@@ -115,10 +132,14 @@ func (p *appPass) converge(ctx context.Context) (err error) {
 	return p.failure
 }
 
-func (p *appPass) openView() (err error) {
+func (p *appPass) openView() error {
+	identity, err := p.Project.Identity(p.App, p.Cluster)
+	if err != nil {
+		return err
+	}
 	p.View, err = p.in.clusters.View(p.name, p.App.InstanceName(p.Settings.Namespace), p.Cluster, p.Settings, p.record.view)
 	if p.record.view = p.View; err == nil {
-		p.View.Begin()
+		p.View.Begin(identity)
 	}
 	return err
 }
@@ -144,7 +165,7 @@ func (p *appPass) answerRefresh() {
 }
 
 // renderSpec fails only with an error that isPending. Any other is kept in the rendition.
-func (p *appPass) renderSpec(ctx context.Context, ticket fleet.Ticket) error {
+func (p *appPass) renderSpec(ctx context.Context) error {
 	wanted := &p.record.wanted
 	request := desired.Request(p.App, p.Settings, p.Project, p.ForCharts())
 	if !p.isFresh(request.Refs()) {
@@ -157,7 +178,7 @@ func (p *appPass) renderSpec(ctx context.Context, ticket fleet.Ticket) error {
 	p.render(ctx, request, wanted)
 	wanted.changed = wanted.changed || (previous != nil && previous != wanted.result && !isPending(previous.Err))
 	if isPending(wanted.err) || ctx.Err() != nil {
-		p.Fleet.Await(ctx, ticket, wanted.result.Reads)
+		p.Fleet.Await(ctx, p.ticket, wanted.result.Reads)
 		return cmp.Or(ctx.Err(), wanted.err)
 	}
 	outcome := fleet.Render{Reads: wanted.result.Reads, Revisions: wanted.revisions, Cluster: p.Cluster.Server, Err: wanted.err, Absent: wanted.result.NoPath}
@@ -165,7 +186,7 @@ func (p *appPass) renderSpec(ctx context.Context, ticket fleet.Ticket) error {
 		outcome.Keys = p.Declared(wanted.target)
 		p.KeepHookFinalizers(wanted.target)
 	}
-	p.Fleet.Rendered(ctx, ticket, p.App, outcome)
+	p.Fleet.Rendered(ctx, p.ticket, p.App, outcome)
 	p.answerRefresh()
 	return nil
 }
@@ -192,7 +213,7 @@ func (p *appPass) compare(ctx context.Context) error {
 func (p *appPass) report() {
 	// All but the word of the sync policy is worked out anew.
 	p.Conditions = slices.DeleteFunc(p.Conditions, func(c v1alpha1.ApplicationCondition) bool {
-		return c.Type != v1alpha1.ConditionSyncError && c.Type != v1alpha1.ConditionSelfHealWarning
+		return !slices.Contains([]string{v1alpha1.ConditionSyncError, v1alpha1.ConditionSelfHealWarning, v1alpha1.ConditionSyncBlocked}, c.Type)
 	})
 	if _, isSpec := errors.AsType[*desired.SpecError](p.failure); isSpec {
 		p.Note(v1alpha1.ConditionInvalidSpecError, p.failure.Error())

@@ -8,7 +8,6 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
-	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -30,8 +29,9 @@ type rendition struct {
 type placement struct {
 	result            *manifests.Result
 	server, namespace string
-	settings          *settings.Settings
-	api               *live.API
+	// config is the version of argocd-cm.
+	config, confinedTo string
+	api                *live.API
 }
 
 // failedForGood is true of a failure that only a change of the inputs can mend.
@@ -51,7 +51,7 @@ func (p *appPass) place(r *rendition) {
 		r.placedBy, r.target, r.err = placement{}, nil, err
 		return
 	}
-	now := placement{r.result, p.Cluster.Server, p.App.Spec.Destination.Namespace, p.Settings, api}
+	now := placement{r.result, p.Cluster.Server, p.App.Spec.Destination.Namespace, p.Settings.Config.Version, p.Project.Boundary(), api}
 	if now == r.placedBy {
 		return
 	}
@@ -59,6 +59,7 @@ func (p *appPass) place(r *rendition) {
 	r.placedBy = now
 	r.target, r.err = desired.NewTarget(r.result, desired.Placement{
 		Instance: p.App.InstanceName(p.Settings.Namespace), Namespace: now.namespace, Server: now.server, Config: &p.Settings.Config, Scope: api.Scope,
+		ConfinedTo: now.confinedTo,
 	})
 	if r.err != nil {
 		return

@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -112,10 +111,7 @@ func (p *appPass) finalConditions(before []v1alpha1.ApplicationCondition, now *m
 // trim drops detail until the status fits, the least useful first. It never
 // drops the result of a hook, or the last object of a kind: a restart needs those.
 func trim(status *v1alpha1.ApplicationStatus) {
-	fits := func() bool {
-		encoded, _ := json.Marshal(status) // It came from JSON.
-		return len(encoded) < maxStatusBytes
-	}
+	fits := func() bool { return len(encode(status)) < maxStatusBytes }
 	if fits() {
 		return
 	}

@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -28,8 +27,12 @@ type patchStep struct {
 }
 
 func jsonPatch(steps ...patchStep) client.Patch {
-	encoded, _ := json.Marshal(steps) // The values came from JSON.
-	return client.RawPatch(types.JSONPatchType, encoded)
+	return client.RawPatch(types.JSONPatchType, encode(steps))
+}
+
+// named is an empty Application, to receive the reply to a write.
+func named(app *v1alpha1.Application) *v1alpha1.Application {
+	return &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name}}
 }
 
 // save writes what the pass has changed, if nobody else has written meanwhile.
@@ -44,7 +47,9 @@ func (p *appPass) save(ctx context.Context) error {
 		steps = append(steps, patchStep{"add", "/operation", p.App.Operation})
 	}
 	if !maps.Equal(p.App.Annotations, before.Annotations) {
-		steps = append(steps, patchStep{"add", "/metadata/annotations", p.App.Annotations})
+		annotations := maps.Clone(p.App.Annotations)
+		delete(annotations, v1alpha1.AnnotationMalformed)
+		steps = append(steps, patchStep{"add", "/metadata/annotations", annotations})
 	}
 	if !slices.Equal(p.App.Finalizers, before.Finalizers) {
 		steps = append(steps, patchStep{"add", "/metadata/finalizers", p.App.Finalizers})
@@ -52,7 +57,7 @@ func (p *appPass) save(ctx context.Context) error {
 	if len(steps) == 0 {
 		return nil
 	}
-	after := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: before.Namespace, Name: before.Name}}
+	after := named(before)
 	p.record.echoes.begin()
 	err := p.in.client.Patch(ctx, after, jsonPatch(append(steps, patchStep{"replace", "/metadata/resourceVersion", before.ResourceVersion})...))
 	if p.record.echoes.end(after.ResourceVersion) {

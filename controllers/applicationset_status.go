@@ -1,63 +1,43 @@
 package controllers
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/guard"
-	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-const (
-	maxListedChildren = 5000
-	maxFailuresShown  = 3
-	// A set's list of children is written at most this often for each child, since the whole list is sent.
-	statusGapPerChild = 5 * time.Millisecond
-)
+const maxListedChildren = 5000
 
-// report stores the status if it has changed, and emits the pass's Events.
-func (p *setPass) report(ctx context.Context) error {
-	before, status := &p.set.Status, p.status()
-	urgent := status.ResourcesCount != before.ResourcesCount || !equality.Semantic.DeepEqual(status.Conditions, before.Conditions)
-	p.announce(status, urgent)
-	if equality.Semantic.DeepEqual(status, before) {
-		return nil
+func (setKind) conclude(ctx context.Context, p *parentPass) error {
+	before := &p.object.(*v1alpha1.ApplicationSet).Status
+	var rollout children.Rollout
+	if len(p.parent.Steps) > 0 {
+		rollout = p.roll(ctx, before.ApplicationStatus)
 	}
-	gap := max(time.Second, time.Duration(len(status.Resources))*statusGapPerChild)
-	if left := time.Until(p.record.statusAt.Add(gap)); left > 0 && !urgent {
-		p.runAgainIn(left)
-		return nil
-	}
-	after := &v1alpha1.ApplicationSet{ObjectMeta: metav1.ObjectMeta{Namespace: p.name.Namespace, Name: p.name.Name}}
-	if err := p.client.Status().Patch(ctx, after, jsonPatch(patchStep{"test", "/metadata/uid", p.set.UID}, patchStep{"add", "/status", status})); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	after.ManagedFields, p.record.statusAt = nil, time.Now()
-	p.record.observe(after)
-	return nil
+	status := p.setStatus(before, rollout)
+	return p.storeStatus(ctx, before, status, status.ResourcesCount != before.ResourcesCount || !equality.Semantic.DeepEqual(status.Conditions, before.Conditions))
 }
 
-func (p *setPass) status() *v1alpha1.ApplicationSetStatus {
-	status := &v1alpha1.ApplicationSetStatus{Conditions: p.conditions(), Health: v1alpha1.HealthStatus{Status: v1alpha1.HealthHealthy}}
+func (p *parentPass) setStatus(before *v1alpha1.ApplicationSetStatus, rollout children.Rollout) *v1alpha1.ApplicationSetStatus {
+	status := &v1alpha1.ApplicationSetStatus{
+		Conditions: p.setConditions(before.Conditions, rollout.Step), Health: v1alpha1.HealthStatus{Status: v1alpha1.HealthHealthy},
+		ApplicationStatus: rollout.Statuses[:min(len(rollout.Statuses), maxListedChildren)],
+	}
 	if len(p.failures) > 0 {
 		status.Health = v1alpha1.HealthStatus{Status: v1alpha1.HealthDegraded, Message: summarize(p.failures)}
+	} else if rollout.Step > 0 {
+		status.Health = v1alpha1.HealthStatus{Status: v1alpha1.HealthProgressing, Message: rolloutMessage(rollout.Step)}
 	} else if p.hold.Outcome == guard.Hold {
 		status.Health.Message = shorten(p.hold.Message)
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.existing)) {
-		child := p.existing[name]
+	for _, child := range children.Sorted(p.existing) {
 		if !p.parent.Owns(child) {
 			continue
 		}
@@ -66,7 +46,7 @@ func (p *setPass) status() *v1alpha1.ApplicationSetStatus {
 		}
 		entry := v1alpha1.ResourceStatus{
 			Group: v1alpha1.GroupVersion.Group, Version: v1alpha1.GroupVersion.Version, Kind: v1alpha1.KindApplication,
-			Namespace: child.Namespace, Name: name, Status: child.Status.Sync.Status,
+			Namespace: child.Namespace, Name: child.Name, Status: child.Status.Sync.Status,
 		}
 		if child.Status.Health.Status != "" {
 			entry.Health = &v1alpha1.HealthStatus{Status: child.Status.Health.Status}
@@ -76,7 +56,9 @@ func (p *setPass) status() *v1alpha1.ApplicationSetStatus {
 	return status
 }
 
-func (p *setPass) conditions() []v1alpha1.ApplicationSetCondition {
+func rolloutMessage(step int) string { return fmt.Sprintf("The rollout is at step %d", step) }
+
+func (p *parentPass) setConditions(before []v1alpha1.ApplicationSetCondition, step int) []v1alpha1.ApplicationSetCondition {
 	const yes, no, upToDate = metav1.ConditionTrue, metav1.ConditionFalse, "All Applications have been generated"
 	failed := v1alpha1.ApplicationSetCondition{Type: v1alpha1.ConditionErrorOccurred, Status: no, Reason: v1alpha1.ReasonUpToDate, Message: upToDate}
 	current := v1alpha1.ApplicationSetCondition{Type: v1alpha1.ConditionResourcesUpToDate, Status: yes, Reason: v1alpha1.ReasonUpToDate, Message: upToDate}
@@ -91,13 +73,22 @@ func (p *setPass) conditions() []v1alpha1.ApplicationSetCondition {
 		}
 	}
 	conditions := []v1alpha1.ApplicationSetCondition{failed, generated, current}
+	if step > 0 {
+		conditions = append(conditions, v1alpha1.ApplicationSetCondition{
+			Type: v1alpha1.ConditionRolloutProgressing, Status: yes, Reason: v1alpha1.ReasonModified, Message: rolloutMessage(step),
+		})
+	} else if len(p.parent.Steps) > 0 {
+		conditions = append(conditions, v1alpha1.ApplicationSetCondition{
+			Type: v1alpha1.ConditionRolloutProgressing, Status: no, Reason: v1alpha1.ReasonRolloutComplete, Message: "Every step is Healthy",
+		})
+	}
 	if p.hold.Outcome == guard.Hold {
 		held := v1alpha1.ApplicationSetCondition{Type: v1alpha1.ConditionDeletionHeld, Status: yes, Reason: p.hold.Guard, Message: shorten(p.hold.Message)}
 		conditions = slices.Insert(conditions, 0, held)
 	}
 	for i := range conditions {
 		since := new(metav1.Now().Rfc3339Copy())
-		for _, old := range p.set.Status.Conditions {
+		for _, old := range before {
 			if when := old.LastTransitionTime; when != nil {
 				if old.LastTransitionTime = nil; old == conditions[i] {
 					since = when
@@ -107,42 +98,4 @@ func (p *setPass) conditions() []v1alpha1.ApplicationSetCondition {
 		conditions[i].LastTransitionTime = since
 	}
 	return conditions
-}
-
-func summarize(failures []desired.Failure) string {
-	var messages []string
-	for _, failure := range failures[:min(len(failures), maxFailuresShown)] {
-		messages = append(messages, failure.Err.Error())
-	}
-	if more := len(failures) - len(messages); more > 0 {
-		messages = append(messages, fmt.Sprintf("and %d more", more))
-	}
-	return shorten(settings.DisplayURL(strings.Join(messages, "; ")))
-}
-
-// announce sums the pass up, rather than emit an Event for each child.
-func (p *setPass) announce(status *v1alpha1.ApplicationSetStatus, changed bool) {
-	var done []string
-	for verb, names := range map[string][]string{"created": p.created, "updated": p.updated, "deleted": p.deleted} {
-		if len(names) > 0 {
-			done = append(done, verb+" "+guard.Names(names))
-		}
-	}
-	if slices.Sort(done); len(done) > 0 {
-		p.events.Event(p.set, corev1.EventTypeNormal, "ApplicationsChanged", "Applications: "+strings.Join(done, "; "))
-		p.log.Info("Changed a set's Applications", "applicationset", p.name.String(), "changes", done)
-	}
-	for _, condition := range status.Conditions {
-		isTrouble := condition.Status == metav1.ConditionTrue && (condition.Type == v1alpha1.ConditionErrorOccurred || condition.Type == v1alpha1.ConditionDeletionHeld)
-		isKnown := slices.ContainsFunc(p.set.Status.Conditions, func(old v1alpha1.ApplicationSetCondition) bool { return old.Message == condition.Message })
-		if isTrouble && !isKnown {
-			p.events.Event(p.set, corev1.EventTypeWarning, cmp.Or(condition.Reason, condition.Type), condition.Message)
-		}
-	}
-	// A restart alone does not repeat a warning.
-	warnings := p.record.children.Warnings
-	if len(warnings) > 0 && !slices.Equal(warnings, p.record.warnings) && (changed || p.record.warnings != nil) {
-		p.events.Event(p.set, corev1.EventTypeWarning, "Suspicious", shorten(settings.DisplayURL(strings.Join(warnings, "; "))))
-	}
-	p.record.warnings = append([]string{}, warnings...)
 }

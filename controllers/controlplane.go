@@ -4,23 +4,27 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
+	"sync"
 	"sync/atomic"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/settings"
-	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
-const bySet = "set"
+const (
+	byParent = "parent"
+	byUID    = "uid"
+)
 
 // controlPlane is the cache of Flotilla's own objects. What it hands out is shared: copy before changing.
 type controlPlane struct {
@@ -30,37 +34,79 @@ type controlPlane struct {
 	projects   informer[*v1alpha1.AppProject]
 	configMaps informer[*corev1.ConfigMap]
 	secrets    informer[*corev1.Secret]
+	// These are open only if other namespaces are to be served.
+	namespaces   informer[*corev1.Namespace]
+	roles        informer[*rbacv1.Role]
+	roleBindings informer[*rbacv1.RoleBinding]
+	// tenants has the namespaces whose objects are seen. Each is true once the fleet knows of them all.
+	tenants sync.Map
 
 	// versions are those of the objects that the current settings were read from.
 	versions map[types.UID]string
 	current  atomic.Pointer[settings.Settings]
 }
 
-func newControlPlane(from apiServer, namespace string) (*controlPlane, error) {
-	c := &controlPlane{namespace: namespace}
+func newControlPlane(from apiServer, options *Options) (*controlPlane, error) {
+	c, home := &controlPlane{namespace: options.Namespace}, options.Namespace
+	reach := home
+	if len(options.ApplicationNamespaces) > 0 {
+		reach = metav1.NamespaceAll
+		ours := fields.OneTermEqualSelector(metav1.ObjectNameField, roleName(home))
+		if err := cmp.Or(
+			c.namespaces.open(from, reach, &corev1.Namespace{}), c.roles.open(from, reach, &rbacv1.Role{}, ours), c.roleBindings.open(from, reach, &rbacv1.RoleBinding{}, ours),
+		); err != nil {
+			return nil, err
+		}
+	}
 	if err := cmp.Or(
-		c.apps.open(from, namespace, &v1alpha1.Application{}), c.sets.open(from, namespace, &v1alpha1.ApplicationSet{}),
-		c.projects.open(from, namespace, &v1alpha1.AppProject{}),
-		c.configMaps.open(from, namespace, &corev1.ConfigMap{}), c.secrets.open(from, namespace, &corev1.Secret{}),
+		c.apps.open(from, reach, &v1alpha1.Application{}), c.sets.open(from, reach, &v1alpha1.ApplicationSet{}), c.projects.open(from, home, &v1alpha1.AppProject{}),
+		c.configMaps.open(from, home, &corev1.ConfigMap{}), c.secrets.open(from, home, &corev1.Secret{}),
 	); err != nil {
 		return nil, err
 	}
-	return c, c.apps.AddIndexers(toolscache.Indexers{bySet: func(app any) ([]string, error) {
-		if set, owned := setOf(app.(metav1.Object)); owned {
-			return []string{set.String()}, nil
-		}
-		return nil, nil
-	}})
+	return c, cmp.Or(
+		c.apps.AddIndexers(toolscache.Indexers{byParent: func(app any) ([]string, error) { return parentKeys(app.(metav1.Object)), nil }}),
+		c.sets.AddIndexers(toolscache.Indexers{byUID: func(set any) ([]string, error) { return []string{string(set.(metav1.Object).GetUID())}, nil }}),
+	)
 }
 
 // start reports whether all was read before the context ended.
 func (c *controlPlane) start(ctx context.Context) bool {
 	var synced []toolscache.InformerSynced
-	for _, kind := range []toolscache.SharedIndexInformer{c.apps, c.sets, c.projects, c.configMaps, c.secrets} {
-		go kind.RunWithContext(ctx)
-		synced = append(synced, kind.HasSynced)
+	for _, kind := range []toolscache.SharedIndexInformer{
+		c.apps.SharedIndexInformer, c.sets.SharedIndexInformer, c.projects.SharedIndexInformer, c.configMaps.SharedIndexInformer, c.secrets.SharedIndexInformer,
+		c.namespaces.SharedIndexInformer, c.roles.SharedIndexInformer, c.roleBindings.SharedIndexInformer,
+	} {
+		if kind != nil {
+			go kind.RunWithContext(ctx)
+			synced = append(synced, kind.HasSynced)
+		}
 	}
 	return toolscache.WaitForCacheSync(ctx.Done(), synced...)
+}
+
+func (c *controlPlane) sees(namespace string) bool {
+	_, isTenant := c.tenants.Load(namespace)
+	return isTenant || namespace == c.namespace
+}
+
+func (c *controlPlane) serves(namespace string) bool {
+	known, _ := c.tenants.Load(namespace)
+	return known == true || namespace == c.namespace
+}
+
+// app gives nil for one that is absent, or in a namespace that is not served.
+func (c *controlPlane) app(name types.NamespacedName) *v1alpha1.Application {
+	if !c.sees(name.Namespace) {
+		return nil
+	}
+	return c.apps.get(name)
+}
+
+func (c *controlPlane) servedApps() []*v1alpha1.Application { return c.served(c.apps.list()) }
+
+func (c *controlPlane) served(apps []*v1alpha1.Application) []*v1alpha1.Application {
+	return slices.DeleteFunc(apps, func(app *v1alpha1.Application) bool { return !c.sees(app.Namespace) })
 }
 
 // slim drops what is never read, before an object is cached.
@@ -78,17 +124,32 @@ func slim(object any) (any, error) {
 	return cache.TransformStripManagedFields()(object)
 }
 
-func setOf(app metav1.Object) (types.NamespacedName, bool) {
-	owner := metav1.GetControllerOfNoCopy(app)
-	if owner == nil || owner.Kind != v1alpha1.KindApplicationSet {
-		return types.NamespacedName{}, false
+func ownerKey(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
+
+func parentKeys(app metav1.Object) []string {
+	if owner := metav1.GetControllerOfNoCopy(app); owner != nil {
+		return []string{ownerKey(owner.Kind, app.GetNamespace(), owner.Name)}
 	}
-	return types.NamespacedName{Namespace: app.GetNamespace(), Name: owner.Name}, true
+	if uid := app.GetLabels()[v1alpha1.LabelParentUID]; uid != "" {
+		return []string{uid}
+	}
+	return nil
 }
 
-func (c *controlPlane) childrenOf(set types.NamespacedName) []*v1alpha1.Application {
-	found, _ := c.apps.GetIndexer().ByIndex(bySet, set.String()) // It fails only for an unknown index.
-	return typed[*v1alpha1.Application](found)
+// childrenOf includes those in other namespaces only for a parent that places some there, since anyone can write the label.
+func (c *controlPlane) childrenOf(kind string, parent client.Object) []*v1alpha1.Application {
+	found := c.apps.indexed(byParent, ownerKey(kind, parent.GetNamespace(), parent.GetName()))
+	if parent.GetNamespace() == c.namespace && parent.GetAnnotations()[v1alpha1.AnnotationConfinedTo] == "" && slices.Contains(parent.GetFinalizers(), v1alpha1.FinalizerChildren) {
+		found = append(found, c.apps.indexed(byParent, string(parent.GetUID()))...)
+	}
+	return c.served(found)
+}
+
+func (c *controlPlane) setWithUID(uid types.UID) (name types.NamespacedName, found bool) {
+	for _, set := range c.sets.indexed(byUID, string(uid)) {
+		return client.ObjectKeyFromObject(set), true
+	}
+	return name, false
 }
 
 func (c *controlPlane) settings() *settings.Settings { return c.current.Load() }
@@ -122,21 +183,10 @@ func (c *controlPlane) Project(name string) (*v1alpha1.AppProject, bool) {
 	return project, project != nil
 }
 
-// ensureDefaultProject acts at start-up alone: one that an admin deletes must not come straight back, permitting everything.
-func (in *instance) ensureDefaultProject(ctx context.Context) {
-	var failure string
-	var exists wait.ConditionWithContextFunc = func(ctx context.Context) (bool, error) { //nolint:unparam // The library fixes its type.
-		if _, found := in.plane.Project(v1alpha1.DefaultProject); found {
-			return true, nil
-		}
-		if err := client.IgnoreAlreadyExists(in.client.Create(ctx, tenancy.Default(in.options.Namespace))); err != nil && err.Error() != failure {
-			failure = err.Error()
-			in.log.Error(err, "Cannot create the default project, and will keep trying")
-		}
-		return false, nil
+// ProjectNames implements tenancy.Projects.
+func (c *controlPlane) ProjectNames() (names []string) {
+	for _, project := range c.projects.list() {
+		names = append(names, project.Name)
 	}
-	// A short wait spares the first passes a missing project.
-	if wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Second, true, exists) != nil {
-		go func() { _ = wait.PollUntilContextCancel(ctx, time.Second, false, exists) }() // It fails only at shutdown.
-	}
+	return names
 }

@@ -26,7 +26,7 @@ type informer[T client.Object] struct {
 	toolscache.SharedIndexInformer
 }
 
-func (i *informer[T]) open(from apiServer, namespace string, example T) error {
+func (i *informer[T]) open(from apiServer, namespace string, example T, selectors ...fields.Selector) error {
 	kind, err := apiutil.GVKForObject(example, from.scheme)
 	if err != nil {
 		return err
@@ -37,27 +37,34 @@ func (i *informer[T]) open(from apiServer, namespace string, example T) error {
 	} else if err != nil {
 		return err
 	}
-	connection, err := rest.HTTPClientFor(from.config)
+	config := rest.CopyConfig(from.config)
+	config.GroupVersion, config.APIPath, config.ContentType = new(kind.GroupVersion()), "/apis", runtime.ContentTypeJSON
+	config.NegotiatedSerializer = tolerant{serializer.NewCodecFactory(from.scheme).WithoutConversion()}
+	if kind.Group == "" {
+		config.APIPath, config.ContentType = "/api", runtime.ContentTypeProtobuf
+	}
+	api, err := rest.RESTClientFor(config)
 	if err != nil {
 		return err
 	}
-	api, err := apiutil.RESTClientForGVK(kind, false, false, from.config, serializer.NewCodecFactory(from.scheme), connection)
-	if err != nil {
-		return err
-	}
-	source := toolscache.NewListWatchFromClient(api, mapping.Resource.Resource, namespace, fields.Everything())
-	i.SharedIndexInformer = toolscache.NewSharedIndexInformer(source, example, 0, toolscache.Indexers{})
+	source := toolscache.NewListWatchFromClient(api, mapping.Resource.Resource, namespace, fields.AndSelectors(selectors...))
+	i.SharedIndexInformer = toolscache.NewSharedIndexInformer(source, example, 0, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})
 	return i.SetTransform(slim)
 }
 
 // get gives nil for an absent object.
 func (i *informer[T]) get(name types.NamespacedName) T {
-	found, _, _ := i.GetStore().GetByKey(name.String()) // A store in memory never fails.
+	found, _, _ := i.GetStore().GetByKey(toolscache.NamespacedNameAsObjectName(name).String()) // A store in memory never fails.
 	object, _ := found.(T)
 	return object
 }
 
 func (i *informer[T]) list() []T { return typed[T](i.GetStore().List()) }
+
+func (i *informer[T]) indexed(index, key string) []T {
+	found, _ := i.GetIndexer().ByIndex(index, key) // It fails only for an unknown index.
+	return typed[T](found)
+}
 
 // onChange calls handle for all that exists, and then for each change. Before is nil for a new object, and after for a deleted one.
 func (i *informer[T]) onChange(handle func(before, after T)) (toolscache.ResourceEventHandlerRegistration, error) {

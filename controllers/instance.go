@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -51,7 +52,12 @@ type instance struct {
 	clusters *live.Clusters
 	events   record.EventRecorder
 	apps     *appReconciler
-	sets     *setReconciler
+	// parents is by kind.
+	parents  map[string]*parentReconciler
+	claims   *claimReconciler
+	projects *queue
+	// admitting orders the watch events of an app against the coming and going of its namespace.
+	admitting sync.Mutex
 }
 
 func newInstance(mgr manager.Manager, options Options) (*instance, error) {
@@ -59,7 +65,7 @@ func newInstance(mgr manager.Manager, options Options) (*instance, error) {
 	// The number of passes at work bounds the load, and the API server's Retry-After is obeyed.
 	in.config.QPS, in.config.RateLimiter, in.config.UserAgent = -1, nil, fieldOwner
 	scheme := runtime.NewScheme()
-	err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	err := errors.Join(corev1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +82,7 @@ func newInstance(mgr manager.Manager, options Options) (*instance, error) {
 		return nil, err
 	}
 	in.client = client.WithFieldOwner(direct, fieldOwner)
-	in.plane, err = newControlPlane(apiServer{in.config, scheme, mgr.GetRESTMapper()}, options.Namespace)
+	in.plane, err = newControlPlane(apiServer{in.config, scheme, mgr.GetRESTMapper()}, &options)
 	return in, err
 }
 
@@ -111,10 +117,14 @@ func (in *instance) lead(ctx context.Context) error {
 		InUse:  func(ref source.Ref) bool { return in.fleet.InUse(ref) },
 		Notify: func(change source.Change) { in.fleet.SourceChanged(ctx, change) },
 	})
-	in.apps, in.sets = newAppReconciler(in), newSetReconciler(in)
+	in.apps, in.parents = newAppReconciler(in), map[string]*parentReconciler{}
+	for _, kind := range []parentKind{setKind{in}} {
+		in.parents[kind.kind()] = newParentReconciler(in, kind)
+	}
+	in.claims, in.projects = newClaimReconciler(in), newQueue("appproject", in.log, in.releaseProject)
 	in.fleet = fleet.New(fleet.Options{
-		Settings: in.plane.settings, Sources: in.hub, WakeApp: in.apps.queue.Add, WakeSet: in.sets.queue.Add,
-		Serves: func(namespace string) bool { return namespace == in.options.Namespace },
+		Settings: in.plane.settings, Sources: in.hub, WakeApp: in.apps.queue.Add, WakeSet: in.wakeParent,
+		Serves: in.plane.serves,
 	})
 	in.clusters = live.NewClusters(ctx, live.Options{Local: in.config, HealthScripts: in.scripts, Wake: in.apps.queue.Add})
 	in.renderer = manifests.NewRenderer(in.hub, in.options.Limits.render())
@@ -131,14 +141,19 @@ func (in *instance) lead(ctx context.Context) error {
 			"webhook.gitlab.secret or webhook.gogs.secret in Secret argocd-secret")
 	}
 	in.ensureDefaultProject(ctx)
+	in.claims.resume(ctx)
 	// Every app and set is known to the fleet, as pending, before the first pass can prune.
 	if err := in.watch(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
 	in.log.Info("Reconciling", "namespace", in.options.Namespace, "generateOnly", in.options.GenerateOnly)
 	var workers sync.WaitGroup
-	workers.Go(func() { in.sets.queue.run(ctx) })
-	workers.Go(func() { in.apps.queue.run(ctx) })
+	for _, q := range []*queue{in.claims.queue, in.projects, in.apps.queue} {
+		workers.Go(func() { q.run(ctx) })
+	}
+	for _, r := range in.parents {
+		workers.Go(func() { r.queue.run(ctx) })
+	}
 	workers.Wait()
 	return nil
 }

@@ -18,6 +18,9 @@ var (
 	syncs = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "flotilla_syncs_total", Help: "Operations that have ended, by phase.",
 	}, []string{"phase"})
+	generations = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
+		Name: "flotilla_generations_total", Help: "Times that a parent's children were worked out anew.",
+	})
 	applications = prometheus.NewDesc("flotilla_applications", "Applications, by sync status and health.", []string{"sync", "health"}, nil)
 )
 
@@ -28,7 +31,7 @@ func (fleetGauge) Describe(out chan<- *prometheus.Desc) { out <- applications }
 
 func (g fleetGauge) Collect(out chan<- prometheus.Metric) {
 	counts := map[[2]string]float64{}
-	for _, app := range g.plane.apps.list() {
+	for _, app := range g.plane.servedApps() {
 		counts[[2]string{string(cmp.Or(app.Status.Sync.Status, v1alpha1.SyncStatusUnknown)), string(cmp.Or(app.Status.Health.Status, v1alpha1.HealthUnknown))}]++
 	}
 	for labels, count := range counts {

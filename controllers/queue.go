@@ -40,6 +40,12 @@ type queue struct {
 	serve func(lane)
 }
 
+// newQueue makes one with a single lane.
+func newQueue(kind string, log logr.Logger, reconcile func(context.Context, types.NamespacedName) (time.Duration, error)) *queue {
+	const slots = 8
+	return &queue{kind: kind, log: log, slots: slots, reconcile: reconcile, lanes: map[string]lane{}, laneOf: func(types.NamespacedName) string { return "" }}
+}
+
 // Add never blocks.
 func (q *queue) Add(name types.NamespacedName) { q.lane(name).Add(name) }
 

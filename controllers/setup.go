@@ -16,6 +16,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/manifests/worker"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -23,6 +24,10 @@ import (
 type Options struct {
 	// Namespace is the control plane.
 	Namespace string
+	// ApplicationNamespaces are globs, or /regular expressions/, of the other namespaces to serve.
+	ApplicationNamespaces []string
+	// ServiceAccount is the controller's own, which is given rights in those namespaces. It is flotilla by default.
+	ServiceAccount string
 	// GenerateOnly leaves the syncing of Applications to another controller.
 	GenerateOnly bool
 	// WebhookAddress is where pushes are received. Empty means nowhere.
@@ -77,6 +82,12 @@ func Setup(mgr manager.Manager, options Options) error {
 	case v1alpha1.PolicySync, v1alpha1.PolicyCreateOnly, v1alpha1.PolicyCreateUpdate, v1alpha1.PolicyCreateDelete:
 	default:
 		return fmt.Errorf("the policy is %q: use sync, create-only, create-update or create-delete", options.Policy)
+	}
+	options.ServiceAccount = cmp.Or(options.ServiceAccount, "flotilla")
+	for _, pattern := range options.ApplicationNamespaces {
+		if err := settings.CheckNamespacePattern(pattern); err != nil {
+			return err
+		}
 	}
 	in, err := newInstance(mgr, options)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/render"
@@ -26,8 +25,8 @@ func (r *run) clusters(g *v1alpha1.ClusterGenerator) ([]Row, error) {
 	}
 	var rows []Row
 	seen := map[string]bool{}
-	for _, cluster := range r.Clusters() {
-		if (cluster.BuiltIn && !selector.Empty()) || !selector.Matches(labels.Set(cluster.Labels)) || (cluster.Name != "" && seen[cluster.Name]) {
+	for _, cluster := range r.Clusters(selector) {
+		if cluster.Name != "" && seen[cluster.Name] {
 			continue
 		}
 		seen[cluster.Name] = true

@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/render"
 )
@@ -27,7 +29,8 @@ var errTooManyRows = errors.New("the rows exceed the limit of 100,000, or of 5 m
 type Inputs struct {
 	// Repository gives the files at a revision. They must support fs.ReadDir.
 	Repository func(url, revision string) (fs.FS, error)
-	Clusters   func() []Cluster
+	// Clusters gives those that a selector matches.
+	Clusters func(labels.Selector) []Cluster
 	// HiddenDirectories lets directory patterns match folders that start with a dot.
 	HiddenDirectories bool
 	// DoublestarFiles makes a * in a file pattern stop at a slash.

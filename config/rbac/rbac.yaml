@@ -22,7 +22,7 @@ rules:
   verbs: [patch, update]
 - apiGroups: [argoproj.io]
   resources: [appprojects]
-  verbs: [get, list, watch, create]
+  verbs: [get, list, watch, create, patch]
 - apiGroups: [""]
   resources: [configmaps, secrets]
   verbs: [get, list, watch]
@@ -61,5 +61,33 @@ kind: ClusterRoleBinding
 metadata:
   name: flotilla-argocd
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: flotilla-deployer}
+subjects:
+- {kind: ServiceAccount, name: flotilla, namespace: argocd}
+---
+# What it needs to find and claim the namespaces of --application-namespaces.
+# Its rights to write there come from the Role that it then gives itself.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flotilla-namespaces
+rules:
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get, list, watch, patch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+- apiGroups: [argoproj.io]
+  resources: [applications, applicationsets]
+  verbs: [list, watch]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [roles, rolebindings]
+  verbs: [get, list, watch, create, update, delete, escalate, bind]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: flotilla-argocd-namespaces
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: flotilla-namespaces}
 subjects:
 - {kind: ServiceAccount, name: flotilla, namespace: argocd}

@@ -10,6 +10,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -42,8 +43,10 @@ func compileIgnores(rules []v1alpha1.IgnoreApplicationDifferences) ([]ignore, er
 // update gives nil if the live child needs no change, or may get none.
 func (p *Parent) update(desired, live *v1alpha1.Application, ignores []ignore) ([]byte, error) {
 	owner, owned := metav1.GetControllerOfNoCopy(live), p.Owns(live)
-	if owner != nil && !owned {
-		return nil, fmt.Errorf("it belongs to %s %s: change the name in one of the two", owner.Kind, owner.Name)
+	if !owned {
+		if err := p.checkAdoption(live); err != nil {
+			return nil, err
+		}
 	}
 	// One that is being deleted is made again once it is gone.
 	if live.DeletionTimestamp != nil || live.Annotations[v1alpha1.AnnotationPaused] == "true" {
@@ -53,14 +56,18 @@ func (p *Parent) update(desired, live *v1alpha1.Application, ignores []ignore) (
 		Name: live.Name, Labels: live.Labels, Annotations: live.Annotations, Finalizers: live.Finalizers, OwnerReferences: live.OwnerReferences,
 	}}
 	after := *before
-	if !owned || p.Policy == v1alpha1.PolicySync || p.Policy == v1alpha1.PolicyCreateUpdate {
+	if !owned || p.MayUpdate() {
 		after.Spec, after.Finalizers = desired.Spec, keepHookFinalizers(desired.Finalizers, live.Finalizers)
 		after.Labels = preserve(desired.Labels, live.Labels, p.Preserved.Labels)
 		after.Annotations = preserve(desired.Annotations, live.Annotations, slices.Concat(alwaysPreserved, p.Preserved.Annotations))
 	}
-	if owner == nil || owner.UID != p.Reference.UID {
+	if live.Namespace == p.Namespace && (owner == nil || owner.UID != p.Reference.UID) {
 		others := slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(r metav1.OwnerReference) bool { return r.Controller != nil && *r.Controller })
 		after.OwnerReferences = slices.Concat(others, []metav1.OwnerReference{p.Reference})
+	}
+	// No rule of its own may free a child from its parent's confinement.
+	if boundary := desired.Annotations[v1alpha1.AnnotationConfinedTo]; p.isConfined() && live.Annotations[v1alpha1.AnnotationConfinedTo] != boundary {
+		after.Annotations, ignores = labels.Merge(after.Annotations, labels.Set{v1alpha1.AnnotationConfinedTo: boundary}), nil
 	}
 	if equality.Semantic.DeepEqual(before, &after) {
 		return nil, nil

@@ -43,6 +43,8 @@ func controllerCommand() *cobra.Command {
 	flags.StringVar(&f.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "where /healthz and /readyz are served; 0 for nowhere")
 	flags.StringVar(&f.options.WebhookAddress, "webhook-bind-address", ":7000", "where /api/webhook is served; 0 for nowhere")
 	flags.StringVar(&f.manager.PprofBindAddress, "pprof-bind-address", off, "where /debug/pprof is served; 0 for nowhere")
+	flags.StringSliceVar(&f.options.ApplicationNamespaces, "application-namespaces", nil, "other namespaces to serve, as globs or /regular expressions/")
+	flags.StringVar(&f.options.ServiceAccount, "service-account", "flotilla", "the controller's own ServiceAccount, which gets a Role in each served namespace")
 	flags.BoolVar(&f.manager.LeaderElection, "leader-elect", false, "act only while this replica holds the Lease")
 	flags.BoolVar(&f.options.GenerateOnly, "generate-only", false, "keep the Applications of sets, and leave syncing to Argo CD")
 	flags.StringVar(&f.healthChecks, "health-checks", "", "a folder of Lua health checks, laid out as <group>/<Kind>/health.lua")

@@ -36,6 +36,14 @@ func (f *files) Project(name string) (*v1alpha1.AppProject, bool) {
 	return nil, false
 }
 
+// ProjectNames implements tenancy.Projects.
+func (f *files) ProjectNames() (names []string) {
+	for i := range f.projects {
+		names = append(names, f.projects[i].Name)
+	}
+	return names
+}
+
 func (p *preview) readFile(name string) error {
 	in := p.command.InOrStdin()
 	if name != "-" {

@@ -40,11 +40,14 @@ func AdmitDeletion(app *v1alpha1.Application, s *settings.Settings, projects ten
 	if err != nil {
 		return nil, err
 	}
-	return project, cmp.Or(s.Config.Err, project.CheckTenant(app))
+	return project, cmp.Or(s.Config.Err, v1alpha1.Malformed(app), project.CheckTenant(app))
 }
 
 // Validate checks what can be told from the Application alone.
 func Validate(app *v1alpha1.Application) error {
+	if err := v1alpha1.Malformed(app); err != nil {
+		return err
+	}
 	if app.Spec.SourceHydrator != nil {
 		return errors.New("spec.sourceHydrator is not supported: point spec.source at the hydrated branch, or at the dry source")
 	}
@@ -89,7 +92,7 @@ func Request(app *v1alpha1.Application, s *settings.Settings, project *tenancy.P
 		PermitRepository: func(string) error { return nil },
 	}
 	if project != nil {
-		request.PermitRepository = project.CheckRepository
+		request.PermitRepository, request.Verify = project.CheckRepository, project.CheckSignature
 	}
 	return request
 }

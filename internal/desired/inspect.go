@@ -1,11 +1,14 @@
 package desired
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -32,6 +35,13 @@ func (o *Object) inspect(content map[string]any) {
 		for i, webhook := range items(content, "webhooks") {
 			o.notePlaceholder(field(webhook, "clientConfig"), fmt.Sprintf("/webhooks/%d/clientConfig", i))
 		}
+	case kind == resource.Application || kind == resource.AppsSource:
+		o.noteProject(field(content, "spec", "project"))
+	case kind == resource.Set:
+		o.noteProject(field(content, "spec", "template", "spec", "project"))
+	case kind == resource.Project:
+		parent, _ := field(content, "metadata", "annotations", v1alpha1.AnnotationParent).(string)
+		o.Projects = []string{strings.TrimSpace(parent)}
 	case kind == resource.CRD:
 		o.notePlaceholder(field(content, "spec", "conversion", "webhook", "clientConfig"), "/spec/conversion/webhook/clientConfig")
 	case kind.Group == "apiregistration.k8s.io" && kind.Kind == "APIService":
@@ -40,6 +50,13 @@ func (o *Object) inspect(content map[string]any) {
 		o.Injected = append(o.Injected, "/rules")
 	case kind.Group == "networking.k8s.io" && kind.Kind == "Ingress":
 		o.URLs = ingressURLs(field(content, "spec"))
+	}
+}
+
+// noteProject leaves a template out. Each child is checked when it is made.
+func (o *Object) noteProject(value any) {
+	if name, _ := value.(string); !strings.Contains(name, "{{") {
+		o.Projects = []string{cmp.Or(name, v1alpha1.DefaultProject)}
 	}
 }
 

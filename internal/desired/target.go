@@ -11,10 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
 // Target is what an Application wants in its cluster. It is immutable.
@@ -36,6 +38,8 @@ type Object struct {
 	resource.Key
 	resource.Directives
 	Version string
+	// File is where it came from.
+	File string
 	// GenerateName is set in place of Name for a hook that is named at each sync.
 	GenerateName string
 	Marker       resource.Marker
@@ -47,6 +51,8 @@ type Object struct {
 	Random, Injected []string
 	SetsReplicas     bool
 	Images, URLs     []string
+	// Projects are those that an Application, set, source or project puts itself under.
+	Projects []string
 
 	content []byte
 }
@@ -64,6 +70,8 @@ type Placement struct {
 	Instance, Namespace, Server string
 	Config                      *settings.Config
 	Scope                       Scope
+	// ConfinedTo is the project that the app's descendants must stay within, if any.
+	ConfinedTo string
 }
 
 // NewTarget gives rendered objects their namespaces and markers.
@@ -77,6 +85,7 @@ func NewTarget(rendered *manifests.Result, placement Placement) (*Target, error)
 		return nil, err
 	}
 	output := sha256.New()
+	output.Write([]byte(placement.ConfinedTo))
 	for _, found := range all {
 		output.Write(found.JSON)
 		if placement.Config.Resources.Excludes(found.key.Group, found.key.Kind, placement.Server) {
@@ -112,7 +121,7 @@ func (t *Target) add(found identified, placement Placement) error {
 		return err
 	}
 	object := &Object{
-		Key: found.key, Version: found.version, Definition: found.definition,
+		File: origin(found.Object), Key: found.key, Version: found.version, Definition: found.definition,
 		Directives: resource.ReadDirectives(content.GetAnnotations()),
 	}
 	if object.Name == "" {
@@ -129,6 +138,9 @@ func (t *Target) add(found identified, placement Placement) error {
 	if err := object.mark(content, placement); err != nil {
 		return err
 	}
+	if placement.ConfinedTo != "" && tenancy.IsInherited(object.GroupKind()) {
+		resource.Annotate(content, v1alpha1.AnnotationConfinedTo, placement.ConfinedTo)
+	}
 	object.inspect(content.Object)
 	object.Digest = diff.Sum(content.Object)
 	object.content, err = json.Marshal(content.Object)
@@ -137,8 +149,8 @@ func (t *Target) add(found identified, placement Placement) error {
 }
 
 func (o *Object) mark(content *unstructured.Unstructured, placement Placement) error {
-	// A CRD goes unmarked, and so is never pruned, unless its manifest has a namespace.
-	unmarked := o.GroupKind() == resource.CRD && content.GetNamespace() == ""
+	// A CRD goes unmarked, and so is never pruned, unless its manifest has a namespace or a marker.
+	unmarked := o.GroupKind() == resource.CRD && content.GetNamespace() == "" && content.GetAnnotations()[v1alpha1.AnnotationTrackingID] == ""
 	content.SetNamespace(o.Namespace)
 	if unmarked {
 		return nil

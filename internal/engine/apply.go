@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -38,7 +37,7 @@ func isLenient(i *item, options resource.Options) bool {
 func isForced(i *item, sync *v1alpha1.SyncOperation) bool {
 	strategy := cmp.Or(sync.SyncStrategy, &v1alpha1.SyncStrategy{})
 	asked := cmp.Or(strategy.Apply, strategy.Hook, &v1alpha1.SyncStrategyOptions{}).Force || hasOption(i, nil, resource.Force)
-	return asked && !slices.Contains([]string{resource.Namespace.Kind, resource.CRD.Kind, resource.Application.Kind, resource.Set.Kind}, i.Kind)
+	return asked && i.GroupKind() != resource.Namespace && i.GroupKind() != resource.CRD && !resource.MakesApps(i.GroupKind())
 }
 
 // migrants lists the client-side managers whose fields must become ours before
@@ -60,6 +59,9 @@ func (p *Pass) apply(ctx context.Context, i *item, sync *v1alpha1.SyncOperation)
 	replace := i.live != nil && hasOption(i, options, resource.Replace)
 	if replace && isForced(i, sync) {
 		return p.recreate(ctx, i.live)
+	}
+	if err := p.reserve(ctx, i, options); err != nil {
+		return err
 	}
 	var reply live.Reply
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {

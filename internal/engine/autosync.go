@@ -46,6 +46,10 @@ func (p *Pass) AutoSync(c *Comparison, revisions []string) *v1alpha1.Operation {
 	} else {
 		operation.Sync.Revision = revisions[0]
 	}
+	if err := p.CheckWindows(); err != nil {
+		p.Note(v1alpha1.ConditionSyncBlocked, "the sync waits for a sync window: "+err.Error())
+		return nil
+	}
 	last := p.App.Status.OperationState
 	if !p.wasAttempted(c, revisions) {
 		p.Memory.heals = 0
@@ -140,4 +144,14 @@ func (p *Pass) namespaceChanged() bool {
 	last := p.App.Status.OperationState
 	return p.namespaceMetadata() != nil &&
 		(last == nil || last.SyncResult == nil || !equality.Semantic.DeepEqual(p.namespaceMetadata(), last.SyncResult.ManagedNamespaceMetadata))
+}
+
+// Tried reports whether a sync of the whole target has been started, and has left nothing for later.
+func (p *Pass) Tried(c *Comparison, revisions []string) bool {
+	if !p.wasAttempted(c, revisions) {
+		return false
+	}
+	last := p.App.Status.OperationState
+	prunes := last.Operation.Sync != nil && last.Operation.Sync.Prune
+	return last.Phase != v1alpha1.OperationSucceeded || !slices.ContainsFunc(c.items, func(i *item) bool { return i.isDue(prunes) && p.wasPutOff(i) })
 }

@@ -70,7 +70,7 @@ func (p *Pass) Compare(ctx context.Context, target *desired.Target) (*Comparison
 		if wanted[o.Key] = true; !isApplied(o) {
 			continue
 		}
-		i := &item{Key: o.Key, desired: o, forbidden: p.Project.CheckObject(p.Cluster, o.Key), unserved: unserved[o.GroupVersionKind()]}
+		i := &item{Key: o.Key, desired: o, forbidden: p.checkWrite(o), unserved: unserved[o.GroupVersionKind()]}
 		if o.Hook {
 			c.hooks = append(c.hooks, i)
 			continue

@@ -169,7 +169,7 @@ func (p *Pass) runDeleteHooks(ctx context.Context, target *desired.Target, phase
 }
 
 func (p *Pass) runDeleteHook(ctx context.Context, t *task) (succeeded bool, err error) {
-	if err := p.Project.CheckObject(p.Cluster, t.key); err != nil {
+	if err := p.checkWrite(t.desired); err != nil {
 		return false, err
 	}
 	// Listed, so that a restart finds it for the cleanup.

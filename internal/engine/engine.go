@@ -154,7 +154,7 @@ func isApplied(o *desired.Object) bool { return !o.Skip && (!o.Hook || len(o.Pha
 func (p *Pass) Declared(target *desired.Target) []resource.Key {
 	keys := make([]resource.Key, 0, len(target.Objects))
 	for _, o := range target.Objects {
-		if !o.Hook && !o.Skip && p.Project.CheckObject(p.Cluster, o.Key) == nil {
+		if !o.Hook && !o.Skip && p.checkDeclaration(o) == nil {
 			keys = append(keys, o.Key)
 		}
 	}

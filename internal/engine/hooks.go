@@ -136,7 +136,7 @@ func (a *attempt) cleanUpHooks(ctx context.Context, succeeded bool) error {
 }
 
 func (p *Pass) deleteHook(ctx context.Context, hook *live.Object) error {
-	if err := p.Project.CheckObject(p.Cluster, hook.Key); err != nil {
+	if err := p.checkLive(hook); err != nil {
 		return err
 	}
 	if !hook.Terminating {

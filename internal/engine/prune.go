@@ -38,7 +38,7 @@ func (p *Pass) judge(o *live.Object) guard.Verdict {
 	subject := guard.Object{
 		Key: o.Key, Directives: o.Directives, AppOptions: p.specOptions(), Cascade: p.App.DeletionTimestamp != nil,
 		Owned: o.Marker.Owner() == p.instance() && !o.HasOwner, IsApp: p.isSelf(o.Key),
-		Forbidden: p.Project.CheckObject(p.Cluster, o.Key), Defines: *cmp.Or(o.Subject, &resource.Key{}), Fleet: neighbours{p},
+		Forbidden: p.checkLive(o), Defines: *cmp.Or(o.Subject, &resource.Key{}), Fleet: neighbours{p},
 	}
 	since := p.App.DeletionTimestamp
 	if state := p.Running(); state != nil && since == nil {
@@ -80,12 +80,10 @@ func (p *Pass) judgePrunes(extraneous []*live.Object) []*item {
 	return items
 }
 
-func isApplication(key resource.Key) bool {
-	return key.GroupKind() == resource.Application || key.GroupKind() == resource.Set
-}
+func isApplication(key resource.Key) bool { return resource.MakesApps(key.GroupKind()) }
 
 func (p *Pass) descendants(o *live.Object, seen map[types.UID]bool) int {
-	if seen[o.UID] = true; o.GroupKind() == resource.Set {
+	if seen[o.UID] = true; o.GroupKind() != resource.Application {
 		return o.Children
 	}
 	child := v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name}}

@@ -72,7 +72,8 @@ func (p *Pass) noteItem(i *item) {
 		summary.IsAppOfApps = summary.IsAppOfApps || i.GroupKind() == resource.Application
 	}
 	if i.standing.Shared() && !i.standing.Undecided {
-		p.Note(v1alpha1.ConditionSharedResourceWarning, fmt.Sprintf("%s belongs to Application %s, so this one leaves it alone: remove it from one of the two", i.Key, i.standing.Rival))
+		p.Note(v1alpha1.ConditionSharedResourceWarning, fmt.Sprintf("%s in %s belongs to Application %s, so this one leaves it alone: remove it from one of the two",
+			i.Key, i.desired.File, p.Fleet.Describe(i.standing.Rival)))
 	}
 	p.noteHold(i.Key, i.verdict)
 }

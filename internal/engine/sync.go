@@ -30,6 +30,10 @@ type attempt struct {
 // error leaves it running, and costs it no retry.
 func (p *Pass) Advance(ctx context.Context, c *Comparison) error {
 	state := p.Running()
+	if err := p.CheckWindows(); err != nil {
+		state.Message = "Sync operation blocked by sync window: " + err.Error()
+		return nil
+	}
 	if state.FinishedAt != nil {
 		delay, _ := retryDelay(state.Operation.Retry.Backoff, state.RetryCount)
 		if left := time.Until(state.FinishedAt.Add(delay)); left > 0 {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/readset"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -23,14 +25,20 @@ type app struct {
 	uid          types.UID
 	cluster      string
 	repositories []string
-	observed     bool
-	deleting     bool
+	// folder is that of its first source, for messages.
+	folder   string
+	observed bool
+	deleting bool
 
 	// An app is pending until a pass ends that began at this epoch and generation.
 	epoch            uint64
 	wantedGeneration int64
 	seenGeneration   int64
 	failure          error
+
+	// progress is the word of the pass that had this ticket.
+	reported Ticket
+	progress children.Progress
 
 	// declaredIn is empty until the app's declarations are known.
 	declaredIn string
@@ -116,7 +124,8 @@ func (f *Fleet) expect(name Name, a *app, application *v1alpha1.Application) {
 	}
 	a.wantedGeneration = max(a.wantedGeneration, application.Generation)
 	a.cluster, a.repositories = f.clusterOf(application), nil
-	for _, source := range application.Spec.AllSources() {
+	for _, source := range slices.Backward(application.Spec.AllSources()) {
+		a.folder = cmp.Or(source.Chart, source.Path)
 		a.repositories = append(a.repositories, settings.NormalizeURL(source.RepoURL))
 	}
 	f.pending[name] = a
@@ -128,6 +137,16 @@ func (f *Fleet) invalidate(name Name, a *app) {
 	if !a.deleting {
 		f.pending[name] = a
 	}
+}
+
+// Describe names an app and its source.
+func (f *Fleet) Describe(name Name) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if a := f.apps[name]; a != nil && a.folder != "" {
+		return name.String() + " (" + a.folder + ")"
+	}
+	return name.String()
 }
 
 // Begin starts a pass. Call it before reading any source.
@@ -202,6 +221,7 @@ func (f *Fleet) remove(name Name, a *app) {
 	delete(f.apps, name)
 	delete(f.broken, name)
 	f.settle(name)
+	f.release(reader{roleProgress, name})
 }
 
 func (f *Fleet) settle(name Name) {

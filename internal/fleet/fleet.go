@@ -53,6 +53,8 @@ const (
 	roleApp role = iota
 	roleOperation
 	roleSet
+	// roleProgress is never woken: it is what those who follow an app wait for.
+	roleProgress
 )
 
 // reader is something that reads sources, and can be woken.

@@ -23,6 +23,8 @@ type Doomed struct {
 	UID  types.UID
 	// Descendants counts the Applications that would go with it.
 	Descendants int
+	// Caution, if set, is why this one alone needs approval.
+	Caution string
 }
 
 // Brake holds a mass deletion of a parent's children until a person approves
@@ -37,6 +39,9 @@ func Brake(parentAnnotations map[string]string, doomed []Doomed, total int, empt
 	sum := sha256.Sum256([]byte(strings.Join(uids, ",")))
 	digest := fmt.Sprintf("%x", sum[:8])
 	cause := excess(strings.TrimSpace(parentAnnotations[v1alpha1.AnnotationMaxDeletions]), count, total, emptied)
+	if i := slices.IndexFunc(doomed, func(d Doomed) bool { return d.Caution != "" }); i >= 0 && cause == "" {
+		cause = doomed[i].Caution
+	}
 	if count == 0 || cause == "" || strings.TrimSpace(parentAnnotations[v1alpha1.AnnotationApproveDeletion]) == digest {
 		return Verdict{}
 	}

@@ -36,6 +36,8 @@ type Object struct {
 	HookFinalizer bool
 	// Subject is the workload that an autoscaler targets, or the kind that a CRD defines.
 	Subject *resource.Key
+	// ConfinedTo names the confined project that it descends from, if any.
+	ConfinedTo string
 	// Children is the number of Applications of a set.
 	Children int
 	// Paused is set on a paused Application, and PausedByUs if a sync applied that annotation.
@@ -63,8 +65,8 @@ func (c *cluster) reduce(whole *unstructured.Unstructured) *Object {
 		Key:     resource.Key{Group: intern(kind.Group), Kind: intern(kind.Kind), Namespace: intern(whole.GetNamespace()), Name: whole.GetName()},
 		State:   State{UID: whole.GetUID(), Content: diff.Sum(diff.Content(whole.Object)), Terminating: whole.GetDeletionTimestamp() != nil},
 		Version: intern(kind.Version), ResourceVersion: whole.GetResourceVersion(), Directives: noDirectives,
-		HasOwner: len(whole.GetOwnerReferences()) > 0,
-		HookRun:  annotations[v1alpha1.AnnotationHookRun], HookFinalizer: slices.Contains(whole.GetFinalizers(), v1alpha1.FinalizerHook),
+		HasOwner: len(whole.GetOwnerReferences()) > 0, ConfinedTo: annotations[v1alpha1.AnnotationConfinedTo],
+		HookRun: annotations[v1alpha1.AnnotationHookRun], HookFinalizer: slices.Contains(whole.GetFinalizers(), v1alpha1.FinalizerHook),
 	}
 	o.Marker = resource.ReadMarker(c.profile.Tracking, o.Key, whole.GetLabels(), annotations)
 	if directives := resource.ReadDirectives(annotations); !directives.IsZero() {

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
@@ -34,6 +36,14 @@ func (v *View) endpoint(kind schema.GroupVersionKind) (endpoint, error) {
 	return v.cluster.resolve(kind, v)
 }
 
+func (v *View) request(verb string, at endpoint, namespace, name string) *rest.Request {
+	request := v.cluster.client.request(verb, at, namespace, name)
+	if v.identity != "" {
+		request.SetHeader(transport.ImpersonateUserHeader, v.identity)
+	}
+	return request
+}
+
 // Fetch reads an object from the API server, or with no name, a list. It gives nil if there is none.
 func (v *View) Fetch(ctx context.Context, key resource.Key, version string) (*unstructured.Unstructured, error) {
 	const maxListed = 5000
@@ -41,7 +51,7 @@ func (v *View) Fetch(ctx context.Context, key resource.Key, version string) (*un
 	if err != nil {
 		return nil, err
 	}
-	request := v.cluster.client.request(http.MethodGet, at, key.Namespace, key.Name)
+	request := v.request(http.MethodGet, at, key.Namespace, key.Name)
 	if key.Name == "" {
 		request.Param("limit", fmt.Sprint(maxListed))
 	}
@@ -78,7 +88,7 @@ func (v *View) Send(ctx context.Context, object *unstructured.Unstructured, writ
 	if write.Lenient {
 		validation = metav1.FieldValidationIgnore
 	}
-	request := v.cluster.client.request(write.Verb, at, object.GetNamespace(), name).
+	request := v.request(write.Verb, at, object.GetNamespace(), name).
 		Param("fieldManager", resource.FieldManager).Param("fieldValidation", validation).SetHeader("Content-Type", "application/json").Body(body)
 	if write.Verb == http.MethodPatch {
 		request.Param("force", "true").SetHeader("Content-Type", string(types.ApplyPatchType))
@@ -115,7 +125,7 @@ func (v *View) Patch(ctx context.Context, key resource.Key, version string, patc
 	if err != nil {
 		return nil, err
 	}
-	return v.cluster.client.do(ctx, v.cluster.client.request(http.MethodPatch, at, key.Namespace, key.Name).
+	return v.cluster.client.do(ctx, v.request(http.MethodPatch, at, key.Namespace, key.Name).
 		Param("fieldManager", "flotilla").SetHeader("Content-Type", string(types.JSONPatchType)).Body(patch))
 }
 
@@ -133,7 +143,7 @@ func (v *View) Delete(ctx context.Context, object *Object, propagation metav1.De
 	if err != nil {
 		return err
 	}
-	request := v.cluster.client.request(http.MethodDelete, at, object.Namespace, object.Name).SetHeader("Content-Type", "application/json").Body(body)
+	request := v.request(http.MethodDelete, at, object.Namespace, object.Name).SetHeader("Content-Type", "application/json").Body(body)
 	if _, err := v.cluster.client.do(ctx, request); err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}

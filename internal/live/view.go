@@ -16,6 +16,8 @@ type View struct {
 	cluster  *cluster
 	app      types.NamespacedName
 	instance string
+	// identity is whom its requests impersonate, if anyone. Only the app's own pass uses it.
+	identity string
 
 	// The cluster's mutex guards the rest. keys and kinds say whether each was asked about in this pass.
 	keys   map[resource.Key]bool
@@ -34,7 +36,7 @@ func (c *cluster) newView(app types.NamespacedName, instance string) *View {
 
 // removeView reports whether the view was the last.
 func (c *cluster) removeView(view *View) bool {
-	view.Begin()
+	view.Begin("")
 	view.End()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -47,9 +49,10 @@ func (v *View) lock() func() {
 	return v.cluster.mu.Unlock
 }
 
-// Begin starts a pass.
-func (v *View) Begin() {
+// Begin starts a pass, whose requests are made as a user, or with none as the controller. Watches always are.
+func (v *View) Begin(identity string) {
 	defer v.lock()()
+	v.identity = identity
 	for key := range v.keys {
 		v.keys[key] = false
 	}

@@ -90,6 +90,9 @@ func (r *Renderer) Render(ctx context.Context, request Request, previous *Result
 			revisions[i] = snapshot.Revision()
 		}
 	}
+	if refusal := verify(ctx, &request, sources); refusal != nil {
+		return refusal, revisions
+	}
 	key := sha256.Sum256(encoded)
 	if previous != nil && previous.job == key && !previous.Transient && previous.Reads.Holds(ctx, sources) && previous.consulted.holds(ctx, &request) {
 		renders.WithLabelValues("cached").Inc()
@@ -105,6 +108,23 @@ func (r *Renderer) Render(ctx context.Context, request Request, previous *Result
 		renders.WithLabelValues("error").Inc()
 	}
 	return result, revisions
+}
+
+// verify stands outside the cache, so that a signed commit renders only the apps
+// that it touches. A refusal depends on the revision, and any commit may lift it.
+func verify(ctx context.Context, request *Request, sources source.Provider) *Result {
+	if request.Verify == nil {
+		return nil
+	}
+	recorder := readset.NewRecorder(sources)
+	for _, ref := range request.Refs() {
+		if snapshot, err := recorder.Snapshot(ctx, ref); err == nil {
+			if err := request.Verify(ref.URL, snapshot); err != nil {
+				return &Result{Err: fmt.Errorf("revision %s: %w", snapshot.Revision(), err), Reads: recorder.Set()}
+			}
+		}
+	}
+	return nil
 }
 
 func (r *Renderer) run(h *host, job tool.Job, encoded []byte) *Result {

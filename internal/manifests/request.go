@@ -30,6 +30,8 @@ type Request struct {
 	// PermitRepository applies the project's sourceRepos to a repository that
 	// a source pulls in, such as a remote base.
 	PermitRepository func(url string) error
+	// Verify, if set, applies the project's signature checks to each source.
+	Verify func(url string, snapshot *source.Snapshot) error
 }
 
 // Cluster is what a chart may learn about its destination.

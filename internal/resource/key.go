@@ -22,6 +22,8 @@ var (
 	Autoscaler  = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 	Application = schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.KindApplication}
 	Set         = schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.KindApplicationSet}
+	Project     = schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.KindAppProject}
+	AppsSource  = schema.GroupKind{Group: "flotilla.dev", Kind: "AppsSource"}
 )
 
 // Key identifies an object in one cluster, at any API version. A cluster-scoped
@@ -52,6 +54,11 @@ func (k Key) Compare(other Key) int {
 		cmp.Compare(k.Group, other.Group), cmp.Compare(k.Kind, other.Kind),
 		cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Name, other.Name),
 	)
+}
+
+// MakesApps reports whether objects of the kind are Applications, or have them as children.
+func MakesApps(kind schema.GroupKind) bool {
+	return kind == Application || kind == Set || kind == AppsSource
 }
 
 // IsAdmissionWebhook reports whether objects of the kind configure admission webhooks.

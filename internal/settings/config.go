@@ -24,12 +24,15 @@ const (
 
 // Config is argocd-cm, with defaults filled in.
 type Config struct {
+	// Version changes whenever the ConfigMap does.
+	Version          string
 	Tracking         Tracking
 	Tools            Tools
 	Resources        Resources
 	GlobalProjects   []GlobalProject
 	InClusterEnabled bool
-	Impersonation    bool
+	// Impersonation syncs as a project's service accounts. Unless it is enforced, an app with none uses the controller's.
+	Impersonation, ImpersonationEnforced bool
 	// PollInterval is the time between ref listings of a repository. Zero turns polling off.
 	PollInterval, PollJitter time.Duration
 	MaxWebhookBytes          int64
@@ -69,13 +72,14 @@ type configReader struct {
 func readConfig(data map[string]string) Config {
 	r := &configReader{data: data}
 	config := Config{
-		Tracking:         r.tracking(),
-		Tools:            r.tools(),
-		Resources:        r.resources(),
-		InClusterEnabled: readKey(r, "cluster.inClusterEnabled", true, strconv.ParseBool),
-		Impersonation:    readKey(r, "application.sync.impersonation.enabled", false, strconv.ParseBool),
-		PollInterval:     readKey(r, "timeout.reconciliation", 2*time.Minute, time.ParseDuration),
-		MaxWebhookBytes:  int64(readKey(r, "webhook.maxPayloadSizeMB", 50, strconv.Atoi)) << 20,
+		Tracking:              r.tracking(),
+		Tools:                 r.tools(),
+		Resources:             r.resources(),
+		InClusterEnabled:      readKey(r, "cluster.inClusterEnabled", true, strconv.ParseBool),
+		Impersonation:         readKey(r, "application.sync.impersonation.enabled", false, strconv.ParseBool),
+		ImpersonationEnforced: readKey(r, "application.sync.impersonation.enforced", true, strconv.ParseBool),
+		PollInterval:          readKey(r, "timeout.reconciliation", 2*time.Minute, time.ParseDuration),
+		MaxWebhookBytes:       int64(readKey(r, "webhook.maxPayloadSizeMB", 50, strconv.Atoi)) << 20,
 	}
 	config.PollJitter = readKey(r, "timeout.reconciliation.jitter", min(time.Minute, config.PollInterval/2), time.ParseDuration)
 	r.yaml("globalProjects", &config.GlobalProjects)

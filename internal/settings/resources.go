@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gobwas/glob"
 	"sigs.k8s.io/yaml"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -56,16 +55,6 @@ func (r *Resources) Excludes(group, kind, server string) bool {
 
 func matchesAny(patterns []string, text string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool { return MatchGlob(pattern, text) })
-}
-
-// MatchGlob matches the whole text. A star stops only at the given separators,
-// and a malformed pattern matches nothing.
-func MatchGlob(pattern, text string, separators ...rune) bool {
-	if !strings.ContainsAny(pattern, `*?[{\`) {
-		return pattern == text
-	}
-	compiled, err := glob.Compile(pattern, separators...)
-	return err == nil && compiled.Match(text)
 }
 
 const customizations = "resource.customizations"

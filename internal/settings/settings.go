@@ -19,6 +19,7 @@ const (
 	configName     = "argocd-cm"
 	tlsCertsName   = "argocd-tls-certs-cm"
 	knownHostsName = "argocd-ssh-known-hosts-cm"
+	gpgKeysName    = "argocd-gpg-keys-cm"
 	secretName     = "argocd-secret"
 )
 
@@ -29,6 +30,8 @@ type Settings struct {
 	Namespace string
 	// Config is argocd-cm.
 	Config Config
+	// Keyring is argocd-gpg-keys-cm.
+	Keyring *Keyring
 
 	repositories []Repository
 	templates    []Repository
@@ -41,11 +44,14 @@ type Settings struct {
 
 // New reads the control plane's objects. Those that it does not know are ignored.
 func New(namespace string, configMaps []corev1.ConfigMap, secrets []corev1.Secret) *Settings {
-	s := &Settings{Namespace: namespace, Config: readConfig(nil), partOfArgoCD: map[string]secretData{}}
+	s := &Settings{Namespace: namespace, Config: readConfig(nil), Keyring: newKeyring(nil), partOfArgoCD: map[string]secretData{}}
 	for _, configMap := range configMaps {
 		switch configMap.Name {
 		case configName:
 			s.Config = readConfig(configMap.Data)
+			s.Config.Version = configMap.ResourceVersion
+		case gpgKeysName:
+			s.Keyring = newKeyring(configMap.Data)
 		case tlsCertsName:
 			s.tlsCerts = configMap.Data
 		case knownHostsName:
@@ -75,7 +81,7 @@ func IsSetting(object metav1.Object) bool {
 	if _, isSecret := object.(*corev1.Secret); isSecret {
 		return object.GetName() == secretName || object.GetLabels()[v1alpha1.LabelSecretType] != "" || isPartOfArgoCD(object)
 	}
-	return slices.Contains([]string{configName, tlsCertsName, knownHostsName}, object.GetName())
+	return slices.Contains([]string{configName, tlsCertsName, knownHostsName, gpgKeysName}, object.GetName())
 }
 
 func isPartOfArgoCD(object metav1.Object) bool {

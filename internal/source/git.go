@@ -66,7 +66,7 @@ func (g *gitOrigin) resolve(ctx context.Context, refs listing, ref Ref, held *Sn
 	}
 	var previous plumbing.Hash
 	if held != nil {
-		if previous = plumbing.NewHash(held.revision); previous == hash {
+		if previous = plumbing.NewHash(held.revision); held.named == hash {
 			return held, nil
 		}
 	}
@@ -172,5 +172,7 @@ func (g *gitOrigin) snapshot(ctx context.Context, from store, hash plumbing.Hash
 	if err != nil {
 		return nil, err
 	}
-	return newSnapshot(from.with(packs...), Hash(commit.TreeHash), commit.Hash.String()), nil
+	snapshot := newSnapshot(from.with(packs...), Hash(commit.TreeHash), commit.Hash.String())
+	snapshot.named = hash
+	return snapshot, nil
 }

@@ -108,7 +108,9 @@ func (r *gitRemote) list(ctx context.Context) (refs listing, err error) {
 	defer cancel()
 	err = r.session(ctx, func(_ transport.UploadPackSession, advertised *packp.AdvRefs) error {
 		refs = maps.Clone(advertised.References)
-		maps.Copy(refs, advertised.Peeled)
+		for name, commit := range advertised.Peeled {
+			refs[tagObject+name], refs[name] = refs[name], commit
+		}
 		if advertised.Head != nil {
 			refs["HEAD"] = *advertised.Head
 		}
@@ -185,10 +187,16 @@ func (f fetchRequest) encode(advertised *packp.AdvRefs) (*packp.UploadPackReques
 
 // advertisedAs finds the hash by which the server will send a commit.
 func advertisedAs(advertised *packp.AdvRefs, commit plumbing.Hash) (plumbing.Hash, error) {
+	var viaTag plumbing.Hash
 	for name, hash := range advertised.References {
-		if hash == commit || advertised.Peeled[name] == commit {
+		if hash == commit {
 			return hash, nil
+		} else if advertised.Peeled[name] == commit {
+			viaTag = hash
 		}
+	}
+	if !viaTag.IsZero() {
+		return viaTag, nil
 	}
 	if (advertised.Head != nil && *advertised.Head == commit) || advertised.Capabilities.Supports(capability.AllowReachableSHA1InWant) {
 		return commit, nil

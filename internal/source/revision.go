@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -19,7 +20,10 @@ var (
 // listing maps a remote's full ref names, and HEAD, to peeled commits.
 type listing map[string]plumbing.Hash
 
-// resolve finds the commit of a revision that names a ref or a range of tags.
+// tagObject starts the entries that give an annotated tag itself. No ref's name has a space.
+const tagObject = "tag "
+
+// resolve finds the commit, or the annotated tag, of a revision that names a ref or a range of tags.
 func (l listing) resolve(revision, tagPrefix string) (plumbing.Hash, bool) {
 	if revision == "" {
 		revision = "HEAD"
@@ -40,7 +44,7 @@ func (l listing) resolve(revision, tagPrefix string) (plumbing.Hash, bool) {
 	// As in git itself, a tag comes before a branch of the same name.
 	for _, prefix := range []string{"", "refs/tags/", "refs/heads/", "refs/"} {
 		if hash, found := l[prefix+revision]; found {
-			return hash, true
+			return cmp.Or(l[tagObject+prefix+revision], hash), true
 		}
 	}
 	return plumbing.ZeroHash, false

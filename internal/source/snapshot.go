@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
 )
 
 const (
@@ -63,7 +65,9 @@ type Snapshot struct {
 	storage  storage
 	root     entry
 	revision string
-	observe  func(Fact, Hash)
+	// named is the commit, or the annotated tag, that a git revision named.
+	named   plumbing.Hash
+	observe func(Fact, Hash)
 }
 
 func newSnapshot(s storage, root Hash, revision string) *Snapshot {

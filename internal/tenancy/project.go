@@ -3,27 +3,41 @@
 package tenancy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
 // ErrNoProject marks a project that does not exist.
 var ErrNoProject = errors.New("does not exist")
 
+const maxAncestors = 16
+
 // Projects finds the control plane's AppProjects. Callers do not change what it returns.
 type Projects interface {
 	Project(name string) (*v1alpha1.AppProject, bool)
+	ProjectNames() []string
 }
 
-// Project is an AppProject with all that it gains from Secrets and global projects.
+// Project is an AppProject and its ancestors. Whatever it permits has passed all of them.
 type Project struct {
+	// levels holds the project itself, then its parent, and so on.
+	levels   []*rules
+	projects Projects
+	settings *settings.Settings
+}
+
+// rules is one AppProject, with all that it gains from Secrets and global projects.
+type rules struct {
 	name        string
 	annotations map[string]string
 	spec        v1alpha1.AppProjectSpec
@@ -44,11 +58,53 @@ func Default(namespace string) *v1alpha1.AppProject {
 
 // Resolve builds the effective project.
 func Resolve(name string, projects Projects, s *settings.Settings) (*Project, error) {
-	stored, found := projects.Project(name)
-	if !found {
-		return nil, fmt.Errorf("project %q %w: create that AppProject in namespace %s, or correct spec.project", name, ErrNoProject, s.Namespace)
+	p := &Project{projects: projects, settings: s}
+	for next := name; next != ""; next = strings.TrimSpace(p.levels[len(p.levels)-1].annotations[v1alpha1.AnnotationParent]) {
+		stored, found := projects.Project(next)
+		switch {
+		case !found && next == name:
+			return nil, fmt.Errorf("project %q %w: create that AppProject in namespace %s, or correct spec.project", name, ErrNoProject, s.Namespace)
+		case !found:
+			return nil, fmt.Errorf("project %q descends from %q, which is missing: create it, or correct the annotation %s", name, next, v1alpha1.AnnotationParent)
+		case p.Within(next) || len(p.levels) > maxAncestors:
+			return nil, fmt.Errorf("the parents of project %q form a cycle, or exceed the limit of %d: correct the annotation %s of %q",
+				name, maxAncestors, v1alpha1.AnnotationParent, p.levels[len(p.levels)-1].name)
+		}
+		level, err := newRules(stored, projects, s)
+		if err != nil {
+			return nil, err
+		}
+		p.levels = append(p.levels, level)
 	}
-	p := &Project{name: name, annotations: stored.Annotations, spec: stored.Spec, settings: s}
+	return p, p.checkDescent()
+}
+
+// Name is the project's own.
+func (p *Project) Name() string { return p.levels[0].name }
+
+// Within reports whether the project is the named one, or descends from it.
+func (p *Project) Within(name string) bool {
+	return slices.ContainsFunc(p.levels, func(level *rules) bool { return level.name == name })
+}
+
+// all gives the first objection, from the project itself upwards.
+func (p *Project) all(check func(*rules) error) error {
+	for i, level := range p.levels {
+		if err := check(level); err != nil && i > 0 {
+			return fmt.Errorf("%w (project %q descends from it)", err, p.Name())
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newRules(stored *v1alpha1.AppProject, projects Projects, s *settings.Settings) (*rules, error) {
+	name := stored.Name
+	if err := v1alpha1.Malformed(stored); err != nil {
+		return nil, fmt.Errorf("project %q: %w", name, err)
+	}
+	p := &rules{name: name, annotations: stored.Annotations, spec: stored.Spec, settings: s}
 	for _, global := range s.Config.GlobalProjects {
 		selector, err := metav1.LabelSelectorAsSelector(&global.LabelSelector)
 		if err != nil {
@@ -67,7 +123,7 @@ func Resolve(name string, projects Projects, s *settings.Settings) (*Project, er
 	return p, nil
 }
 
-func (p *Project) inherit(from *v1alpha1.AppProjectSpec) {
+func (p *rules) inherit(from *v1alpha1.AppProjectSpec) {
 	extend(&p.spec.SourceRepos, from.SourceRepos)
 	extend(&p.spec.Destinations, from.Destinations)
 	extend(&p.spec.ClusterResourceWhitelist, from.ClusterResourceWhitelist)
@@ -75,51 +131,25 @@ func (p *Project) inherit(from *v1alpha1.AppProjectSpec) {
 	extend(&p.spec.NamespaceResourceWhitelist, from.NamespaceResourceWhitelist)
 	extend(&p.spec.NamespaceResourceBlacklist, from.NamespaceResourceBlacklist)
 	extend(&p.spec.SyncWindows, from.SyncWindows)
+	extend(&p.spec.DestinationServiceAccounts, from.DestinationServiceAccounts)
 }
 
 // extend never writes to the list's own array, which belongs to the cache.
 func extend[T any](list *[]T, more []T) { *list = append(slices.Clip(*list), more...) }
 
-// Unsupported names a restriction that Flotilla cannot enforce. Skipping one
-// would permit what the project's author meant to forbid.
-func (p *Project) Unsupported() error {
-	var restriction string
-	switch {
-	case len(p.spec.SyncWindows) > 0:
-		restriction = "spec.syncWindows"
-	case p.verifiesSignatures():
-		restriction = "spec.sourceIntegrity"
-	case len(p.spec.SignatureKeys) > 0 && (p.spec.SourceIntegrity == nil || p.spec.SourceIntegrity.Git == nil):
-		restriction = "spec.signatureKeys"
-	case p.annotations[v1alpha1.AnnotationParent] != "":
-		restriction = "the annotation " + v1alpha1.AnnotationParent
-	case p.annotations[v1alpha1.AnnotationConfine] != "" && p.annotations[v1alpha1.AnnotationConfine] != "false":
-		restriction = "the annotation " + v1alpha1.AnnotationConfine
-	case p.settings.Config.Impersonation:
-		return errors.New("argocd-cm sets application.sync.impersonation.enabled, but destinationServiceAccounts is not supported yet: " +
-			"turn it off to sync with the controller's own identity")
-	default:
+// CheckTenant checks that an Application, or the set that makes it, may use the project at all.
+func (p *Project) CheckTenant(object metav1.Object) error {
+	if boundary := object.GetAnnotations()[v1alpha1.AnnotationConfinedTo]; boundary != "" && !p.Within(boundary) {
+		return escapes(p.Name(), boundary)
+	}
+	namespace := object.GetNamespace()
+	admits := func(pattern string) bool { return settings.MatchNamespace(pattern, namespace) }
+	return p.all(func(level *rules) error {
+		if namespace != "" && namespace != p.settings.Namespace && !slices.ContainsFunc(level.spec.SourceNamespaces, admits) {
+			return fmt.Errorf("project %q does not admit Applications from namespace %q: add it to spec.sourceNamespaces", level.name, namespace)
+		}
 		return nil
-	}
-	return fmt.Errorf("project %q uses %s, which is not supported yet: its apps are blocked until it is removed", p.name, restriction)
-}
-
-func (p *Project) verifiesSignatures() bool {
-	integrity := p.spec.SourceIntegrity
-	return integrity != nil && integrity.Git != nil && slices.ContainsFunc(integrity.Git.Policies,
-		func(policy v1alpha1.GitIntegrityPolicy) bool { return policy.GPG != nil && policy.GPG.Mode != "none" })
-}
-
-// CheckTenant checks that an Application may use the project at all.
-func (p *Project) CheckTenant(app *v1alpha1.Application) error {
-	if err := p.Unsupported(); err != nil {
-		return err
-	}
-	admits := func(pattern string) bool { return settings.MatchGlob(pattern, app.Namespace) }
-	if app.Namespace != p.settings.Namespace && !slices.ContainsFunc(p.spec.SourceNamespaces, admits) {
-		return fmt.Errorf("project %q does not admit Applications from namespace %q: add it to spec.sourceNamespaces", p.name, app.Namespace)
-	}
-	return nil
+	})
 }
 
 // CheckApplication checks an Application's own namespace, its sources and its destination.
@@ -132,13 +162,15 @@ func (p *Project) CheckApplication(app *v1alpha1.Application, cluster settings.C
 			return err
 		}
 	}
-	if p.spec.PermitOnlyProjectScopedClusters && cluster.Project != p.name {
-		return fmt.Errorf("cluster %s is not permitted in project %q, which sets permitOnlyProjectScopedClusters: set the project key of the cluster's Secret",
-			cluster.Server, p.name)
-	}
-	if namespace := app.Spec.Destination.Namespace; !p.permitsDestination(cluster, namespace) {
-		return fmt.Errorf("destination server %s and namespace %q are not permitted in project %q: add them to its spec.destinations",
-			cluster.Server, namespace, p.name)
-	}
-	return nil
+	return p.all(func(level *rules) error { return level.checkDestination(cluster, app.Spec.Destination.Namespace) })
+}
+
+// CheckRepository applies sourceRepos.
+func (p *Project) CheckRepository(repoURL string) error {
+	return p.all(func(level *rules) error { return level.checkRepository(repoURL) })
+}
+
+// CheckObject checks an object's kind and namespace against the project and the cluster's Secret.
+func (p *Project) CheckObject(cluster settings.Cluster, key resource.Key) error {
+	return p.all(func(level *rules) error { return cmp.Or(level.checkObject(cluster, key), p.checkConfined(level, key)) })
 }

@@ -14,15 +14,14 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-// CheckRepository applies sourceRepos.
-func (p *Project) CheckRepository(repoURL string) error {
+func (p *rules) checkRepository(repoURL string) error {
 	if !p.permitsRepository(repoURL) {
 		return fmt.Errorf("repository %s is not permitted in project %q: add it to its spec.sourceRepos", settings.DisplayURL(repoURL), p.name)
 	}
 	return nil
 }
 
-func (p *Project) permitsRepository(repoURL string) bool {
+func (p *rules) permitsRepository(repoURL string) bool {
 	normalized := unescape(settings.NormalizeURL(repoURL))
 	// A server resolves the dots, so shop/../vault would pass as shop/**.
 	climbs := slices.Contains(strings.Split(normalized, "/"), "..")
@@ -53,7 +52,19 @@ func unescape(text string) string {
 	return text
 }
 
-func (p *Project) permitsDestination(cluster settings.Cluster, namespace string) bool {
+func (p *rules) checkDestination(cluster settings.Cluster, namespace string) error {
+	if p.spec.PermitOnlyProjectScopedClusters && cluster.Project != p.name {
+		return fmt.Errorf("cluster %s is not permitted in project %q, which sets permitOnlyProjectScopedClusters: set the project key of the cluster's Secret",
+			cluster.Server, p.name)
+	}
+	if !p.permitsDestination(cluster, namespace) {
+		return fmt.Errorf("destination server %s and namespace %q are not permitted in project %q: add them to its spec.destinations",
+			cluster.Server, namespace, p.name)
+	}
+	return nil
+}
+
+func (p *rules) permitsDestination(cluster settings.Cluster, namespace string) bool {
 	var hasPositive, matchedPositive, matchedNegative bool
 	for _, entry := range p.spec.Destinations {
 		server, name, space := test(entry.Server, cluster.Server), test(entry.Name, cluster.Name), test(entry.Namespace, namespace)
@@ -83,8 +94,7 @@ func test(entry, value string) outcome {
 
 func (o outcome) vetoes() bool { return o.negated && !o.passes }
 
-// CheckObject checks an object's kind and namespace against the project and the cluster's Secret.
-func (p *Project) CheckObject(cluster settings.Cluster, key resource.Key) error {
+func (p *rules) checkObject(cluster settings.Cluster, key resource.Key) error {
 	if key.Namespace == "" {
 		return p.checkClusterObject(cluster, key)
 	}
@@ -104,7 +114,7 @@ func (p *Project) CheckObject(cluster settings.Cluster, key resource.Key) error 
 	return nil
 }
 
-func (p *Project) checkClusterObject(cluster settings.Cluster, key resource.Key) error {
+func (p *rules) checkClusterObject(cluster settings.Cluster, key resource.Key) error {
 	fits := func(rule v1alpha1.ClusterResourceRule) bool {
 		return fitsPath(rule.Group, key.Group) && fitsPath(rule.Kind, key.Kind) && (rule.Name == "" || fitsPath(rule.Name, key.Name))
 	}
@@ -119,7 +129,7 @@ func (p *Project) checkClusterObject(cluster settings.Cluster, key resource.Key)
 	return nil
 }
 
-func (p *Project) forbidden(key resource.Key, remedy string) error {
+func (p *rules) forbidden(key resource.Key, remedy string) error {
 	return fmt.Errorf("resource %s:%s is not permitted in project %s (%s): %s", key.Group, key.Kind, p.name, key, remedy)
 }
 

@@ -61,7 +61,7 @@ func TestInstallAndExamples(t *testing.T) {
 
 	w := newWorldIn(t, fresh)
 	w.installation, w.plane = installation, w.in("argocd")
-	w.start()
+	w.start("--application-namespaces=team-*")
 	for example, apps := range map[string][]string{
 		"discovery": {"cache", "greeter", "web"}, "teams": {"payments-billing", "payments-ledger", "search-indexer"}, "environments": {"shop-staging", "shop-prod"},
 	} {
@@ -72,6 +72,9 @@ func TestInstallAndExamples(t *testing.T) {
 			assert.Contains(t, preview.Stdout, "name: "+name+"\n")
 		}
 	}
+	fresh.Kubectl(t, harness.ServeExample(t, w.repo, "tenants"), "apply", "-f", "-")
+	w.in("team-red").awaitApp("red-web", synced)
+	w.app("blue-web", synced)
 	assert.Equal(t, "3", w.in("shop-prod").field("deployments/shop", ".spec.replicas"))
 	assert.Regexp(t, `greeter +Synced +Healthy`, fresh.Kubectl(t, "", "get", "apps", "-n", "argocd"))
 }

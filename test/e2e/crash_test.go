@@ -42,7 +42,7 @@ func TestKilledSyncFinishesAndRunsNoHookTwice(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w, random := newIdleWorld(t), rand.New(rand.NewPCG(seed, 0))
 			wire := &tripwire{next: localcluster.Proxy(t, w.installation.User.Config)}
-			w.installation.User.Kubeconfig = localcluster.Serve(t, wire)
+			w.installation.User.Kubeconfig = localcluster.Kubeconfig(t, localcluster.Listen(t, wire).URL)
 			w.commit(files{"a/all.yaml": join(
 				job("migrate", argo("hook", "PreSync", "hook-delete-policy", "HookSucceeded")), configMap("a", "1"),
 				configMap("x", "1", argo("hook", "PreSync"), "metadata: {name: null, generateName: note-}"),

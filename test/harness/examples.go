@@ -1,8 +1,8 @@
 package harness
 
 import (
+	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/flotilla-cd/flotilla/test/gitserver"
@@ -12,11 +12,15 @@ import (
 // ExamplesURL is the repository that the examples name.
 const ExamplesURL = "https://github.com/flotilla-cd/flotilla.git"
 
-// ServeExample commits one folder of examples/ to a repository, and gives its
-// argocd.yaml, pointed at that repository.
+// ServeExample commits one folder of examples/ to a repository, pointed at that repository, and gives its argocd.yaml.
 func ServeExample(t scope.T, repo *gitserver.Repo, name string) string {
-	from := filepath.Join(scope.Root(t), "examples", name)
-	scope.Check(t, os.CopyFS(filepath.Join(repo.Dir, "examples", name), os.DirFS(from)))
-	repo.Commit(nil)
-	return strings.ReplaceAll(scope.ReadFile(t, from, "argocd.yaml"), ExamplesURL, repo.URL)
+	checkout, files := os.DirFS(scope.Root(t)), gitserver.Files{}
+	scope.Check(t, fs.WalkDir(checkout, "examples/"+name, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[path] = strings.ReplaceAll(scope.ReadFile(t, scope.Root(t), path), ExamplesURL, repo.URL)
+		}
+		return err
+	}))
+	repo.Commit(files)
+	return files["examples/"+name+"/argocd.yaml"]
 }

@@ -32,12 +32,12 @@ func Listen(t scope.T, handler http.Handler) *httptest.Server {
 	return server
 }
 
-// Serve is Listen, and gives the path of a kubeconfig that points at the handler.
-func Serve(t scope.T, handler http.Handler) string {
+// Kubeconfig gives the path of one that points at a proxy.
+func Kubeconfig(t scope.T, url string) string {
 	return scope.WriteFile(t, t.TempDir(), "kubeconfig", fmt.Sprintf(`apiVersion: v1
 kind: Config
 current-context: proxy
 clusters: [{name: proxy, cluster: {server: %q}}]
 contexts: [{name: proxy, context: {cluster: proxy}}]
-`, Listen(t, handler).URL))
+`, url))
 }

@@ -26,6 +26,8 @@ const (
 	AnnotationDependsOn         = "flotilla.dev/depends-on"
 	AnnotationPaused            = "flotilla.dev/paused"
 	AnnotationInputs            = "flotilla.dev/inputs"
+	// AnnotationConfinedTo is put on all that descends from a confined project, and names that project.
+	AnnotationConfinedTo = "flotilla.dev/confined-to"
 )
 
 // Annotations on AppProjects.
@@ -53,6 +55,15 @@ const (
 // LabelSecretType marks a Secret as a repository, credential template or cluster.
 const LabelSecretType = "argocd.argoproj.io/secret-type" //nolint:gosec // A label's name.
 
+// LabelParentUID names the parent of a child in another namespace, where an owner reference cannot reach.
+const LabelParentUID = "flotilla.dev/parent-uid"
+
+// Labels on namespaces. Both hold the name of a control plane.
+const (
+	LabelServedBy  = "argocd.argoproj.io/managed-by-cluster-argocd"
+	LabelManagedBy = "argocd.argoproj.io/managed-by"
+)
+
 // Finalizers.
 const (
 	FinalizerResources           = "resources-finalizer.argocd.argoproj.io"
@@ -63,6 +74,8 @@ const (
 	FinalizerPostDelete          = "post-delete-finalizer.argocd.argoproj.io"
 	FinalizerPostDeleteCleanup   = FinalizerPostDelete + "/cleanup"
 	FinalizerHook                = "argocd.argoproj.io/hook-finalizer"
+	// FinalizerChildren holds a parent until its children in other namespaces are deleted.
+	FinalizerChildren = "flotilla.dev/children"
 )
 
 // Types of an Application's conditions.
@@ -79,6 +92,8 @@ const (
 
 	// ConditionSelfHealWarning says that self-heal is backing off from a fight.
 	ConditionSelfHealWarning = "SelfHealWarning"
+	// ConditionSyncBlocked says what an automated sync is waiting for.
+	ConditionSyncBlocked = "SyncBlocked"
 	// ConditionDeletionHeld is also a condition of an ApplicationSet.
 	ConditionDeletionHeld = "DeletionHeld"
 )

@@ -1,0 +1,53 @@
+package settings
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"k8s.io/utils/lru"
+)
+
+const rememberedSignatures = 1000
+
+// Keyring holds the public keys that may sign commits. It is safe for concurrent use.
+type Keyring struct {
+	keys func() openpgp.EntityList
+	// verified spares the arithmetic when many apps ask about one commit.
+	verified *lru.Cache
+}
+
+// A key that cannot be read is left out, and so signs nothing.
+func newKeyring(armored map[string]string) *Keyring {
+	return &Keyring{verified: lru.New(rememberedSignatures), keys: sync.OnceValue(func() (all openpgp.EntityList) {
+		for _, text := range armored {
+			keys, _ := openpgp.ReadArmoredKeyRing(strings.NewReader(text))
+			all = append(all, keys...)
+		}
+		return all
+	})}
+}
+
+// Signer checks a detached signature, and gives the fingerprints of its key: the primary one, then the subkeys.
+func (k *Keyring) Signer(payload []byte, signature string) ([]string, error) {
+	if signature == "" {
+		return nil, errors.New("it is not signed")
+	}
+	question := [2]string{string(payload), signature}
+	if known, found := k.verified.Get(question); found {
+		return known.([]string), nil
+	}
+	signer, err := openpgp.CheckArmoredDetachedSignature(k.keys(), bytes.NewReader(payload), strings.NewReader(signature), nil)
+	if err != nil {
+		return nil, fmt.Errorf("its signature does not verify with any key in ConfigMap %s: %w", gpgKeysName, err)
+	}
+	fingerprints := []string{fmt.Sprintf("%X", signer.PrimaryKey.Fingerprint)}
+	for _, subkey := range signer.Subkeys {
+		fingerprints = append(fingerprints, fmt.Sprintf("%X", subkey.PublicKey.Fingerprint))
+	}
+	k.verified.Add(question, fingerprints)
+	return fingerprints, nil
+}

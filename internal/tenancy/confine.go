@@ -1,0 +1,95 @@
+package tenancy
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+)
+
+// IsInherited reports whether objects of the kind carry their maker's confinement with them.
+func IsInherited(kind schema.GroupKind) bool {
+	return resource.MakesApps(kind) || kind == resource.Project
+}
+
+// confines takes a mistyped value for true.
+func (p *rules) confines() bool {
+	text, isSet := p.annotations[v1alpha1.AnnotationConfine]
+	value, err := strconv.ParseBool(text)
+	return isSet && (value || err != nil)
+}
+
+// Boundary is the nearest confined project, among this one and its ancestors, or empty.
+func (p *Project) Boundary() string {
+	if i := slices.IndexFunc(p.levels, (*rules).confines); i >= 0 {
+		return p.levels[i].name
+	}
+	return ""
+}
+
+func escapes(project, boundary string) error {
+	return fmt.Errorf("project %q is not permitted beneath the confined project %q: use that one, or one that descends from it through %s",
+		project, boundary, v1alpha1.AnnotationParent)
+}
+
+// checkDescent keeps a project that a confined app made beneath that app's project, whatever became of its parents since.
+func (p *Project) checkDescent() error {
+	for i, level := range p.levels {
+		boundary := level.annotations[v1alpha1.AnnotationConfinedTo]
+		if above := (Project{levels: p.levels[i+1:]}); boundary != "" && !above.Within(boundary) {
+			return escapes(level.name, boundary)
+		}
+	}
+	return nil
+}
+
+// InControlPlane goes by the namespace alone, since the local cluster may be registered under any address.
+func (p *Project) InControlPlane(key resource.Key) bool { return key.Namespace == p.settings.Namespace }
+
+func (p *Project) checkConfined(level *rules, key resource.Key) error {
+	if !level.confines() || (!p.InControlPlane(key) && key != resource.NewKey(resource.Namespace, "", p.settings.Namespace)) {
+		return nil
+	}
+	if !IsInherited(key.GroupKind()) {
+		return fmt.Errorf("%s is not permitted in project %q, which is confined: in the control plane it may have only Applications, ApplicationSets, AppsSources and AppProjects",
+			key, level.name)
+	}
+	above := Project{levels: p.levels[slices.Index(p.levels, level):]}
+	isGlobal := slices.ContainsFunc(p.settings.Config.GlobalProjects, func(g settings.GlobalProject) bool { return g.ProjectName == key.Name })
+	if key.GroupKind() == resource.Project && (above.Within(key.Name) || isGlobal || key.Name == v1alpha1.DefaultProject) {
+		return fmt.Errorf("%s is not permitted in project %q, which is confined: it cannot edit itself, its ancestors, the default project or a global one", key, level.name)
+	}
+	return nil
+}
+
+// CheckDescendant checks the projects that an Application, set, source or project
+// puts itself under. One that does not exist yet passes, and is checked when it is used.
+func (p *Project) CheckDescendant(key resource.Key, projects []string) error {
+	boundary := p.Boundary()
+	if boundary == "" {
+		return nil
+	}
+	for _, name := range projects {
+		if name == "" {
+			return fmt.Errorf("%s is not permitted beneath the confined project %q without a parent: annotate it with %s=%s", key, boundary, v1alpha1.AnnotationParent, boundary)
+		}
+		if named, err := Resolve(name, p.projects, p.settings); err == nil && !named.Within(boundary) {
+			return fmt.Errorf("%s: %w", key, escapes(name, boundary))
+		}
+	}
+	return nil
+}
+
+// Encloses reports whether a mark of confinement is this project's boundary, or lies beneath it.
+func (p *Project) Encloses(confinedTo string) bool {
+	if confinedTo == "" {
+		return false
+	}
+	marked, err := Resolve(confinedTo, p.projects, p.settings)
+	return err == nil && marked.Within(p.Boundary())
+}

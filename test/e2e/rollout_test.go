@@ -1,0 +1,97 @@
+package e2e_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+var stages = []string{"dev-1", "prod-1", "prod-2"}
+
+const rolling = `
+spec:
+  strategy:
+    type: RollingSync
+    deletionOrder: Reverse
+    rollingSync:
+      steps:
+      - matchExpressions: [{key: env, operator: In, values: [dev]}]
+      - {matchExpressions: [{key: env, operator: In, values: [prod]}], maxUpdate: 1}
+  template:
+    metadata: {labels: {env: '{{ .path.basename | splitList "-" | first }}'}}`
+
+func release(version int) files {
+	all := files{}
+	for _, name := range stages {
+		all["apps/"+name+"/web.yaml"] = deployment(name, fmt.Sprintf("spec: {minReadySeconds: %d}", version))
+	}
+	return all
+}
+
+// awaitRollout waits for the stages' versions and places, and checks that the rollout rests there.
+func (w *world) awaitRollout(versions, places string) {
+	w.Helper()
+	current := func() error {
+		var live []string
+		for _, name := range stages {
+			live = append(live, strings.Replace(w.field("deployments/"+name, ".spec.minReadySeconds"), absent, "0", 1))
+		}
+		return expect(strings.Join(live, " ")+": "+w.plane.field("applicationsets/fleet", ".status.applicationStatus[*].status"), versions+": "+places)
+	}
+	w.await(current)
+	w.plane.refreshSet("fleet")
+	w.settle(stages...)
+	assert.NoError(w, current())
+}
+
+func TestRollingSync(t *testing.T) {
+	w := newWorld(t)
+	w.commit(release(1))
+	w.plane.apply(folderSet(rolling))
+	w.awaitRollout("1 0 0", "Progressing Waiting Waiting")
+	w.plane.awaitSet("fleet", v1alpha1.ConditionRolloutProgressing, "step 1")
+	w.makeReady("dev-1")
+	w.awaitRollout("1 1 0", "Healthy Progressing Waiting")
+
+	w.push(release(2))
+	w.awaitRollout("2 1 0", "Progressing Waiting Waiting")
+	w.makeReady("prod-1")
+	w.kill()
+	w.makeReady("dev-1")
+	w.commit(release(3))
+	w.start()
+	w.awaitRollout("3 1 0", "Progressing Waiting Waiting")
+
+	w.makeReady("dev-1")
+	w.awaitRollout("3 3 0", "Healthy Progressing Waiting")
+	w.restart()
+	w.makeReady("prod-1")
+	w.awaitRollout("3 3 3", "Healthy Healthy Progressing")
+	w.makeReady("prod-2")
+	w.awaitRollout("3 3 3", "Healthy Healthy Healthy")
+	w.plane.awaitField("applicationsets/fleet", ".status.health.status", "Healthy")
+	assert.Len(t, w.app("prod-2").Status.History, 1)
+
+	w.edit("deployments/prod-2", "metadata: {finalizers: [example.com/slow]}")
+	w.plane.delete("applicationsets/fleet")
+	w.await(func() error { return expect(w.get("deployments/prod-2").GetDeletionTimestamp() != nil, true) })
+	assert.Nil(t, w.plane.refresh("dev-1").DeletionTimestamp)
+	w.edit("deployments/prod-2", "metadata: {finalizers: null}")
+	w.plane.awaitGone("applicationsets/fleet", "applications/dev-1")
+}
+
+func TestRolloutReplacesItsOwnStuckSync(t *testing.T) {
+	w := newWorld(t)
+	content := folders(stages...)
+	content["apps/dev-1/stuck.yaml"] = deployment("stuck", argo("sync-wave", "-1"))
+	w.commit(content)
+	w.plane.apply(folderSet(rolling))
+	w.app("dev-1", waiting("stuck"))
+	assert.Equal(t, absent, w.value("prod-1"))
+	w.push(files{"apps/dev-1/stuck.yaml": removed})
+	w.awaitValue("prod-2", "1")
+}
