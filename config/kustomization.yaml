@@ -6,6 +6,7 @@ resources:
 - crd/argoproj.io_applications.yaml
 - crd/argoproj.io_applicationsets.yaml
 - crd/argoproj.io_appprojects.yaml
+- crd/flotilla.dev_appssources.yaml
 - rbac/rbac.yaml
 - controller/controller.yaml
 images:

@@ -183,7 +183,7 @@ func (p *appPass) renderSpec(ctx context.Context) error {
 	}
 	outcome := fleet.Render{Reads: wanted.result.Reads, Revisions: wanted.revisions, Cluster: p.Cluster.Server, Err: wanted.err, Absent: wanted.result.NoPath}
 	if wanted.err == nil {
-		outcome.Keys = p.Declared(wanted.target)
+		p.Declare(wanted.target, &outcome)
 		p.KeepHookFinalizers(wanted.target)
 	}
 	p.Fleet.Rendered(ctx, p.ticket, p.App, outcome)

@@ -6,6 +6,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/diff"
+	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/source"
@@ -31,6 +32,7 @@ type placement struct {
 	server, namespace string
 	// config is the version of argocd-cm.
 	config, confinedTo string
+	discovered         bool
 	api                *live.API
 }
 
@@ -51,7 +53,7 @@ func (p *appPass) place(r *rendition) {
 		r.placedBy, r.target, r.err = placement{}, nil, err
 		return
 	}
-	now := placement{r.result, p.Cluster.Server, p.App.Spec.Destination.Namespace, p.Settings.Config.Version, p.Project.Boundary(), api}
+	now := placement{r.result, p.Cluster.Server, p.App.Spec.Destination.Namespace, p.Settings.Config.Version, p.Project.Boundary(), engine.Family(p.App) != "", api}
 	if now == r.placedBy {
 		return
 	}
@@ -59,7 +61,7 @@ func (p *appPass) place(r *rendition) {
 	r.placedBy = now
 	r.target, r.err = desired.NewTarget(r.result, desired.Placement{
 		Instance: p.App.InstanceName(p.Settings.Namespace), Namespace: now.namespace, Server: now.server, Config: &p.Settings.Config, Scope: api.Scope,
-		ConfinedTo: now.confinedTo,
+		ConfinedTo: now.confinedTo, Unmarked: now.discovered,
 	})
 	if r.err != nil {
 		return

@@ -82,7 +82,7 @@ func shortestRequeue(generators []v1alpha1.Generator) time.Duration {
 		var period time.Duration
 		switch {
 		case g.Git != nil:
-			period = seconds(g.Git.RequeueAfterSeconds, 0)
+			period = desired.Seconds(g.Git.RequeueAfterSeconds, 0)
 		case g.Matrix != nil:
 			period = shortestRequeue(g.Matrix.Generators)
 		case g.Merge != nil:
@@ -93,12 +93,4 @@ func shortestRequeue(generators []v1alpha1.Generator) time.Duration {
 		}
 	}
 	return shortest
-}
-
-func seconds(given *int64, fallback time.Duration) time.Duration {
-	const longest = 1 << 30
-	if given == nil {
-		return fallback
-	}
-	return time.Duration(min(max(*given, 0), longest)) * time.Second
 }

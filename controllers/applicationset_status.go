@@ -30,11 +30,12 @@ func (p *parentPass) setStatus(before *v1alpha1.ApplicationSetStatus, rollout ch
 		Conditions: p.setConditions(before.Conditions, rollout.Step), Health: v1alpha1.HealthStatus{Status: v1alpha1.HealthHealthy},
 		ApplicationStatus: rollout.Statuses[:min(len(rollout.Statuses), maxListedChildren)],
 	}
-	if len(p.failures) > 0 {
+	switch {
+	case len(p.failures) > 0:
 		status.Health = v1alpha1.HealthStatus{Status: v1alpha1.HealthDegraded, Message: summarize(p.failures)}
-	} else if rollout.Step > 0 {
+	case rollout.Step > 0:
 		status.Health = v1alpha1.HealthStatus{Status: v1alpha1.HealthProgressing, Message: rolloutMessage(rollout.Step)}
-	} else if p.hold.Outcome == guard.Hold {
+	case p.hold.Outcome == guard.Hold:
 		status.Health.Message = shorten(p.hold.Message)
 	}
 	for _, child := range children.Sorted(p.existing) {

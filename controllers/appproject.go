@@ -44,7 +44,7 @@ func (in *instance) wakeDeletedProjects() {
 // ensureDefaultProject acts at start-up alone: one that an admin deletes must not come straight back, permitting everything.
 func (in *instance) ensureDefaultProject(ctx context.Context) {
 	var failure string
-	var exists wait.ConditionWithContextFunc = func(ctx context.Context) (bool, error) { //nolint:unparam // The library fixes its type.
+	var exists wait.ConditionWithContextFunc = func(ctx context.Context) (bool, error) {
 		if _, found := in.plane.Project(v1alpha1.DefaultProject); found {
 			return true, nil
 		}

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
@@ -26,6 +27,10 @@ var tenantRules = []rbacv1.PolicyRule{
 	{APIGroups: []string{v1alpha1.Group}, Resources: []string{"applications"}, Verbs: []string{"get", "list", "watch", "create", "patch", "delete"}},
 	{APIGroups: []string{v1alpha1.Group}, Resources: []string{"applicationsets"}, Verbs: []string{"get", "list", "watch", "patch"}},
 	{APIGroups: []string{v1alpha1.Group}, Resources: []string{"applicationsets/status", "applicationsets/finalizers"}, Verbs: []string{"patch", "update"}},
+	{APIGroups: []string{flotilla.Group}, Resources: []string{"appssources"}, Verbs: []string{"get", "list", "watch", "patch"}},
+	{APIGroups: []string{flotilla.Group}, Resources: []string{"appssources/status", "appssources/finalizers"}, Verbs: []string{"patch", "update"}},
+	// These are for tokenRef, appSecretName and caRef.
+	{APIGroups: []string{corev1.GroupName}, Resources: []string{"secrets", "configmaps"}, Verbs: []string{"get"}},
 }
 
 // claimReconciler decides which namespaces are served, and keeps their label, Role and RoleBinding.

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
@@ -28,9 +30,11 @@ const (
 
 // controlPlane is the cache of Flotilla's own objects. What it hands out is shared: copy before changing.
 type controlPlane struct {
-	namespace  string
-	apps       informer[*v1alpha1.Application]
-	sets       informer[*v1alpha1.ApplicationSet]
+	namespace string
+	apps      informer[*v1alpha1.Application]
+	sets      informer[*v1alpha1.ApplicationSet]
+	// sources is open only if its CRD is installed, which beside Argo CD's own it may not be.
+	sources    informer[*flotilla.AppsSource]
 	projects   informer[*v1alpha1.AppProject]
 	configMaps informer[*corev1.ConfigMap]
 	secrets    informer[*corev1.Secret]
@@ -64,6 +68,9 @@ func newControlPlane(from apiServer, options *Options) (*controlPlane, error) {
 	); err != nil {
 		return nil, err
 	}
+	if err := c.sources.open(from, reach, &flotilla.AppsSource{}); err != nil && !meta.IsNoMatchError(err) {
+		return nil, err
+	}
 	return c, cmp.Or(
 		c.apps.AddIndexers(toolscache.Indexers{byParent: func(app any) ([]string, error) { return parentKeys(app.(metav1.Object)), nil }}),
 		c.sets.AddIndexers(toolscache.Indexers{byUID: func(set any) ([]string, error) { return []string{string(set.(metav1.Object).GetUID())}, nil }}),
@@ -75,7 +82,7 @@ func (c *controlPlane) start(ctx context.Context) bool {
 	var synced []toolscache.InformerSynced
 	for _, kind := range []toolscache.SharedIndexInformer{
 		c.apps.SharedIndexInformer, c.sets.SharedIndexInformer, c.projects.SharedIndexInformer, c.configMaps.SharedIndexInformer, c.secrets.SharedIndexInformer,
-		c.namespaces.SharedIndexInformer, c.roles.SharedIndexInformer, c.roleBindings.SharedIndexInformer,
+		c.sources.SharedIndexInformer, c.namespaces.SharedIndexInformer, c.roles.SharedIndexInformer, c.roleBindings.SharedIndexInformer,
 	} {
 		if kind != nil {
 			go kind.RunWithContext(ctx)

@@ -9,7 +9,8 @@ import (
 // freshness says how recent a ref listing must be for a pass to trust it.
 // Whoever pushes and then applies, refreshes or syncs expects that push to count.
 type freshness struct {
-	since time.Time
+	// askedAt is the last explicit request.
+	since, askedAt time.Time
 	// asked holds the requests that have moved since, and are still unanswered.
 	asked map[string]bool
 }
@@ -29,7 +30,7 @@ func (f *freshness) ask(request string, pending bool) {
 		if f.asked == nil {
 			f.asked = map[string]bool{}
 		}
-		f.since, f.asked[request] = time.Now(), true
+		f.since, f.askedAt, f.asked[request] = time.Now(), time.Now(), true
 	}
 }
 

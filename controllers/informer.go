@@ -21,7 +21,7 @@ type apiServer struct {
 	mapper meta.RESTMapper
 }
 
-// informer is the cache of one kind. Unlike a manager's, it copies nothing on a read.
+// informer is the cache of one kind, and empty until it is opened. Unlike a manager's, it copies nothing on a read.
 type informer[T client.Object] struct {
 	toolscache.SharedIndexInformer
 }
@@ -53,15 +53,21 @@ func (i *informer[T]) open(from apiServer, namespace string, example T, selector
 }
 
 // get gives nil for an absent object.
-func (i *informer[T]) get(name types.NamespacedName) T {
+func (i *informer[T]) get(name types.NamespacedName) (object T) {
+	if i.SharedIndexInformer == nil {
+		return object
+	}
 	found, _, _ := i.GetStore().GetByKey(toolscache.NamespacedNameAsObjectName(name).String()) // A store in memory never fails.
-	object, _ := found.(T)
+	object, _ = found.(T)
 	return object
 }
 
 func (i *informer[T]) list() []T { return typed[T](i.GetStore().List()) }
 
 func (i *informer[T]) indexed(index, key string) []T {
+	if i.SharedIndexInformer == nil {
+		return nil
+	}
 	found, _ := i.GetIndexer().ByIndex(index, key) // It fails only for an unknown index.
 	return typed[T](found)
 }

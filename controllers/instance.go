@@ -21,10 +21,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 	"github.com/flotilla-cd/flotilla/internal/webhook"
@@ -47,6 +49,7 @@ type instance struct {
 	synced, running atomic.Bool
 
 	hub      *source.Hub
+	services *scm.Cache
 	fleet    *fleet.Fleet
 	renderer *manifests.Renderer
 	clusters *live.Clusters
@@ -65,7 +68,7 @@ func newInstance(mgr manager.Manager, options Options) (*instance, error) {
 	// The number of passes at work bounds the load, and the API server's Retry-After is obeyed.
 	in.config.QPS, in.config.RateLimiter, in.config.UserAgent = -1, nil, fieldOwner
 	scheme := runtime.NewScheme()
-	err := errors.Join(corev1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	err := errors.Join(corev1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme), flotilla.AddToScheme(scheme))
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +120,10 @@ func (in *instance) lead(ctx context.Context) error {
 		InUse:  func(ref source.Ref) bool { return in.fleet.InUse(ref) },
 		Notify: func(change source.Change) { in.fleet.SourceChanged(ctx, change) },
 	})
+	answered := newSignal()
+	in.services = scm.NewCache(ctx, scm.Options{Objects: directObjects{in.client}, Notify: answered.send})
 	in.apps, in.parents = newAppReconciler(in), map[string]*parentReconciler{}
-	for _, kind := range []parentKind{setKind{in}} {
+	for _, kind := range []parentKind{setKind{in}, sourceKind{in}} {
 		in.parents[kind.kind()] = newParentReconciler(in, kind)
 	}
 	in.claims, in.projects = newClaimReconciler(in), newQueue("appproject", in.log, in.releaseProject)
@@ -145,6 +150,10 @@ func (in *instance) lead(ctx context.Context) error {
 	// Every app and set is known to the fleet, as pending, before the first pass can prune.
 	if err := in.watch(ctx); err != nil || ctx.Err() != nil {
 		return err
+	}
+	go answered.follow(ctx, func() { in.wakeParents(ctx) })
+	if in.plane.sources.SharedIndexInformer == nil {
+		in.log.Info("AppsSources are not served, because their CRD is not installed. Apply it, and restart")
 	}
 	in.log.Info("Reconciling", "namespace", in.options.Namespace, "generateOnly", in.options.GenerateOnly)
 	var workers sync.WaitGroup
@@ -179,7 +188,7 @@ func (in *instance) addWebhookServer(mgr manager.Manager) error {
 			http.Error(w, "this replica is not the leader", http.StatusServiceUnavailable)
 			return
 		}
-		(&webhook.Handler{Settings: in.plane.settings, Pushed: in.hub.Pushed, Log: in.log}).ServeHTTP(w, r)
+		(&webhook.Handler{Settings: in.plane.settings, Pushed: in.hub.Pushed, PullRequestsChanged: in.services.PullRequestsChanged, Log: in.log}).ServeHTTP(w, r)
 	})
 	return mgr.Add(&manager.Server{Name: "webhook", ShutdownTimeout: new(time.Second), Server: &http.Server{
 		Addr: in.options.WebhookAddress, Handler: mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,

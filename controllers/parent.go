@@ -121,7 +121,7 @@ func (r *parentReconciler) changed(before, after *metav1.ObjectMeta) {
 
 func (in *instance) world() desired.World {
 	return desired.World{
-		Settings: in.plane.settings(), Sources: in.hub, Projects: in.plane, Serves: in.plane.serves,
+		Settings: in.plane.settings(), Sources: in.hub, Projects: in.plane, Serves: in.plane.serves, Services: in.services, AllowedAPIs: in.options.AllowedSCMProviders,
 		Git: desired.GitOptions{HiddenDirectories: in.options.HiddenDirectories, DoublestarFiles: in.options.DoublestarFiles},
 	}
 }
@@ -216,6 +216,11 @@ func (p *parentPass) generate(ctx context.Context, ticket fleet.Ticket) bool {
 	}
 	queue, name := in.queue, p.name
 	fresh := !p.wanted.Pending && in.hub.Refresh(record.fresh.since, func() { queue.Add(name) }, p.wanted.Reads.Refs()...)
+	// A service is asked again only on request: a new parent shares the answers that others have.
+	if !in.services.Refresh(record.fresh.askedAt, p.wanted.Questions...) {
+		p.runAgainIn(firstBackoff)
+		fresh = false
+	}
 	// Whatever changed while they were being made was compared with the ones before.
 	if !p.wanted.Holds(ctx, in.world()) {
 		p.runAgainIn(0)

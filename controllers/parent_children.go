@@ -146,7 +146,7 @@ func (p *parentPass) write(ctx context.Context, write children.Write) (result ou
 
 // doubts asks after the children that may be taking over from the surplus, as when a folder is renamed.
 func (p *parentPass) doubts(surplus []*v1alpha1.Application, made []types.NamespacedName) children.Doubts {
-	doubts, record := children.Doubts{SetFailed: len(p.failures) > 0}, p.record
+	doubts, record := children.Doubts{SetFailed: len(p.failures) > 0, MayEmpty: p.wanted.MayEmpty, Caution: p.wanted.Caution}, p.record
 	restarted := record.successors == nil
 	if restarted || len(surplus) == 0 {
 		record.successors = sets.New[types.NamespacedName]()

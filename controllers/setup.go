@@ -28,6 +28,8 @@ type Options struct {
 	ApplicationNamespaces []string
 	// ServiceAccount is the controller's own, which is given rights in those namespaces. It is flotilla by default.
 	ServiceAccount string
+	// AllowedSCMProviders are the only api addresses that tenants may name. If there are any, they bind the control plane too.
+	AllowedSCMProviders []string
 	// GenerateOnly leaves the syncing of Applications to another controller.
 	GenerateOnly bool
 	// WebhookAddress is where pushes are received. Empty means nowhere.

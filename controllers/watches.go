@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
@@ -34,13 +35,10 @@ func (in *instance) watch(ctx context.Context) error {
 		}
 	}
 	// One reading serves a burst of changes, such as those that exist at start-up.
-	changed := make(chan struct{}, 1)
+	changed := newSignal()
 	settingChanged := func(isSetting bool) {
 		if isSetting {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
+			changed.send()
 		}
 	}
 	register(in.plane.configMaps.onChange(func(before, after *corev1.ConfigMap) {
@@ -52,6 +50,9 @@ func (in *instance) watch(ctx context.Context) error {
 	register(in.plane.projects.onChange(func(before, after *v1alpha1.AppProject) { in.projectChanged(ctx, cmp.Or(after, before)) }))
 	register(in.plane.sets.onChange(whileServed(in, in.setChanged)))
 	register(in.plane.apps.onChange(whileServed(in, in.appChanged)))
+	if in.plane.sources.SharedIndexInformer != nil {
+		register(in.plane.sources.onChange(whileServed(in, in.sourceChanged)))
+	}
 	if len(in.options.ApplicationNamespaces) > 0 {
 		register(in.plane.namespaces.onChange(func(before, after *corev1.Namespace) { in.claims.wake(cmp.Or(after, before).Name) }))
 		register(in.plane.roles.onChange(func(before, after *rbacv1.Role) { in.claims.wake(cmp.Or(after, before).Namespace) }))
@@ -61,29 +62,47 @@ func (in *instance) watch(ctx context.Context) error {
 		return err
 	}
 	toolscache.WaitForCacheSync(ctx.Done(), synced...)
-	go in.followSettings(ctx, changed)
+	go changed.follow(ctx, func() {
+		if in.plane.readSettings() {
+			in.hub.SettingsChanged()
+			in.wake(ctx, func(*v1alpha1.Application) bool { return true })
+		}
+	})
 	return nil
 }
 
-func (in *instance) followSettings(ctx context.Context, changed <-chan struct{}) {
+// signal turns a burst of sends into one call.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+func (s signal) follow(ctx context.Context, call func()) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-changed:
-			if in.plane.readSettings() {
-				in.hub.SettingsChanged()
-				in.wake(ctx, func(*v1alpha1.Application) bool { return true })
-			}
+		case <-s:
+			call()
 		}
+	}
+}
+
+func (in *instance) wakeParents(ctx context.Context) {
+	for _, r := range in.parents {
+		r.wakeAffected(ctx)
 	}
 }
 
 // wake runs the apps that match, and the parents whose children may have changed.
 func (in *instance) wake(ctx context.Context, matches func(*v1alpha1.Application) bool) {
-	for _, r := range in.parents {
-		r.wakeAffected(ctx)
-	}
+	in.wakeParents(ctx)
 	for _, app := range in.plane.servedApps() {
 		if !in.options.GenerateOnly && matches(app) {
 			in.apps.queue.Add(client.ObjectKeyFromObject(app))
@@ -134,6 +153,7 @@ func (in *instance) setServed(ctx context.Context, namespace string, served bool
 		in.plane.tenants.Delete(namespace)
 	}
 	replay(in.plane.sets.indexed(toolscache.NamespaceIndex, namespace), served, in.setChanged)
+	replay(in.plane.sources.indexed(toolscache.NamespaceIndex, namespace), served, in.sourceChanged)
 	replay(in.plane.apps.indexed(toolscache.NamespaceIndex, namespace), served, in.appChanged)
 	if served {
 		in.plane.tenants.Store(namespace, true)
@@ -154,6 +174,10 @@ func replay[T any](objects []*T, made bool, handle func(before, after *T)) {
 
 func (in *instance) setChanged(before, after *v1alpha1.ApplicationSet) {
 	in.parents[v1alpha1.KindApplicationSet].changed(metadataOf(before), metadataOf(after))
+}
+
+func (in *instance) sourceChanged(before, after *flotilla.AppsSource) {
+	in.parents[flotilla.KindAppsSource].changed(metadataOf(before), metadataOf(after))
 }
 
 func metadataOf[T interface {

@@ -31,6 +31,7 @@ type Inputs struct {
 	Repository func(url, revision string) (fs.FS, error)
 	// Clusters gives those that a selector matches.
 	Clusters func(labels.Selector) []Cluster
+	Services Services
 	// HiddenDirectories lets directory patterns match folders that start with a dot.
 	HiddenDirectories bool
 	// DoublestarFiles makes a * in a file pattern stop at a slash.
@@ -111,17 +112,20 @@ func (r *run) kinds(g *v1alpha1.Generator, in scope) []kind {
 	if g.Merge != nil {
 		kinds = append(kinds, kind{"merge", g.Merge.Template, func() ([]Row, error) { return r.merge(g.Merge, in) }})
 	}
-	unsupported := func(present bool, name string) {
-		if present {
-			kinds = append(kinds, kind{name: name, rows: func() ([]Row, error) {
-				return nil, errors.New("this generator is not supported: use list, clusters, git, matrix or merge")
-			}})
-		}
+	if g.SCMProvider != nil {
+		kinds = append(kinds, kind{"scmProvider", g.SCMProvider.Template, func() ([]Row, error) { return r.scmProvider(g.SCMProvider) }})
 	}
-	unsupported(g.SCMProvider != nil, "scmProvider")
-	unsupported(g.PullRequest != nil, "pullRequest")
-	unsupported(g.Plugin != nil, "plugin")
-	unsupported(g.ClusterDecisionResource != nil, "clusterDecisionResource")
+	if g.PullRequest != nil {
+		kinds = append(kinds, kind{"pullRequest", g.PullRequest.Template, func() ([]Row, error) { return r.pullRequest(g.PullRequest) }})
+	}
+	if g.Plugin != nil {
+		kinds = append(kinds, kind{"plugin", g.Plugin.Template, func() ([]Row, error) { return r.plugin(g.Plugin) }})
+	}
+	if g.ClusterDecisionResource != nil {
+		kinds = append(kinds, kind{name: "clusterDecisionResource", rows: func() ([]Row, error) {
+			return nil, errors.New("this generator is not supported: label the cluster Secrets, and use clusters")
+		}})
+	}
 	return kinds
 }
 

@@ -141,6 +141,12 @@ func detach(g *v1alpha1.Generator) (values map[string]string, children []v1alpha
 		values, g.Clusters.Template = g.Clusters.Values, nil
 	case g.Git != nil:
 		values, g.Git.Template = g.Git.Values, nil
+	case g.SCMProvider != nil:
+		values, g.SCMProvider.Template = g.SCMProvider.Values, nil
+	case g.PullRequest != nil:
+		values, g.PullRequest.Template = g.PullRequest.Values, nil
+	case g.Plugin != nil:
+		values, g.Plugin.Template = g.Plugin.Values, nil
 	case g.Matrix != nil:
 		children, g.Matrix.Template = g.Matrix.Generators, nil
 	case g.Merge != nil:
@@ -156,6 +162,12 @@ func attach(g *v1alpha1.Generator, values map[string]string, children []v1alpha1
 		g.Clusters.Values = values
 	case g.Git != nil:
 		g.Git.Values = values
+	case g.SCMProvider != nil:
+		g.SCMProvider.Values = values
+	case g.PullRequest != nil:
+		g.PullRequest.Values = values
+	case g.Plugin != nil:
+		g.Plugin.Values = values
 	case g.Matrix != nil:
 		g.Matrix.Generators = children
 	case g.Merge != nil:

@@ -30,7 +30,7 @@ func Main() int {
 		SilenceUsage: true,
 	}
 	root.SetErrPrefix("error:")
-	root.AddCommand(controllerCommand(), generateCommand(), manifestsCommand(), versionCommand())
+	root.AddCommand(controllerCommand(), discoverCommand(), generateCommand(), manifestsCommand(), versionCommand())
 	if root.ExecuteContext(ctx) != nil {
 		return 1
 	}

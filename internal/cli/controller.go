@@ -84,6 +84,7 @@ func (f *controllerFlags) run(ctx context.Context) error {
 func (f *controllerFlags) controllerOptions() controllers.Options {
 	options := f.options
 	options.Namespace, options.ForcePolicy = f.namespace, !f.policyOverride
+	options.AllowedSCMProviders = f.allowedAPIs
 	options.HiddenDirectories, options.DoublestarFiles = f.git.HiddenDirectories, f.git.DoublestarFiles
 	options.Limits = controllers.Limits{
 		FetchTime: f.fetch.FetchTime, File: f.fetch.FileBytes, Fetch: f.fetch.PackBytes, Archive: f.fetch.ArchiveBytes,

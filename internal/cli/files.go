@@ -2,8 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,12 +14,15 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/manifests/tool"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
 // files is what a preview was given in place of a cluster.
 type files struct {
 	sets       []v1alpha1.ApplicationSet
+	sources    []flotilla.AppsSource
 	apps       []v1alpha1.Application
 	projects   []v1alpha1.AppProject
 	configMaps []corev1.ConfigMap
@@ -42,6 +45,26 @@ func (f *files) ProjectNames() (names []string) {
 		names = append(names, f.projects[i].Name)
 	}
 	return names
+}
+
+// Secret implements scm.Objects. The files stand for every namespace.
+func (f *files) Secret(_ context.Context, _, name string) (map[string]string, error) {
+	for i := range f.secrets {
+		if f.secrets[i].Name == name {
+			return settings.SecretData(&f.secrets[i]), nil
+		}
+	}
+	return nil, fmt.Errorf("the Secret %s is not in the files: add it", name)
+}
+
+// ConfigMap implements scm.Objects.
+func (f *files) ConfigMap(_ context.Context, _, name string) (map[string]string, error) {
+	for i := range f.configMaps {
+		if f.configMaps[i].Name == name {
+			return f.configMaps[i].Data, nil
+		}
+	}
+	return nil, fmt.Errorf("the ConfigMap %s is not in the files: add it", name)
 }
 
 func (p *preview) readFile(name string) error {
@@ -87,8 +110,8 @@ func (p *preview) readObject(object tool.Object) {
 		unknown, err = appendDecoded(&p.files.configMaps, object.JSON)
 	case "v1 Secret":
 		unknown, err = appendDecoded(&p.files.secrets, object.JSON)
-	case "flotilla.dev AppsSource":
-		err = errors.New("this kind is not supported yet: use an ApplicationSet")
+	case flotilla.Group + " " + flotilla.KindAppsSource:
+		unknown, err = appendDecoded(&p.files.sources, object.JSON)
 	}
 	subject := fmt.Sprintf("%s: %s %v", object.File, header.Kind, cmp.Or(header.Metadata.Name, any("with no name")))
 	for _, problem := range unknown {

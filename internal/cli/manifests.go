@@ -17,7 +17,7 @@ import (
 func manifestsCommand() *cobra.Command {
 	p, cluster := &preview{}, manifests.NewOfflineCluster()
 	var apiVersions []string
-	command := p.newCommand("manifests FILE...", "Print the objects that Applications and ApplicationSets render to, with no cluster",
+	command := p.newCommand("manifests FILE...", "Print the objects that Applications, sets and sources render to, with no cluster",
 		"  flotilla manifests app.yaml --repo https://git.example.com/org/repo.git=.",
 		func() {
 			cluster.APIVersions = append(cluster.APIVersions, apiVersions...)
@@ -33,8 +33,8 @@ func (p *preview) renderAll(cluster manifests.Cluster) {
 	for i := range p.files.apps {
 		apps = append(apps, &p.files.apps[i])
 	}
-	if apps = append(apps, p.children()...); len(apps)+len(p.files.sets) == 0 && p.failed == 0 {
-		p.warn("manifests", "the files hold no Application or ApplicationSet")
+	if apps = append(apps, p.children()...); len(apps)+len(p.files.sets)+len(p.files.sources) == 0 && p.failed == 0 {
+		p.warn("manifests", "the files hold no Application, ApplicationSet or AppsSource")
 	}
 	renderer := manifests.NewRenderer(p.world.Sources, p.render)
 	defer renderer.Close()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
@@ -71,7 +72,7 @@ func (p *preview) load(names []string) error {
 	hub := source.NewHub(p.command.Context(), source.Options{Settings: func() *settings.Settings { return current }, Limits: p.fetch, Interactive: true})
 	sources, err := source.WithFolders(folders, p.fetch, hub)
 	p.world = desired.World{
-		Settings: current, Sources: sources, Git: p.git,
+		Settings: current, Sources: sources, Git: p.git, AllowedAPIs: p.allowedAPIs, Services: scm.NewCache(p.command.Context(), scm.Options{Objects: &p.files}),
 		AnyCluster: !slices.ContainsFunc(current.Clusters(), func(c settings.Cluster) bool { return c.Secret != "" }),
 	}
 	if len(p.files.projects) > 0 {
@@ -82,21 +83,29 @@ func (p *preview) load(names []string) error {
 	return err
 }
 
-// children generates the Applications of every set in the files.
-func (p *preview) children() []*v1alpha1.Application {
-	var apps []*v1alpha1.Application
+// children makes the Applications of every set and source in the files.
+func (p *preview) children() (apps []*v1alpha1.Application) {
+	ctx := p.command.Context()
 	for i := range p.files.sets {
 		set := &p.files.sets[i]
-		children := desired.Generate(p.command.Context(), set, p.world)
-		for _, warning := range children.Warnings {
-			p.warn("ApplicationSet "+set.Name, warning)
-		}
-		for _, failure := range children.Failures {
-			p.fail("ApplicationSet "+set.Name, failure.Err)
-		}
-		apps = append(apps, children.Applications...)
+		apps = append(apps, p.report("ApplicationSet "+set.Name, desired.Generate(ctx, set, p.world))...)
+	}
+	for i := range p.files.sources {
+		source := &p.files.sources[i]
+		found, _ := desired.Discover(ctx, source, p.world, nil)
+		apps = append(apps, p.report("AppsSource "+source.Name, found)...)
 	}
 	return apps
+}
+
+func (p *preview) report(parent string, children *desired.Children) []*v1alpha1.Application {
+	for _, warning := range children.Warnings {
+		p.warn(parent, warning)
+	}
+	for _, failure := range children.Failures {
+		p.fail(parent, failure.Err)
+	}
+	return children.Applications
 }
 
 func (p *preview) warn(subject, message string) {

@@ -51,9 +51,6 @@ func Validate(app *v1alpha1.Application) error {
 	if app.Spec.SourceHydrator != nil {
 		return errors.New("spec.sourceHydrator is not supported: point spec.source at the hydrated branch, or at the dry source")
 	}
-	if app.Annotations[v1alpha1.AnnotationDependsOn] != "" {
-		return fmt.Errorf("annotation %s is not supported yet: remove it, and order the apps with sync waves in a parent app", v1alpha1.AnnotationDependsOn)
-	}
 	sources := app.Spec.AllSources()
 	if len(sources) == 0 {
 		return errors.New("the Application has no source: set spec.source or spec.sources")

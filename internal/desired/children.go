@@ -16,6 +16,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/readset"
 	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
@@ -30,6 +31,9 @@ type GitOptions struct {
 type World struct {
 	Settings *settings.Settings
 	Sources  source.Provider
+	Services *scm.Cache
+	// AllowedAPIs is --allowed-scm-providers.
+	AllowedAPIs []string
 	// Projects is nil in a preview that was given none, and then none is checked.
 	Projects tenancy.Projects
 	// AnyCluster skips the check of destinations, in a preview that was given no clusters.
@@ -53,8 +57,14 @@ type Children struct {
 	Failures     []Failure
 	Warnings     []string
 	Reads        *readset.Set
-	// Pending says that a repository is still being fetched.
+	// Pending says that a repository or a service has yet to answer.
 	Pending bool
+	// Questions are those that were put to services.
+	Questions []fmt.Stringer
+	// MayEmpty says that having no children is normal, as for pull requests.
+	MayEmpty bool
+	// Caution, if set, says why deleting a child needs approval however few go.
+	Caution func(*v1alpha1.Application) string
 
 	// consulted holds what else they depend on, by a description of the question.
 	consulted map[string]answered
@@ -67,15 +77,15 @@ type answered struct {
 
 // Holds reports whether the same parent would give the same children now.
 func (c *Children) Holds(ctx context.Context, world World) bool {
-	if c == nil || !c.Reads.Holds(ctx, world.Sources) {
+	if c == nil {
 		return false
 	}
+	// Every question is asked, since that keeps its answer current.
+	holds := c.Reads.Holds(ctx, world.Sources)
 	for _, a := range c.consulted {
-		if a.ask(ctx, &world) != a.answer {
-			return false
-		}
+		holds = a.ask(ctx, &world) == a.answer && holds
 	}
-	return true
+	return holds
 }
 
 // brood is Children in the making.

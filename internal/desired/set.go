@@ -33,7 +33,7 @@ func Generate(ctx context.Context, set *v1alpha1.ApplicationSet, world World) *C
 		project = ""
 	}
 	result := generators.Generate(set.Spec.Generators, engine, generators.Inputs{
-		HiddenDirectories: world.Git.HiddenDirectories, DoublestarFiles: world.Git.DoublestarFiles, Clusters: b.clusters,
+		HiddenDirectories: world.Git.HiddenDirectories, DoublestarFiles: world.Git.DoublestarFiles, Clusters: b.clusters, Services: b,
 		Repository: func(url, revision string) (fs.FS, error) { return b.open(url, revision, project) },
 	})
 	for _, err := range result.Failures {

@@ -1,6 +1,7 @@
 package desired
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -43,7 +44,8 @@ type Object struct {
 	// GenerateName is set in place of Name for a hook that is named at each sync.
 	GenerateName string
 	Marker       resource.Marker
-	Digest       diff.Digest
+	// Digest is of the object as it is applied, and Unmarked of it without the marker, if that was asked for.
+	Digest, Unmarked diff.Digest
 	// Definition is set for a CRD.
 	Definition *Definition
 	// Random and Injected point at fields whose live values may stand: those
@@ -72,6 +74,8 @@ type Placement struct {
 	Scope                       Scope
 	// ConfinedTo is the project that the app's descendants must stay within, if any.
 	ConfinedTo string
+	// Unmarked asks for the digests by which the objects of two apps are compared.
+	Unmarked bool
 }
 
 // NewTarget gives rendered objects their namespaces and markers.
@@ -134,6 +138,9 @@ func (t *Target) add(found identified, placement Placement) error {
 	}
 	for _, pointer := range found.Volatile {
 		object.Random = append(object.Random, diff.NormalizePointer(object.Group, object.Kind, pointer))
+	}
+	if content.SetNamespace(cmp.Or(content.GetNamespace(), object.Namespace)); placement.Unmarked {
+		object.Unmarked = diff.Sum(content.Object)
 	}
 	if err := object.mark(content, placement); err != nil {
 		return err

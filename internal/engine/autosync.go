@@ -46,13 +46,15 @@ func (p *Pass) AutoSync(c *Comparison, revisions []string) *v1alpha1.Operation {
 	} else {
 		operation.Sync.Revision = revisions[0]
 	}
-	if err := p.CheckWindows(); err != nil {
-		p.Note(v1alpha1.ConditionSyncBlocked, "the sync waits for a sync window: "+err.Error())
+	if hold := p.windowHold(); hold != "" {
+		p.Note(v1alpha1.ConditionSyncBlocked, "the sync waits for a sync window: "+hold)
 		return nil
 	}
 	last := p.App.Status.OperationState
 	if !p.wasAttempted(c, revisions) {
-		p.Memory.heals = 0
+		if p.Memory.heals = 0; p.holdsFirstSync(c) || p.awaitsDependency() {
+			return nil
+		}
 		return operation
 	}
 	if last.Phase != v1alpha1.OperationSucceeded {
@@ -62,7 +64,7 @@ func (p *Pass) AutoSync(c *Comparison, revisions []string) *v1alpha1.Operation {
 	if !policy.SelfHeal {
 		due = slices.DeleteFunc(due, func(i *item) bool { return !p.wasPutOff(i) })
 	}
-	if len(due) == 0 || !p.mayHeal(due) {
+	if len(due) == 0 || p.awaitsDependency() || !p.mayHeal(due) {
 		return nil
 	}
 	operation.Sync.AutoHealAttemptsCount = int64(p.Memory.heals)

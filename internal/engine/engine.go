@@ -150,13 +150,15 @@ func (p *Pass) listedKeys() []resource.Key {
 // isApplied is false for what is left to someone else, and for hooks that never run, such as a chart's tests.
 func isApplied(o *desired.Object) bool { return !o.Skip && (!o.Hook || len(o.Phases) > 0) }
 
-// Declared lists the objects that a target lays claim to, within the project's rules.
-func (p *Pass) Declared(target *desired.Target) []resource.Key {
-	keys := make([]resource.Key, 0, len(target.Objects))
+// Declare lists the objects that a target lays claim to, within the project's rules.
+func (p *Pass) Declare(target *desired.Target, into *fleet.Render) {
+	into.Family, into.Keys = Family(p.App), make([]resource.Key, 0, len(target.Objects))
 	for _, o := range target.Objects {
-		if !o.Hook && !o.Skip && p.checkDeclaration(o) == nil {
-			keys = append(keys, o.Key)
+		if o.Hook || o.Skip || p.checkDeclaration(o) != nil {
+			continue
+		}
+		if into.Keys = append(into.Keys, o.Key); into.Family != "" {
+			into.Contents = append(into.Contents, o.Unmarked)
 		}
 	}
-	return keys
 }

@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/resource"
-	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
 func (p *Pass) isConfined(key resource.Key) bool {
@@ -56,18 +54,5 @@ func (p *Pass) reserve(ctx context.Context, i *item, options resource.Options) e
 	}
 	reply, err := p.write(ctx, i, http.MethodPost, options)
 	i.live = reply.Object
-	return err
-}
-
-// CheckWindows says why the running operation, or with none an automated sync, must wait. The app runs again when that may have changed.
-func (p *Pass) CheckWindows() error {
-	request := tenancy.SyncRequest{App: p.App, Cluster: p.Cluster}
-	if state := p.Running(); state != nil {
-		request.Manual, request.StartedAt = !state.Operation.InitiatedBy.Automated, state.StartedAt.Time
-	}
-	again, err := p.Project.CheckWindows(request, time.Now())
-	if !again.IsZero() {
-		p.RunAgainIn(time.Until(again))
-	}
 	return err
 }

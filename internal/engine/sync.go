@@ -30,9 +30,15 @@ type attempt struct {
 // error leaves it running, and costs it no retry.
 func (p *Pass) Advance(ctx context.Context, c *Comparison) error {
 	state := p.Running()
-	if err := p.CheckWindows(); err != nil {
-		state.Message = "Sync operation blocked by sync window: " + err.Error()
+	if hold := p.windowHold(); hold != "" {
+		state.Message = "Sync operation blocked by sync window: " + hold
 		return nil
+	}
+	if len(state.SyncResult.Resources) == 0 && !state.Operation.Sync.DryRun {
+		if hold := p.dependencyHold(); hold != "" {
+			state.Message = "waiting, because " + hold
+			return nil
+		}
 	}
 	if state.FinishedAt != nil {
 		delay, _ := retryDelay(state.Operation.Retry.Backoff, state.RetryCount)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/readset"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -43,6 +44,11 @@ type app struct {
 	// declaredIn is empty until the app's declarations are known.
 	declaredIn string
 	keys       []resource.Key
+	// family is the source that found it, if any, and contents then has a digest for each key.
+	family   types.UID
+	contents []diff.Digest
+	// blockedBy is the dependency that it last had to wait for.
+	blockedBy Name
 	// touchedAt lists the commits that changed the app since it was last clean.
 	touchedAt []string
 }
@@ -69,6 +75,9 @@ type Render struct {
 	// Cluster and Keys are what it declares, within its project's rules.
 	Cluster string
 	Keys    []resource.Key
+	// Family and Contents are set for a discovered app.
+	Family   types.UID
+	Contents []diff.Digest
 	// Err keeps the last declarations in force.
 	Err error
 	// Absent says that Err is a missing folder, which no object can have moved into.
@@ -178,7 +187,7 @@ func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, application *v1alph
 	a.seenGeneration, a.failure = ticket.generation, render.Err
 	delete(f.broken, ticket.name)
 	if render.Err == nil {
-		a.cluster = render.Cluster
+		a.cluster, a.family, a.contents = render.Cluster, render.Family, render.Contents
 		f.declare(ticket.name, a, render.Cluster, render.Keys)
 	} else if !render.Absent {
 		f.broken[ticket.name] = a

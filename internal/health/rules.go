@@ -25,6 +25,7 @@ var rules = map[string]func(fields) Status{
 	"argoproj.io/Workflow":                workflow,
 	"argoproj.io/Application":             application,
 	"argoproj.io/ApplicationSet":          applicationSet,
+	"flotilla.dev/AppsSource":             appsSource,
 
 	"apiextensions.k8s.io/CustomResourceDefinition": definition,
 }
@@ -147,6 +148,21 @@ func comparedToSpec(f fields) bool {
 }
 
 // applicationSet is as healthy as the set itself and the worst of its children.
+// OfChild is how a child's health counts in its parent's: one that has yet to be deployed is on its way.
+func OfChild(code v1alpha1.HealthStatusCode) v1alpha1.HealthStatusCode {
+	if code == "" || code == v1alpha1.HealthMissing || code == v1alpha1.HealthUnknown {
+		return v1alpha1.HealthProgressing
+	}
+	return code
+}
+
+func appsSource(f fields) Status {
+	if f.number("status.observedGeneration") < f.number("metadata.generation") {
+		return unobserved
+	}
+	return Status{Status: OfChild(v1alpha1.HealthStatusCode(f.text("status.health.status"))), Message: f.text("status.health.message")}
+}
+
 func applicationSet(f fields) Status {
 	switch own := v1alpha1.HealthStatusCode(f.text("status.health.status")); own {
 	case "", v1alpha1.HealthUnknown:
@@ -157,10 +173,7 @@ func applicationSet(f fields) Status {
 	}
 	worst := healthy
 	for _, app := range f.list("status.resources") {
-		code := v1alpha1.HealthStatusCode(app.text("health.status"))
-		if code == "" || code == v1alpha1.HealthMissing || code == v1alpha1.HealthUnknown {
-			code = v1alpha1.HealthProgressing
-		}
+		code := OfChild(v1alpha1.HealthStatusCode(app.text("health.status")))
 		if Worse(worst.Status, code) != worst.Status {
 			worst = Status{Status: code, Message: "Application " + app.text("name") + " is " + string(code)}
 		}

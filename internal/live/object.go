@@ -38,7 +38,7 @@ type Object struct {
 	Subject *resource.Key
 	// ConfinedTo names the confined project that it descends from, if any.
 	ConfinedTo string
-	// Children is the number of Applications of a set.
+	// Children is the number of Applications of a set or a source.
 	Children int
 	// Paused is set on a paused Application, and PausedByUs if a sync applied that annotation.
 	Paused, PausedByUs bool
@@ -109,7 +109,7 @@ func (o *Object) readSubject(whole *unstructured.Unstructured) {
 		o.Subject = &resource.Key{Group: text("spec", "group"), Kind: text("spec", "names", "kind")}
 	case resource.Application:
 		o.Paused = text("metadata", "annotations", v1alpha1.AnnotationPaused) == "true"
-	case resource.Set:
+	case resource.Set, resource.AppsSource:
 		count, _, _ := unstructured.NestedInt64(whole.Object, "status", "resourcesCount")
 		o.Children = int(count)
 	}

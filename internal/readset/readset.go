@@ -26,10 +26,14 @@ type Recorder struct {
 }
 
 type recording struct {
-	snapshot *source.Snapshot
-	err      error
-	facts    map[source.Fact]source.Hash
+	snapshot   *source.Snapshot
+	err        error
+	facts      map[source.Fact]source.Hash
+	tolerances tolerances
 }
+
+// tolerances holds, by path, the tests that a file's new content is as good as the old.
+type tolerances map[string][]func(content []byte) bool
 
 // NewRecorder records the reads made through it.
 func NewRecorder(provider source.Provider) *Recorder {
@@ -41,7 +45,7 @@ func (r *Recorder) Snapshot(ctx context.Context, ref source.Ref) (*source.Snapsh
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.opened[ref] == nil {
-		opened := &recording{facts: map[source.Fact]source.Hash{}}
+		opened := &recording{facts: map[source.Fact]source.Hash{}, tolerances: tolerances{}}
 		if opened.snapshot, opened.err = r.provider.Snapshot(ctx, ref); opened.err == nil {
 			opened.snapshot = opened.snapshot.Observed(func(fact source.Fact, hash source.Hash) {
 				r.mu.Lock()
@@ -54,6 +58,13 @@ func (r *Recorder) Snapshot(ctx context.Context, ref source.Ref) (*source.Snapsh
 	return r.opened[ref].snapshot, r.opened[ref].err
 }
 
+// Tolerate lets the reads hold although a file changes, as long as it passes every test that was given for it.
+func (r *Recorder) Tolerate(ref source.Ref, name string, unchanged func(content []byte) bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.opened[ref].tolerances[name] = append(r.opened[ref].tolerances[name], unchanged)
+}
+
 // Set is what was read. It is immutable, and holds no snapshot.
 type Set struct {
 	sources []*sourceReads
@@ -62,8 +73,9 @@ type Set struct {
 type sourceReads struct {
 	ref unique.Handle[source.Ref]
 	// failure is the error that the Ref gave, if any.
-	failure string
-	reads   []read
+	failure    string
+	reads      []read
+	tolerances tolerances
 	// heldAt is the version of the last snapshot for which the reads held.
 	heldAt atomic.Value
 }
@@ -83,6 +95,9 @@ func (r *Recorder) Set() *Set {
 	set := &Set{}
 	for ref, opened := range r.opened {
 		s := &sourceReads{ref: unique.Make(ref), reads: make([]read, 0, len(opened.facts))}
+		if len(opened.tolerances) > 0 {
+			s.tolerances = opened.tolerances
+		}
 		if opened.err != nil {
 			s.failure = opened.err.Error()
 		} else {
@@ -120,12 +135,21 @@ func (s *sourceReads) hold(ctx context.Context, provider source.Provider) bool {
 		return true
 	}
 	for _, r := range s.reads {
-		if hash, err := snapshot.Hash(r.fact()); err != nil || hash != r.hash {
+		if hash, err := snapshot.Hash(r.fact()); err != nil || (hash != r.hash && !s.tolerates(snapshot, r)) {
 			return false
 		}
 	}
 	s.heldAt.Store(version)
 	return true
+}
+
+func (s *sourceReads) tolerates(snapshot *source.Snapshot, r read) bool {
+	tests := s.tolerances[r.path.Value()]
+	if r.aspect != source.Content || len(tests) == 0 {
+		return false
+	}
+	content, err := snapshot.ReadFile(r.path.Value())
+	return err == nil && !slices.ContainsFunc(tests, func(unchanged func([]byte) bool) bool { return !unchanged(content) })
 }
 
 // Refs lists the sources that were read.

@@ -60,7 +60,7 @@ func New(namespace string, configMaps []corev1.ConfigMap, secrets []corev1.Secre
 	}
 	byName := func(a, b corev1.Secret) int { return cmp.Compare(a.Name, b.Name) }
 	for _, secret := range slices.SortedFunc(slices.Values(secrets), byName) {
-		data := readSecret(&secret)
+		data := secretData(SecretData(&secret))
 		switch secret.Labels[v1alpha1.LabelSecretType] {
 		case "repository":
 			s.repositories = append(s.repositories, readRepository(secret.Name, data))
@@ -97,7 +97,8 @@ func (s *Settings) KnownHosts() string { return s.knownHosts }
 // secretData is a Secret's keys, with stringData folded in as the API server would.
 type secretData map[string]string
 
-func readSecret(secret *corev1.Secret) secretData {
+// SecretData gives a Secret's keys as text.
+func SecretData(secret *corev1.Secret) map[string]string {
 	data := secretData{}
 	for key, value := range secret.Data {
 		data[key] = string(value)

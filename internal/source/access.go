@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing/transport"
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -38,7 +37,7 @@ func authorize(ref Ref, s *settings.Settings) (access, error) {
 	if ref.Anonymous {
 		repository.Secret, repository.Credentials = "", settings.Credentials{}
 	}
-	a := access{Repository: repository, passCredentials: ref.PassCredentials, authorities: s.TLSCertificates(hostname(ref.URL))}
+	a := access{Repository: repository, passCredentials: ref.PassCredentials, authorities: s.TLSCertificates(settings.Hostname(ref.URL))}
 	a.URL, a.Name, a.Project = strings.TrimSpace(ref.URL), "", ""
 	switch {
 	case ref.File:
@@ -83,29 +82,4 @@ func (a access) socksProxy(host string) string {
 		return a.Proxy
 	}
 	return ""
-}
-
-func parseLocation(location string) (host, path string) {
-	location = strings.TrimSpace(location)
-	if !strings.Contains(location, "://") && !strings.Contains(location, "@") {
-		location = "https://" + location
-	}
-	endpoint, err := transport.NewEndpoint(location)
-	if err != nil {
-		return "", location
-	}
-	return endpoint.Host, endpoint.Path
-}
-
-func hostname(location string) string {
-	host, _ := parseLocation(location)
-	return host
-}
-
-// repositoryName is equal for all the URLs of one repository, whatever their
-// case, scheme, user, port and suffix. It must never decide access.
-func repositoryName(location string) string {
-	host, path := parseLocation(strings.ToLower(location))
-	host = strings.TrimPrefix(strings.TrimPrefix(host, "altssh."), "ssh.")
-	return host + "/" + strings.TrimSuffix(strings.Trim(path, "/"), ".git")
 }

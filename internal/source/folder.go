@@ -22,7 +22,7 @@ func WithFolders(folders map[string]string, limits Limits, next Provider) (Provi
 		if err != nil {
 			return nil, fmt.Errorf("the folder for %s: %w", settings.DisplayURL(url), err)
 		}
-		p.folders[repositoryName(url)] = &folder{root: root, maxBytes: limits.FileBytes}
+		p.folders[settings.RepositoryName(url)] = &folder{root: root, maxBytes: limits.FileBytes}
 	}
 	return p, nil
 }
@@ -33,7 +33,7 @@ type folderProvider struct {
 }
 
 func (p *folderProvider) Snapshot(ctx context.Context, ref Ref) (*Snapshot, error) {
-	if local := p.folders[repositoryName(ref.URL)]; local != nil && !ref.File {
+	if local := p.folders[settings.RepositoryName(ref.URL)]; local != nil && !ref.File {
 		return newSnapshot(local, Hash{}, cmp.Or(ref.Revision, "HEAD")), nil
 	}
 	return p.next.Snapshot(ctx, ref)

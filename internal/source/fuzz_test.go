@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/stretchr/testify/require"
+
+	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
 func FuzzRevision(f *testing.F) {
@@ -26,7 +28,7 @@ func FuzzRepositoryName(f *testing.F) {
 	f.Add("git@ssh.example.com:Org/Repo.git")
 	f.Add("https://user@example.com:443/org/repo/")
 	f.Fuzz(func(t *testing.T, location string) {
-		require.Equal(t, repositoryName(location), repositoryName(" "+strings.ToLower(location)+"\n"))
+		require.Equal(t, settings.RepositoryName(location), settings.RepositoryName(" "+strings.ToLower(location)+"\n"))
 	})
 }
 

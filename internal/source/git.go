@@ -21,8 +21,9 @@ type gitOrigin struct {
 	remote *gitRemote
 	store  store
 	// baseBytes is the size that the store had before its first incremental fetch.
-	baseBytes int64
-	modules   map[string]*gitOrigin
+	baseBytes       int64
+	defaultBranches []string
+	modules         map[string]*gitOrigin
 }
 
 func newGitOrigin(remote *gitRemote, empty store) *gitOrigin {
@@ -43,6 +44,7 @@ func (g *gitOrigin) begin(ctx context.Context) (resolver, error) {
 		return nil, err
 	}
 	g.shed()
+	g.defaultBranches = refs.defaultBranches()
 	return func(ref Ref, held *Snapshot) (*Snapshot, error) { return g.resolve(ctx, refs, ref, held) }, nil
 }
 
@@ -173,6 +175,6 @@ func (g *gitOrigin) snapshot(ctx context.Context, from store, hash plumbing.Hash
 		return nil, err
 	}
 	snapshot := newSnapshot(from.with(packs...), Hash(commit.TreeHash), commit.Hash.String())
-	snapshot.named = hash
+	snapshot.named, snapshot.defaultBranches = hash, g.defaultBranches
 	return snapshot, nil
 }

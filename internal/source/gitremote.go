@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
@@ -113,6 +114,9 @@ func (r *gitRemote) list(ctx context.Context) (refs listing, err error) {
 		}
 		if advertised.Head != nil {
 			refs["HEAD"] = *advertised.Head
+			for _, link := range advertised.Capabilities.Get(capability.SymRef) {
+				refs[strings.Replace(link, ":", " ", 1)] = *advertised.Head
+			}
 		}
 		return nil
 	})

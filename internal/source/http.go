@@ -95,16 +95,20 @@ func (t *hostTransport) send(r *http.Request) (*http.Response, error) {
 			t.mu.Unlock()
 			return nil, err
 		}
-		transport = &http.Transport{
-			Proxy:           func(r *http.Request) (*url.URL, error) { return t.access.proxyFor(r.URL) },
-			DialContext:     (&net.Dialer{Timeout: connectTimeout, Control: refuseLinkLocal}).DialContext,
-			TLSClientConfig: config, TLSHandshakeTimeout: connectTimeout,
-			ResponseHeaderTimeout: responseTimeout, IdleConnTimeout: 30 * time.Second,
-		}
+		transport = NewTransport(config)
+		transport.Proxy = func(r *http.Request) (*url.URL, error) { return t.access.proxyFor(r.URL) }
 		t.transports[r.URL.Host] = transport
 	}
 	t.mu.Unlock()
 	return transport.RoundTrip(r)
+}
+
+// NewTransport is for addresses that users give. It has time limits, and dials no link-local address.
+func NewTransport(trust *tls.Config) *http.Transport {
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: connectTimeout, Control: refuseLinkLocal}).DialContext,
+		TLSClientConfig: trust, TLSHandshakeTimeout: connectTimeout, ResponseHeaderTimeout: responseTimeout, IdleConnTimeout: 30 * time.Second,
+	}
 }
 
 func (t *hostTransport) tlsConfig(target *url.URL) (*tls.Config, error) {

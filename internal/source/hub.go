@@ -166,13 +166,13 @@ func (h *Hub) Refresh(since time.Time, done func(), refs ...Ref) bool {
 func (h *Hub) Pushed(urls ...string) bool {
 	names := make([]string, len(urls))
 	for i, location := range urls {
-		names[i] = repositoryName(location)
+		names[i] = settings.RepositoryName(location)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var found bool
 	for _, r := range h.repositories {
-		if slices.Contains(names, repositoryName(r.access.URL)) {
+		if slices.Contains(names, settings.RepositoryName(r.access.URL)) {
 			found = true
 			r.request(nil)
 		}

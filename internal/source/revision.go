@@ -20,8 +20,17 @@ var (
 // listing maps a remote's full ref names, and HEAD, to peeled commits.
 type listing map[string]plumbing.Hash
 
-// tagObject starts the entries that give an annotated tag itself. No ref's name has a space.
-const tagObject = "tag "
+// These start the entries that give an annotated tag itself, and that name the default branch. No ref's name has a space.
+const tagObject, headBranch = "tag ", "HEAD refs/heads/"
+
+func (l listing) defaultBranches() (names []string) {
+	for entry := range l {
+		if name, found := strings.CutPrefix(entry, headBranch); found {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // resolve finds the commit, or the annotated tag, of a revision that names a ref or a range of tags.
 func (l listing) resolve(revision, tagPrefix string) (plumbing.Hash, bool) {

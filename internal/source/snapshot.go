@@ -66,8 +66,9 @@ type Snapshot struct {
 	root     entry
 	revision string
 	// named is the commit, or the annotated tag, that a git revision named.
-	named   plumbing.Hash
-	observe func(Fact, Hash)
+	named           plumbing.Hash
+	defaultBranches []string
+	observe         func(Fact, Hash)
 }
 
 func newSnapshot(s storage, root Hash, revision string) *Snapshot {
@@ -93,6 +94,14 @@ func (s *Snapshot) Version() string {
 func (s *Snapshot) Revision() string {
 	s.report(Revision, "", hashOf([]byte(s.revision)))
 	return s.revision
+}
+
+// DefaultBranches are the names that mean the same as HEAD. For a local folder they are a guess.
+func (s *Snapshot) DefaultBranches() []string {
+	if !s.IsGit() {
+		return []string{"main", "master"}
+	}
+	return s.defaultBranches
 }
 
 func (s *Snapshot) report(aspect Aspect, at string, hash Hash) {

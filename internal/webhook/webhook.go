@@ -1,4 +1,4 @@
-// Package webhook turns a verified push from GitHub, GitLab or Gitea into a
+// Package webhook turns a verified push or pull request event from GitHub, GitLab or Gitea into a
 // refresh of that repository. It believes nothing in the payload but the
 // repository's name: what changed is learned from the repository itself.
 package webhook
@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/google/go-github/v60/github"
+	kjson "sigs.k8s.io/json"
 
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
@@ -32,21 +33,25 @@ const (
 // sender is one service's way of announcing and signing an event.
 type sender struct {
 	eventHeader string
-	pushEvents  []string
 	secretKey   string
 	verify      func(header http.Header, body []byte, secret string) bool
 }
 
+var (
+	pushEvents        = []string{"push", "create", "delete", "Push Hook", "Tag Push Hook", "System Hook"}
+	pullRequestEvents = []string{"pull_request", "pull_request_sync", "pull_request_label", "Merge Request Hook"}
+)
+
 // Gitea sends the headers of both Gogs and GitHub, so either secret serves it.
 var senders = []sender{
-	{"X-GitHub-Event", []string{"push", "create", "delete"}, keyGitHub, func(h http.Header, body []byte, secret string) bool {
+	{"X-GitHub-Event", keyGitHub, func(h http.Header, body []byte, secret string) bool {
 		return github.ValidateSignature(h.Get(github.SHA256SignatureHeader), body, []byte(secret)) == nil
 	}},
-	{"X-Gitlab-Event", []string{"Push Hook", "Tag Push Hook", "System Hook"}, keyGitLab, func(h http.Header, _ []byte, secret string) bool {
+	{"X-Gitlab-Event", keyGitLab, func(h http.Header, _ []byte, secret string) bool {
 		return subtle.ConstantTimeCompare([]byte(h.Get("X-Gitlab-Token")), []byte(secret)) == 1
 	}},
-	{"X-Gitea-Event", []string{"push", "create", "delete"}, keyGogs, hexSignature("X-Gitea-Signature")},
-	{"X-Gogs-Event", []string{"push", "create", "delete"}, keyGogs, hexSignature("X-Gogs-Signature")},
+	{"X-Gitea-Event", keyGogs, hexSignature("X-Gitea-Signature")},
+	{"X-Gogs-Event", keyGogs, hexSignature("X-Gogs-Signature")},
 }
 
 func hexSignature(name string) func(http.Header, []byte, string) bool {
@@ -60,7 +65,9 @@ type Handler struct {
 	Settings func() *settings.Settings
 	// Pushed refreshes the repository with those URLs, and reports whether it is in use.
 	Pushed func(urls ...string) bool
-	Log    logr.Logger
+	// PullRequestsChanged is told of every event, with the names of its repository.
+	PullRequestsChanged func(names ...string)
+	Log                 logr.Logger
 }
 
 // Unsigned reports whether no webhook secret is set, so that any push is accepted.
@@ -83,10 +90,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the body is cut short, or exceeds webhook.maxPayloadSizeMB in argocd-cm", http.StatusBadRequest)
 		return
 	}
-	isPush, err := h.verify(current, r.Header, body)
-	var urls []string
-	if err == nil && isPush {
-		urls, err = repositoryURLs(r.Header, body)
+	event, err := h.verify(current, r.Header, body)
+	var urls, names []string
+	if err == nil && slices.Contains(slices.Concat(pushEvents, pullRequestEvents), event) {
+		urls, names, err = repositoryOf(r.Header, body)
 	}
 	if err != nil {
 		h.Log.Info("Refused a webhook", "reason", err.Error())
@@ -94,7 +101,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// The reply is the same either way, so that it does not tell which repositories are in use.
-	if isPush && !h.Pushed(urls...) {
+	if len(urls) > 0 {
+		h.PullRequestsChanged(names...)
+	}
+	if len(urls) > 0 && !h.Pushed(urls...) {
 		h.Log.V(1).Info("A push matched no repository in use", "url", settings.DisplayURL(urls[0]))
 	}
 	_, _ = fmt.Fprintln(w, "accepted")
@@ -102,7 +112,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // verify accepts an unsigned event only while no secret at all is set. Otherwise
 // another service's header would be a way around the check.
-func (h *Handler) verify(current *settings.Settings, header http.Header, body []byte) (isPush bool, err error) {
+func (h *Handler) verify(current *settings.Settings, header http.Header, body []byte) (event string, err error) {
 	err = errors.New("this is not an event from GitHub, GitLab or Gitea")
 	for _, from := range senders {
 		event := header.Get(from.eventHeader)
@@ -114,35 +124,42 @@ func (h *Handler) verify(current *settings.Settings, header http.Header, body []
 			h.Log.Error(secretErr, "Cannot verify a webhook")
 		}
 		if Unsigned(current) || (secret != "" && from.verify(header, body, secret)) {
-			return slices.Contains(from.pushEvents, event), nil
+			return event, nil
 		}
 		err = fmt.Errorf("the signature does not match key %s of Secret argocd-secret", from.secretKey)
 	}
-	return false, err
+	return "", err
 }
 
-func repositoryURLs(header http.Header, body []byte) ([]string, error) {
+// repositoryOf gives the URLs and the names of the repository that an event is about.
+func repositoryOf(header http.Header, body []byte) (urls, names []string, err error) {
 	if header.Get("Content-Type") == "application/x-www-form-urlencoded" && !json.Valid(body) {
 		form, _ := url.ParseQuery(string(body))
 		body = []byte(form.Get("payload"))
 	}
 	var payload struct {
-		Repository, Project struct {
-			HTMLURL    string `json:"html_url"`
-			CloneURL   string `json:"clone_url"`
-			SSHURL     string `json:"ssh_url"`
-			WebURL     string `json:"web_url"`
-			GitHTTPURL string `json:"git_http_url"`
-			GitSSHURL  string `json:"git_ssh_url"`
-		}
+		Repository repository `json:"repository"`
+		Project    repository `json:"project"`
 	}
-	if err := json.Unmarshal(body, &payload); err != nil {
-		return nil, errors.New("the payload is not the JSON of a push")
+	if err := kjson.UnmarshalCaseSensitivePreserveInts(body, &payload); err != nil {
+		return nil, nil, errors.New("the payload is not the JSON of an event")
 	}
 	r, p := payload.Repository, payload.Project
-	urls := []string{r.HTMLURL, r.CloneURL, r.SSHURL, p.WebURL, cmp.Or(p.GitHTTPURL, r.GitHTTPURL), cmp.Or(p.GitSSHURL, r.GitSSHURL)}
+	urls = []string{r.HTMLURL, r.CloneURL, r.SSHURL, p.WebURL, cmp.Or(p.GitHTTPURL, r.GitHTTPURL), cmp.Or(p.GitSSHURL, r.GitSSHURL)}
 	if urls = slices.DeleteFunc(urls, func(u string) bool { return u == "" }); len(urls) == 0 {
-		return nil, errors.New("the payload names no repository")
+		return nil, nil, errors.New("the payload names no repository")
 	}
-	return urls, nil
+	return urls, []string{r.FullName, p.Path, fmt.Sprint(p.ID)}, nil
+}
+
+type repository struct {
+	ID         any    `json:"id"`
+	FullName   string `json:"full_name"`
+	Path       string `json:"path_with_namespace"`
+	HTMLURL    string `json:"html_url"`
+	CloneURL   string `json:"clone_url"`
+	SSHURL     string `json:"ssh_url"`
+	WebURL     string `json:"web_url"`
+	GitHTTPURL string `json:"git_http_url"`
+	GitSSHURL  string `json:"git_ssh_url"`
 }

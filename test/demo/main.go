@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	apps     = "examples/discovery/apps/"
+	apps     = "apps/"
 	patience = 2 * time.Minute
 )
 
@@ -55,8 +55,11 @@ func (d *demo) run(once bool) {
 		}
 	})
 
-	heading("Applying one ApplicationSet, examples/discovery/argocd.yaml")
-	d.cluster.Kubectl(d.t, harness.ServeExample(d.t, d.repo, "discovery"), "apply", "-f", "-")
+	heading("Pushing examples/monorepo/repo, and pointing one AppsSource at it")
+	scope.Check(d.t, os.CopyFS(d.repo.Dir, os.DirFS(filepath.Join(scope.Root(d.t), "examples", "monorepo", "repo"))))
+	d.repo.Commit(nil)
+	source := "apiVersion: flotilla.dev/v1alpha1\nkind: AppsSource\nmetadata: {name: demo, namespace: argocd}\nspec:\n  repoURL: " + d.repo.URL + "\n"
+	fmt.Print(source, d.cluster.Kubectl(d.t, source, "apply", "-f", "-"))
 	d.await(func() error { return d.synced(3) }, "get", "applications", "-n", "argocd")
 
 	heading("Committing a new greeting")
@@ -72,7 +75,7 @@ func (d *demo) run(once bool) {
 	heading("Removing the folder apps/web")
 	d.push(gitserver.Files{apps + "web": gitserver.Removed})
 	d.await(func() error {
-		if err := d.cluster.Client.Get(d.t.Context(), client.ObjectKey{Namespace: "web", Name: "web"}, &corev1.Service{}); !apierrors.IsNotFound(err) {
+		if err := d.cluster.Client.Get(d.t.Context(), client.ObjectKey{Namespace: "web-prod", Name: "web"}, &corev1.Service{}); !apierrors.IsNotFound(err) {
 			return errors.Join(errors.New("the Service web is not gone"), err)
 		}
 		return d.synced(2)

@@ -154,11 +154,11 @@ func (p place) awaitSet(name, kind string, words ...string) (message string) {
 	return message
 }
 
-// refreshSet returns after a pass over a set that is not failing.
-func (p place) refreshSet(name string) {
+// refreshSet returns after a pass over the set fleet, if that is not failing.
+func (p place) refreshSet() {
 	p.w.Helper()
-	p.edit("applicationsets/"+name, argo("application-set-refresh", "true"))
-	p.awaitField("applicationsets/"+name, `.metadata.annotations.argocd\.argoproj\.io/application-set-refresh`, "")
+	p.edit("applicationsets/fleet", argo("application-set-refresh", "true"))
+	p.awaitField("applicationsets/fleet", `.metadata.annotations.argocd\.argoproj\.io/application-set-refresh`, "")
 }
 
 // launch commits one folder for each name, applies folderSet and waits until all are Synced.

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/harness"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
 	"github.com/flotilla-cd/flotilla/test/scope"
@@ -75,6 +76,16 @@ func TestInstallAndExamples(t *testing.T) {
 	fresh.Kubectl(t, harness.ServeExample(t, w.repo, "tenants"), "apply", "-f", "-")
 	w.in("team-red").awaitApp("red-web", synced)
 	w.app("blue-web", synced)
+	for _, example := range []string{"monorepo", "promotion", "platform"} {
+		w.plane.apply(harness.ServeExample(t, w.repo, example))
+	}
+	w.plane.awaitField("appssources/monorepo", ".status['resourcesCount','synced']", "3 3")
+	w.plane.awaitField("appssources/promotion", ".status.apps[*].name", "debug-staging site-prod site-staging store-prod store-staging")
+	w.in("store-prod").awaitField("deployments/store", ".spec.replicas", "2")
+	w.in("orders-prod").awaitField("configmaps/checkout", ".data.payments", "live")
+	w.plane.awaitField("appssources/promotion", ".status.synced", "5")
+	w.app("cluster-prod", synced, health(v1alpha1.HealthHealthy))
+	w.rests("cluster-prod")
 	assert.Equal(t, "3", w.in("shop-prod").field("deployments/shop", ".spec.replicas"))
 	assert.Regexp(t, `greeter +Synced +Healthy`, fresh.Kubectl(t, "", "get", "apps", "-n", "argocd"))
 }

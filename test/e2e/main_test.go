@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/flotilla-cd/flotilla/test/forge"
 	"github.com/flotilla-cd/flotilla/test/harness"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
 	"github.com/flotilla-cd/flotilla/test/scope"
@@ -28,6 +29,7 @@ func TestMain(m *testing.M) {
 	if !scope.Run(func(t scope.T) {
 		binary, cluster = harness.Build(t), localcluster.Start(t)
 		remoteCluster = sync.OnceValue(func() *localcluster.Cluster { return localcluster.Start(t) })
+		scope.Check(t, os.Setenv("GITHUB_TOKEN", forge.Token))
 		installCredentialHelper(t)
 		code = m.Run()
 	}) {

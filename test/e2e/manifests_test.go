@@ -49,8 +49,8 @@ func job(name string, patches ...string) string {
   spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: "job:1"}]}}}}`, name), patches...)
 }
 
-func namespace(name string, patches ...string) string {
-	return with(fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %q}}", name), patches...)
+func namespace(name string) string {
+	return with(fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %q}}", name))
 }
 
 // widgetCRD defines Widget in a group of the test's own.

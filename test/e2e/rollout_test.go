@@ -43,7 +43,7 @@ func (w *world) awaitRollout(versions, places string) {
 		return expect(strings.Join(live, " ")+": "+w.plane.field("applicationsets/fleet", ".status.applicationStatus[*].status"), versions+": "+places)
 	}
 	w.await(current)
-	w.plane.refreshSet("fleet")
+	w.plane.refreshSet()
 	w.settle(stages...)
 	assert.NoError(w, current())
 }

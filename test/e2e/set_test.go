@@ -92,7 +92,7 @@ func TestApplicationsSync(t *testing.T) {
 			w.launch([]string{"a", "b"}, chosen)
 			w.commit(files{"apps/b": removed})
 			w.plane.apply(folderSet(chosen, "spec: {template: {metadata: {labels: {edited: 'yes'}}}}"))
-			w.plane.refreshSet("fleet")
+			w.plane.refreshSet()
 			assert.Equal(t, may.update, w.app("a").Labels["edited"] == "yes")
 			b := w.plane.get("applications/b")
 			assert.Equal(t, may.delete, b == nil || b.GetDeletionTimestamp() != nil)

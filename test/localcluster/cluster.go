@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
@@ -79,6 +80,7 @@ func Start(t scope.T) *Cluster {
 	kinds := runtime.NewScheme()
 	scope.Check(t, scheme.AddToScheme(kinds))
 	scope.Check(t, v1alpha1.AddToScheme(kinds))
+	scope.Check(t, flotilla.AddToScheme(kinds))
 	c.Client, err = client.New(c.Config, client.Options{Scheme: kinds})
 	scope.Check(t, err)
 	// It starts after the CRDs are in, because the garbage collector looks for new kinds only twice a minute.

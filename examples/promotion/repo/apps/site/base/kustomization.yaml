@@ -1,0 +1,4 @@
+resources: [web.yaml]
+labels:
+- pairs: {app: web}
+  includeSelectors: true

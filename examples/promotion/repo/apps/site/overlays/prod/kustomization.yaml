@@ -1,0 +1,3 @@
+resources: [../../base]
+replicas:
+- {name: web, count: 3}

@@ -1,0 +1,132 @@
+package discovery
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flotilla-cd/flotilla/internal/document"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// A shape is all that discovery learns from a file. A commit that changes none needs no new discovery.
+
+// fileShape is that of a YAML or JSON file.
+type fileShape struct {
+	manifest bool
+	// foreign says that rendering must leave it out: it is some tool's configuration.
+	foreign bool
+}
+
+var toolGroups = []string{"backstage.io", "scaffolder.backstage.io", "skaffold", "kind.x-k8s.io", "kind.sigs.k8s.io"}
+
+func mentionsObject(text []byte) bool {
+	return bytes.Contains(text, []byte("apiVersion")) && bytes.Contains(text, []byte("kind"))
+}
+
+func shapeOfFile(name string, data []byte) (shape fileShape) {
+	if text, _ := document.Text(data); !mentionsObject(text) {
+		return fileShape{foreign: path.Ext(name) == ".json"}
+	}
+	for object, err := range document.Each(name, data) {
+		var header struct {
+			metav1.TypeMeta
+			Metadata struct{ Name any }
+			Items    []json.RawMessage
+		}
+		// A manifest with a typo is still one: its app must fail, and not vanish.
+		if err != nil {
+			return fileShape{manifest: true}
+		}
+		_ = json.Unmarshal(object, &header) // What does not fit is no manifest.
+		group, _, _ := strings.Cut(header.APIVersion, "/")
+		if slices.Contains(toolGroups, group) || strings.HasSuffix(group, ".config.k8s.io") {
+			shape.foreign = true
+		} else if header.APIVersion != "" && header.Kind != "" && (header.Metadata.Name != nil || len(header.Items) > 0) {
+			return fileShape{manifest: true}
+		}
+	}
+	return shape
+}
+
+var (
+	appKind  = regexp.MustCompile(`\bkind"?: *["']?(` + resource.Application.Kind + `|` + resource.Set.Kind + `|` + resource.AppsSource.Kind + `)\b`)
+	appGroup = regexp.MustCompile(`\bapiVersion"?: *["']?(argoproj\.io|flotilla\.dev)/`)
+)
+
+// makesApps goes by the text, so that it can read a chart's templates too. It only chooses a default namespace.
+func makesApps(_ string, data []byte) bool {
+	text, _ := document.Text(data)
+	return (bytes.Contains(text, []byte("argoproj.io/")) || bytes.Contains(text, []byte("flotilla.dev/"))) && appGroup.Match(text) && appKind.Match(text)
+}
+
+type chartShape struct {
+	library bool
+	// uses are the paths of its local dependencies.
+	uses []string
+}
+
+func shapeOfChart(name string, data []byte) (shape chartShape) {
+	var chart struct {
+		Type         string
+		Dependencies []struct{ Repository string }
+	}
+	decodeLoosely(name, data, &chart)
+	for _, dependency := range chart.Dependencies {
+		if local, isLocal := strings.CutPrefix(dependency.Repository, "file://"); isLocal {
+			shape.uses = append(shape.uses, local)
+		}
+	}
+	shape.library = chart.Type == "library"
+	return shape
+}
+
+type kustomizationShape struct {
+	component bool
+	namespace string
+	// resources are the paths that give it objects, and uses all that it names.
+	resources, uses []string
+}
+
+var listedPath = regexp.MustCompile(`[\w./-]*\.\./[\w./-]*|- +[\w./-]+`)
+
+func shapeOfKustomization(name string, data []byte) kustomizationShape {
+	var k struct {
+		Kind, Namespace                                                                     string
+		Resources, Bases, Components, Generators, Transformers, CRDs, PatchesStrategicMerge []string
+		Patches                                                                             []struct{ Path string }
+		HelmGlobals                                                                         struct{ ChartHome string }
+		HelmCharts                                                                          []struct{ Name string }
+	}
+	if !decodeLoosely(name, data, &k) {
+		// Its bases must not turn into apps while it is broken.
+		text, _ := document.Text(data)
+		for _, found := range listedPath.FindAllString(string(text), -1) {
+			k.Resources = append(k.Resources, strings.TrimLeft(found, "- "))
+		}
+		return kustomizationShape{component: bytes.Contains(text, []byte("kind: Component")), uses: k.Resources}
+	}
+	shape := kustomizationShape{component: k.Kind == "Component", namespace: k.Namespace, resources: slices.Concat(k.Resources, k.Bases, k.Components)}
+	shape.uses = slices.Concat(shape.resources, k.Generators, k.Transformers, k.CRDs, k.PatchesStrategicMerge)
+	for _, patch := range k.Patches {
+		if patch.Path != "" {
+			shape.uses = append(shape.uses, patch.Path)
+		}
+	}
+	for _, chart := range k.HelmCharts {
+		shape.uses = append(shape.uses, path.Join(cmp.Or(k.HelmGlobals.ChartHome, "charts"), chart.Name))
+	}
+	return shape
+}
+
+// decodeLoosely leaves it to the render to say what is wrong with a file.
+func decodeLoosely(name string, data []byte, into any) bool {
+	object, err := document.First(name, data)
+	return err == nil && (object == nil || json.Unmarshal(object, into) == nil)
+}

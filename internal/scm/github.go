@@ -1,0 +1,87 @@
+package scm
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+
+	"github.com/google/go-github/v60/github"
+)
+
+const pageSize = 100
+
+type gitHub struct{ *github.Client }
+
+// gitHubBase adds the path under which an Enterprise server has its API.
+func gitHubBase(api string) (*url.URL, error) {
+	client, err := github.NewClient(nil).WithEnterpriseURLs(api, api)
+	if err != nil {
+		return nil, err
+	}
+	return client.BaseURL, nil
+}
+
+func newGitHub(c *connection) (_ forge, err error) {
+	// The library changes the client that it is given.
+	client := github.NewClient(new(*c.client))
+	if c.token != "" {
+		client = client.WithAuthToken(c.token)
+	}
+	client.BaseURL, err = gitHubBase(c.api)
+	return gitHub{client}, err
+}
+
+func gitHubPage[T any](items []T, response *github.Response, err error) ([]T, int, error) {
+	if err != nil {
+		return nil, 0, err
+	}
+	return items, response.NextPage, nil
+}
+
+func (g gitHub) repositories(ctx context.Context, org Organization) ([]Repository, error) {
+	return allPages(func(page int) ([]*github.Repository, int, error) {
+		// In order of name, a repository that is made during the scan pushes none off a page that is still to come.
+		options := &github.RepositoryListByOrgOptions{Sort: "full_name", ListOptions: github.ListOptions{Page: page, PerPage: pageSize}}
+		found, next, err := gitHubPage(g.Repositories.ListByOrg(ctx, org.Name, options))
+		return slices.DeleteFunc(found, func(r *github.Repository) bool { return r.GetArchived() && !org.Archived }), next, err
+	}, func(r *github.Repository) Repository {
+		return Repository{
+			ID: r.GetID(), Owner: cmp.Or(r.GetOwner().GetLogin(), org.Name), Name: r.GetName(),
+			SSHURL: r.GetSSHURL(), HTTPURL: r.GetCloneURL(), DefaultBranch: r.GetDefaultBranch(), Labels: r.Topics,
+		}
+	})
+}
+
+func gitHubBranch(b *github.Branch) Branch { return Branch{b.GetName(), b.GetCommit().GetSHA()} }
+
+func (g gitHub) branch(ctx context.Context, in Address, name string) (Branch, error) {
+	branch, _, err := g.Repositories.GetBranch(ctx, in.Owner, in.Name, name, 1)
+	return gitHubBranch(branch), err
+}
+
+func (g gitHub) branches(ctx context.Context, in Address) ([]Branch, error) {
+	return allPages(func(page int) ([]*github.Branch, int, error) {
+		return gitHubPage(g.Repositories.ListBranches(ctx, in.Owner, in.Name, &github.BranchListOptions{ListOptions: github.ListOptions{Page: page, PerPage: pageSize}}))
+	}, gitHubBranch)
+}
+
+func (g gitHub) exists(ctx context.Context, in Address, commit, path string) (bool, error) {
+	_, _, _, err := g.Repositories.GetContents(ctx, in.Owner, in.Name, path, &github.RepositoryContentGetOptions{Ref: commit})
+	return err == nil, err
+}
+
+func (g gitHub) pullRequests(ctx context.Context, in Address, _ string) ([]PullRequest, error) {
+	return allPages(func(page int) ([]*github.PullRequest, int, error) {
+		return gitHubPage(g.PullRequests.List(ctx, in.Owner, in.Name, &github.PullRequestListOptions{State: "open", ListOptions: github.ListOptions{Page: page, PerPage: pageSize}}))
+	}, func(p *github.PullRequest) PullRequest {
+		request := PullRequest{
+			Number: int64(p.GetNumber()), Title: p.GetTitle(), Author: p.GetUser().GetLogin(),
+			Branch: p.GetHead().GetRef(), TargetBranch: p.GetBase().GetRef(), SHA: p.GetHead().GetSHA(),
+		}
+		for _, label := range p.Labels {
+			request.Labels = append(request.Labels, label.GetName())
+		}
+		return request
+	})
+}

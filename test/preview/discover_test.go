@@ -1,0 +1,37 @@
+package preview_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/flotilla-cd/flotilla/test/harness"
+	"github.com/flotilla-cd/flotilla/test/scope"
+)
+
+func TestDiscover(t *testing.T) {
+	_, repo := helloRepo(t)
+	repo.Commit(files{
+		"c.yaml": "# Moved", "apps/web/base/kustomization.yaml": "resources: [c.yaml]", "apps/web/base/c.yaml": configMap("web", "1"),
+		"apps/web/overlays/prod/kustomization.yaml": "resources: [../../base]", "apps/old/c.yaml": configMap("old", "1"), "apps/plain/c.yaml": configMap("plain", "1"),
+		"apps/plain/package.json": "{}", "apps/plain/.ci.yaml": configMap("hidden", "1"), "apps/plain/a,b.yaml": "apiVersion: skaffold/v4\nkind: Config\nmetadata: {name: tool}",
+	})
+	for _, where := range []string{repo.Dir, repo.URL} {
+		table := harness.Run(t, binary, repo.Dir, "discover", where, "--exclude", "apps/old")
+		assert.Empty(t, table.Stderr)
+		for _, row := range []string{
+			`web-prod +apps/web/overlays/prod +Kustomize +web-prod +it has a kustomization`, `plain +apps/plain +Directory`,
+			`apps/old +it is excluded by apps/old`, `apps/web/base +folders named base`, `\. +none of its files is a Kubernetes manifest`,
+		} {
+			assert.Regexp(t, "(?m)^"+row, table.Stdout)
+		}
+	}
+	repo.Git("remote", "add", "origin", repo.URL)
+	source := harness.Run(t, binary, filepath.Join(repo.Dir, "apps"), "discover", ".", "--exclude", "old", "-o", "yaml").Stdout
+	assert.Contains(t, source, "path: apps\n")
+	render(t, source).gives(values{"web": "1", "plain": "1"})
+
+	scope.WriteFile(t, repo.Dir, "apps/plain/.argocd-app", "nmae: typo")
+	result{t, harness.Run(t, binary, repo.Dir, "discover", ".")}.fails("apps/plain/.argocd-app: line 1", "nmae")
+}
