@@ -1,4 +1,5 @@
 APPS ?= 1000
+SCENARIOS ?= life
 PACKAGES ?= ./...
 STEPS ?= 1000
 SEED ?= 1
@@ -31,7 +32,7 @@ soak: build cluster
 
 bench: build cluster
 	@go build -o bin/bench ./test/bench
-	@bin/bench -apps $(APPS) $(BENCHFLAGS)
+	@bin/bench -apps $(APPS) -scenarios $(SCENARIOS) $(BENCHFLAGS)
 
 fuzz:
 	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=: read -r file target; do \

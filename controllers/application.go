@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -50,7 +51,7 @@ type appMemory struct {
 func newAppReconciler(in *instance) *appReconciler {
 	r := &appReconciler{instance: in}
 	r.queue = newQueue("application", in.log, r.reconcile)
-	r.queue.slots, r.queue.laneOf = appsPerCluster, r.clusterOf
+	r.queue.slots, r.queue.laneOf, r.queue.groupOf = appsPerCluster, r.clusterOf, r.teamOf
 	return r
 }
 
@@ -59,6 +60,14 @@ func (r *appReconciler) clusterOf(name types.NamespacedName) string {
 		if cluster, err := r.plane.settings().Cluster(app.Spec.Destination); err == nil {
 			return cluster.Server
 		}
+	}
+	return ""
+}
+
+// teamOf tells apart the apps of different projects, and of different parents.
+func (r *appReconciler) teamOf(name types.NamespacedName) string {
+	if app := r.plane.app(name); app != nil {
+		return strings.Join(append(parentKeys(app), app.Spec.ProjectName()), " ")
 	}
 	return ""
 }
@@ -75,6 +84,16 @@ func (r *appReconciler) changed(before, after *v1alpha1.Application, specChanged
 	name := client.ObjectKeyFromObject(after)
 	if record, known := r.records.Load(name); !known || !record.(*appRecord).echoes.absorb(after.ResourceVersion) {
 		r.queue.Add(name)
+	} else if record := record.(*appRecord); record.passing.TryLock() {
+		record.share(after)
+		record.passing.Unlock()
+	}
+}
+
+// share drops the record's own copy of an app, once the cache has the same.
+func (m *appMemory) share(cached *v1alpha1.Application) {
+	if m.last != nil && cached != nil && m.last.ResourceVersion == cached.ResourceVersion {
+		m.last = cached
 	}
 }
 
@@ -99,6 +118,7 @@ func (r *appReconciler) reconcile(ctx context.Context, name types.NamespacedName
 	}
 	p := r.newPass(record, stored)
 	err := p.run(ctx)
+	record.share(r.plane.app(name))
 	switch {
 	// The version that won, or the deletion, is on its way through the watch.
 	case errors.Is(err, errOvertaken), isPending(err):

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -49,7 +48,7 @@ func (r *appReconciler) newPass(record *appRecord, stored *v1alpha1.Application)
 		App: stored.DeepCopy(), Memory: &record.engine, Settings: r.plane.settings(), Fleet: r.fleet, Delivered: r.hub.Delivered, Save: p.save,
 	}
 	var grace time.Duration
-	if metav1.GetControllerOfNoCopy(stored) != nil || stored.Labels[v1alpha1.LabelParentUID] != "" {
+	if isChild(stored) {
 		grace = childGrace
 	}
 	if p.first {

@@ -39,8 +39,9 @@ func named(app *v1alpha1.Application) *v1alpha1.Application {
 func (p *appPass) save(ctx context.Context) error {
 	before := p.record.last
 	var steps []patchStep
+	after := *before
 	if status, changed := p.finalStatus(); changed {
-		steps = append(steps, patchStep{"add", "/status", status})
+		steps, after.Status = append(steps, patchStep{"add", "/status", status}), *status
 	}
 	// A null clears a field, and unlike a removal it cannot fail ahead of the lock.
 	if !equality.Semantic.DeepEqual(p.App.Operation, before.Operation) {
@@ -57,10 +58,16 @@ func (p *appPass) save(ctx context.Context) error {
 	if len(steps) == 0 {
 		return nil
 	}
-	after := named(before)
+	if isChild(before) && before.Status.Sync.Status == "" {
+		// Nobody applies a child, and once its field managers are cleared the API server no longer tracks them, which makes each write cheaper.
+		steps = append(steps, patchStep{"add", "/metadata/managedFields", []struct{}{{}}})
+	}
+	// The reply's metadata is all that is not known already.
+	reply := &metav1.PartialObjectMetadata{ObjectMeta: named(before).ObjectMeta}
+	reply.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.KindApplication))
 	p.record.echoes.begin()
-	err := p.in.client.Patch(ctx, after, jsonPatch(append(steps, patchStep{"replace", "/metadata/resourceVersion", before.ResourceVersion})...))
-	if p.record.echoes.end(after.ResourceVersion) {
+	err := p.in.client.Patch(ctx, reply, jsonPatch(append(steps, patchStep{"replace", "/metadata/resourceVersion", before.ResourceVersion})...))
+	if p.record.echoes.end(reply.ResourceVersion) {
 		p.in.queue.Add(p.name)
 	}
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
@@ -68,10 +75,13 @@ func (p *appPass) save(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("cannot store the status: %w", err)
 	}
-	after.ManagedFields, p.App.ResourceVersion = nil, after.ResourceVersion
+	if reply.ManagedFields = nil; v1alpha1.Malformed(before) != nil {
+		reply.Annotations = maps.Clone(p.App.Annotations)
+	}
+	after.ObjectMeta, after.Operation, p.App.ResourceVersion = reply.ObjectMeta, p.App.Operation.DeepCopy(), reply.ResourceVersion
 	p.wrote, p.refreshed = true, false
-	p.remember(after)
-	p.announce(before, after)
+	p.remember(&after)
+	p.announce(before, &after)
 	return nil
 }
 

@@ -121,14 +121,18 @@ func slim(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Secret:
 		if !settings.IsSetting(o) {
-			o.Data, o.Annotations = nil, nil
+			*o = corev1.Secret{ObjectMeta: identity(o)}
 		}
 	case *corev1.ConfigMap:
-		if !settings.IsSetting(o) {
-			o.Data, o.BinaryData, o.Annotations = nil, nil, nil
+		if !settings.IsSetting(o) && o.Name != relayName {
+			*o = corev1.ConfigMap{ObjectMeta: identity(o)}
 		}
 	}
 	return cache.TransformStripManagedFields()(object)
+}
+
+func identity(o metav1.Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID(), ResourceVersion: o.GetResourceVersion()}
 }
 
 func ownerKey(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
@@ -142,6 +146,8 @@ func parentKeys(app metav1.Object) []string {
 	}
 	return nil
 }
+
+func isChild(app metav1.Object) bool { return len(parentKeys(app)) > 0 }
 
 // childrenOf includes those in other namespaces only for a parent that places some there, since anyone can write the label.
 func (c *controlPlane) childrenOf(kind string, parent client.Object) []*v1alpha1.Application {
@@ -163,6 +169,16 @@ func (c *controlPlane) settings() *settings.Settings { return c.current.Load() }
 
 // readSettings reports whether anything has changed. It is not called concurrently.
 func (c *controlPlane) readSettings() bool {
+	current, versions := c.gatherSettings()
+	if c.versions != nil && maps.Equal(c.versions, versions) {
+		return false
+	}
+	c.versions = versions
+	c.current.Store(current)
+	return true
+}
+
+func (c *controlPlane) gatherSettings() (*settings.Settings, map[types.UID]string) {
 	versions := map[types.UID]string{}
 	var configMaps []corev1.ConfigMap
 	for _, configMap := range c.configMaps.list() {
@@ -176,12 +192,7 @@ func (c *controlPlane) readSettings() bool {
 			secrets, versions[secret.UID] = append(secrets, *secret), secret.ResourceVersion
 		}
 	}
-	if c.versions != nil && maps.Equal(c.versions, versions) {
-		return false
-	}
-	c.versions = versions
-	c.current.Store(settings.New(c.namespace, configMaps, secrets))
-	return true
+	return settings.New(c.namespace, configMaps, secrets), versions
 }
 
 // Project implements tenancy.Projects.

@@ -168,7 +168,9 @@ func (in *instance) lead(ctx context.Context) error {
 }
 
 func (in *instance) startEvents(ctx context.Context) error {
-	core, err := typedcorev1.NewForConfig(in.config)
+	config := rest.CopyConfig(in.config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	core, err := typedcorev1.NewForConfig(config)
 	if err != nil {
 		return err
 	}
@@ -176,21 +178,4 @@ func (in *instance) startEvents(ctx context.Context) error {
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
 	in.events = broadcaster.NewRecorder(in.client.Scheme(), corev1.EventSource{Component: fieldOwner})
 	return nil
-}
-
-func (in *instance) addWebhookServer(mgr manager.Manager) error {
-	if in.options.WebhookAddress == "" {
-		return nil
-	}
-	mux := http.NewServeMux()
-	mux.HandleFunc(webhook.Path, func(w http.ResponseWriter, r *http.Request) {
-		if !in.running.Load() {
-			http.Error(w, "this replica is not the leader", http.StatusServiceUnavailable)
-			return
-		}
-		(&webhook.Handler{Settings: in.plane.settings, Pushed: in.hub.Pushed, PullRequestsChanged: in.services.PullRequestsChanged, Log: in.log}).ServeHTTP(w, r)
-	})
-	return mgr.Add(&manager.Server{Name: "webhook", ShutdownTimeout: new(time.Second), Server: &http.Server{
-		Addr: in.options.WebhookAddress, Handler: mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,
-	}})
 }

@@ -27,10 +27,11 @@ type lane = workqueue.TypedRateLimitingInterface[types.NamespacedName]
 // queue runs the passes of one kind. Each lane has slots of its own, so that a
 // slow cluster holds up no other. One name may, for a moment, be in two lanes.
 type queue struct {
-	kind   string
-	log    logr.Logger
-	slots  int
-	laneOf func(types.NamespacedName) string
+	kind  string
+	log   logr.Logger
+	slots int
+	// Within a lane, groups take turns.
+	laneOf, groupOf func(types.NamespacedName) string
 	// reconcile may ask to be run again. An error does too, with a growing delay.
 	reconcile func(context.Context, types.NamespacedName) (again time.Duration, err error)
 
@@ -43,7 +44,8 @@ type queue struct {
 // newQueue makes one with a single lane.
 func newQueue(kind string, log logr.Logger, reconcile func(context.Context, types.NamespacedName) (time.Duration, error)) *queue {
 	const slots = 8
-	return &queue{kind: kind, log: log, slots: slots, reconcile: reconcile, lanes: map[string]lane{}, laneOf: func(types.NamespacedName) string { return "" }}
+	none := func(types.NamespacedName) string { return "" }
+	return &queue{kind: kind, log: log, slots: slots, reconcile: reconcile, lanes: map[string]lane{}, laneOf: none, groupOf: none}
 }
 
 // Add never blocks.
@@ -58,13 +60,20 @@ func (q *queue) lane(name types.NamespacedName) lane {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.lanes[key] == nil {
-		backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](firstBackoff, maxBackoff)
-		q.lanes[key] = workqueue.NewTypedRateLimitingQueueWithConfig(backoff, workqueue.TypedRateLimitingQueueConfig[types.NamespacedName]{Name: q.kind})
+		q.lanes[key] = q.newLane()
 		if q.serve != nil {
 			q.serve(q.lanes[key])
 		}
 	}
 	return q.lanes[key]
+}
+
+func (q *queue) newLane() lane {
+	type name = types.NamespacedName
+	ordered := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[name]{Name: q.kind, Queue: &turns{groupOf: q.groupOf, waiting: map[string][]name{}}})
+	delaying := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[name]{Name: q.kind, Queue: ordered})
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[name](firstBackoff, maxBackoff)
+	return workqueue.NewTypedRateLimitingQueueWithConfig(backoff, workqueue.TypedRateLimitingQueueConfig[name]{DelayingQueue: delaying})
 }
 
 // run returns once the context has ended, and every pass with it.

@@ -43,6 +43,7 @@ func (in *instance) watch(ctx context.Context) error {
 	}
 	register(in.plane.configMaps.onChange(func(before, after *corev1.ConfigMap) {
 		settingChanged(settings.IsSetting(cmp.Or(after, before)))
+		in.relayed(ctx, after)
 	}))
 	register(in.plane.secrets.onChange(func(before, after *corev1.Secret) {
 		settingChanged(settings.IsSetting(cmp.Or(after, before)) || settings.IsSetting(cmp.Or(before, after)))

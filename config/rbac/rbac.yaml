@@ -32,6 +32,11 @@ rules:
 - apiGroups: [""]
   resources: [configmaps, secrets]
   verbs: [get, list, watch]
+# A standby passes webhooks to the leader through this ConfigMap.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [flotilla-webhooks]
+  verbs: [create, patch]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]

@@ -5,8 +5,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"os"
+	"runtime/debug"
+	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
@@ -70,6 +74,9 @@ func (f *controllerFlags) run(ctx context.Context) error {
 	f.manager.Logger, f.manager.LeaderElectionID, f.manager.LeaderElectionNamespace = logger, "flotilla", f.namespace
 	// Safe because the process ends as soon as the manager does.
 	f.manager.LeaderElectionReleaseOnCancel = true
+	// A standby takes over within about 15 s of the leader's death.
+	f.manager.LeaseDuration, f.manager.RenewDeadline = new(12*time.Second), new(9*time.Second)
+	limitMemory(logger)
 	mgr, err := manager.New(config, f.manager)
 	if err != nil {
 		return err
@@ -79,6 +86,18 @@ func (f *controllerFlags) run(ctx context.Context) error {
 	}
 	logger.Info("Starting", "version", version())
 	return mgr.Start(ctx)
+}
+
+// limitMemory has Go collect garbage before the container runs out. The rest is left for the render workers.
+func limitMemory(logger logr.Logger) {
+	const share = 0.75
+	// Nearly all of the heap is the fleet, which changes little, so more frequent collections are cheap.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+	if limit, err := memlimit.Set(memlimit.WithRatio(share)); err == nil && limit > 0 && limit < math.MaxInt64 {
+		logger.Info("Following the container's memory limit", "GOMEMLIMIT", limit)
+	}
 }
 
 func (f *controllerFlags) controllerOptions() controllers.Options {

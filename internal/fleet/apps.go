@@ -49,6 +49,8 @@ type app struct {
 	contents []diff.Digest
 	// blockedBy is the dependency that it last had to wait for.
 	blockedBy Name
+	// changedAt is when a commit first touched it since it was last Synced.
+	changedAt time.Time
 	// touchedAt lists the commits that changed the app since it was last clean.
 	touchedAt []string
 }

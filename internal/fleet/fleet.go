@@ -9,6 +9,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -105,7 +106,9 @@ func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
 
 func (f *Fleet) touch(r reader, revision string) {
 	if a := f.apps[r.name]; a != nil && r.role == roleApp {
-		a.noteTouch(revision)
+		if a.noteTouch(revision); a.changedAt.IsZero() && a.progress.Known && revision != "" {
+			a.changedAt = time.Now()
+		}
 		f.invalidate(r.name, a)
 	}
 	if s := f.sets[r.name]; s != nil && r.role == roleSet {

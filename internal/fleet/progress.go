@@ -2,9 +2,19 @@ package fleet
 
 import (
 	"reflect"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/flotilla-cd/flotilla/internal/children"
 )
+
+var commitToSynced = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+	Name: "flotilla_commit_to_synced_seconds", Help: "Time from the fetch of a commit that touches an app until that app is Synced.",
+	Buckets: prometheus.ExponentialBuckets(0.05, 3, 10),
+})
 
 // Report notes where a pass has left an app. Call it once the status is stored.
 func (f *Fleet) Report(ticket Ticket, progress children.Progress) {
@@ -14,7 +24,10 @@ func (f *Fleet) Report(ticket Ticket, progress children.Progress) {
 	if a == nil || (a.reported == ticket && reflect.DeepEqual(a.progress, progress)) {
 		return
 	}
-	a.reported, a.progress = ticket, progress
+	if a.reported, a.progress = ticket, progress; progress.Synced && ticket.epoch == a.epoch && !a.changedAt.IsZero() {
+		commitToSynced.Observe(time.Since(a.changedAt).Seconds())
+		a.changedAt = time.Time{}
+	}
 	f.release(reader{roleProgress, ticket.name})
 }
 

@@ -162,22 +162,19 @@ func (h *Hub) Refresh(since time.Time, done func(), refs ...Ref) bool {
 	return fresh
 }
 
-// Pushed has the repository that the URLs name resolved again. It reports whether any is in use.
-func (h *Hub) Pushed(urls ...string) bool {
+// Pushed has the repository that the URLs name resolved again.
+func (h *Hub) Pushed(urls ...string) {
 	names := make([]string, len(urls))
 	for i, location := range urls {
 		names[i] = settings.RepositoryName(location)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	var found bool
 	for _, r := range h.repositories {
 		if slices.Contains(names, settings.RepositoryName(r.access.URL)) {
-			found = true
 			r.request(nil)
 		}
 	}
-	return found
 }
 
 // SettingsChanged authorises every Ref again, and notifies those whose access changed.

@@ -5,6 +5,7 @@ package webhook
 
 import (
 	"cmp"
+	"context"
 	"crypto/subtle"
 	"encoding/json"
 	"errors"
@@ -60,14 +61,17 @@ func hexSignature(name string) func(http.Header, []byte, string) bool {
 	}
 }
 
+// Event says that a repository has changed.
+type Event struct {
+	// URLs and Names are all that it goes by.
+	URLs, Names []string
+}
+
 // Handler serves Path.
 type Handler struct {
 	Settings func() *settings.Settings
-	// Pushed refreshes the repository with those URLs, and reports whether it is in use.
-	Pushed func(urls ...string) bool
-	// PullRequestsChanged is told of every event, with the names of its repository.
-	PullRequestsChanged func(names ...string)
-	Log                 logr.Logger
+	Deliver  func(context.Context, Event) error
+	Log      logr.Logger
 }
 
 // Unsigned reports whether no webhook secret is set, so that any push is accepted.
@@ -102,10 +106,11 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	// The reply is the same either way, so that it does not tell which repositories are in use.
 	if len(urls) > 0 {
-		h.PullRequestsChanged(names...)
-	}
-	if len(urls) > 0 && !h.Pushed(urls...) {
-		h.Log.V(1).Info("A push matched no repository in use", "url", settings.DisplayURL(urls[0]))
+		if err := h.Deliver(r.Context(), Event{urls, names}); err != nil {
+			h.Log.Error(err, "Cannot pass a webhook to the leader")
+			http.Error(w, "this replica cannot reach the leader", http.StatusServiceUnavailable)
+			return
+		}
 	}
 	_, _ = fmt.Fprintln(w, "accepted")
 }

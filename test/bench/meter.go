@@ -13,11 +13,14 @@ import (
 
 const (
 	sampleGap = 250 * time.Millisecond
-	// quietGap without a request ends a phase's costs. It is longer than the delay of a set's status at 1,000 apps.
-	quietGap = 7 * time.Second
 	// clockTicks is USER_HZ, which Linux fixes at 100.
 	clockTicks = 100
 )
+
+// quietGap without a request ends a phase's costs. It is longer than the delay of a set's status.
+func quietGap() time.Duration {
+	return 2*time.Second + time.Duration(min(*apps, 5000))*5*time.Millisecond
+}
 
 // cost is what one phase took.
 type cost struct {
@@ -29,7 +32,7 @@ type cost struct {
 // meter follows the controller and its render workers.
 type meter struct {
 	t     scope.T
-	pid   int
+	pid   atomic.Int64
 	audit *localcluster.Audit
 	peak  atomic.Uint64
 }
@@ -38,7 +41,7 @@ func (m *meter) tree() []procfs.ProcStat {
 	processes, _ := procfs.AllProcs()
 	var tree []procfs.ProcStat
 	for _, process := range processes {
-		if stat, err := process.Stat(); err == nil && (stat.PID == m.pid || stat.PPID == m.pid) {
+		if stat, err := process.Stat(); err == nil && (stat.PID == int(m.pid.Load()) || stat.PPID == int(m.pid.Load())) {
 			tree = append(tree, stat)
 		}
 	}
@@ -74,7 +77,7 @@ func (m *meter) measure(phase func()) cost {
 	elapsed := time.Since(start)
 	for seen := -1; seen != len(m.audit.Requests()) && m.t.Context().Err() == nil; {
 		seen = len(m.audit.Requests())
-		time.Sleep(quietGap)
+		time.Sleep(quietGap())
 	}
 	return cost{time: elapsed, cpu: m.cpu() - cpu, requests: len(m.audit.Requests()) - requests, memory: m.peak.Load()}
 }

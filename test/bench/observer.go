@@ -25,7 +25,11 @@ type tally struct {
 type observer struct{ apps, configMaps, services, deployments *tally }
 
 func observe(t scope.T, cluster *localcluster.Cluster) observer {
-	objects, err := cache.New(cluster.Config, cache.Options{Scheme: cluster.Client.Scheme(), DefaultTransform: cache.TransformStripManagedFields()})
+	inDestination := cache.ByObject{Namespaces: map[string]cache.Config{destination: {}}}
+	objects, err := cache.New(cluster.Config, cache.Options{
+		Scheme: cluster.Client.Scheme(), DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{&corev1.ConfigMap{}: inDestination, &corev1.Service{}: inDestination, &appsv1.Deployment{}: inDestination},
+	})
 	scope.Check(t, err)
 	o := observer{
 		apps:        follow(t, objects, &v1alpha1.Application{}, func(a *v1alpha1.Application) string { return string(a.Status.Sync.Status) }),
@@ -44,7 +48,7 @@ func follow[T client.Object](t scope.T, objects cache.Cache, example T, fact fun
 	result := &tally{facts: map[string]string{}, counts: map[string]int{}}
 	note := func(item any, exists bool) {
 		object, isObject := item.(T)
-		if !isObject || (object.GetNamespace() != destination && object.GetNamespace() != controlPlane) {
+		if !isObject {
 			return
 		}
 		result.mu.Lock()
@@ -84,6 +88,15 @@ func (t *tally) has(want int, fact string) error {
 	defer t.mu.Unlock()
 	if t.counts[fact] != want {
 		return fmt.Errorf("%d objects are %s, and not %d", t.counts[fact], fact, want)
+	}
+	return nil
+}
+
+func (t *tally) hasAtLeast(want int, fact string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.counts[fact] < want {
+		return fmt.Errorf("only %d objects are %s", t.counts[fact], fact)
 	}
 	return nil
 }

@@ -87,3 +87,25 @@ spec:
 func namespace(name string) string {
 	return "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + name + "}\n"
 }
+
+// chartRepository gives the same objects as repository, from one chart.
+func chartRepository(apps int) gitserver.Files {
+	const metadata = "metadata:\n  name: {{ .Release.Name }}-%s\n  labels: {app: {{ .Release.Name }}}\n"
+	files := gitserver.Files{
+		"chart/Chart.yaml":             "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+		"chart/values.yaml":            "image: " + firstImage + "\n",
+		"chart/templates/config.yaml":  "apiVersion: v1\nkind: ConfigMap\n" + fmt.Sprintf(metadata, "config") + "data: {value: {{ .Values.value }}}\n",
+		"chart/templates/service.yaml": "apiVersion: v1\nkind: Service\n" + fmt.Sprintf(metadata, "web") + "spec: {clusterIP: None, ports: [{port: 80}], selector: {app: {{ .Release.Name }}}}\n",
+		"chart/templates/deployment.yaml": "apiVersion: apps/v1\nkind: Deployment\n" + fmt.Sprintf(metadata, "web") + `spec:
+  replicas: 1
+  selector: {matchLabels: {app: {{ .Release.Name }}}}
+  template:
+    metadata: {labels: {app: {{ .Release.Name }}}}
+    spec: {containers: [{name: web, image: {{ quote .Values.image }}, ports: [{containerPort: 80}]}]}
+`,
+	}
+	for i := range apps {
+		files["apps/"+appName(i)+"/values.yaml"] = "value: first\n"
+	}
+	return files
+}

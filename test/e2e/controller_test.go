@@ -1,9 +1,14 @@
 package e2e_test
 
 import (
+	"net/http"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,9 +26,49 @@ func TestStandbyTakesOver(t *testing.T) {
 	w.start("--leader-elect")
 	assert.NotContains(t, w.controller.Log(), "Reconciling")
 
+	w.push(files{"a/c.yaml": configMap("a", "through the standby")})
+	w.awaitValue("a", "through the standby")
+
 	require.NoError(t, leader.Stop(syscall.SIGTERM), "a clean exit")
 	w.push(files{"a/c.yaml": configMap("a", "2")})
 	w.awaitValue("a", "2")
+}
+
+func TestStandbyFinishesTheSyncOfAKilledLeader(t *testing.T) {
+	w := newWorld(t, "--leader-elect")
+	audit := w.audit()
+	w.commit(files{"a/all.yaml": join(job("migrate", argo("hook", "PreSync")), configMap("a", "1"))})
+	w.plane.apply(application("a"))
+	w.app("a", waiting("migrate"))
+	leader := w.controller
+	w.start("--leader-elect")
+	_ = leader.Stop(syscall.SIGKILL)
+	killedAt := time.Now()
+	w.finishJob("migrate", true)
+	w.app("a", synced)
+	t.Logf("the standby finished the sync %.1f s after the kill", time.Since(killedAt).Seconds())
+	applies := slices.DeleteFunc(writes(audit), func(r localcluster.Request) bool { return !strings.Contains(r.RequestURI, "argocd-controller") })
+	assert.Len(t, applies, 2)
+}
+
+func TestRetryAfterIsObeyed(t *testing.T) {
+	w := newWorld(t)
+	remote, there := w.registerFlaky()
+	asked := make(chan time.Time, 100)
+	remote.fault.Store(new(func(out http.ResponseWriter, r *http.Request) bool {
+		if r.Method != http.MethodPatch {
+			return false
+		}
+		if asked <- time.Now(); len(asked) == 1 {
+			out.Header().Set("Retry-After", "2")
+			out.WriteHeader(http.StatusTooManyRequests)
+		}
+		return len(asked) == 1
+	}))
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote, noRetry)
+	first := <-asked
+	assert.GreaterOrEqual(t, (<-asked).Sub(first), 2*time.Second)
+	assert.Equal(t, "1", there.value("a"))
 }
 
 func TestProbesAndMetrics(t *testing.T) {
@@ -33,6 +78,16 @@ func TestProbesAndMetrics(t *testing.T) {
 	require.NoError(t, err)
 	for _, sample := range []string{`flotilla_applications{health="Healthy",sync="Synced"}`, `flotilla_syncs_total{phase="Succeeded"}`} {
 		w.await(func() error { return expect(w.metric(sample), 1) })
+	}
+	w.push(files{"a/c.yaml": configMap("a", "2")})
+	w.await(func() error { return expect(w.metric("flotilla_commit_to_synced_seconds_count"), 1) })
+
+	page, shipped := must(w.controller.Get(w.controller.MetricsURL)), ""
+	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
+		shipped += scope.ReadFile(t, scope.Root(t), "config", "monitoring", file)
+	}
+	for _, name := range regexp.MustCompile(`\b(flotilla|argocd|workqueue|rest_client|process|go)_\w+`).FindAllString(shipped, -1) {
+		assert.True(t, strings.Contains(page, "\n"+name), "the alerts or the dashboard use %s", name)
 	}
 	assert.Contains(t, w.controller.Log(), "unsigned pushes are accepted")
 }

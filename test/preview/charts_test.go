@@ -135,3 +135,19 @@ func TestBuildVariablesAndOverrideFiles(t *testing.T) {
 	})
 	render(t, app("repoURL: %q, path: a", repo.URL)).gives(values{"c": "app there " + revision[:7] + " $HOME ."})
 }
+
+func TestAppsThatShareAChartShareNoValues(t *testing.T) {
+	t.Parallel()
+	repo := files{
+		"Chart.yaml": chartYAML + "dependencies: [{name: web, version: 1.0.0, condition: web.enabled}]", "values.yaml": "seen: {}\nweb: {enabled: true}",
+		"charts/web-1.0.0.tgz": string(registry.Chart(t, "web", "1.0.0")),
+		"templates/c.yaml":     "{{ $_ := set .Values.seen .Release.Name 1 }}\n" + configMap("{{ .Release.Name }}", "{{ len .Values.seen }} {{ len .Subcharts }}"),
+	}
+	var apps []string
+	want := values{"web": "1.0.0"}
+	for i := range 12 {
+		apps = append(apps, app("repoURL: %q, path: ., helm: {releaseName: r%d, valuesObject: {web: {enabled: %t}}}", localURL, i, i%2 == 1))
+		want[fmt.Sprint("r", i)] = fmt.Sprint("1 ", i%2)
+	}
+	renderLocal(t, repo, apps...).gives(want)
+}

@@ -12,7 +12,6 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/ignore"
 
@@ -50,7 +49,7 @@ func (l *chartLoader) load(files *tree, dir string, nesting int) (*chart.Chart, 
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := loader.LoadFiles(buffered)
+	loaded, err := loadChart(buffered)
 	if err != nil {
 		return nil, fmt.Errorf("the chart in %s: %w", dir, err)
 	}
