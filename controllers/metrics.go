@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	_ "sigs.k8s.io/controller-runtime/pkg/controller" // It registers the metrics of the process and of work queues.
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"

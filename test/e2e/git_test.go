@@ -126,6 +126,7 @@ func TestChartRangeFollowsItsRepository(t *testing.T) {
 	w.awaitValue("web", "1.0.0 first")
 	revision := w.push(files{"values.yaml": "note: ' second'"})
 	w.awaitValue("web", "1.0.0 second")
+	w.app("a", synced)
 	charts.Publish("web", "1.1.0", registry.Chart(t, "web", "1.1.0"))
 	assert.Equal(t, []string{"1.1.0", revision}, w.settle("a").Status.Sync.Revisions)
 	assert.Equal(t, "1.1.0 second", w.value("web"))
