@@ -3,9 +3,55 @@ run:
   timeout: 20m
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, gocritic, gosec, misspell, nilerr, nolintlint, revive, unconvert, unparam]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, gosec, misspell, nilerr, nolintlint, revive, unconvert, unparam]
   settings:
     nolintlint: {require-explanation: true, require-specific: true}
+    # The layers of docs/architecture.md: a package imports from its own, and from those below.
+    depguard:
+      rules:
+        below-commands:
+          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli}/**"]
+          deny:
+            - {pkg: github.com/flotilla-cd/flotilla/internal/cli, desc: it is in a higher layer}
+        below-front-ends:
+          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli,controllers,internal/operate,internal/inspect,internal/ui}/**"]
+          deny:
+            - {pkg: github.com/flotilla-cd/flotilla/controllers, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/operate, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/inspect, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/ui, desc: it is in a higher layer}
+        below-clusters:
+          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli,controllers,internal/operate,internal/inspect,internal/ui,internal/engine,internal/live,internal/fleet}/**"]
+          deny:
+            - {pkg: github.com/flotilla-cd/flotilla/internal/engine, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/live, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/fleet, desc: it is in a higher layer}
+        below-outcomes:
+          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli,controllers,internal/operate,internal/inspect,internal/ui,internal/engine,internal/live,internal/fleet,internal/desired,internal/forecast,internal/install}/**"]
+          deny:
+            - {pkg: github.com/flotilla-cd/flotilla/internal/desired, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/forecast, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/install, desc: it is in a higher layer}
+        below-decisions:
+          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli,controllers,internal/operate,internal/inspect,internal/ui,internal/engine,internal/live,internal/fleet,internal/desired,internal/forecast,internal/install,generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/health,internal/change}/**"]
+          deny:
+            - {pkg: github.com/flotilla-cd/flotilla/generators, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/discovery, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/manifests, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/tenancy, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/children, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/health, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/change, desc: it is in a higher layer}
+        below-inputs:
+          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli,controllers,internal/operate,internal/inspect,internal/ui,internal/engine,internal/live,internal/fleet,internal/desired,internal/forecast,internal/install,generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/health,internal/change,render,internal/source,internal/readset,internal/scm,internal/webhook,internal/diff,internal/guard}/**"]
+          deny:
+            - {pkg: github.com/flotilla-cd/flotilla/render, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/source, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/readset, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/scm, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/webhook, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/diff, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/guard, desc: it is in a higher layer}
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -4,6 +4,10 @@ PACKAGES ?= ./...
 STEPS ?= 1000
 SEED ?= 1
 FUZZTIME ?= 20s
+VERSION ?= $(shell git describe --tags --always 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+ARCH ?= $(shell go env GOARCH)
+CERTIFICATES ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/ssl/cert.pem))
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/flotilla
 CLUSTER := $(CACHE)/kubernetes-1.34.3
@@ -11,7 +15,7 @@ LINTER := $(CACHE)/golangci-lint
 export PATH := $(PATH):$(CLUSTER)/bin:$(LINTER)/bin
 export CGO_ENABLED := 0
 
-.PHONY: build cluster demo test soak bench fuzz lint generate
+.PHONY: build cluster demo test soak bench fuzz lint generate dist image
 
 build:
 	go build -o bin/flotilla ./cmd/flotilla
@@ -25,6 +29,7 @@ demo: build cluster
 
 # The tests run the binary, which Go's test cache does not know of.
 test: build cluster
+	@hack/install-chromium.sh
 	go test -count=1 -timeout 20m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)
 
 soak: build cluster
@@ -47,3 +52,13 @@ lint:
 generate:
 	go build -C tools -o ../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
 	bin/controller-gen object crd paths=./api/... output:crd:dir=config/crd
+	go run ./hack/reference
+
+dist:
+	hack/dist.sh "$(VERSION)" $(PLATFORMS)
+
+image:
+	hack/dist.sh "$(VERSION)" linux/$(ARCH)
+	rm -rf dist/image
+	go run ./hack/image -binary dist/linux_$(ARCH)/flotilla -certificates "$(CERTIFICATES)" -architecture $(ARCH) -version "$(VERSION)" -out dist/image
+	tar -cf "dist/flotilla_$(VERSION)_linux_$(ARCH).oci.tar" -C dist/image oci-layout index.json blobs

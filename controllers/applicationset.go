@@ -1,10 +1,7 @@
 package controllers
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,19 +39,8 @@ func (in *instance) newParent(object client.Object, kind schema.GroupVersionKind
 }
 
 func (k setKind) describe(object client.Object) children.Parent {
-	spec, parent := &object.(*v1alpha1.ApplicationSet).Spec, k.in.newParent(object, v1alpha1.GroupVersion.WithKind(k.kind()))
-	parent.Ignore = spec.IgnoreApplicationDifferences
-	if policy := spec.SyncPolicy; policy != nil && !k.in.options.ForcePolicy {
-		parent.Policy = cmp.Or(policy.ApplicationsSync, parent.Policy)
-	}
-	if fields := spec.PreservedFields; fields != nil {
-		parent.Preserved.Annotations = slices.Concat(parent.Preserved.Annotations, fields.Annotations)
-		parent.Preserved.Labels = slices.Concat(parent.Preserved.Labels, fields.Labels)
-	}
-	if strategy := spec.Strategy; strategy != nil && strategy.Type == "RollingSync" && strategy.RollingSync != nil {
-		parent.Steps = strategy.RollingSync.Steps
-		parent.Reverse = len(parent.Steps) > 0 && strings.EqualFold(strategy.DeletionOrder, "Reverse")
-	}
+	parent := k.in.newParent(object, v1alpha1.GroupVersion.WithKind(k.kind()))
+	parent.Follow(&object.(*v1alpha1.ApplicationSet).Spec, !k.in.options.ForcePolicy)
 	return parent
 }
 
@@ -69,7 +55,7 @@ func (k setKind) finalizers(object client.Object) (names []string) {
 }
 
 func (setKind) generate(ctx context.Context, p *parentPass, world desired.World) *desired.Children {
-	return desired.Generate(ctx, p.object.(*v1alpha1.ApplicationSet), world)
+	return desired.Regenerate(ctx, p.object.(*v1alpha1.ApplicationSet), world, p.record.children.Load())
 }
 
 func (setKind) pollPeriod(object client.Object) time.Duration {

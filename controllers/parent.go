@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -53,20 +54,23 @@ type parentReconciler struct {
 
 // parentRecord is what outlasts a pass. All of it can be rebuilt.
 type parentRecord struct {
-	// children alone is read outside a pass.
-	children atomic.Pointer[desired.Children]
+	// These two alone are used outside a pass.
+	children      atomic.Pointer[desired.Children]
+	statusChanges lull
 	// last is the newest version known, which a write may have put ahead of the cache.
 	last     client.Object
 	fresh    freshness
 	nextPoll time.Time
 	// written holds the children whose last write the cache may not show yet.
 	written map[types.NamespacedName]written
+	// settled holds, for each wanted child that needed no write, the version of which that was true.
+	settled map[*v1alpha1.Application]string
 	// successors are the children made since another stopped being generated. It is nil before the first plan.
 	successors sets.Set[types.NamespacedName]
 	rollout    map[types.NamespacedName]v1alpha1.RolloutStatus
 	// troubles are the Warnings last given, by reason.
-	troubles map[string]string
-	statusAt time.Time
+	troubles   map[string]string
+	statusPace *rate.Limiter
 }
 
 // parentPass is one look at one parent.
@@ -135,6 +139,19 @@ func (r *parentReconciler) wakeAffected(ctx context.Context) {
 	}
 }
 
+func (r *parentReconciler) childStatusChanged(name types.NamespacedName) {
+	found, known := r.records.Load(name)
+	if !known {
+		r.queue.AddAfter(name, lullLength)
+		return
+	}
+	record, size := found.(*parentRecord), 0
+	if family := record.children.Load(); family != nil {
+		size = len(family.Applications)
+	}
+	record.statusChanges.await(statusGap(size), func() { r.queue.Add(name) })
+}
+
 func (r *parentReconciler) reconcile(ctx context.Context, name types.NamespacedName) (time.Duration, error) {
 	object := r.get(name)
 	if !r.plane.sees(name.Namespace) {
@@ -169,7 +186,7 @@ func (r *parentReconciler) recordOf(name types.NamespacedName, object client.Obj
 	found, _ := r.records.Load(name)
 	record, _ := found.(*parentRecord)
 	if record == nil || record.last.GetUID() != object.GetUID() {
-		record = &parentRecord{last: object, written: map[types.NamespacedName]written{}}
+		record = &parentRecord{last: object, written: map[types.NamespacedName]written{}, statusPace: rate.NewLimiter(1, statusBurst)}
 		record.fresh.notBefore(createdBy(object))
 		r.records.Store(name, record)
 	}

@@ -69,15 +69,35 @@ func (p *parentPass) noteWrite(app *v1alpha1.Application) {
 	p.existing[children.NameOf(app)], p.record.written[children.NameOf(app)] = app, written{app, time.Now()}
 }
 
+// planWrites compares only the children that have changed, on either side, since they were found settled.
+func (p *parentPass) planWrites() []children.Write {
+	settled := make(map[*v1alpha1.Application]string, len(p.wanted.Applications))
+	var unsettled []*v1alpha1.Application
+	for _, app := range p.wanted.Applications {
+		if child := p.existing[children.NameOf(app)]; child != nil {
+			settled[app] = child.ResourceVersion
+		}
+		if settled[app] == "" || settled[app] != p.record.settled[app] {
+			unsettled = append(unsettled, app)
+		}
+	}
+	writes, refusals := p.parent.Writes(unsettled, p.existing)
+	for _, write := range writes {
+		delete(settled, write.Desired)
+	}
+	for _, err := range refusals {
+		p.fail(p.writeReason(), err)
+		settled = nil
+	}
+	p.record.settled = settled
+	return writes
+}
+
 func (p *parentPass) keepChildren(ctx context.Context) {
 	wanted := p.wanted.Applications
 	p.failures = slices.Clone(p.wanted.Failures)
 	p.findExisting()
-	writes, refusals := p.parent.Writes(wanted, p.existing)
-	for _, err := range refusals {
-		p.fail(p.writeReason(), err)
-	}
-	made := p.writeAll(ctx, writes)
+	made := p.writeAll(ctx, p.planWrites())
 	surplus := p.parent.Surplus(wanted, p.existing)
 	doubts := p.doubts(surplus, made)
 	if p.overtaken {

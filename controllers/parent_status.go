@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,11 +19,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-const (
-	maxFailuresShown = 3
-	// A parent's status is written at most this often for each child, since it grows with them.
-	statusGapPerChild = 5 * time.Millisecond
-)
+const maxFailuresShown = 3
 
 // storeStatus writes a status that has changed: at once if that is urgent, and otherwise together with later changes.
 func (p *parentPass) storeStatus(ctx context.Context, before, status any, urgent bool) error {
@@ -30,9 +27,9 @@ func (p *parentPass) storeStatus(ctx context.Context, before, status any, urgent
 	if equality.Semantic.DeepEqual(status, before) {
 		return nil
 	}
-	gap := max(time.Second, time.Duration(min(len(p.existing), maxListedChildren))*statusGapPerChild)
-	if left := time.Until(p.record.statusAt.Add(gap)); left > 0 && !urgent {
-		p.runAgainIn(left)
+	pace, gap := p.record.statusPace, statusGap(len(p.existing))
+	if pace.SetLimit(rate.Every(gap)); !pace.Allow() && !urgent {
+		p.runAgainIn(time.Duration((1 - pace.Tokens()) * float64(gap)))
 		return nil
 	}
 	after := reflect.New(reflect.TypeOf(p.object).Elem()).Interface().(client.Object)
@@ -42,7 +39,6 @@ func (p *parentPass) storeStatus(ctx context.Context, before, status any, urgent
 		return client.IgnoreNotFound(err)
 	}
 	after.SetManagedFields(nil)
-	p.record.statusAt = time.Now()
 	p.record.observe(after)
 	return nil
 }

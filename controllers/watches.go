@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -21,9 +20,6 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
-
-// childStatusDelay lets a child's quick sync pass unseen by its set.
-const childStatusDelay = time.Second
 
 // watch connects the control plane's changes to the queues. It returns once all that exists has been seen.
 func (in *instance) watch(ctx context.Context) error {
@@ -206,7 +202,7 @@ func (in *instance) appChanged(before, after *v1alpha1.Application) {
 		case edited:
 			parents.queue.Add(name)
 		case before.Status.Sync.Status != after.Status.Sync.Status || before.Status.Health.Status != after.Status.Health.Status:
-			parents.queue.AddAfter(name, childStatusDelay)
+			parents.childStatusChanged(name)
 		}
 	}
 }

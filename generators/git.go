@@ -32,12 +32,24 @@ func (r *run) git(g *v1alpha1.GitGenerator) ([]Row, error) {
 
 func (r *run) directoryRows(files fs.FS, g *v1alpha1.GitGenerator) ([]Row, error) {
 	found, err := selectPaths(g.Directories, func(pattern string) ([]string, error) { return r.matchDirectories(files, pattern) })
-	slices.SortFunc(found, func(a, b string) int { return slices.Compare(strings.Split(a, "/"), strings.Split(b, "/")) })
+	slices.SortFunc(found, bySegments)
 	rows := make([]Row, len(found))
 	for i, dir := range found {
 		rows[i] = Row{Params: r.pathParams(g.PathParamPrefix, dir, ""), Origin: dir}
 	}
 	return rows, err
+}
+
+// bySegments puts a/b before a-b, as a walk does.
+func bySegments(a, b string) int {
+	for a != "" && b != "" {
+		var first, second string
+		first, a, _ = strings.Cut(a, "/")
+		if second, b, _ = strings.Cut(b, "/"); first != second {
+			return strings.Compare(first, second)
+		}
+	}
+	return len(a) - len(b)
 }
 
 func (r *run) fileRows(files fs.FS, g *v1alpha1.GitGenerator) ([]Row, error) {

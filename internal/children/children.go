@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -38,6 +39,22 @@ type Parent struct {
 	Reverse bool
 	// Named gives the name of the set with a UID, or empty if there is none.
 	Named func(types.UID) string
+}
+
+// Follow takes on what a set's spec says about its children.
+func (p *Parent) Follow(spec *v1alpha1.ApplicationSetSpec, mayOverridePolicy bool) {
+	p.Ignore = spec.IgnoreApplicationDifferences
+	if policy := spec.SyncPolicy; policy != nil && mayOverridePolicy {
+		p.Policy = cmp.Or(policy.ApplicationsSync, p.Policy)
+	}
+	if fields := spec.PreservedFields; fields != nil {
+		p.Preserved.Annotations = slices.Concat(p.Preserved.Annotations, fields.Annotations)
+		p.Preserved.Labels = slices.Concat(p.Preserved.Labels, fields.Labels)
+	}
+	if strategy := spec.Strategy; strategy != nil && strategy.Type == "RollingSync" && strategy.RollingSync != nil {
+		p.Steps = strategy.RollingSync.Steps
+		p.Reverse = len(p.Steps) > 0 && strings.EqualFold(strategy.DeletionOrder, "Reverse")
+	}
 }
 
 func (p *Parent) isConfined() bool { return p.Annotations[v1alpha1.AnnotationConfinedTo] != "" }

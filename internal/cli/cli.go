@@ -4,17 +4,26 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flotilla-cd/flotilla/internal/manifests/worker"
 )
+
+const exitCodeFlag = "exit-code"
+
+var errDifferences = errors.New("there are differences")
+
+// release is set by the linker.
+var release string
 
 // Main runs the command that the process's arguments name, and gives its exit code.
 func Main() int {
@@ -24,17 +33,27 @@ func Main() int {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	root := &cobra.Command{
-		Use:          "flotilla",
-		Short:        "Flotilla deploys the apps in a git repository to Kubernetes",
-		SilenceUsage: true,
+	command, err := Root().ExecuteContextC(ctx)
+	if err == nil {
+		return 0
 	}
-	root.SetErrPrefix("error:")
-	root.AddCommand(controllerCommand(), discoverCommand(), generateCommand(), manifestsCommand(), versionCommand())
-	if root.ExecuteContext(ctx) != nil {
+	if errors.Is(err, errDifferences) {
 		return 1
 	}
-	return 0
+	command.PrintErrln("error:", err)
+	// The flag may come after one that could not be parsed.
+	if asked, _ := command.Flags().GetBool(exitCodeFlag); asked || slices.Contains(os.Args, "--"+exitCodeFlag) {
+		return 2
+	}
+	return 1
+}
+
+// Root is the whole tree of commands.
+func Root() *cobra.Command {
+	root := &cobra.Command{Use: "flotilla", Short: "Flotilla deploys the apps in a git repository to Kubernetes", SilenceUsage: true, SilenceErrors: true}
+	root.AddCommand(appCommand(), approveCommand(), checkCommand(), controllerCommand(), diffCommand(), discoverCommand(), generateCommand(),
+		installCommand(), manifestsCommand(), treeCommand(), uiCommand(), versionCommand())
+	return root
 }
 
 func versionCommand() *cobra.Command {
@@ -49,5 +68,5 @@ func versionCommand() *cobra.Command {
 
 func version() string {
 	info, _ := debug.ReadBuildInfo()
-	return cmp.Or(cmp.Or(info, &debug.BuildInfo{}).Main.Version, "(devel)")
+	return cmp.Or(release, cmp.Or(info, &debug.BuildInfo{}).Main.Version, "(devel)")
 }

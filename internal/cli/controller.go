@@ -13,7 +13,6 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -28,10 +27,11 @@ const off = "0"
 
 type controllerFlags struct {
 	inputFlags
-	options                  controllers.Options
-	manager                  manager.Options
-	kubeconfig, healthChecks string
-	policyOverride           bool
+	options        controllers.Options
+	manager        manager.Options
+	cluster        clusterFlags
+	healthChecks   string
+	policyOverride bool
 }
 
 func controllerCommand() *cobra.Command {
@@ -42,7 +42,7 @@ func controllerCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	f.bind(flags)
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig file; by default $KUBECONFIG, ~/.kube/config, or the pod's own account")
+	f.cluster.bindConnection(flags)
 	flags.StringVar(&f.manager.Metrics.BindAddress, "metrics-bind-address", metricsserver.DefaultBindAddress, "where /metrics is served; 0 for nowhere")
 	flags.StringVar(&f.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "where /healthz and /readyz are served; 0 for nowhere")
 	flags.StringVar(&f.options.WebhookAddress, "webhook-bind-address", ":7000", "where /api/webhook is served; 0 for nowhere")
@@ -63,12 +63,8 @@ func (f *controllerFlags) run(ctx context.Context) error {
 	logger := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = f.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return errors.New("no cluster is configured: pass --kubeconfig, or set KUBECONFIG")
-	} else if err != nil {
+	config, err := f.cluster.restConfig()
+	if err != nil {
 		return err
 	}
 	f.manager.Logger, f.manager.LeaderElectionID, f.manager.LeaderElectionNamespace = logger, "flotilla", f.namespace

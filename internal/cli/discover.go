@@ -3,13 +3,10 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
-	"text/tabwriter"
-	"unicode"
 
 	"github.com/go-git/go-git/v5/config"
 	"github.com/spf13/cobra"
@@ -91,26 +88,17 @@ func checkoutOf(dir string) (top, inside, url string, err error) {
 }
 
 func (p *preview) printFindings(result *discovery.Result) error {
-	table := tabwriter.NewWriter(p.command.OutOrStdout(), 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "NAME\tPATH\tTYPE\tNAMESPACE\tWHY")
+	table := newTable(p.command)
+	table.row("NAME", "PATH", "TYPE", "NAMESPACE", "WHY")
 	for _, app := range result.Apps {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", app.Name, printable(app.Origin), app.Type, printable(app.Spec.Destination.Namespace), app.Why)
+		table.row(app.Name, app.Origin, app.Type, app.Spec.Destination.Namespace, app.Why)
 	}
 	if len(result.Passed) > 0 {
-		fmt.Fprintln(table, "\nPASSED OVER\tWHY")
+		table.row()
+		table.row("PASSED OVER", "WHY")
 	}
 	for _, passed := range result.Passed {
-		fmt.Fprintf(table, "%s\t%s\n", printable(passed.Path), printable(passed.Why))
+		table.row(passed.Path, passed.Why)
 	}
 	return table.Flush()
-}
-
-// printable keeps a user's text from steering the terminal or the table.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

@@ -67,23 +67,46 @@ func (f *files) ConfigMap(_ context.Context, _, name string) (map[string]string,
 	return nil, fmt.Errorf("the ConfigMap %s is not in the files: add it", name)
 }
 
+// roots lists all that deploys something.
+func (f *files) roots() (objects []metav1.Object) {
+	for i := range f.apps {
+		objects = append(objects, &f.apps[i])
+	}
+	for i := range f.sets {
+		objects = append(objects, &f.sets[i])
+	}
+	for i := range f.sources {
+		objects = append(objects, &f.sources[i])
+	}
+	return objects
+}
+
 func (p *preview) readFile(name string) error {
+	text, err := p.readText(name)
+	if err != nil {
+		return err
+	}
+	return p.parse(name, text)
+}
+
+func (p *preview) readText(name string) ([]byte, error) {
 	in := p.command.InOrStdin()
 	if name != "-" {
 		file, err := os.Open(name) //nolint:gosec // The user named it.
 		if err != nil {
-			return err
+			return nil, err
 		}
 		defer file.Close()
 		in = file
 	}
 	text, err := io.ReadAll(io.LimitReader(in, p.fetch.FileBytes+1))
-	if err != nil {
-		return err
-	}
 	if int64(len(text)) > p.fetch.FileBytes {
-		return fmt.Errorf("%s exceeds the size limit of %s: split it, or raise --max-file-size", name, formatSize(p.fetch.FileBytes))
+		return nil, fmt.Errorf("%s exceeds the size limit of %s: split it, or raise --max-file-size", name, formatSize(p.fetch.FileBytes))
 	}
+	return text, err
+}
+
+func (p *preview) parse(name string, text []byte) error {
 	objects, err := tool.ParseObjects(name, text)
 	for _, object := range objects {
 		p.readObject(object)

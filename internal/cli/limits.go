@@ -21,11 +21,15 @@ type inputFlags struct {
 }
 
 func (f *inputFlags) bind(flags *pflag.FlagSet) {
+	flags.StringVar(&f.namespace, "namespace", defaultControlPlane, "the control plane's namespace")
+	flags.StringSliceVar(&f.allowedAPIs, "allowed-scm-providers", nil, "the only api addresses that tenants' generators may name; if set, everyone's")
+	f.bindLimits(flags)
+}
+
+func (f *inputFlags) bindLimits(flags *pflag.FlagSet) {
 	f.fetch, f.render = source.DefaultLimits(), manifests.DefaultLimits()
-	flags.StringVar(&f.namespace, "namespace", "argocd", "the control plane's namespace")
 	flags.BoolVar(&f.git.HiddenDirectories, "include-hidden-directories", false, "let git directory generators match folders that start with a dot")
 	flags.BoolVar(&f.git.DoublestarFiles, "enable-new-git-file-globbing", false, "make * stop at a slash, and ** span folders, in git file generators")
-	flags.StringSliceVar(&f.allowedAPIs, "allowed-scm-providers", nil, "the only api addresses that tenants' generators may name; if set, everyone's")
 	flags.DurationVar(&f.fetch.FetchTime, "fetch-timeout", f.fetch.FetchTime, "time limit of one fetch")
 	flags.DurationVar(&f.render.Time, "render-timeout", f.render.Time, "time limit of one render")
 	flags.Var(size{&f.render.MemoryBytes, 256 << 20}, "render-memory", "memory limit of one render")

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -10,21 +9,14 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
-	"github.com/flotilla-cd/flotilla/internal/settings"
-	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
 func manifestsCommand() *cobra.Command {
-	p, cluster := &preview{}, manifests.NewOfflineCluster()
-	var apiVersions []string
+	p := &preview{}
 	command := p.newCommand("manifests FILE...", "Print the objects that Applications, sets and sources render to, with no cluster",
 		"  flotilla manifests app.yaml --repo https://git.example.com/org/repo.git=.",
-		func() {
-			cluster.APIVersions = append(cluster.APIVersions, apiVersions...)
-			p.renderAll(cluster)
-		})
-	command.Flags().StringVar(&cluster.KubeVersion, "kube-version", cluster.KubeVersion, "the Kubernetes version that charts see")
-	command.Flags().StringSliceVar(&apiVersions, "api-versions", nil, "API versions that charts see besides the built-in ones, as group/version or group/version/Kind")
+		func() { p.renderAll(p.offlineCluster()) })
+	p.bindCluster(command.Flags())
 	return command
 }
 
@@ -62,7 +54,7 @@ func (p *preview) renderAll(cluster manifests.Cluster) {
 }
 
 func (p *preview) renderOne(renderer *manifests.Renderer, app *v1alpha1.Application, cluster manifests.Cluster) manifests.Result {
-	project, err := p.admit(app)
+	project, err := p.world.Admit(app)
 	if err != nil {
 		return manifests.Result{Err: err}
 	}
@@ -75,19 +67,4 @@ func (p *preview) renderOne(renderer *manifests.Renderer, app *v1alpha1.Applicat
 		return manifests.Result{Err: err}
 	}
 	return manifests.Result{Objects: rendered.Objects, Warnings: slices.Concat(rendered.Warnings, repeats)}
-}
-
-// admit checks what the files give the means to check.
-func (p *preview) admit(app *v1alpha1.Application) (*tenancy.Project, error) {
-	if p.world.Projects == nil {
-		return nil, desired.Validate(app)
-	}
-	if app.Namespace == "" {
-		app.Namespace = p.namespace
-	}
-	project, _, err := desired.Admit(app, p.world.Settings, p.world.Projects)
-	if p.world.AnyCluster && errors.Is(err, settings.ErrUnknownCluster) {
-		return tenancy.Resolve(app.Spec.ProjectName(), p.world.Projects, p.world.Settings)
-	}
-	return project, err
 }

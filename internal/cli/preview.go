@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
+	"github.com/spf13/pflag"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
@@ -20,12 +20,16 @@ import (
 // preview is the frame of the commands that need no cluster.
 type preview struct {
 	inputFlags
-	repos  []string
-	format string
+	repoFlags
+	format, kubeVersion string
+	apiVersions         []string
+	// quiet is set for the older side of a diff, whose problems are past.
+	quiet bool
 
 	command *cobra.Command
 	files   files
 	world   desired.World
+	remote  source.Provider
 	results []json.RawMessage
 	failed  int
 }
@@ -43,36 +47,44 @@ func (p *preview) newCommand(use, short, example string, run func()) *cobra.Comm
 	}
 	flags := p.command.Flags()
 	p.bind(flags)
-	flags.StringArrayVar(&p.repos, "repo", nil, "read a repository from a local folder, at every revision, as `URL=DIR`")
+	p.bindRepos(flags)
 	flags.StringVarP(&p.format, "output", "o", "yaml", "yaml for a stream of documents, or json for one List")
 	return p.command
 }
 
+func (p *preview) bindCluster(flags *pflag.FlagSet) {
+	flags.StringVar(&p.kubeVersion, "kube-version", manifests.NewOfflineCluster().KubeVersion, "the Kubernetes version that charts see")
+	flags.StringSliceVar(&p.apiVersions, "api-versions", nil, "API versions that charts see besides the built-in ones, as group/version or group/version/Kind")
+}
+
+func (p *preview) offlineCluster() manifests.OfflineCluster {
+	return manifests.OfflineCluster{KubeVersion: p.kubeVersion, APIVersions: append(manifests.NewOfflineCluster().APIVersions, p.apiVersions...)}
+}
+
 func (p *preview) load(names []string) error {
-	if p.format != "yaml" && p.format != "json" {
-		return fmt.Errorf("--output is %q: use yaml or json", p.format)
+	if err := oneOf(p.format, "yaml", "json"); err != nil {
+		return err
 	}
-	folders := map[string]string{}
-	for _, repo := range p.repos {
-		url, dir, found := strings.Cut(repo, "=")
-		if !found {
-			return fmt.Errorf("--repo is %q: write it as URL=DIR", settings.DisplayURL(repo))
-		}
-		folders[url] = dir
+	folders, err := p.openFolders(p.fetch)
+	if err != nil {
+		return err
 	}
 	for _, name := range names {
 		if err := p.readFile(name); err != nil {
 			p.fail("", err)
 		}
 	}
+	return p.makeWorld(folders, nil)
+}
+
+// makeWorld reads what is in no folder from remote, or with none, from a hub of its own.
+func (p *preview) makeWorld(folders map[string]*source.Snapshot, remote source.Provider) error {
 	current := settings.New(p.namespace, p.files.configMaps, p.files.secrets)
-	if current.Config.Err != nil {
-		return current.Config.Err
+	if p.remote = remote; remote == nil {
+		p.remote = source.NewHub(p.command.Context(), source.Options{Settings: func() *settings.Settings { return current }, Limits: p.fetch, Interactive: true})
 	}
-	hub := source.NewHub(p.command.Context(), source.Options{Settings: func() *settings.Settings { return current }, Limits: p.fetch, Interactive: true})
-	sources, err := source.WithFolders(folders, p.fetch, hub)
 	p.world = desired.World{
-		Settings: current, Sources: sources, Git: p.git, AllowedAPIs: p.allowedAPIs, Services: scm.NewCache(p.command.Context(), scm.Options{Objects: &p.files}),
+		Settings: current, Sources: source.WithFolders(folders, p.remote), Git: p.git, AllowedAPIs: p.allowedAPIs, Services: scm.NewCache(p.command.Context(), scm.Options{Objects: &p.files}),
 		AnyCluster: !slices.ContainsFunc(current.Clusters(), func(c settings.Cluster) bool { return c.Secret != "" }),
 	}
 	if len(p.files.projects) > 0 {
@@ -80,7 +92,7 @@ func (p *preview) load(names []string) error {
 		p.files.projects = append(p.files.projects, *tenancy.Default(p.namespace))
 		p.world.Projects = &p.files
 	}
-	return err
+	return current.Config.Err
 }
 
 // children makes the Applications of every set and source in the files.
@@ -109,7 +121,9 @@ func (p *preview) report(parent string, children *desired.Children) []*v1alpha1.
 }
 
 func (p *preview) warn(subject, message string) {
-	p.command.PrintErrf("warning: %s: %s\n", subject, message)
+	if !p.quiet {
+		p.command.PrintErrf("warning: %s: %s\n", subject, message)
+	}
 }
 
 func (p *preview) fail(subject string, err error) {
@@ -117,32 +131,19 @@ func (p *preview) fail(subject string, err error) {
 	if subject != "" {
 		subject += ": "
 	}
-	if p.failed++; p.failed <= maxShown {
+	if p.failed++; p.failed <= maxShown && !p.quiet {
 		p.command.PrintErrf("error: %s%v\n", subject, err)
 	}
 }
 
 func (p *preview) print() error {
-	out := p.command.OutOrStdout()
 	if p.format == "json" {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		list := struct {
-			APIVersion string            `json:"apiVersion"`
-			Kind       string            `json:"kind"`
-			Items      []json.RawMessage `json:"items"`
-		}{"v1", "List", append([]json.RawMessage{}, p.results...)}
-		if err := encoder.Encode(list); err != nil {
+		if err := printData(p.command, p.format, listOf(p.results)); err != nil {
 			return err
 		}
 	}
 	for i := 0; i < len(p.results) && p.format == "yaml"; i++ {
-		text, err := yaml.JSONToYAML(p.results[i])
-		if err == nil {
-			_, err = fmt.Fprintf(out, "---\n%s", text)
-		}
-		if err != nil {
+		if err := printData(p.command, p.format, p.results[i]); err != nil {
 			return err
 		}
 	}

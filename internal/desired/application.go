@@ -33,6 +33,19 @@ func Admit(app *v1alpha1.Application, s *settings.Settings, projects tenancy.Pro
 	return project, cluster, project.CheckApplication(app, cluster)
 }
 
+// Admit checks what a preview has the means to check. It gives no project if the world has none.
+func (w *World) Admit(app *v1alpha1.Application) (*tenancy.Project, error) {
+	if w.Projects == nil {
+		return nil, Validate(app)
+	}
+	app.Namespace = cmp.Or(app.Namespace, w.Settings.Namespace)
+	project, _, err := Admit(app, w.Settings, w.Projects)
+	if w.AnyCluster && errors.Is(err, settings.ErrUnknownCluster) {
+		return tenancy.Resolve(app.Spec.ProjectName(), w.Projects, w.Settings)
+	}
+	return project, err
+}
+
 // AdmitDeletion is Admit for an Application that is being deleted. Its sources
 // and destination may no longer be permitted: each object is checked as it goes.
 func AdmitDeletion(app *v1alpha1.Application, s *settings.Settings, projects tenancy.Projects) (*tenancy.Project, error) {

@@ -68,6 +68,7 @@ type Children struct {
 
 	// consulted holds what else they depend on, by a description of the question.
 	consulted map[string]answered
+	byRow     map[rowDigest]*v1alpha1.Application
 }
 
 type answered struct {
@@ -203,7 +204,8 @@ func (b *brood) admit(candidates []candidate, renameHint string) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(byName)) {
 		c := byName[key][0]
-		if b.confinedTo() != "" {
+		// One that is reused has it already, and others may be reading it.
+		if b.confinedTo() != "" && c.app.Annotations[v1alpha1.AnnotationConfinedTo] != b.confinedTo() {
 			resource.Annotate(c.app, v1alpha1.AnnotationConfinedTo, b.confinedTo())
 		}
 		if all := byName[key]; len(all) > 1 {

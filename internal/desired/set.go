@@ -3,6 +3,8 @@ package desired
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -19,6 +21,11 @@ import (
 
 // Generate makes a set's children.
 func Generate(ctx context.Context, set *v1alpha1.ApplicationSet, world World) *Children {
+	return Regenerate(ctx, set, world, nil)
+}
+
+// Regenerate is Generate, but reuses the children of unchanged rows. previous is nil, or came from the same spec and annotations.
+func Regenerate(ctx context.Context, set *v1alpha1.ApplicationSet, world World, previous *Children) *Children {
 	b := newBrood(ctx, set, &world)
 	engine, err := render.New(set.Spec.GoTemplate, set.Spec.GoTemplateOptions)
 	if PlacesChildren(set) && b.isTenant() {
@@ -40,7 +47,7 @@ func Generate(ctx context.Context, set *v1alpha1.ApplicationSet, world World) *C
 		b.fail(v1alpha1.ReasonGenerationError, err)
 	}
 	if !b.Pending {
-		b.admit(b.fill(set, engine, result.Rows), "make template.metadata.name differ for them")
+		b.admit(b.fill(set, engine, result.Rows, previous), "make template.metadata.name differ for them")
 	}
 	b.Warnings = slices.Concat(result.Warnings, engine.Warnings())
 	return b.done()
@@ -51,25 +58,47 @@ func PlacesChildren(set *v1alpha1.ApplicationSet) bool {
 	return set.Annotations[v1alpha1.AnnotationTemplateNamespace] == "true"
 }
 
-func (b *brood) fill(set *v1alpha1.ApplicationSet, engine *render.Engine, rows []generators.Row) (candidates []candidate) {
+// rowDigest stands for all that a row adds to its set.
+type rowDigest [sha256.Size]byte
+
+func digestOf(row generators.Row) (rowDigest, error) {
+	encoded, err := json.Marshal([]any{row.Params, row.Template})
+	return sha256.Sum256(encoded), err
+}
+
+func (b *brood) fill(set *v1alpha1.ApplicationSet, engine *render.Engine, rows []generators.Row, previous *Children) (candidates []candidate) {
+	var known map[rowDigest]*v1alpha1.Application
+	// Only filling a template again gives its warnings again.
+	if previous != nil && len(previous.Warnings) == 0 {
+		known = previous.byRow
+	}
+	b.byRow = make(map[rowDigest]*v1alpha1.Application, len(rows))
 	templates := map[*v1alpha1.ApplicationSetTemplate]*render.Template{}
-	for _, row := range rows {
-		var app *v1alpha1.Application
-		var err error
+	fill := func(row generators.Row) (app *v1alpha1.Application, err error) {
 		if templates[row.Template] == nil {
 			templates[row.Template], err = engine.Template(set, row.Template)
 		}
 		if err == nil {
 			app, err = templates[row.Template].Application(row.Params)
 		}
-		if err != nil {
-			b.fail(v1alpha1.ReasonRenderTemplateError, fmt.Errorf("%s: %w", row.Origin, err))
-			continue
-		}
-		if app.Namespace == "" || !PlacesChildren(set) {
+		if err == nil && (app.Namespace == "" || !PlacesChildren(set)) {
 			app.Namespace = set.Namespace
 		}
-		candidates = append(candidates, candidate{app, row.Origin})
+		return app, err
+	}
+	for _, row := range rows {
+		digest, undigestible := digestOf(row)
+		app := known[digest]
+		if app == nil {
+			var err error
+			if app, err = fill(row); err != nil {
+				b.fail(v1alpha1.ReasonRenderTemplateError, fmt.Errorf("%s: %w", row.Origin, err))
+				continue
+			}
+		}
+		if candidates = append(candidates, candidate{app, row.Origin}); undigestible == nil {
+			b.byRow[digest] = app
+		}
 	}
 	return candidates
 }

@@ -63,8 +63,8 @@ func (s *sweep) run() {
 			s.add(c, true)
 		}
 	}
-	if s.layout.err != nil {
-		s.fail(s.in(s.layout.err))
+	if s.err != nil {
+		s.fail(s.in(s.err))
 	}
 }
 

@@ -147,7 +147,6 @@ func comparedToSpec(f fields) bool {
 		diff.Equivalent(f.get("spec.destination"), f.get("status.sync.comparedTo.destination"))
 }
 
-// applicationSet is as healthy as the set itself and the worst of its children.
 // OfChild is how a child's health counts in its parent's: one that has yet to be deployed is on its way.
 func OfChild(code v1alpha1.HealthStatusCode) v1alpha1.HealthStatusCode {
 	if code == "" || code == v1alpha1.HealthMissing || code == v1alpha1.HealthUnknown {
@@ -163,6 +162,7 @@ func appsSource(f fields) Status {
 	return Status{Status: OfChild(v1alpha1.HealthStatusCode(f.text("status.health.status"))), Message: f.text("status.health.message")}
 }
 
+// applicationSet is as healthy as the set itself and the worst of its children.
 func applicationSet(f fields) Status {
 	switch own := v1alpha1.HealthStatusCode(f.text("status.health.status")); own {
 	case "", v1alpha1.HealthUnknown:

@@ -1,9 +1,13 @@
 package manifests
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
+	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // builtInAPIs is what the discovery of a Kubernetes 1.34 API server lists.
@@ -29,3 +33,17 @@ func (OfflineCluster) Lookup(context.Context, Query) ([]byte, string, error) { r
 
 // LookupVersion never changes.
 func (OfflineCluster) LookupVersion(context.Context, Query) (string, error) { return "", nil }
+
+// clusterScoped are the built-in kinds that have no namespace.
+var clusterScoped = strings.Fields(`APIService CertificateSigningRequest ClusterRole ClusterRoleBinding ComponentStatus CSIDriver
+	CSINode CustomResourceDefinition DeviceClass FlowSchema IngressClass IPAddress MutatingWebhookConfiguration Namespace Node
+	PersistentVolume PriorityClass PriorityLevelConfiguration ResourceSlice RuntimeClass ServiceCIDR StorageClass
+	ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttachment VolumeAttributesClass`)
+
+// Scope reports whether a kind is namespaced, if it is built in.
+func (c OfflineCluster) Scope(kind schema.GroupKind) (namespaced, known bool) {
+	known = slices.ContainsFunc(c.APIVersions, func(api string) bool {
+		return strings.HasSuffix(api, "/"+kind.Kind) && strings.HasPrefix(api, cmp.Or(kind.Group, "v1")+"/")
+	})
+	return known && !slices.Contains(clusterScoped, kind.Kind), known
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -13,28 +12,38 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-// WithFolders reads some repositories, at every revision, from local folders,
-// and asks next for the rest. The map is from URL to folder.
-func WithFolders(folders map[string]string, limits Limits, next Provider) (Provider, error) {
-	p := &folderProvider{folders: map[string]*folder{}, next: next}
-	for url, dir := range folders {
-		root, err := os.OpenRoot(dir)
-		if err != nil {
-			return nil, fmt.Errorf("the folder for %s: %w", settings.DisplayURL(url), err)
-		}
-		p.folders[settings.RepositoryName(url)] = &folder{root: root, maxBytes: limits.FileBytes}
+// OpenFolder reads a local folder as it is.
+func OpenFolder(dir string, limits Limits) (*Snapshot, error) {
+	opened, err := openFolder(dir, limits)
+	if err != nil {
+		return nil, err
 	}
-	return p, nil
+	return newSnapshot(opened, Hash{}, "HEAD"), nil
+}
+
+func openFolder(dir string, limits Limits) (*folder, error) {
+	root, err := os.OpenRoot(dir)
+	return &folder{root: root, maxBytes: limits.FileBytes}, err
+}
+
+// WithFolders reads some repositories, at every revision, from local folders,
+// and asks next for the rest. The map is by URL.
+func WithFolders(folders map[string]*Snapshot, next Provider) Provider {
+	p := &folderProvider{folders: map[string]*Snapshot{}, next: next}
+	for url, local := range folders {
+		p.folders[settings.RepositoryName(url)] = local
+	}
+	return p
 }
 
 type folderProvider struct {
-	folders map[string]*folder
+	folders map[string]*Snapshot
 	next    Provider
 }
 
 func (p *folderProvider) Snapshot(ctx context.Context, ref Ref) (*Snapshot, error) {
 	if local := p.folders[settings.RepositoryName(ref.URL)]; local != nil && !ref.File {
-		return newSnapshot(local, Hash{}, cmp.Or(ref.Revision, "HEAD")), nil
+		return newSnapshot(local.storage, Hash{}, cmp.Or(ref.Revision, "HEAD")), nil
 	}
 	return p.next.Snapshot(ctx, ref)
 }

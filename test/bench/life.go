@@ -69,7 +69,7 @@ func (b *benchmark) fairness() {
 	start := time.Now()
 	b.controller.Pushed(other.URL)
 	scope.Await(b.t, patience, func() error { return b.configMaps.has(1, "during") })
-	fmt.Printf("| One-file commit during a rollout | %.2f s | | | | |\n", time.Since(start).Seconds())
+	showTime("One-file commit during a rollout", time.Since(start))
 }
 
 func (b *benchmark) exactly(count int) error {

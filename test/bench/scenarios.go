@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +19,6 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/gitserver"
-	"github.com/flotilla-cd/flotilla/test/harness"
 	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
@@ -28,12 +26,11 @@ const (
 	appsPerCluster = 100
 	bystanderCount = 50_000
 	commitCount    = 1000
-	discoveredApps = 10_000
 )
 
 var scenarios = map[string]func(*benchmark){
 	"life": (*benchmark).life, "helm": (*benchmark).helm, "fan-out": (*benchmark).fanOut,
-	"bystanders": (*benchmark).bystanders, "endurance": (*benchmark).endurance, "discover": (*benchmark).discover,
+	"bystanders": (*benchmark).bystanders, "endurance": (*benchmark).endurance, "offline": (*benchmark).offline, "dashboard": (*benchmark).dashboard,
 }
 
 func (b *benchmark) helm() {
@@ -150,17 +147,4 @@ func (b *benchmark) diskBytes() (total int64) {
 		}
 	}
 	return total
-}
-
-func (b *benchmark) discover() {
-	dir, binary := b.t.TempDir(), harness.Build(b.t)
-	for name, content := range repository(discoveredApps) {
-		scope.WriteFile(b.t, dir, name, content)
-	}
-	start := time.Now()
-	output := harness.Run(b.t, binary, dir, "discover", ".")
-	if found := strings.Count(output.Stdout, "it has a kustomization"); found != discoveredApps {
-		b.t.Fatalf("flotilla discover found %d apps\n%s", found, output.Stderr)
-	}
-	fmt.Printf("| `flotilla discover` of %d apps | %.2f s | | | | |\n", discoveredApps, time.Since(start).Seconds())
 }

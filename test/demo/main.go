@@ -125,7 +125,9 @@ func (d *demo) greetsAhoy() error {
 
 func (d *demo) stayUp() {
 	heading("Your turn")
-	fmt.Printf(`In another terminal:
+	fmt.Println("The dashboard is at", harness.StartDashboard(d.t, harness.Build(d.t), d.cluster.Kubeconfig))
+	fmt.Printf(`
+In another terminal:
 
   export KUBECONFIG=%s
   export PATH="$PATH:%s"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"regexp"
 	"strings"
 	"time"
 
@@ -16,7 +17,7 @@ type Output struct {
 	ExitCode       int
 }
 
-// Run runs an offline command in a folder. None may take longer than a minute, whatever its input.
+// Run runs a command in a folder. None may take longer than a minute, whatever its input.
 func Run(t scope.T, binary, dir string, args ...string) Output {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -29,4 +30,18 @@ func Run(t scope.T, binary, dir string, args ...string) Output {
 		scope.Check(t, errors.Join(err, ctx.Err()))
 	}
 	return Output{Stdout: stdout.String(), Stderr: stderr.String(), ExitCode: command.ProcessState.ExitCode()}
+}
+
+// StartDashboard runs flotilla ui, and gives the address that it prints.
+func StartDashboard(t scope.T, binary, kubeconfig string, flags ...string) (url string) {
+	t.Helper()
+	process := scope.StartProcess(t, binary, append([]string{"ui", "--kubeconfig", kubeconfig}, flags...)...)
+	scope.Await(t, time.Minute, func() error {
+		output := scope.ReadFile(t, process.LogFile)
+		if url = regexp.MustCompile(`http://\S+#token=\w+`).FindString(output); url == "" {
+			return errors.New("flotilla ui has printed no address: " + output)
+		}
+		return nil
+	})
+	return url
 }

@@ -32,6 +32,6 @@ func TestDiscover(t *testing.T) {
 	assert.Contains(t, source, "path: apps\n")
 	render(t, source).gives(values{"web": "1", "plain": "1"})
 
-	scope.WriteFile(t, repo.Dir, "apps/plain/.argocd-app", "nmae: typo")
-	result{t, harness.Run(t, binary, repo.Dir, "discover", ".")}.fails("apps/plain/.argocd-app: line 1", "nmae")
+	scope.WriteFile(t, repo.Dir, "apps/plain/.argocd-app", "naem: typo")
+	result{t, harness.Run(t, binary, repo.Dir, "discover", ".")}.fails("apps/plain/.argocd-app: line 1", "naem")
 }

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"sigs.k8s.io/yaml"
+
+	"github.com/flotilla-cd/flotilla/internal/change"
+)
+
+func oneOf(format string, known ...string) error {
+	if !slices.Contains(known, format) {
+		return fmt.Errorf("--output is %q: use %s", format, strings.Join(known, " or "))
+	}
+	return nil
+}
+
+type table struct{ *tabwriter.Writer }
+
+func newTable(command *cobra.Command) table {
+	return table{tabwriter.NewWriter(command.OutOrStdout(), 0, 0, 3, ' ', 0)}
+}
+
+func (t table) row(cells ...string) {
+	cells = slices.Clone(cells)
+	for i, cell := range cells {
+		cells[i] = change.Printable(cell)
+	}
+	fmt.Fprintln(t, strings.Join(cells, "\t"))
+}
+
+type list[T any] struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Items      []T    `json:"items"`
+}
+
+func listOf[T any](items []T) list[T] { return list[T]{"v1", "List", append([]T{}, items...)} }
+
+func isData(format string) bool { return format == "yaml" || format == "json" }
+
+func printData(command *cobra.Command, format string, value any) error {
+	if format == "json" {
+		encoder := json.NewEncoder(command.OutOrStdout())
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(value)
+	}
+	text, err := yaml.Marshal(value)
+	if err == nil {
+		_, err = fmt.Fprintf(command.OutOrStdout(), "---\n%s", text)
+	}
+	return err
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func bindYes(command *cobra.Command, yes *bool) {
+	command.Flags().BoolVarP(yes, "yes", "y", false, "do not ask at a terminal")
+}
+
+// confirm asks only a person at a terminal, as a script has said what it means.
+func confirm(command *cobra.Command, yes bool, question string) error {
+	if yes || !isTerminal(os.Stdin) {
+		return nil
+	}
+	command.PrintErr(question + " [y/N] ")
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // No answer is a no.
+	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		return errors.New("nothing was done")
+	}
+	return nil
+}

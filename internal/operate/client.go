@@ -1,0 +1,147 @@
+// Package operate does what a person asks of a running fleet, with that person's
+// own credentials: it reads the hierarchy, and syncs, pauses and approves. The
+// command line and the dashboard share it.
+package operate
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
+	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+)
+
+var resources = map[string]schema.GroupVersionResource{
+	v1alpha1.KindApplication:    v1alpha1.GroupVersion.WithResource("applications"),
+	v1alpha1.KindApplicationSet: v1alpha1.GroupVersion.WithResource("applicationsets"),
+	v1alpha1.KindAppProject:     v1alpha1.GroupVersion.WithResource("appprojects"),
+	flotilla.KindAppsSource:     flotilla.GroupVersion.WithResource("appssources"),
+}
+
+// Client is one person's connection.
+type Client struct {
+	Config  *rest.Config
+	Core    kubernetes.Interface
+	dynamic dynamic.Interface
+}
+
+// Connect makes no request.
+func Connect(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	core, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	generic, err := dynamic.NewForConfig(config)
+	return &Client{Config: config, Core: core, dynamic: generic}, err
+}
+
+// Of is one of Flotilla's kinds in a namespace, or with none, in all.
+func (c *Client) Of(kind, namespace string) dynamic.ResourceInterface {
+	return c.dynamic.Resource(resources[kind]).Namespace(namespace)
+}
+
+// Selection narrows a list. The zero value is everything.
+type Selection struct{ Namespace, Labels, Name string }
+
+func (c *Client) listWatch(kind string, s Selection) *cache.ListWatch {
+	narrow := func(options metav1.ListOptions) metav1.ListOptions {
+		if options.LabelSelector = s.Labels; s.Name != "" {
+			options.FieldSelector = "metadata.name=" + s.Name
+		}
+		return options
+	}
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return c.Of(kind, s.Namespace).List(ctx, narrow(options))
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return c.Of(kind, s.Namespace).Watch(ctx, narrow(options))
+		},
+	}
+}
+
+// decode keeps one malformed object from hiding the rest: it comes back with its metadata, and the cause.
+func decode[T any](object runtime.Object) *T {
+	whole, value := object.(*unstructured.Unstructured), new(T)
+	whole.SetManagedFields(nil)
+	encoded, _ := whole.MarshalJSON() // It was decoded from JSON.
+	if err := json.Unmarshal(encoded, value); err != nil {
+		meta := any(value).(metav1.Object)
+		meta.SetName(whole.GetName())
+		meta.SetNamespace(whole.GetNamespace())
+		meta.SetAnnotations(map[string]string{v1alpha1.AnnotationMalformed: err.Error()})
+	}
+	return value
+}
+
+// List reads every page. A cluster that runs Argo CD has no AppsSources, and that is no error.
+func List[T any](ctx context.Context, c *Client, kind string, s Selection) (all []*T, err error) {
+	list, _, err := pager.New(c.listWatch(kind, s).ListWithContext).List(ctx, metav1.ListOptions{})
+	switch {
+	case apierrors.IsNotFound(err) && kind == flotilla.KindAppsSource:
+		return nil, nil
+	case apierrors.IsNotFound(err):
+		return nil, fmt.Errorf("the cluster does not serve %ss: run flotilla install, or choose another --context", kind)
+	case err != nil:
+		return nil, err
+	}
+	err = meta.EachListItem(list, func(object runtime.Object) error {
+		all = append(all, decode[T](object))
+		return nil
+	})
+	return all, err
+}
+
+// Follow shows each object, and then each change, until see is done or the context ends. It outlasts broken watches.
+func Follow[T any](ctx context.Context, c *Client, kind string, s Selection, see func(object *T, gone bool) (done bool, err error)) error {
+	// An informer would try a refused list for ever.
+	if _, err := c.listWatch(kind, s).ListWithContextFunc(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+		return err
+	}
+	_, err := watchtools.UntilWithSync(ctx, c.listWatch(kind, s), &unstructured.Unstructured{}, nil, func(event watch.Event) (bool, error) {
+		return see(decode[T](event.Object.DeepCopyObject()), event.Type == watch.Deleted)
+	})
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// App reads one Application.
+func (c *Client) App(ctx context.Context, name types.NamespacedName) (*v1alpha1.Application, error) {
+	whole, err := c.Of(v1alpha1.KindApplication, name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("there is no Application %s: see flotilla app list -A", name)
+	} else if err != nil {
+		return nil, err
+	}
+	return decode[v1alpha1.Application](whole), nil
+}
+
+// Events lists those about an app, oldest first.
+func (c *Client) Events(ctx context.Context, app *v1alpha1.Application) ([]corev1.Event, error) {
+	list, err := c.Core.CoreV1().Events(app.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(app.UID)})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(list.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+	return list.Items, nil
+}

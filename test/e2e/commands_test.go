@@ -1,0 +1,140 @@
+package e2e_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/harness"
+	"github.com/flotilla-cd/flotilla/test/localcluster"
+	"github.com/flotilla-cd/flotilla/test/scope"
+)
+
+func (w *world) runAs(kubeconfig string, args ...string) harness.Output {
+	w.Helper()
+	return harness.Run(w, binary, w.repo.Dir, append(args, "--kubeconfig", kubeconfig, "-n", w.plane.namespace)...)
+}
+
+// flotilla runs a command as an admin, checks its exit code, and gives all that it printed.
+func (w *world) flotilla(code int, args ...string) string {
+	w.Helper()
+	output := w.runAs(w.cluster.Kubeconfig, args...)
+	require.Equal(w, code, output.ExitCode, "%v\n%s%s", args, output.Stdout, output.Stderr)
+	return output.Stdout + output.Stderr
+}
+
+func secretWith(value string) string {
+	return "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: " + value + ", user: unchanged-name}}\n"
+}
+
+func TestAppCommands(t *testing.T) {
+	w := newWorld(t)
+	w.commit(files{"a/c.yaml": configMap("a", "one"), "a/s.yaml": secretWith("first-password"), "a/old.yaml": configMap("old", "1")})
+	w.flotilla(0, "app", "create", "a", "--repo", w.repo.URL, "--path", "a", "--dest-namespace", w.namespace)
+	w.app("a", outOfSync)
+	assert.Regexp(t, `Why: +ConfigMap a is missing .*not synced automatically`, w.flotilla(0, "app", "get", "a"))
+	assert.Contains(t, w.flotilla(1, "app", "wait", "a", "--timeout", "2s"), "timed out")
+	assert.Contains(t, w.flotilla(0, "app", "sync", w.plane.namespace+"/a"), "sync succeeded")
+	assert.Equal(t, "one", w.value("a"))
+	w.flotilla(0, "app", "wait", "a")
+	assert.Regexp(t, `\na +Synced +Healthy +default`, w.flotilla(0, "app", "list"))
+	assert.Contains(t, w.flotilla(0, "app", "list", "-o", "json"), `"kind": "Application"`)
+	assert.NotContains(t, w.flotilla(0, "app", "list", "-l", "tier=none"), "Synced")
+	assert.Equal(t, "No changes.\n", w.flotilla(0, "app", "diff", "a", "--exit-code"))
+	completed := harness.Run(t, binary, ".", "__complete", "app", "get", "--kubeconfig", w.cluster.Kubeconfig, "-n", w.plane.namespace, "")
+	assert.Equal(t, "a\n:4\n", completed.Stdout)
+
+	watching := scope.StartProcess(t, binary, "app", "list", "--watch", "--kubeconfig", w.cluster.Kubeconfig, "-n", w.plane.namespace)
+	w.push(files{"a/c.yaml": configMap("a", "two"), "a/s.yaml": secretWith("second-password"), "a/old.yaml": removed})
+	w.await(func() error { return says(scope.ReadFile(t, watching.LogFile), []string{"OutOfSync"}) })
+	shown := w.flotilla(1, "app", "diff", "a", "--exit-code")
+	require.NoError(t, says(shown, []string{"-  value: one", "+  value: two", "+  password: '*** (after)'", "   user: '***'", "old deleted"}))
+	assert.NotRegexp(t, `-password|LXBhc3N3b3Jk|c2Vjb25k|Zmlyc3Qt`, shown)
+	w.flotilla(2, "app", "diff", "absent", "--exit-code")
+
+	w.flotilla(0, "app", "pause", "a")
+	assert.Contains(t, w.flotilla(1, "app", "sync", "a"), "is paused")
+	w.flotilla(0, "app", "resume", "a")
+	w.flotilla(0, "app", "sync", "a", "--prune")
+	w.awaitGone("configmaps/old")
+	assert.Regexp(t, `(?s)\n0 .*\n1 `, w.flotilla(0, "app", "history", "a"))
+	w.flotilla(0, "app", "rollback", "a")
+	assert.Equal(t, "one", w.value("a"))
+
+	w.push(files{"a/c.yaml": configMap("Not_A_Name", "3")})
+	assert.Contains(t, w.flotilla(1, "app", "sync", "a"), "Not_A_Name")
+	w.flotilla(0, "app", "delete", "a")
+	w.awaitGone("configmaps/a", "secrets/login")
+}
+
+func TestCommandsHaveTheCallersRights(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/c.yaml": configMap("a", "one")}, manual, "operation: {sync: {}}")
+	viewer := w.cluster.AddUser(t, w.namespace+"-viewer")
+	grant := func(in place, rule string) {
+		in.apply("{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: view}, rules: [{verbs: [get, list, watch], "+rule+"}]}",
+			"{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: view}, roleRef: {kind: Role, name: view}, subjects: [{kind: User, name: $NS-viewer}]}")
+	}
+	grant(w.plane, "apiGroups: [argoproj.io, ''], resources: [applications, configmaps]")
+	grant(w.place, "apiGroups: [''], resources: [configmaps]")
+	w.push(files{"a/c.yaml": configMap("a", "two")})
+	w.await(func() error {
+		output := w.runAs(viewer.Kubeconfig, "app", "diff", "a")
+		return says(output.Stdout+output.Stderr, []string{"-  value: one", "+  value: two"})
+	})
+	assert.Contains(t, w.runAs(viewer.Kubeconfig, "tree").Stdout, "Application")
+	refused := w.runAs(viewer.Kubeconfig, "app", "sync", "a")
+	assert.Equal(t, 1, refused.ExitCode)
+	assert.Contains(t, refused.Stderr, "forbidden")
+}
+
+func TestTreeAndApprove(t *testing.T) {
+	w := newWorld(t)
+	content := folders("a", "b", "c")
+	content["root/set.yaml"] = folderSet("metadata: {namespace: $PLANE, annotations: {flotilla.dev/max-deletions: '1'}}")
+	w.deploy("root", content)
+	w.app("c", synced)
+	assert.Regexp(t, `\nroot .*\n└─ fleet +ApplicationSet.*\n   ├─ a .*\n   ├─ b .*\n   └─ c +Application +Synced`, w.flotilla(0, "tree"))
+	assert.NotContains(t, w.flotilla(0, "tree", "appset/fleet"), "root")
+	assert.Contains(t, w.flotilla(1, "approve", "fleet"), "holds no deletion")
+
+	w.push(files{"apps/a": removed, "apps/b": removed})
+	w.plane.awaitSet("fleet", v1alpha1.ConditionDeletionHeld)
+	assert.Contains(t, w.flotilla(0, "approve", "fleet"), "deleting a, b is held")
+	w.plane.awaitGone("applications/a", "applications/b")
+}
+
+func TestCheckReportsAndWritesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.launch([]string{"same", "changed", "gone"})
+	w.kill()
+	w.commit(files{"apps/changed/config.yaml": configMap("changed", "2"), "apps/gone": removed, "apps/new/c.yaml": configMap("new", "1"), "plugged/x.yaml": ""})
+	w.plane.apply(application("plugged", "spec: {source: {plugin: {name: sops}}}"))
+	audit := w.audit()
+	output := w.runAs(w.installation.User.Kubeconfig, "check")
+	assert.Equal(t, 1, output.ExitCode, output.Stderr)
+	require.NoError(t, says(output.Stdout, []string{"plugin", w.expand("ConfigMap $NS/changed changed"), "/new added", "/gone deleted"}))
+	assert.NotContains(t, output.Stdout, "/same")
+	assert.NotEmpty(t, audit.Requests())
+	assert.Empty(t, slices.DeleteFunc(slices.Clone(audit.Requests()), func(r localcluster.Request) bool { return !r.IsWrite() }))
+}
+
+func TestInstallGivesTheControllerItsRights(t *testing.T) {
+	w := newIdleWorld(t)
+	w.plane.namespace = fmt.Sprint(w.namespace, "-installed")
+	w.flotilla(0, "install", "--apply", "--skip-argo-crds", "--image", "registry.example.com/flotilla:v1")
+	pod := ".spec.template.spec"
+	assert.Equal(t, "registry.example.com/flotilla:v1", w.plane.field("deployments/flotilla", pod+".containers[0].image"))
+	assert.Equal(t, "true", w.plane.field("deployments/flotilla", pod+".securityContext.runAsNonRoot"))
+	assert.Equal(t, "true", w.plane.field("deployments/flotilla", pod+".containers[0].securityContext.readOnlyRootFilesystem"))
+	account := "system:serviceaccount:" + w.plane.namespace + ":" + w.plane.field("deployments/flotilla", pod+".serviceAccountName")
+	w.installation.Namespace, w.installation.User = w.plane.namespace, w.cluster.AddUser(t, account)
+	w.configure(nil)
+	w.start("--leader-elect")
+	w.launch([]string{"a"})
+	assert.Equal(t, "1", w.value("a"))
+}
