@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/flotilla-cd/flotilla/internal/manifests/tool"
 )
@@ -29,6 +30,8 @@ type toParent struct {
 	Question tool.Question
 	Done     bool
 	Output   tool.Output
+	// CPU is the processor time of the worker's life so far.
+	CPU time.Duration
 }
 
 // RunIfAsked never returns in a process that was started as a worker. Any
@@ -44,7 +47,19 @@ func RunIfAsked() {
 	debug.SetMaxStack(int(memory / 8))
 	limit := uint64(memory)                                                             //nolint:gosec // The parent gives a positive number.
 	_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: limit, Max: limit}) // A lower limit may be in force.
-	serve(os.NewFile(3, "parent"), os.NewFile(4, "parent"))
+	serve(pipe(3), pipe(4))
+}
+
+// pipe waits in Go's poller. A blocking read would cost a thread switch for every file that a render asks for.
+func pipe(descriptor int) *os.File {
+	_ = syscall.SetNonblock(descriptor, true) // A bad descriptor fails its first use.
+	return os.NewFile(uintptr(descriptor), "parent")
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It cannot fail for these arguments.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func serve(in io.Reader, out io.Writer) {
@@ -70,9 +85,10 @@ func serve(in io.Reader, out io.Writer) {
 		if json.Unmarshal(message.Job, &job) != nil {
 			os.Exit(1)
 		}
-		send(toParent{Done: true, Output: tool.Run(job, func(question tool.Question) tool.Answer {
+		output := tool.Run(job, func(question tool.Question) tool.Answer {
 			send(toParent{Question: question})
 			return (<-incoming).Answer
-		})})
+		})
+		send(toParent{Done: true, Output: output, CPU: cpuTime()})
 	}
 }

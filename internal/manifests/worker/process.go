@@ -18,6 +18,9 @@ import (
 // ErrLost marks a worker that died for no reason that lies in its job, which is worth another try.
 var ErrLost = errors.New("the render process was lost")
 
+// A worker is starved if it ran for less than one part in starvedShare of its time limit.
+const starvedShare = 20
+
 type process struct {
 	limits  Limits
 	command *exec.Cmd
@@ -25,6 +28,8 @@ type process struct {
 	encoder *gob.Encoder
 	decoder *gob.Decoder
 	stderr  head
+	// earlierCPU is the processor time that finished jobs took.
+	earlierCPU time.Duration
 	// retire ends the process when it has been idle too long.
 	retire *time.Timer
 }
@@ -48,7 +53,7 @@ func start(limits Limits) (*process, error) {
 	p.command = &exec.Cmd{
 		Path: executable, Args: []string{executable, "render-worker"}, Dir: "/", Stderr: &p.stderr,
 		// With no PATH, a library that tried to run a program would find none.
-		Env:        []string{memoryVariable + "=" + strconv.FormatInt(limits.MemoryBytes, 10), "GOMAXPROCS=2", "GOGC=200"},
+		Env:        []string{memoryVariable + "=" + strconv.FormatInt(limits.MemoryBytes, 10), "GOMAXPROCS=1", "GOGC=200"},
 		ExtraFiles: []*os.File{jobs, repliesWriter},
 		// A terminal's interrupt is the parent's to handle.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
@@ -82,6 +87,7 @@ func (p *process) run(ctx context.Context, job []byte, host tool.Host) (tool.Out
 			return tool.Output{}, p.causeOfDeath(deadline)
 		}
 		if incoming.Done {
+			p.earlierCPU = incoming.CPU
 			return incoming.Output, nil
 		}
 		// Time spent on the network has limits of its own.
@@ -96,13 +102,17 @@ func (p *process) run(ctx context.Context, job []byte, host tool.Host) (tool.Out
 
 func (p *process) causeOfDeath(deadline time.Time) error {
 	said := func(text string) bool { return bytes.Contains(p.stderr, []byte(text)) }
+	state, late := p.command.ProcessState, !time.Now().Before(deadline)
 	switch {
 	case said("out of memory") || said("cannot allocate memory") || said("stack overflow"):
 		return fmt.Errorf("the render exceeds the memory limit of %d MiB: look for a loop or recursion with no end, or raise --render-memory", p.limits.MemoryBytes>>20)
-	case !time.Now().Before(deadline):
+	// No render can sleep, so one that had little of the processor is not to blame.
+	case late && state.UserTime()+state.SystemTime()-p.earlierCPU < p.limits.Time/starvedShare:
+		return fmt.Errorf("%w: it reached the time limit of %s with almost no processor time: check the controller's CPU limit, or raise --render-timeout", ErrLost, p.limits.Time)
+	case late:
 		return fmt.Errorf("the render exceeds the time limit of %s: look for a loop with no end, or raise --render-timeout", p.limits.Time)
 	}
-	return fmt.Errorf("%w (%s): check the controller's memory limit", ErrLost, p.command.ProcessState)
+	return fmt.Errorf("%w (%s): check the controller's memory limit", ErrLost, state)
 }
 
 // head keeps the start of a stream.
