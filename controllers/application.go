@@ -46,6 +46,8 @@ type appMemory struct {
 	// wanted is the render of the spec, and pinned that of an operation which may differ from it.
 	wanted, pinned rendition
 	warnings       []string
+	// behind asks the next pass to report the newest revision.
+	behind bool
 }
 
 func newAppReconciler(in *instance) *appReconciler {

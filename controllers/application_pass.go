@@ -85,6 +85,7 @@ func (p *appPass) run(ctx context.Context) error {
 	if err := p.save(ctx); err != nil {
 		return err
 	}
+	p.record.behind = false
 	p.warn()
 	p.Fleet.Report(p.ticket, p.progress())
 	return err

@@ -15,6 +15,7 @@ import (
 // rendition is a render, and the target that it makes in the app's destination.
 type rendition struct {
 	result    *manifests.Result
+	refs      []source.Ref
 	revisions []string
 	// changed says that the inputs have changed since the status was last brought up to date.
 	changed bool
@@ -40,6 +41,7 @@ type placement struct {
 func (r *rendition) failedForGood() bool { return r.err != nil && !r.result.Transient }
 
 func (p *appPass) render(ctx context.Context, request manifests.Request, into *rendition) {
+	into.refs = request.Refs()
 	into.result, into.revisions = p.in.renderer.Render(ctx, request, into.result)
 	p.place(into)
 }

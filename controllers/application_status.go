@@ -37,10 +37,14 @@ func (p *appPass) reportSources() {
 	} else if wanted.result.Err == nil {
 		status.SourceType, status.SourceTypes = cmp.Or(types...), nil
 	}
-	touched := p.current || p.refreshed || wanted.changed || status.Sync.Status != before.Sync.Status ||
+	touched := p.current || p.record.behind || p.refreshed || wanted.changed || status.Sync.Status != before.Sync.Status ||
 		!equality.Semantic.DeepEqual(&status.Sync.ComparedTo, &before.Sync.ComparedTo) || len(revisionList(status.Sync.Revision, status.Sync.Revisions)) == 0
 	switch {
-	case !touched || slices.Contains(wanted.revisions, ""):
+	case slices.Contains(wanted.revisions, ""):
+	case !touched:
+		if !slices.Equal(wanted.revisions, revisionList(status.Sync.Revision, status.Sync.Revisions)) {
+			p.in.revisionMoved.send()
+		}
 	case multiple:
 		status.Sync.Revision, status.Sync.Revisions = "", wanted.revisions
 	default:

@@ -59,12 +59,14 @@ type instance struct {
 	parents  map[string]*parentReconciler
 	claims   *claimReconciler
 	projects *queue
+	// revisionMoved says that some app may report an old revision.
+	revisionMoved signal
 	// admitting orders the watch events of an app against the coming and going of its namespace.
 	admitting sync.Mutex
 }
 
 func newInstance(mgr manager.Manager, options Options) (*instance, error) {
-	in := &instance{options: options, log: mgr.GetLogger(), config: rest.CopyConfig(mgr.GetConfig()), elected: mgr.Elected()}
+	in := &instance{options: options, log: mgr.GetLogger(), config: rest.CopyConfig(mgr.GetConfig()), elected: mgr.Elected(), revisionMoved: newSignal()}
 	// The number of passes at work bounds the load, and the API server's Retry-After is obeyed.
 	in.config.QPS, in.config.RateLimiter, in.config.UserAgent = -1, nil, fieldOwner
 	scheme := runtime.NewScheme()
@@ -117,11 +119,14 @@ func (in *instance) lead(ctx context.Context) error {
 	in.plane.readSettings()
 	in.hub = source.NewHub(ctx, source.Options{
 		Settings: in.plane.settings, Limits: in.options.Limits.fetch(),
-		InUse:  func(ref source.Ref) bool { return in.fleet.InUse(ref) },
-		Notify: func(change source.Change) { in.fleet.SourceChanged(ctx, change) },
+		InUse: func(ref source.Ref) bool { return in.fleet.InUse(ref) },
+		Notify: func(change source.Change) {
+			in.fleet.SourceChanged(ctx, change)
+			in.revisionMoved.send()
+		},
 	})
 	answered := newSignal()
-	in.services = scm.NewCache(ctx, scm.Options{Objects: directObjects{in.client}, Notify: answered.send})
+	in.services = scm.NewCache(ctx, scm.Options{Objects: directObjects{in.client}, StrictTokens: in.options.StrictTokens, Notify: answered.send})
 	in.apps, in.parents = newAppReconciler(in), map[string]*parentReconciler{}
 	for _, kind := range []parentKind{setKind{in}, sourceKind{in}} {
 		in.parents[kind.kind()] = newParentReconciler(in, kind)
@@ -162,6 +167,9 @@ func (in *instance) lead(ctx context.Context) error {
 	}
 	for _, r := range in.parents {
 		workers.Go(func() { r.queue.run(ctx) })
+	}
+	if in.options.RevisionCatchUpRate > 0 {
+		workers.Go(func() { in.apps.catchUp(ctx) })
 	}
 	workers.Wait()
 	return nil

@@ -30,6 +30,10 @@ type Options struct {
 	ServiceAccount string
 	// AllowedSCMProviders are the only api addresses that tenants may name. If there are any, they bind the control plane too.
 	AllowedSCMProviders []string
+	// StrictTokens lets a tokenRef name only a Secret of the type scm-creds.
+	StrictTokens bool
+	// RevisionCatchUpRate is how many apps a second report a commit that did not touch them. Zero means none.
+	RevisionCatchUpRate float64
 	// GenerateOnly leaves the syncing of Applications to another controller.
 	GenerateOnly bool
 	// WebhookAddress is where pushes are received. Empty means nowhere.

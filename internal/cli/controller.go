@@ -51,6 +51,7 @@ func controllerCommand() *cobra.Command {
 	flags.StringVar(&f.options.ServiceAccount, "service-account", "flotilla", "the controller's own ServiceAccount, which gets a Role in each served namespace")
 	flags.BoolVar(&f.manager.LeaderElection, "leader-elect", false, "act only while this replica holds the Lease")
 	flags.BoolVar(&f.options.GenerateOnly, "generate-only", false, "keep the Applications of sets, and leave syncing to Argo CD")
+	flags.Float64Var(&f.options.RevisionCatchUpRate, "revision-catch-up-rate", 0, "how many apps a second put a commit that did not touch them in status.sync.revision; 0 for none")
 	flags.StringVar(&f.healthChecks, "health-checks", "", "a folder of Lua health checks, laid out as <group>/<Kind>/health.lua")
 	flags.StringVar((*string)(&f.options.Policy), "policy", "sync", "applicationsSync for the sets that have none")
 	flags.BoolVar(&f.policyOverride, "enable-policy-override", true, "let a set's applicationsSync beat --policy")
@@ -99,7 +100,7 @@ func limitMemory(logger logr.Logger) {
 func (f *controllerFlags) controllerOptions() controllers.Options {
 	options := f.options
 	options.Namespace, options.ForcePolicy = f.namespace, !f.policyOverride
-	options.AllowedSCMProviders = f.allowedAPIs
+	options.AllowedSCMProviders, options.StrictTokens = f.allowedAPIs, f.strictTokens
 	options.HiddenDirectories, options.DoublestarFiles = f.git.HiddenDirectories, f.git.DoublestarFiles
 	options.Limits = controllers.Limits{
 		FetchTime: f.fetch.FetchTime, File: f.fetch.FileBytes, Fetch: f.fetch.PackBytes, Archive: f.fetch.ArchiveBytes,

@@ -16,7 +16,6 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/manifests/tool"
-	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
 // files is what a preview was given in place of a cluster.
@@ -48,10 +47,10 @@ func (f *files) ProjectNames() (names []string) {
 }
 
 // Secret implements scm.Objects. The files stand for every namespace.
-func (f *files) Secret(_ context.Context, _, name string) (map[string]string, error) {
+func (f *files) Secret(_ context.Context, _, name string) (*corev1.Secret, error) {
 	for i := range f.secrets {
 		if f.secrets[i].Name == name {
-			return settings.SecretData(&f.secrets[i]), nil
+			return &f.secrets[i], nil
 		}
 	}
 	return nil, fmt.Errorf("the Secret %s is not in the files: add it", name)

@@ -13,15 +13,17 @@ import (
 
 // inputFlags are the same for the controller and for previews, so that both give the same result.
 type inputFlags struct {
-	namespace   string
-	fetch       source.Limits
-	render      manifests.Limits
-	allowedAPIs []string
-	git         desired.GitOptions
+	namespace    string
+	fetch        source.Limits
+	render       manifests.Limits
+	allowedAPIs  []string
+	strictTokens bool
+	git          desired.GitOptions
 }
 
 func (f *inputFlags) bind(flags *pflag.FlagSet) {
 	flags.StringVar(&f.namespace, "namespace", defaultControlPlane, "the control plane's namespace")
+	flags.BoolVar(&f.strictTokens, "token-ref-strict-mode", false, "let a tokenRef name only a Secret with the secret-type scm-creds")
 	flags.StringSliceVar(&f.allowedAPIs, "allowed-scm-providers", nil, "the only api addresses that tenants' generators may name; if set, everyone's")
 	f.bindLimits(flags)
 }

@@ -84,7 +84,7 @@ func (p *preview) makeWorld(folders map[string]*source.Snapshot, remote source.P
 		p.remote = source.NewHub(p.command.Context(), source.Options{Settings: func() *settings.Settings { return current }, Limits: p.fetch, Interactive: true})
 	}
 	p.world = desired.World{
-		Settings: current, Sources: source.WithFolders(folders, p.remote), Git: p.git, AllowedAPIs: p.allowedAPIs, Services: scm.NewCache(p.command.Context(), scm.Options{Objects: &p.files}),
+		Settings: current, Sources: source.WithFolders(folders, p.remote), Git: p.git, AllowedAPIs: p.allowedAPIs, Services: scm.NewCache(p.command.Context(), scm.Options{Objects: &p.files, StrictTokens: p.strictTokens}),
 		AnyCluster: !slices.ContainsFunc(current.Clusters(), func(c settings.Cluster) bool { return c.Secret != "" }),
 	}
 	if len(p.files.projects) > 0 {

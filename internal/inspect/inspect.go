@@ -96,12 +96,8 @@ func open(ctx context.Context, client *operate.Client, options Options, whole bo
 }
 
 // Secret implements scm.Objects.
-func (s *session) Secret(ctx context.Context, namespace, name string) (map[string]string, error) {
-	secret, err := s.client.Core.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	return settings.SecretData(secret), nil
+func (s *session) Secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
+	return s.client.Core.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
 }
 
 // ConfigMap implements scm.Objects.

@@ -29,6 +29,8 @@ const (
 // Options configures a Cache.
 type Options struct {
 	Objects Objects
+	// StrictTokens lets a token come only from a Secret of the type scm-creds.
+	StrictTokens bool
 	// Notify must have everyone who depends on an answer ask again, soon: one that nobody asks for is forgotten. It must not block.
 	// Without it, Ask waits for the first answer, and none is renewed.
 	Notify func()

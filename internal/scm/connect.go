@@ -15,7 +15,10 @@ import (
 	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
+	corev1 "k8s.io/api/core/v1"
 
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -24,7 +27,7 @@ const connectionLife = 10 * time.Second
 
 // Objects reads Secrets and ConfigMaps.
 type Objects interface {
-	Secret(ctx context.Context, namespace, name string) (map[string]string, error)
+	Secret(ctx context.Context, namespace, name string) (*corev1.Secret, error)
 	ConfigMap(ctx context.Context, namespace, name string) (map[string]string, error)
 }
 
@@ -35,13 +38,13 @@ type connection struct {
 	madeAt     time.Time
 }
 
-func (s *session) open(ctx context.Context, account Account, objects Objects) (forge, error) {
+func (s *session) open(ctx context.Context, account Account, options Options) (forge, error) {
 	s.mu.Lock()
 	c := s.connection
 	s.mu.Unlock()
 	if c == nil || time.Since(c.madeAt) > connectionLife {
 		var err error
-		if c, err = s.connect(ctx, account, objects); err != nil {
+		if c, err = s.connect(ctx, account, options); err != nil {
 			return nil, err
 		}
 		s.mu.Lock()
@@ -59,16 +62,16 @@ func (s *session) open(ctx context.Context, account Account, objects Objects) (f
 
 var publicAPIs = map[Service]string{GitHub: "https://api.github.com", GitLab: "https://gitlab.com"}
 
-func (s *session) connect(ctx context.Context, account Account, objects Objects) (c *connection, err error) {
+func (s *session) connect(ctx context.Context, account Account, options Options) (c *connection, err error) {
 	c = &connection{api: account.API, madeAt: time.Now()}
 	var app map[string]string
 	switch {
 	case account.App != "":
-		if app, err = objects.Secret(ctx, account.Namespace, account.App); account.Ambient {
+		if app, err = options.secret(ctx, account.Namespace, account.App); account.Ambient {
 			c.api = cmp.Or(c.api, strings.TrimSpace(app["githubAppEnterpriseBaseUrl"]))
 		}
 	case account.Token != Key{}:
-		c.token, err = readKey(ctx, objects.Secret, account.Namespace, account.Token)
+		c.token, err = readKey(ctx, options.tokenSecret, account.Namespace, account.Token)
 	case account.Ambient:
 		c.token = os.Getenv(strings.ToUpper(string(account.Service)) + "_TOKEN")
 	}
@@ -78,7 +81,7 @@ func (s *session) connect(ctx context.Context, account Account, objects Objects)
 	c.api = cmp.Or(c.api, publicAPIs[account.Service])
 	trust := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: account.Insecure} //nolint:gosec // The generator asks for it.
 	if account.Authority != (Key{}) {
-		certificates, err := readKey(ctx, objects.ConfigMap, account.Namespace, account.Authority)
+		certificates, err := readKey(ctx, options.Objects.ConfigMap, account.Namespace, account.Authority)
 		if trust.RootCAs = x509.NewCertPool(); err != nil || !trust.RootCAs.AppendCertsFromPEM([]byte(certificates)) {
 			return nil, cmp.Or(err, fmt.Errorf("key %s of ConfigMap %s holds no PEM certificate", account.Authority.Key, account.Authority.Name))
 		}
@@ -94,6 +97,26 @@ func (s *session) connect(ctx context.Context, account Account, objects Objects)
 		}
 	}
 	return c, nil
+}
+
+func (o Options) secret(ctx context.Context, namespace, name string) (map[string]string, error) {
+	secret, err := o.Objects.Secret(ctx, namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	return settings.SecretData(secret), nil
+}
+
+func (o Options) tokenSecret(ctx context.Context, namespace, name string) (map[string]string, error) {
+	const secretType = "scm-creds" //nolint:gosec // A label's value.
+	secret, err := o.Objects.Secret(ctx, namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	if o.StrictTokens && secret.Labels[v1alpha1.LabelSecretType] != secretType {
+		return nil, fmt.Errorf("--token-ref-strict-mode refuses Secret %s: give it the label %s: %s", name, v1alpha1.LabelSecretType, secretType)
+	}
+	return settings.SecretData(secret), nil
 }
 
 func parseAPI(address string) (*url.URL, error) {

@@ -34,7 +34,7 @@ func (q Plugin) ask(ctx context.Context, c *Cache) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	token, err := q.token(ctx, c.options.Objects, strings.TrimSpace(config["token"]))
+	token, err := q.token(ctx, c.options, strings.TrimSpace(config["token"]))
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (q Plugin) ask(ctx context.Context, c *Cache) ([]byte, error) {
 	return readRows(response)
 }
 
-func (q Plugin) token(ctx context.Context, objects Objects, reference string) (string, error) {
+func (q Plugin) token(ctx context.Context, options Options, reference string) (string, error) {
 	name, isReference := strings.CutPrefix(reference, "$")
 	if !isReference {
 		return "", errors.New("key token must be $key, for a key of Secret argocd-secret, or $secret:key")
@@ -75,7 +75,7 @@ func (q Plugin) token(ctx context.Context, objects Objects, reference string) (s
 	if secret, inner, found := strings.Cut(name, ":"); found {
 		key = Key{secret, inner}
 	}
-	return readKey(ctx, objects.Secret, q.Namespace, key)
+	return readKey(ctx, options.secret, q.Namespace, key)
 }
 
 func readRows(response *http.Response) ([]byte, error) {

@@ -89,7 +89,7 @@ func withForge[T any](ctx context.Context, c *Cache, account Account, ask func(f
 	case <-ctx.Done():
 		return answer, ctx.Err()
 	}
-	f, err := s.open(ctx, account, c.options.Objects)
+	f, err := s.open(ctx, account, c.options)
 	if err == nil {
 		answer, err = ask(f)
 	}

@@ -102,6 +102,19 @@ func TestSetsShareOneScan(t *testing.T) {
 	w.plane.awaitPresent("applications/two-new")
 }
 
+func TestStrictModeNeedsALabelOnTheToken(t *testing.T) {
+	w := newWorld(t, "--generate-only", "--token-ref-strict-mode")
+	server := forge.Start(t, forge.Repository{Name: "web", Branches: []string{"main"}})
+	w.plane.apply(tokenSecret, serviceSet("fleet", "scmProvider: {"+gitHub(server.URL, "organization: org")+"}", "{{.repository}}"))
+	w.plane.awaitSet("fleet", v1alpha1.ConditionErrorOccurred, "Secret forge", "scm-creds")
+	requests, _ := requestsTo(server)
+	assert.Empty(t, requests)
+
+	w.secret("forge", "scm-creds", map[string]string{"token": forge.Token})
+	w.plane.refreshSet()
+	w.plane.awaitPresent("applications/web")
+}
+
 func TestPullRequestsFollowTheirWebhooks(t *testing.T) {
 	for service, c := range map[string]struct{ fields, header, event, payload string }{
 		"github": {"owner: org, repo: web", "X-GitHub-Event", "pull_request", `{"repository": {"full_name": "Org/Web", "html_url": "https://forge.example.com/org/web"}}`},

@@ -45,6 +45,25 @@ func TestCommitCostsOnlyTheAppThatItTouches(t *testing.T) {
 	assert.Equal(t, revision, w.settle("b").Status.Sync.Revision, "a refresh brings the revision up to date")
 }
 
+func TestUntouchedAppsCatchUpWhenAsked(t *testing.T) {
+	w := newWorld(t, "--revision-catch-up-rate=20")
+	w.launch([]string{"a", "b"})
+	w.settle("a", "b")
+	renders, audit := w.metric(`flotilla_renders_total{result="success"}`), w.audit()
+
+	revision := w.push(files{"README.md": "Hello"})
+	w.app("a", at(revision), synced)
+	w.app("b", at(revision), synced)
+	assert.Equal(t, renders, w.metric(`flotilla_renders_total{result="success"}`))
+	assert.Empty(t, writes(audit))
+
+	w.kill()
+	revision = w.commit(files{"README.md": "Hello again"})
+	w.restart()
+	w.app("a", at(revision), synced)
+	w.app("b", at(revision), synced)
+}
+
 func TestGeneratorsCombineOnACluster(t *testing.T) {
 	w := newWorld(t)
 	w.secret("local", "cluster", map[string]string{"name": "home", "server": v1alpha1.InClusterServer})
