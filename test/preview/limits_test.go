@@ -18,6 +18,8 @@ func aliasBomb() string {
 	return text
 }
 
+const greedyTemplate = `{{ $s := "x" }}{{ range 50 }}{{ $s = print $s $s }}{{ end }}`
+
 func TestRenderLimits(t *testing.T) {
 	t.Parallel()
 	chart := func(template string) files {
@@ -32,7 +34,7 @@ func TestRenderLimits(t *testing.T) {
 		"aliases":          {files{"bad/c.yaml": aliasBomb()}, "", "limit of 16 MiB"},
 		"overlay aliases":  {files{"bad/kustomization.yaml": "resources: [c.yaml]", "bad/c.yaml": aliasBomb()}, "--render-memory=256Mi", "limit"},
 		"endless chart":    {chart("{{ range 1000000000000 }}{{ end }}"), "--render-timeout=2s", "--render-timeout"},
-		"greedy chart":     {chart(`{{ $s := "x" }}{{ range 50 }}{{ $s = print $s $s }}{{ end }}`), "--render-memory=256Mi", "--render-memory"},
+		"greedy chart":     {chart(greedyTemplate), "--render-memory=256Mi", "--render-memory"},
 		"endless jsonnet":  {files{"bad/c.jsonnet": "local f(n) = if n == 0 then 1 else f(n - 1) + f(n - 1); f(99)"}, "--render-timeout=2s", "--render-timeout"},
 		"deep jsonnet":     {files{"bad/c.jsonnet": "local f(n) = 1 + f(n); f(0)"}, "", "limit of 500 nested calls"},
 		"kustomize cycle":  {files{"bad/kustomization.yaml": "resources: [../b]", "b/kustomization.yaml": "resources: [../bad]"}, "", "includes itself"},
@@ -48,6 +50,16 @@ func TestRenderLimits(t *testing.T) {
 			assert.Equal(t, values{"good": "1"}, refused.values())
 		})
 	}
+}
+
+func TestWarningsDoNotHideTheMemoryLimit(t *testing.T) {
+	t.Parallel()
+	repo := files{"greedy/Chart.yaml": chartYAML, "greedy/templates/c.yaml": greedyTemplate, "100/kustomization.yaml": "resources: [c.yaml]", "100/c.yaml": configMap("c", "1")}
+	for i := range 100 {
+		repo[fmt.Sprint(i, "/kustomization.yaml")] = fmt.Sprintf("commonLabels: {deprecated: field}\nresources: [../%d]", i+1)
+	}
+	input := appWith(fmt.Sprintf("sources: [{repoURL: %q, path: '0'}, {repoURL: %[1]q, path: greedy}]", localURL))
+	run(t, withInput(repo, input), "manifests", "--render-memory=256Mi").fails("--render-memory")
 }
 
 func TestFetchLimits(t *testing.T) {

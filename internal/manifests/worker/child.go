@@ -43,6 +43,10 @@ func RunIfAsked() {
 	}
 	// The libraries log values, which may be secrets.
 	log.SetOutput(io.Discard)
+	// Their warnings would also crowd out the runtime's last words, which tell the parent why a worker died.
+	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
+		os.Stderr = null
+	}
 	debug.SetMemoryLimit(memory * 3 / 4)
 	debug.SetMaxStack(int(memory / 8))
 	limit := uint64(memory)                                                             //nolint:gosec // The parent gives a positive number.
