@@ -17,6 +17,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -82,6 +83,7 @@ func (p *appPass) run(ctx context.Context) error {
 	if isPending(err) || errors.Is(err, errOvertaken) || ctx.Err() != nil {
 		return err
 	}
+	p.markIfBroken()
 	if err := p.save(ctx); err != nil {
 		return err
 	}
@@ -89,6 +91,18 @@ func (p *appPass) run(ctx context.Context) error {
 	p.warn()
 	p.Fleet.Report(p.ticket, p.progress())
 	return err
+}
+
+// markIfBroken stores what a later process needs, to tell an old failure from one that an object may have moved into.
+func (p *appPass) markIfBroken() {
+	if p.Project == nil || p.failure != nil {
+		p.Delivered()
+	}
+	if mark := p.Fleet.BrokenMark(p.name, p.App.Annotations[v1alpha1.AnnotationBroken]); mark != "" {
+		resource.Annotate(p.App, v1alpha1.AnnotationBroken, mark)
+	} else {
+		delete(p.App.Annotations, v1alpha1.AnnotationBroken)
+	}
 }
 
 func (p *appPass) progress() children.Progress {

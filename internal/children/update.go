@@ -20,7 +20,7 @@ import (
 // alwaysPreserved are set on a child by people and by controllers.
 var alwaysPreserved = []string{
 	v1alpha1.AnnotationNotified, v1alpha1.AnnotationRefresh, v1alpha1.AnnotationHydrate, v1alpha1.AnnotationDeletionApproved,
-	v1alpha1.AnnotationInputs, v1alpha1.AnnotationApproveDeletion,
+	v1alpha1.AnnotationInputs, v1alpha1.AnnotationBroken, v1alpha1.AnnotationApproveDeletion,
 }
 
 type ignore struct {

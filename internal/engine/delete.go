@@ -16,7 +16,10 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-const deleteHookRetry = 10 * time.Second
+const (
+	deleteHookRetry = 10 * time.Second
+	handoverRetry   = 200 * time.Millisecond
+)
 
 var (
 	cascadeFinalizers = []string{v1alpha1.FinalizerResources, v1alpha1.FinalizerResourcesForeground, v1alpha1.FinalizerResourcesBackground}
@@ -111,6 +114,13 @@ func (p *Pass) cascade(ctx context.Context) (done bool, err error) {
 			continue
 		}
 		switch verdict := p.judge(o); {
+		case verdict.Guard == guard.HandedOver && !o.Terminating:
+			if done, err := p.bequeath(ctx, o); err != nil {
+				return false, err
+			} else if !done {
+				blocked = true
+				p.RunAgainIn(handoverRetry)
+			}
 		case verdict.Outcome == guard.Release:
 		case verdict.Outcome == guard.Delete || o.Terminating:
 			doomed = append(doomed, o)

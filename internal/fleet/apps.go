@@ -16,11 +16,8 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-const (
-	// expectationLife bounds the wait for an app that was deleted before any watch showed it.
-	expectationLife = time.Minute
-	maxTouches      = 32
-)
+// expectationLife bounds the wait for an app that was deleted before any watch showed it.
+const expectationLife = time.Minute
 
 type app struct {
 	uid          types.UID
@@ -36,6 +33,9 @@ type app struct {
 	wantedGeneration int64
 	seenGeneration   int64
 	failure          error
+	// brokenInputs is the digest of what a failed render read, and unreachable says that a source did not answer.
+	brokenInputs string
+	unreachable  bool
 
 	// progress is the word of the pass that had this ticket.
 	reported Ticket
@@ -51,16 +51,8 @@ type app struct {
 	blockedBy Name
 	// changedAt is when a commit first touched it since it was last Synced.
 	changedAt time.Time
-	// touchedAt lists the commits that changed the app since it was last clean.
-	touchedAt []string
-}
-
-func (a *app) noteTouch(revisions ...string) {
-	for _, revision := range revisions {
-		if revision != "" && !slices.Contains(a.touchedAt, revision) && len(a.touchedAt) < maxTouches {
-			a.touchedAt = append(a.touchedAt, revision)
-		}
-	}
+	// touches lists the changes to the app since it was last clean.
+	touches []touch
 }
 
 // Ticket identifies the inputs with which a pass began.
@@ -68,6 +60,7 @@ type Ticket struct {
 	name       Name
 	epoch      uint64
 	generation int64
+	clock      int64
 }
 
 // Render is how an app's pass over its sources ended.
@@ -120,10 +113,7 @@ func (f *Fleet) entry(application *v1alpha1.Application) (Name, *app) {
 		if a != nil {
 			f.remove(name, a)
 		}
-		a = &app{uid: application.UID}
-		// After a restart, the status is all that tells which commit last changed the app.
-		a.noteTouch(application.Status.Sync.Revision)
-		a.noteTouch(application.Status.Sync.Revisions...)
+		a = &app{uid: application.UID, touches: []touch{firstTouch(application)}}
 		f.apps[name] = a
 	}
 	return name, a
@@ -165,35 +155,38 @@ func (f *Fleet) Begin(application *v1alpha1.Application) Ticket {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	name, a := f.entry(application)
-	return Ticket{name: name, epoch: a.epoch, generation: application.Generation}
+	return Ticket{name: name, epoch: a.epoch, generation: application.Generation, clock: f.clock}
 }
 
 // Await records the reads of a render that is waiting for a fetch. The app stays pending.
 func (f *Fleet) Await(ctx context.Context, ticket Ticket, reads *readset.Set) {
-	f.record(ctx, reader{roleApp, ticket.name}, reads)
+	f.record(ctx, reader{roleApp, ticket.name}, reads, ticket.clock)
 }
 
 // Rendered ends the pass that Begin started.
 func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, application *v1alpha1.Application, render Render) {
-	f.record(ctx, reader{roleApp, ticket.name}, render.Reads)
+	f.record(ctx, reader{roleApp, ticket.name}, render.Reads, ticket.clock)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	a := f.apps[ticket.name]
 	if a == nil {
 		return
 	}
-	brokenBeforeRestart := render.Err != nil && application.Status.Sync.Status == v1alpha1.SyncStatusUnknown
-	if a.seenGeneration == 0 && !brokenBeforeRestart {
-		a.noteTouch(render.Revisions...)
-	}
-	a.seenGeneration, a.failure = ticket.generation, render.Err
+	a.failure, a.brokenInputs, a.unreachable = render.Err, "", slices.Contains(render.Revisions, "")
 	delete(f.broken, ticket.name)
 	if render.Err == nil {
 		a.cluster, a.family, a.contents = render.Cluster, render.Family, render.Contents
 		f.declare(ticket.name, a, render.Cluster, render.Keys)
 	} else if !render.Absent {
-		f.broken[ticket.name] = a
+		f.broken[ticket.name], a.brokenInputs = a, render.Reads.Fingerprint()
 	}
+	if a.seenGeneration == 0 {
+		f.endFirstTouch(a, application, render.Revisions)
+		if ticket.epoch != a.epoch {
+			a.noteTouch(f.missedSince(ticket.clock))
+		}
+	}
+	a.seenGeneration = ticket.generation
 	if ticket.epoch == a.epoch && ticket.generation >= a.wantedGeneration {
 		f.settle(ticket.name)
 	}
@@ -201,7 +194,7 @@ func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, application *v1alph
 
 // OperationReads records what an app's operation read besides its spec's sources. Nil clears it.
 func (f *Fleet) OperationReads(ctx context.Context, name Name, reads *readset.Set) {
-	f.record(ctx, reader{roleOperation, name}, reads)
+	f.record(ctx, reader{roleOperation, name}, reads, processStart)
 }
 
 // Deleting withdraws the declarations of an app that is being deleted.
@@ -209,6 +202,9 @@ func (f *Fleet) Deleting(application *v1alpha1.Application) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	name, a := f.entry(application)
+	if a.brokenInputs = ""; a.seenGeneration == 0 {
+		f.endFirstTouch(a, application, nil)
+	}
 	a.deleting, a.seenGeneration, a.cluster = true, application.Generation, f.clusterOf(application)
 	f.declare(name, a, a.cluster, nil)
 	delete(f.broken, name)

@@ -38,9 +38,11 @@ type Fleet struct {
 	options Options
 	reads   *readset.Index[reader]
 
-	mu   sync.Mutex
-	apps map[Name]*app
-	sets map[Name]*set
+	mu sync.Mutex
+	// clock ticks with each change of a source that touches anything.
+	clock int64
+	apps  map[Name]*app
+	sets  map[Name]*set
 	// pending and broken index apps, so that a prune need not scan the fleet.
 	pending, broken map[Name]*app
 	objects         map[placedKey]*declaration
@@ -92,21 +94,22 @@ func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
 	if len(touched) == 0 {
 		return
 	}
-	var revision string
+	var revisions []string
 	if snapshot, err := f.options.Sources.Snapshot(ctx, change.Ref); err == nil {
-		revision = snapshot.Revision()
+		revisions = []string{snapshot.Revision()}
 	}
 	// All are marked under one lock: the first to render must find the others pending.
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.clock++
 	for _, r := range touched {
-		f.touch(r, revision)
+		f.touch(r, touch{revisions, f.clock, f.clock})
 	}
 }
 
-func (f *Fleet) touch(r reader, revision string) {
+func (f *Fleet) touch(r reader, t touch) {
 	if a := f.apps[r.name]; a != nil && r.role == roleApp {
-		if a.noteTouch(revision); a.changedAt.IsZero() && a.progress.Known && revision != "" {
+		if a.noteTouch(t); a.changedAt.IsZero() && a.progress.Known && t.revisions != nil {
 			a.changedAt = time.Now()
 		}
 		f.invalidate(r.name, a)
@@ -120,7 +123,7 @@ func (f *Fleet) touch(r reader, revision string) {
 
 // record indexes what a reader read. A commit that arrived during the render
 // was matched against the previous reads, so the new ones are checked here.
-func (f *Fleet) record(ctx context.Context, r reader, reads *readset.Set) {
+func (f *Fleet) record(ctx context.Context, r reader, reads *readset.Set, begun int64) {
 	if reads == nil {
 		f.reads.Delete(r)
 		return
@@ -129,7 +132,7 @@ func (f *Fleet) record(ctx context.Context, r reader, reads *readset.Set) {
 	if !reads.Holds(ctx, f.options.Sources) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.touch(r, "")
+		f.touch(r, f.missedSince(begun))
 	}
 }
 

@@ -21,7 +21,7 @@ func (f *Fleet) Report(ticket Ticket, progress children.Progress) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	a := f.apps[ticket.name]
-	if a == nil || (a.reported == ticket && reflect.DeepEqual(a.progress, progress)) {
+	if a == nil || (a.reported.epoch == ticket.epoch && a.reported.generation == ticket.generation && reflect.DeepEqual(a.progress, progress)) {
 		return
 	}
 	if a.reported, a.progress = ticket, progress; progress.Synced && ticket.epoch == a.epoch && !a.changedAt.IsZero() {

@@ -28,33 +28,6 @@ func (f *Fleet) Settled(name Name, wholeCluster bool) bool {
 	return true
 }
 
-// BrokenAlongside finds an app in the same cluster that was broken by a commit
-// that also changed this one. What this app dropped may have moved there. The
-// asker is woken after that app's next render.
-func (f *Fleet) BrokenAlongside(name Name) (Name, bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var found Name
-	if a := f.apps[name]; a != nil {
-		for otherName, other := range f.broken {
-			if other != a && other.cluster == a.cluster && intersect(other.touchedAt, a.touchedAt) && before(otherName, found) {
-				found = otherName
-			}
-		}
-	}
-	return found, f.awaitFound(found, name)
-}
-
-// Clean notes that an app has rendered and has nothing to prune, so that the
-// commits up to now can hold back no later prune.
-func (f *Fleet) Clean(name Name) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if a := f.apps[name]; a != nil && f.pending[name] == nil {
-		a.touchedAt = nil
-	}
-}
-
 func intersect(a, b []string) bool {
 	return slices.ContainsFunc(a, func(item string) bool { return slices.Contains(b, item) })
 }

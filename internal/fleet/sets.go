@@ -28,7 +28,7 @@ func (f *Fleet) BeginSet(name Name) Ticket {
 
 // SetReads records what a set's generators read, so that a commit wakes it.
 func (f *Fleet) SetReads(ctx context.Context, ticket Ticket, reads *readset.Set) {
-	f.record(ctx, reader{roleSet, ticket.name}, reads)
+	f.record(ctx, reader{roleSet, ticket.name}, reads, ticket.clock)
 	var repositories []string
 	if reads != nil {
 		for _, ref := range reads.Refs() {

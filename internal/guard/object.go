@@ -56,6 +56,7 @@ func (o *Object) contains(key resource.Key) bool {
 
 // The guards that callers tell apart.
 const (
+	HandedOver   = "HandedOver"
 	InUse        = "InUse"
 	MassDeletion = "MassDeletion"
 )
@@ -81,13 +82,13 @@ var objectGuards = []guard[Object]{
 	{"RendersPending", Wait, func(o *Object) string {
 		return when(!o.Fleet.Settled(o.isContainer()), "other Applications are still rendering, and it may have moved to one")
 	}},
-	{"HandedOver", Release, func(o *Object) string {
+	{HandedOver, Release, func(o *Object) string {
 		heir, found := o.Fleet.Heir(o.Key)
 		return when(found, "it now belongs to Application "+heir.String())
 	}},
 	{"MayHaveMoved", Hold, func(o *Object) string {
 		broken, found := o.Fleet.BrokenAlongside()
-		return when(found, "the same commit broke Application "+broken.String()+", which it may have moved to: mend or remove that app")
+		return when(found, "it may have moved to Application "+broken.String()+", which changed at the same time and is broken: mend or remove that app")
 	}},
 	{InUse, Hold, func(o *Object) string {
 		if !o.isContainer() {

@@ -166,11 +166,20 @@ func (s *Set) Refs() []source.Ref {
 
 // Digest stands for the content that was read, whichever Refs led to it.
 func (s *Set) Digest() string {
+	return s.digest(func(aspect source.Aspect) bool { return aspect == source.Content || aspect == source.Revision })
+}
+
+// Fingerprint is a short digest that covers listings and lookups too. The Set may be nil.
+func (s *Set) Fingerprint() string {
+	return cmp.Or(s, &Set{}).digest(func(source.Aspect) bool { return true })[:32]
+}
+
+func (s *Set) digest(covers func(source.Aspect) bool) string {
 	var parts []string
 	for _, reads := range s.sources {
 		sum := sha256.New()
 		for _, r := range reads.reads {
-			if r.aspect == source.Content || r.aspect == source.Revision {
+			if covers(r.aspect) {
 				_, _ = fmt.Fprintf(sum, "%q%s", r.path.Value(), r.hash[:])
 			}
 		}

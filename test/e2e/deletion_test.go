@@ -137,6 +137,70 @@ func TestMoveIntoABrokenAppIsHeld(t *testing.T) {
 	})
 }
 
+func TestAnOldFailureHoldsOnlyWhatMovesIntoIt(t *testing.T) {
+	across(t, func(w *world, push func(files)) {
+		w.commit(files{"apps/a/x.yaml": configMap("x", "1"), "apps/a/y.yaml": configMap("y", "1")})
+		w.launch([]string{"a", "b", "c"})
+		x := w.uid("configmaps/x")
+		w.push(files{"apps/b/broken.json": "{"})
+		w.app("b", condition(v1alpha1.ConditionComparisonError), func(app *v1alpha1.Application) error {
+			return expect(len(app.Annotations[v1alpha1.AnnotationBroken]), 32)
+		})
+
+		push(files{"apps/a/y.yaml": removed, "apps/c": removed})
+		w.awaitGone("configmaps/y", "configmaps/c")
+		w.app("a", synced)
+
+		push(files{"apps/a/x.yaml": removed, "apps/b/x.yaml": configMap("x", "2")})
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/b"))
+		push(files{"apps/b/z.yaml": configMap("z", "1")})
+		push(files{"README.md": "Hello"})
+		assert.NoError(w, condition(v1alpha1.ConditionDeletionHeld, "/b")(w.settle("b", "a")))
+
+		push(files{"apps/b/broken.json": removed})
+		w.awaitValue("x", "2")
+		assert.Equal(w, x, w.uid("configmaps/x"))
+		w.app("b", synced, func(app *v1alpha1.Application) error { return expect(app.Annotations[v1alpha1.AnnotationBroken], "") })
+	})
+}
+
+func TestMoveDuringAnOutageAndARestartIsHeld(t *testing.T) {
+	w := newWorld(t)
+	w.launch([]string{"a", "b"})
+	w.app("a", at(w.push(files{"apps/a/config.yaml": configMap("a", "1.5")})), synced)
+	a := w.uid("configmaps/a")
+	w.git.SetDown(true)
+	w.restart()
+	w.app("b", condition(v1alpha1.ConditionComparisonError))
+	w.kill()
+	w.commit(files{"apps/a": removed, "apps/b/a.yaml": configMap("a", "2"), "apps/b/broken.json": "{"})
+	w.git.SetDown(false)
+	w.start()
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/b"))
+	w.push(files{"apps/b/broken.json": removed})
+	w.awaitValue("a", "2")
+	assert.Equal(t, a, w.uid("configmaps/a"))
+}
+
+func TestHeirThatNeverSyncsStillOwnsTheObject(t *testing.T) {
+	for _, method := range []string{"annotation", "label", "annotation+label"} {
+		t.Run(method, func(t *testing.T) {
+			w := newWorld(t)
+			w.configure(map[string]string{"application.resourceTrackingMethod": method})
+			old, heir := w.namespace+"-old", w.namespace+"-heir"
+			w.deploy(old, files{old + "/c.yaml": configMap("c", "1"), heir + "/c.yaml": configMap("c", "2")}, cascading)
+			w.plane.apply(application(heir, cascading, "spec: {syncPolicy: null}"))
+			w.app(heir, condition(v1alpha1.ConditionSharedResourceWarning))
+			w.plane.delete("applications/" + old)
+			w.plane.awaitGone("applications/" + old)
+			w.app(heir, outOfSync, noConditions)
+			assert.Equal(t, "1", w.value("c"))
+			w.plane.delete("applications/" + heir)
+			w.awaitGone("configmaps/c")
+		})
+	}
+}
+
 func TestNamespaceOutlivesAnyOneOfItsApps(t *testing.T) {
 	w, shared := newWorld(t), namespace("$NS-shared")
 	w.deploy("a", files{"a/ns.yaml": shared}, cascading)

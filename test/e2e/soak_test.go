@@ -147,6 +147,7 @@ func (s *soak) step() {
 		s.objects[object] = [2]string{other, s.name("value-")}
 		s.publish()
 		s.kill()
+		s.Log("killed")
 		s.apiDown.Store(false)
 		s.start()
 		s.kills++
@@ -162,7 +163,7 @@ func (s *soak) publish() {
 			content["apps/"+object[0]+"/broken.json"] = "{"
 		}
 	}
-	s.push(content)
+	s.Logf("%.7s declares %v, and breaks %v", s.push(content), s.objects, s.broken)
 }
 
 // converge ends all faults, and waits until the cluster equals git.

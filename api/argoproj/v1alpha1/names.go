@@ -26,6 +26,7 @@ const (
 	AnnotationDependsOn         = "flotilla.dev/depends-on"
 	AnnotationPaused            = "flotilla.dev/paused"
 	AnnotationInputs            = "flotilla.dev/inputs"
+	AnnotationBroken            = "flotilla.dev/broken"
 	// AnnotationConfinedTo is put on all that descends from a confined project, and names that project.
 	AnnotationConfinedTo = "flotilla.dev/confined-to"
 )
