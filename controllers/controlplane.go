@@ -20,6 +20,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/intern"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
@@ -116,9 +117,11 @@ func (c *controlPlane) served(apps []*v1alpha1.Application) []*v1alpha1.Applicat
 	return slices.DeleteFunc(apps, func(app *v1alpha1.Application) bool { return !c.sees(app.Namespace) })
 }
 
-// slim drops what is never read, before an object is cached.
+// slim drops what is never read, and shares what is repeated, before an object is cached.
 func slim(object any) (any, error) {
 	switch o := object.(type) {
+	case *v1alpha1.Application, *v1alpha1.ApplicationSet:
+		intern.Fields(o)
 	case *corev1.Secret:
 		if !settings.IsSetting(o) {
 			*o = corev1.Secret{ObjectMeta: identity(o)}

@@ -90,7 +90,7 @@ func limitMemory(logger logr.Logger) {
 	const share = 0.75
 	// Nearly all of the heap is the fleet, which changes little, so more frequent collections are cheap.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(40)
 	}
 	if limit, err := memlimit.Set(memlimit.WithRatio(share)); err == nil && limit > 0 && limit < math.MaxInt64 {
 		logger.Info("Following the container's memory limit", "GOMEMLIMIT", limit)

@@ -85,7 +85,7 @@ func (p *Pass) Compare(ctx context.Context, target *desired.Target) (*Comparison
 	if err := p.examineAll(ctx, c.items); err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(p.Memory.findings, func(key resource.Key, _ finding) bool { return !wanted[key] })
+	maps.DeleteFunc(p.Memory.findings, func(key resource.Key, _ *finding) bool { return !wanted[key] })
 	extraneous := slices.DeleteFunc(p.owned(), func(o *live.Object) bool { return wanted[o.Key] })
 	c.items = append(c.items, p.judgePrunes(extraneous)...)
 	return c, nil

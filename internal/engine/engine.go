@@ -50,7 +50,7 @@ type Pass struct {
 
 // Memory is what passes over one app remember to save requests. It may be lost at any time.
 type Memory struct {
-	findings map[resource.Key]finding
+	findings map[resource.Key]*finding
 	// pruneWaves are those of the running attempt, which pruning itself would otherwise shift.
 	pruneWaves []int
 	heals      int

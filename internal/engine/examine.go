@@ -45,13 +45,16 @@ func (p *Pass) recall(i *item) bool {
 		i.inSync = true
 		return true
 	}
-	known, found := p.Memory.findings[i.Key]
+	known := p.Memory.findings[i.Key]
+	if known == nil {
+		return false
+	}
 	sameFields := known.inSync && !known.masked && known.applied == i.live.Applied && known.applied != diff.Digest{} && !i.standing.Shared()
-	if !found || known.question != i.asked() || (known.content != i.live.Content && !sameFields) ||
+	if known.question != i.asked() || (known.content != i.live.Content && !sameFields) ||
 		(known.rejected != nil && time.Since(known.rejectedAt) > recheckRejected) {
 		return false
 	}
-	if i.finding = known; i.rejected != nil {
+	if i.finding = *known; i.rejected != nil {
 		p.RunAgainIn(recheckRejected)
 	}
 	return true
@@ -62,10 +65,10 @@ func (p *Pass) remember(i *item) {
 		return
 	}
 	if p.Memory.findings == nil {
-		p.Memory.findings = map[resource.Key]finding{}
+		p.Memory.findings = map[resource.Key]*finding{}
 	}
 	// An object that equals its target field for field is recognised without help.
-	if p.Memory.findings[i.Key] = i.finding; i.inSync && i.applied == i.desired.Digest && len(i.live.Updaters) == 0 {
+	if p.Memory.findings[i.Key] = new(i.finding); i.inSync && i.applied == i.desired.Digest && len(i.live.Updaters) == 0 {
 		delete(p.Memory.findings, i.Key)
 	}
 	if i.rejected != nil {

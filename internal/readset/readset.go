@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"unique"
 
+	"github.com/flotilla-cd/flotilla/internal/intern"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -81,12 +82,12 @@ type sourceReads struct {
 }
 
 type read struct {
-	path   unique.Handle[string]
+	path   string
 	aspect source.Aspect
 	hash   source.Hash
 }
 
-func (r read) fact() source.Fact { return source.Fact{Aspect: r.aspect, Path: r.path.Value()} }
+func (r read) fact() source.Fact { return source.Fact{Aspect: r.aspect, Path: r.path} }
 
 // Set is all that has been read so far.
 func (r *Recorder) Set() *Set {
@@ -94,7 +95,7 @@ func (r *Recorder) Set() *Set {
 	defer r.mu.Unlock()
 	set := &Set{}
 	for ref, opened := range r.opened {
-		s := &sourceReads{ref: unique.Make(ref), reads: make([]read, 0, len(opened.facts))}
+		s := &sourceReads{ref: unique.Make(ref)}
 		if len(opened.tolerances) > 0 {
 			s.tolerances = opened.tolerances
 		}
@@ -108,9 +109,10 @@ func (r *Recorder) Set() *Set {
 			_, hasContent := opened.facts[source.Fact{Aspect: source.Content, Path: fact.Path}]
 			_, hasNames := opened.facts[source.Fact{Aspect: source.Names, Path: fact.Path}]
 			if fact.Aspect != source.Presence || (!hasContent && !hasNames) {
-				s.reads = append(s.reads, read{unique.Make(fact.Path), fact.Aspect, opened.facts[fact]})
+				s.reads = append(s.reads, read{intern.String(fact.Path), fact.Aspect, opened.facts[fact]})
 			}
 		}
+		s.reads = slices.Clone(s.reads) // Without spare capacity, as it is kept for each app.
 		set.sources = append(set.sources, s)
 	}
 	return set
@@ -144,11 +146,11 @@ func (s *sourceReads) hold(ctx context.Context, provider source.Provider) bool {
 }
 
 func (s *sourceReads) tolerates(snapshot *source.Snapshot, r read) bool {
-	tests := s.tolerances[r.path.Value()]
+	tests := s.tolerances[r.path]
 	if r.aspect != source.Content || len(tests) == 0 {
 		return false
 	}
-	content, err := snapshot.ReadFile(r.path.Value())
+	content, err := snapshot.ReadFile(r.path)
 	return err == nil && !slices.ContainsFunc(tests, func(unchanged func([]byte) bool) bool { return !unchanged(content) })
 }
 
@@ -180,7 +182,7 @@ func (s *Set) digest(covers func(source.Aspect) bool) string {
 		sum := sha256.New()
 		for _, r := range reads.reads {
 			if covers(r.aspect) {
-				_, _ = fmt.Fprintf(sum, "%q%s", r.path.Value(), r.hash[:])
+				_, _ = fmt.Fprintf(sum, "%q%s", r.path, r.hash[:])
 			}
 		}
 		parts = append(parts, string(sum.Sum(nil)))

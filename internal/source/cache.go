@@ -2,7 +2,10 @@ package source
 
 import (
 	"sync"
+	"sync/atomic"
 
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
 	"k8s.io/utils/lru"
 )
 
@@ -53,4 +56,24 @@ func (c *objectCache) get(key cacheKey, load func() (*cachedObject, error)) (*ca
 		c.items.RemoveOldest()
 	}
 	return object, nil
+}
+
+const (
+	deltaCacheBytes   = 2 * cache.MiByte
+	deltaCacheObjects = 2048
+)
+
+// deltaCache holds the bases of a pack's deltas. go-git's own counts only content, which is a tenth of what a small file takes.
+type deltaCache struct {
+	*cache.ObjectLRU
+	added atomic.Int64
+}
+
+func newDeltaCache() *deltaCache { return &deltaCache{ObjectLRU: cache.NewObjectLRU(deltaCacheBytes)} }
+
+func (c *deltaCache) Put(object plumbing.EncodedObject) {
+	if c.added.Add(1)%deltaCacheObjects == 0 {
+		c.Clear()
+	}
+	c.ObjectLRU.Put(object)
 }

@@ -12,18 +12,14 @@ import (
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-const (
-	deltaCacheBytes = 2 * cache.MiByte
-	// gitlink marks the directory of a submodule, whose hash is a commit.
-	gitlink = fs.ModeDir | fs.ModeSticky
-)
+// gitlink marks the directory of a submodule, whose hash is a commit.
+const gitlink = fs.ModeDir | fs.ModeSticky
 
 // pack is the objects of one fetch, on disk. It never changes.
 type pack struct {
@@ -32,7 +28,7 @@ type pack struct {
 	mu    sync.Mutex
 	index *idxfile.MemoryIndex
 	file  *packfile.Packfile
-	cache cache.Object
+	cache *deltaCache
 }
 
 type lockless struct{ *os.File }
@@ -50,7 +46,7 @@ func readPack(r io.Reader) (_ *pack, err error) {
 			_ = file.Close()
 		}
 	}()
-	p := &pack{cache: cache.NewObjectLRU(deltaCacheBytes)}
+	p := &pack{cache: newDeltaCache()}
 	if p.bytes, err = bufio.NewReader(r).WriteTo(file); err != nil {
 		return nil, err
 	}
