@@ -43,8 +43,8 @@ func OpenCheckout(dir, revision string, limits Limits) (Checkout, error) {
 	if err != nil {
 		return Checkout{}, err
 	}
-	past := &pastFolder{working: working}
-	if past.top, err = commit.Tree(); err != nil {
+	past := &pastFolder{working: working, trees: map[string]*object.Tree{}}
+	if past.trees["."], err = commit.Tree(); err != nil {
 		return Checkout{}, err
 	}
 	now := &committable{folder: working, tracked: map[string]bool{}}
@@ -61,6 +61,8 @@ type committable struct {
 	inside  string
 	ignored gitignore.Matcher
 	tracked map[string]bool
+	// kept holds the listings, each of which costs a look into every folder that it names.
+	kept sync.Map
 }
 
 func (c *committable) learn(repository *git.Repository, dir string) error {
@@ -87,8 +89,16 @@ func (c *committable) learn(repository *git.Repository, dir string) error {
 }
 
 func (c *committable) list(at string, dir entry) ([]entry, error) {
+	if cached, found := c.kept.Load(at); found {
+		return cached.([]entry), nil
+	}
 	entries, err := c.folder.list(at, dir)
-	return slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return c.leavesOut(path.Join(at, e.name), e) }), err
+	if err != nil {
+		return nil, err
+	}
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return c.leavesOut(path.Join(at, e.name), e) })
+	c.kept.Store(at, entries)
+	return entries, nil
 }
 
 func (c *committable) leavesOut(at string, e entry) bool {
@@ -106,7 +116,7 @@ func (c *committable) leavesOut(at string, e entry) bool {
 // A submodule is read as it is checked out.
 type pastFolder struct {
 	mutex   sync.Mutex
-	top     *object.Tree
+	trees   map[string]*object.Tree
 	inside  string
 	working *folder
 	// listings spares the many readers of one folder its decoding.
@@ -118,6 +128,18 @@ func (p *pastFolder) inSubmodule(at string) bool {
 	return slices.ContainsFunc(p.submodules, func(dir string) bool { return strings.HasPrefix(at+"/", dir+"/") })
 }
 
+// tree goes down one level at a time. Given a whole path, go-git decodes the folders on the way anew each time.
+func (p *pastFolder) tree(name string) (*object.Tree, error) {
+	if known := p.trees[name]; known != nil {
+		return known, nil
+	}
+	parent, err := p.tree(path.Dir(name))
+	if err == nil {
+		p.trees[name], err = parent.Tree(path.Base(name))
+	}
+	return p.trees[name], err
+}
+
 func (p *pastFolder) list(at string, dir entry) (entries []entry, err error) {
 	if cached, found := p.listings.Load(at); found {
 		return cached.([]entry), nil
@@ -127,13 +149,11 @@ func (p *pastFolder) list(at string, dir entry) (entries []entry, err error) {
 	if p.inSubmodule(at) {
 		return p.working.list(at, dir)
 	}
-	tree := p.top
-	if name := path.Join(p.inside, at); name != "." {
-		if tree, err = tree.Tree(name); at == "." && errors.Is(err, object.ErrDirectoryNotFound) {
-			return nil, nil
-		} else if err != nil {
-			return nil, err
-		}
+	tree, err := p.tree(path.Join(p.inside, at))
+	if at == "." && errors.Is(err, object.ErrDirectoryNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
 	for _, e := range tree.Entries {
 		mode := entryModes[e.Mode]
@@ -153,7 +173,11 @@ func (p *pastFolder) read(at string, file entry) ([]byte, error) {
 	if p.inSubmodule(at) {
 		return p.working.read(at, file)
 	}
-	found, err := p.top.File(path.Join(p.inside, at))
+	parent, err := p.tree(path.Dir(path.Join(p.inside, at)))
+	if err != nil {
+		return nil, err
+	}
+	found, err := parent.File(path.Base(at))
 	if err != nil {
 		return nil, err
 	}
