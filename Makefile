@@ -44,10 +44,11 @@ fuzz:
 		go test "$$(dirname $$file)" -run '^$$' -fuzz "^$${target#func }$$" -fuzztime $(FUZZTIME); \
 	done
 
+# The linter's cache holds absolute paths, so one shared with another checkout defeats the exclusions by path.
 lint:
 	@command -v golangci-lint >/dev/null || micromamba create --yes --quiet --prefix "$(LINTER)" --override-channels --channel conda-forge golangci-lint
 	go vet ./...
-	env golangci-lint run ./...
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" golangci-lint run ./...
 
 generate:
 	go build -C tools -o ../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
