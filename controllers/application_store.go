@@ -15,19 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 var errOvertaken = errors.New("the Application was changed during the pass")
 
-// patchStep is one step of a JSON patch. A merge patch would lose the nulls in Helm values.
-type patchStep struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value"`
-}
-
-func jsonPatch(steps ...patchStep) client.Patch {
-	return client.RawPatch(types.JSONPatchType, encode(steps))
+// jsonPatch is used where a merge patch would lose the nulls in Helm values.
+func jsonPatch(steps ...resource.PatchStep) client.Patch {
+	return client.RawPatch(types.JSONPatchType, resource.JSONPatch(steps...))
 }
 
 // named is an empty Application, to receive the reply to a write.
@@ -38,35 +33,35 @@ func named(app *v1alpha1.Application) *v1alpha1.Application {
 // save writes what the pass has changed, if nobody else has written meanwhile.
 func (p *appPass) save(ctx context.Context) error {
 	before := p.record.last
-	var steps []patchStep
+	var steps []resource.PatchStep
 	after := *before
 	if status, changed := p.finalStatus(); changed {
-		steps, after.Status = append(steps, patchStep{"add", "/status", status}), *status
+		steps, after.Status = append(steps, resource.SetField("/status", status)), *status
 	}
 	// A null clears a field, and unlike a removal it cannot fail ahead of the lock.
 	if !equality.Semantic.DeepEqual(p.App.Operation, before.Operation) {
-		steps = append(steps, patchStep{"add", "/operation", p.App.Operation})
+		steps = append(steps, resource.SetField("/operation", p.App.Operation))
 	}
 	if !maps.Equal(p.App.Annotations, before.Annotations) {
 		annotations := maps.Clone(p.App.Annotations)
 		delete(annotations, v1alpha1.AnnotationMalformed)
-		steps = append(steps, patchStep{"add", "/metadata/annotations", annotations})
+		steps = append(steps, resource.SetField("/metadata/annotations", annotations))
 	}
 	if !slices.Equal(p.App.Finalizers, before.Finalizers) {
-		steps = append(steps, patchStep{"add", "/metadata/finalizers", p.App.Finalizers})
+		steps = append(steps, resource.SetField("/metadata/finalizers", p.App.Finalizers))
 	}
 	if len(steps) == 0 {
 		return nil
 	}
 	if isChild(before) && before.Status.Sync.Status == "" {
 		// Nobody applies a child, and once its field managers are cleared the API server no longer tracks them, which makes each write cheaper.
-		steps = append(steps, patchStep{"add", "/metadata/managedFields", []struct{}{{}}})
+		steps = append(steps, resource.SetField("/metadata/managedFields", []struct{}{{}}))
 	}
 	// The reply's metadata is all that is not known already.
 	reply := &metav1.PartialObjectMetadata{ObjectMeta: named(before).ObjectMeta}
 	reply.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.KindApplication))
 	p.record.echoes.begin()
-	err := p.in.client.Patch(ctx, reply, jsonPatch(append(steps, patchStep{"replace", "/metadata/resourceVersion", before.ResourceVersion})...))
+	err := p.in.client.Patch(ctx, reply, jsonPatch(append(steps, resource.RequireVersion(before.ResourceVersion))...))
 	if p.record.echoes.end(reply.ResourceVersion) {
 		p.in.queue.Add(p.name)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
@@ -35,7 +36,7 @@ func (p *parentPass) storeStatus(ctx context.Context, before, status any, urgent
 	after := reflect.New(reflect.TypeOf(p.object).Elem()).Interface().(client.Object)
 	after.SetNamespace(p.name.Namespace)
 	after.SetName(p.name.Name)
-	if err := p.in.client.Status().Patch(ctx, after, jsonPatch(patchStep{"test", "/metadata/uid", p.object.GetUID()}, patchStep{"add", "/status", status})); err != nil {
+	if err := p.in.client.Status().Patch(ctx, after, jsonPatch(resource.RequireField("/metadata/uid", p.object.GetUID()), resource.SetField("/status", status))); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	after.SetManagedFields(nil)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -23,30 +22,29 @@ func (p *Pass) bequeath(ctx context.Context, o *live.Object) (done bool, err err
 	if !found {
 		return false, nil
 	}
-	heir, tracking := v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}}, p.Settings.Config.Tracking
-	marker, unfit := resource.NewMarker(tracking, heir.InstanceName(p.Settings.Namespace), p.App.Spec.Destination.Namespace, o.Key)
+	tracking := p.Settings.Config.Tracking
+	marker, unfit := resource.NewMarker(tracking, p.instanceName(name.Namespace, name.Name), p.App.Spec.Destination.Namespace, o.Key)
 	if unfit != nil {
 		return true, nil //nolint:nilerr // The heir reports that itself.
 	}
-	var steps []map[string]string
-	replace := func(path, value string) {
-		steps = append(steps, map[string]string{"op": "replace", "path": "/metadata/" + path, "value": value})
-	}
-	if replace("resourceVersion", o.ResourceVersion); marker.ID != "" {
-		replace("annotations/"+pointerEscapes.Replace(v1alpha1.AnnotationTrackingID), marker.ID)
+	steps := []resource.PatchStep{resource.RequireVersion(o.ResourceVersion)}
+	if marker.ID != "" {
+		steps = append(steps, resource.ReplaceField("/metadata/annotations/"+pointerEscapes.Replace(v1alpha1.AnnotationTrackingID), marker.ID))
 	}
 	if marker.Label != "" && o.Marker.Label != "" {
-		replace("labels/"+pointerEscapes.Replace(tracking.LabelKey), marker.Label)
+		steps = append(steps, resource.ReplaceField("/metadata/labels/"+pointerEscapes.Replace(tracking.LabelKey), marker.Label))
 	}
-	patch, err := json.Marshal(steps)
-	if err != nil {
-		return false, err
-	}
-	switch _, err := p.View.Patch(ctx, o.Key, o.Version, patch); {
+	switch _, err := p.View.Patch(ctx, o.Key, o.Version, resource.JSONPatch(steps...)); {
 	case apierrors.IsConflict(err):
 		return false, nil
 	case err != nil && !apierrors.IsNotFound(err):
 		return false, fmt.Errorf("cannot hand %s over to Application %s: %w", o.Key, name, err)
 	}
 	return true, nil
+}
+
+// instanceName is how markers name another Application.
+func (p *Pass) instanceName(namespace, name string) string {
+	other := v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	return other.InstanceName(p.Settings.Namespace)
 }

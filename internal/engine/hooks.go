@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -170,10 +169,7 @@ func (p *Pass) releaseHook(ctx context.Context, hook *live.Object) error {
 		return nil
 	}
 	pointer := fmt.Sprintf("/metadata/finalizers/%d", position)
-	patch, err := json.Marshal([]map[string]string{{"op": "test", "path": pointer, "value": v1alpha1.FinalizerHook}, {"op": "remove", "path": pointer}})
-	if err != nil {
-		return err
-	}
+	patch := resource.JSONPatch(resource.RequireField(pointer, v1alpha1.FinalizerHook), resource.RemoveField(pointer))
 	if _, err := p.View.Patch(ctx, hook.Key, hook.Version, patch); !apierrors.IsNotFound(err) {
 		return err
 	}

@@ -86,9 +86,8 @@ func (p *Pass) descendants(o *live.Object, seen map[types.UID]bool) int {
 	if seen[o.UID] = true; o.GroupKind() != resource.Application {
 		return o.Children
 	}
-	child := v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name}}
 	count := 0
-	for _, below := range p.View.Owned(child.InstanceName(p.Settings.Namespace)) {
+	for _, below := range p.View.Owned(p.instanceName(o.Namespace, o.Name)) {
 		if isApplication(below.Key) && !seen[below.UID] {
 			count += 1 + p.descendants(below, seen)
 		}
