@@ -14,6 +14,8 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // roll takes a RollingSync as far as it can go now.
@@ -81,9 +83,9 @@ func (p *parentPass) members(before []v1alpha1.RolloutStatus) (members []childre
 }
 
 func (p *parentPass) startSyncs(ctx context.Context, due []children.Member) {
-	for i, result := range inParallel(due, func(m children.Member) outcome {
+	for i, result := range parallel.Map(writesAtOnce, due, func(m children.Member) outcome {
 		app := named(m.Live)
-		patch := jsonPatch(patchStep{"add", "/operation", m.Operation()}, patchStep{"replace", "/metadata/resourceVersion", m.Version})
+		patch := jsonPatch(resource.SetField("/operation", m.Operation()), resource.RequireVersion(m.Version))
 		return outcome{app, p.in.client.Patch(ctx, app, patch)}
 	}) {
 		switch err := result.err; {

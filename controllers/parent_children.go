@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +17,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
 )
 
 const (
@@ -106,7 +106,7 @@ func (p *parentPass) keepChildren(ctx context.Context) {
 	}
 	var doomed []*v1alpha1.Application
 	doomed, p.hold = p.parent.Deletions(surplus, len(wanted), doubts)
-	for i, err := range inParallel(doomed, func(app *v1alpha1.Application) error { return p.in.deleteChild(ctx, app) }) {
+	for i, err := range parallel.Map(writesAtOnce, doomed, func(app *v1alpha1.Application) error { return p.in.deleteChild(ctx, app) }) {
 		if err != nil {
 			p.fail(v1alpha1.ReasonDeleteApplicationError, fmt.Errorf("cannot delete the Application %q: %w", doomed[i].Name, err))
 			continue
@@ -132,7 +132,7 @@ type outcome struct {
 }
 
 func (p *parentPass) writeAll(ctx context.Context, writes []children.Write) (made []types.NamespacedName) {
-	for i, result := range inParallel(writes, func(write children.Write) outcome { return p.write(ctx, write) }) {
+	for i, result := range parallel.Map(writesAtOnce, writes, func(write children.Write) outcome { return p.write(ctx, write) }) {
 		name := writes[i].Desired.Name
 		switch err := result.err; {
 		case apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || (apierrors.IsNotFound(err) && writes[i].Live != nil):
@@ -198,18 +198,4 @@ func mayBeSuccessor(child *v1alpha1.Application, surplus []*v1alpha1.Application
 		return !child.CreationTimestamp.Before(&other.CreationTimestamp)
 	}
 	return len(child.Status.Resources) == 0 && child.Status.Sync.Status != v1alpha1.SyncStatusSynced && slices.ContainsFunc(surplus, isOlder)
-}
-
-func inParallel[In, Out any](inputs []In, do func(In) Out) []Out {
-	outputs := make([]Out, len(inputs))
-	var group errgroup.Group
-	group.SetLimit(writesAtOnce)
-	for i, input := range inputs {
-		group.Go(func() error {
-			outputs[i] = do(input)
-			return nil
-		})
-	}
-	_ = group.Wait() // None fails.
-	return outputs
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
 )
 
 func (r *parentReconciler) addFinalizers(ctx context.Context, record *parentRecord) error {
@@ -52,10 +53,10 @@ func (r *parentReconciler) release(ctx context.Context, object client.Object) er
 	var failures []error
 	left := children.Sorted(family)
 	if orphaning || !parent.MayDelete() {
-		failures, left = inParallel(left, func(child *v1alpha1.Application) error { return r.orphan(ctx, child) }), nil
+		failures, left = parallel.Map(writesAtOnce, left, func(child *v1alpha1.Application) error { return r.orphan(ctx, child) }), nil
 	} else {
 		left = parent.Teardown(left)
-		failures = inParallel(left, func(child *v1alpha1.Application) error { return r.deleteChild(ctx, child) })
+		failures = parallel.Map(writesAtOnce, left, func(child *v1alpha1.Application) error { return r.deleteChild(ctx, child) })
 	}
 	if err := errors.Join(failures...); err != nil || len(left) > 0 {
 		return err

@@ -24,7 +24,7 @@ type Repository struct {
 	Open func(revision string) (Tree, error)
 }
 
-// Tree is a repository at one revision.
+// Tree is a repository at one revision. It must be safe for concurrent use.
 type Tree struct {
 	fs.FS
 	// DefaultBranches are the names that mean the same as HEAD.

@@ -8,12 +8,10 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 )
 
-const (
-	settingsFile = ".argocd-app"
-	maxFolders   = 1_000_000
-)
+const settingsFile = ".argocd-app"
 
 var (
 	kustomizationFiles = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
@@ -29,14 +27,18 @@ type layout struct {
 	folders []*folder
 	// byPath is by the path in the repository.
 	byPath map[string]*folder
-	// err is the first file that could not be read.
-	err error
+	// appFiles says, of each file that was looked at, whether it makes apps. Many overlays share a base's.
+	appFiles map[string]bool
+	// err is one of the files that could not be read.
+	err     error
+	failing sync.Mutex
 }
 
 type folder struct {
 	// path is in the repository, and dir below the scanned folder.
 	path, dir string
 	parent    *folder
+	children  []*folder
 	files     []string
 
 	chart         *chartShape
@@ -53,12 +55,12 @@ func (f *finder) read(repository *Repository, revision string, environments []*e
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{Tree: tree, root: f.root, byPath: map[string]*folder{}}
+	l := &layout{Tree: tree, root: f.root, byPath: map[string]*folder{}, appFiles: map[string]bool{}}
 	named := func(name string) bool {
 		return slices.ContainsFunc(environments, func(e *environment) bool { return slices.ContainsFunc(e.Include, hasSegment(name)) })
 	}
 	// Not every repository of an organisation has the folder.
-	if err := l.walk(nil, ".", named); errors.Is(err, fs.ErrNotExist) && repository.Name == "" {
+	if err := l.walk(named); errors.Is(err, fs.ErrNotExist) && repository.Name == "" {
 		return nil, fmt.Errorf("path %s does not exist at revision %s: correct spec.path, or push the folder", f.root, revision)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -73,55 +75,26 @@ func hasSegment(name string) func(pattern string) bool {
 	return func(pattern string) bool { return slices.Contains(segments(cleanPath(pattern)), name) }
 }
 
-func (l *layout) walk(parent *folder, dir string, named func(string) bool) error {
-	d := &folder{path: path.Join(l.root, dir), dir: dir, parent: parent}
-	entries, err := fs.ReadDir(l.FS, d.path)
-	if err != nil {
-		return err
-	}
-	if l.folders, l.byPath[d.path] = append(l.folders, d), d; len(l.folders) > maxFolders {
-		return fmt.Errorf("the repository exceeds the limit of %d folders: set spec.path", maxFolders)
-	}
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			d.files = append(d.files, entry.Name())
-		}
-	}
-	l.readMarkers(d)
-	for _, entry := range entries {
-		name := entry.Name()
-		if entry.IsDir() && (name[0] != '.' || named(name)) && (d.chart == nil || name != "templates") {
-			if err := l.walk(d, path.Join(dir, name), named); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (l *layout) readMarkers(d *folder) {
-	if d.has("Chart.yaml") {
-		d.chart = new(shapeOf(l, path.Join(d.path, "Chart.yaml"), shapeOfChart))
-	}
-	if i := slices.IndexFunc(kustomizationFiles, d.has); i >= 0 {
-		d.kustomization = new(shapeOf(l, path.Join(d.path, kustomizationFiles[i]), shapeOfKustomization))
-	}
-	if d.has(settingsFile) {
-		d.settings = fileLayer(l.FS, path.Join(d.path, settingsFile))
-	}
-}
-
 // shapeOf reads a file, of which only the shape matters. One that cannot be read counts as empty, and fails the scan.
 func shapeOf[T any](l *layout, name string, shape func(string, []byte) T) T {
 	data, err := fs.ReadFile(l.FS, name)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && l.err == nil {
-		l.err = err
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		l.noteUnreadable(err)
 	}
 	found := shape(name, data)
 	if l.Matters != nil && err == nil {
 		l.Matters(name, func(content []byte) bool { return reflect.DeepEqual(found, shape(name, content)) })
 	}
 	return found
+}
+
+// noteUnreadable keeps the same error in whatever order the files are read, so that the status does not flap.
+func (l *layout) noteUnreadable(err error) {
+	l.failing.Lock()
+	defer l.failing.Unlock()
+	if l.err == nil || err.Error() < l.err.Error() {
+		l.err = err
+	}
 }
 
 func (l *layout) noteUses(user *folder, named func(string) bool) {
@@ -176,7 +149,6 @@ func (l *layout) makesApps(d *folder, seen map[*folder]bool) bool {
 		return false
 	}
 	seen[d] = true
-	inFile := func(name string) bool { return isManifestName(name) && shapeOf(l, name, makesApps) }
 	switch {
 	case d.kustomization != nil:
 		return slices.ContainsFunc(d.kustomization.resources, func(entry string) bool {
@@ -184,17 +156,26 @@ func (l *layout) makesApps(d *folder, seen map[*folder]bool) bool {
 			if base, holder := l.byPath[target], l.byPath[path.Dir(target)]; base != nil {
 				return l.makesApps(base, seen)
 			} else if holder != nil && holder.has(path.Base(target)) {
-				return inFile(target)
+				return l.fileMakesApps(target)
 			}
 			return false
 		})
 	case d.chart != nil:
 		found := false
 		_ = fs.WalkDir(l.FS, path.Join(d.path, "templates"), func(name string, entry fs.DirEntry, err error) error {
-			found = found || (err == nil && !entry.IsDir() && inFile(name))
+			found = found || (err == nil && !entry.IsDir() && l.fileMakesApps(name))
 			return nil // A chart need have no templates.
 		})
 		return found
 	}
-	return slices.ContainsFunc(d.files, func(name string) bool { return name[0] != '.' && inFile(path.Join(d.path, name)) })
+	return slices.ContainsFunc(d.files, func(name string) bool { return name[0] != '.' && l.fileMakesApps(path.Join(d.path, name)) })
+}
+
+func (l *layout) fileMakesApps(name string) bool {
+	makes, known := l.appFiles[name]
+	if !known {
+		makes = isManifestName(name) && shapeOf(l, name, makesApps)
+		l.appFiles[name] = makes
+	}
+	return makes
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,6 +21,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/source"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
@@ -79,18 +79,6 @@ type tree struct {
 	later source.Provider
 }
 
-func inParallel(nodes []*node, do func(*node)) {
-	var group errgroup.Group
-	group.SetLimit(rendersAtOnce)
-	for _, n := range nodes {
-		group.Go(func() error {
-			do(n)
-			return nil
-		})
-	}
-	_ = group.Wait() // Each failure is in its node.
-}
-
 func (t *tree) expand(ctx context.Context) {
 	t.nodes = map[resource.Key]*node{}
 	var level []*node
@@ -98,7 +86,7 @@ func (t *tree) expand(ctx context.Context) {
 		level = append(level, t.add(nil, object)...)
 	}
 	for depth := 0; len(level) > 0; depth++ {
-		inParallel(level, func(n *node) { t.evaluate(ctx, n) })
+		parallel.Each(rendersAtOnce, level, func(n *node) { t.evaluate(ctx, n) })
 		var next []*node
 		for _, n := range level {
 			if depth == maxDepth && len(n.made) > 0 {

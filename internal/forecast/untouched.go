@@ -9,6 +9,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -26,13 +27,13 @@ func (t *tree) isUntouched(ctx context.Context, n *node) bool {
 // renderSpared renders, after all, the spared apps that the change removes or blocks.
 // Then it does the same for those that may share an object that comes or goes, since that decides its fate.
 func (c *comparison) renderSpared(ctx context.Context) {
-	inParallel(c.before.sorted(), func(n *node) {
+	parallel.Each(rendersAtOnce, c.before.sorted(), func(n *node) {
 		if later := c.after.nodes[n.key]; later == nil || !later.spared {
 			c.before.renderLate(ctx, n)
 		}
 	})
 	contested := c.contested()
-	inParallel(c.after.sorted(), func(n *node) {
+	parallel.Each(rendersAtOnce, c.after.sorted(), func(n *node) {
 		if words := contested[n.server]; n.spared && len(words) > 0 && surveyReads(ctx, c.after.World.Sources, &n.request, words.UnsortedList()...) == nil {
 			c.before.renderLate(ctx, c.before.nodes[n.key])
 			c.after.renderLate(ctx, n)

@@ -1,0 +1,73 @@
+package discovery
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path"
+	"runtime"
+	"slices"
+
+	"github.com/flotilla-cd/flotilla/internal/parallel"
+)
+
+const maxFolders = 1_000_000
+
+// walk reads the folders of each depth in parallel, and lists them in the order of their paths.
+func (l *layout) walk(named func(string) bool) error {
+	top := &folder{path: l.root, dir: "."}
+	for level, count := []*folder{top}, 0; len(level) > 0; {
+		if count += len(level); count > maxFolders {
+			return fmt.Errorf("the repository exceeds the limit of %d folders: set spec.path", maxFolders)
+		}
+		if err := cmp.Or(parallel.Map(runtime.GOMAXPROCS(0), level, func(d *folder) error { return l.scan(d, named) })...); err != nil {
+			return err
+		}
+		var below []*folder
+		for _, d := range level {
+			below = append(below, d.children...)
+		}
+		level = below
+	}
+	l.index(top)
+	return nil
+}
+
+func (l *layout) index(d *folder) {
+	l.folders, l.byPath[d.path] = append(l.folders, d), d
+	for _, child := range d.children {
+		l.index(child)
+	}
+}
+
+func (l *layout) scan(d *folder, named func(string) bool) error {
+	entries, err := fs.ReadDir(l.FS, d.path)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			d.files = append(d.files, entry.Name())
+		}
+	}
+	l.readMarkers(d)
+	for _, entry := range entries {
+		name := entry.Name()
+		if entry.IsDir() && (name[0] != '.' || named(name)) && (d.chart == nil || name != "templates") {
+			d.children = append(d.children, &folder{path: path.Join(d.path, name), dir: path.Join(d.dir, name), parent: d})
+		}
+	}
+	return nil
+}
+
+func (l *layout) readMarkers(d *folder) {
+	if d.has("Chart.yaml") {
+		d.chart = new(shapeOf(l, path.Join(d.path, "Chart.yaml"), shapeOfChart))
+	}
+	if i := slices.IndexFunc(kustomizationFiles, d.has); i >= 0 {
+		d.kustomization = new(shapeOf(l, path.Join(d.path, kustomizationFiles[i]), shapeOfKustomization))
+	}
+	if d.has(settingsFile) {
+		d.settings = fileLayer(l.FS, path.Join(d.path, settingsFile))
+	}
+}

@@ -1,0 +1,42 @@
+// Package parallel works through a list on a few goroutines.
+package parallel
+
+import (
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+)
+
+// Map gives the outputs in the order of the inputs. A panic is raised again
+// in the caller, so that it fails one reconcile and not the process.
+func Map[In, Out any](workers int, inputs []In, do func(In) Out) []Out {
+	outputs := make([]Out, len(inputs))
+	var group sync.WaitGroup
+	var taken atomic.Int64
+	var crash atomic.Value
+	for range min(workers, len(inputs)) {
+		group.Go(func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					crash.Store(fmt.Sprintf("%v\n%s", cause, debug.Stack()))
+				}
+			}()
+			for i := taken.Add(1) - 1; i < int64(len(inputs)); i = taken.Add(1) - 1 {
+				outputs[i] = do(inputs[i])
+			}
+		})
+	}
+	if group.Wait(); crash.Load() != nil {
+		panic(crash.Load())
+	}
+	return outputs
+}
+
+// Each is Map for work with no output.
+func Each[In any](workers int, inputs []In, do func(In)) {
+	Map(workers, inputs, func(input In) struct{} {
+		do(input)
+		return struct{}{}
+	})
+}
