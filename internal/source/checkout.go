@@ -13,8 +13,10 @@ import (
 
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/filesystem"
 )
 
 // ErrNoCheckout says that a folder lies in no git checkout.
@@ -34,6 +36,10 @@ func OpenCheckout(dir, revision string, limits Limits) (Checkout, error) {
 	repository, err := git.PlainOpenWithOptions(dir, &git.PlainOpenOptions{DetectDotGit: true, EnableDotGitCommonDir: true})
 	if err != nil {
 		return Checkout{}, err
+	}
+	// By default go-git opens a pack anew for every object.
+	if stored, onDisk := repository.Storer.(*filesystem.Storage); onDisk {
+		repository.Storer = filesystem.NewStorageWithOptions(stored.Filesystem(), cache.NewObjectLRUDefault(), filesystem.Options{KeepDescriptors: true})
 	}
 	hash, err := repository.ResolveRevision(plumbing.Revision(revision))
 	if err != nil {
@@ -62,7 +68,7 @@ type committable struct {
 	ignored gitignore.Matcher
 	tracked map[string]bool
 	// kept holds the listings, each of which costs a look into every folder that it names.
-	kept sync.Map
+	kept listingCache
 }
 
 func (c *committable) learn(repository *git.Repository, dir string) error {
@@ -89,16 +95,10 @@ func (c *committable) learn(repository *git.Repository, dir string) error {
 }
 
 func (c *committable) list(at string, dir entry) ([]entry, error) {
-	if cached, found := c.kept.Load(at); found {
-		return cached.([]entry), nil
-	}
-	entries, err := c.folder.list(at, dir)
-	if err != nil {
-		return nil, err
-	}
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return c.leavesOut(path.Join(at, e.name), e) })
-	c.kept.Store(at, entries)
-	return entries, nil
+	return c.kept.get(at, func() ([]entry, error) {
+		entries, err := c.folder.list(at, dir)
+		return slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return c.leavesOut(path.Join(at, e.name), e) }), err
+	})
 }
 
 func (c *committable) leavesOut(at string, e entry) bool {
@@ -115,12 +115,11 @@ func (c *committable) leavesOut(at string, e entry) bool {
 // pastFolder is a folder in a commit. Its entries have no hashes, so that its facts compare with a local folder's.
 // A submodule is read as it is checked out.
 type pastFolder struct {
-	mutex   sync.Mutex
-	trees   map[string]*object.Tree
-	inside  string
-	working *folder
-	// listings spares the many readers of one folder its decoding.
-	listings   sync.Map
+	mutex      sync.Mutex
+	trees      map[string]*object.Tree
+	inside     string
+	working    *folder
+	listings   listingCache
 	submodules []string
 }
 
@@ -140,10 +139,11 @@ func (p *pastFolder) tree(name string) (*object.Tree, error) {
 	return p.trees[name], err
 }
 
-func (p *pastFolder) list(at string, dir entry) (entries []entry, err error) {
-	if cached, found := p.listings.Load(at); found {
-		return cached.([]entry), nil
-	}
+func (p *pastFolder) list(at string, dir entry) ([]entry, error) {
+	return p.listings.get(at, func() ([]entry, error) { return p.decode(at, dir) })
+}
+
+func (p *pastFolder) decode(at string, dir entry) (entries []entry, err error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.inSubmodule(at) {
@@ -163,7 +163,6 @@ func (p *pastFolder) list(at string, dir entry) (entries []entry, err error) {
 		entries = append(entries, entry{name: e.Name, mode: mode})
 	}
 	slices.SortFunc(entries, byName)
-	p.listings.Store(at, entries)
 	return entries, nil
 }
 

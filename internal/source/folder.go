@@ -7,7 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"sync"
+	"syscall"
 
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
@@ -51,13 +51,14 @@ func (p *folderProvider) Snapshot(ctx context.Context, ref Ref) (*Snapshot, erro
 type folder struct {
 	root     *os.Root
 	maxBytes int64
-	listings sync.Map
+	listings listingCache
 }
 
 func (f *folder) list(at string, _ entry) ([]entry, error) {
-	if cached, found := f.listings.Load(at); found {
-		return cached.([]entry), nil
-	}
+	return f.listings.get(at, func() ([]entry, error) { return f.readDir(at) })
+}
+
+func (f *folder) readDir(at string) ([]entry, error) {
 	found, err := fs.ReadDir(f.root.FS(), at)
 	if err != nil {
 		return nil, vanished(err)
@@ -69,7 +70,6 @@ func (f *folder) list(at string, _ entry) ([]entry, error) {
 			entries = append(entries, entry{name: e.Name(), mode: e.Type()})
 		}
 	}
-	f.listings.Store(at, entries)
 	return entries, nil
 }
 
@@ -78,7 +78,8 @@ func (f *folder) read(at string, file entry) ([]byte, error) {
 		target, err := f.root.Readlink(at)
 		return []byte(target), vanished(err)
 	}
-	opened, err := f.root.Open(at)
+	// Without the flag, Go sets and clears it with four system calls for each file.
+	opened, err := f.root.OpenFile(at, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, vanished(err)
 	}
