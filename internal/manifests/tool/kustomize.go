@@ -3,6 +3,7 @@ package tool
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -29,11 +30,22 @@ type build struct {
 	namespaces map[string]string
 	// failure is the first error that Kustomize could take for an absent file.
 	failure error
+	labels  labelShortcut
 }
 
 func (f *folder) kustomize() ([]Object, error) {
+	warned := len(f.output.Warnings)
+	objects, err := f.build(labelShortcut{})
+	if errors.Is(err, errShortcutUnsafe) {
+		f.output.Warnings = f.output.Warnings[:warned]
+		return f.build(labelShortcut{unsafe: true})
+	}
+	return objects, err
+}
+
+func (f *folder) build(labels labelShortcut) ([]Object, error) {
 	b := &build{
-		folder: f, options: cmp.Or(f.spec.Kustomize, &v1alpha1.ApplicationSourceKustomize{}),
+		folder: f, labels: labels, options: cmp.Or(f.spec.Kustomize, &v1alpha1.ApplicationSourceKustomize{}),
 		mounts: []*tree{f.files}, served: map[string][]byte{}, namespaces: map[string]string{},
 	}
 	if version := b.options.Version; version != "" {

@@ -40,6 +40,9 @@ func (b *build) rewrite(absolute string, data []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
+	if err := b.labels.apply(&k); err != nil {
+		return nil, err
+	}
 	for _, entries := range [][]string{k.Resources, k.Components, k.Generators, k.Transformers, k.Validators} {
 		for i := range entries {
 			if entries[i], err = b.mountIfRemote(dir, entries[i]); err != nil {
