@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"syscall"
@@ -45,6 +46,8 @@ func RunIfAsked() {
 	log.SetOutput(io.Discard)
 	// Their warnings would also crowd out the runtime's last words, which tell the parent why a worker died.
 	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
+		// Collecting the old file would close its descriptor.
+		defer runtime.KeepAlive(os.Stderr)
 		os.Stderr = null
 	}
 	debug.SetMemoryLimit(memory * 3 / 4)
