@@ -15,8 +15,9 @@ import (
 // rendition is a render, and the target that it makes in the app's destination.
 type rendition struct {
 	result    *manifests.Result
-	refs      []source.Ref
 	revisions []string
+	// refs is kept only for catching up.
+	refs []source.Ref
 	// changed says that the inputs have changed since the status was last brought up to date.
 	changed bool
 
@@ -41,7 +42,9 @@ type placement struct {
 func (r *rendition) failedForGood() bool { return r.err != nil && !r.result.Transient }
 
 func (p *appPass) render(ctx context.Context, request manifests.Request, into *rendition) {
-	into.refs = request.Refs()
+	if p.in.options.RevisionCatchUpRate > 0 {
+		into.refs = request.Refs()
+	}
 	into.result, into.revisions = p.in.renderer.Render(ctx, request, into.result)
 	p.place(into)
 }

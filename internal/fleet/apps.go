@@ -60,7 +60,8 @@ type Ticket struct {
 	name       Name
 	epoch      uint64
 	generation int64
-	clock      int64
+	// clock dates a commit that an app's render missed. Only apps need one.
+	clock int64
 }
 
 // Render is how an app's pass over its sources ended.
@@ -166,19 +167,23 @@ func (f *Fleet) Await(ctx context.Context, ticket Ticket, reads *readset.Set) {
 // Rendered ends the pass that Begin started.
 func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, application *v1alpha1.Application, render Render) {
 	f.record(ctx, reader{roleApp, ticket.name}, render.Reads, ticket.clock)
+	var brokenInputs string
+	if render.Err != nil && !render.Absent {
+		brokenInputs = render.Reads.Fingerprint()
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	a := f.apps[ticket.name]
 	if a == nil {
 		return
 	}
-	a.failure, a.brokenInputs, a.unreachable = render.Err, "", slices.Contains(render.Revisions, "")
+	a.failure, a.brokenInputs, a.unreachable = render.Err, brokenInputs, slices.Contains(render.Revisions, "")
 	delete(f.broken, ticket.name)
 	if render.Err == nil {
 		a.cluster, a.family, a.contents = render.Cluster, render.Family, render.Contents
 		f.declare(ticket.name, a, render.Cluster, render.Keys)
 	} else if !render.Absent {
-		f.broken[ticket.name], a.brokenInputs = a, render.Reads.Fingerprint()
+		f.broken[ticket.name] = a
 	}
 	if a.seenGeneration == 0 {
 		f.endFirstTouch(a, application, render.Revisions)

@@ -17,6 +17,10 @@ func MatchGlob(pattern, text string, separators ...rune) bool {
 	if !strings.ContainsAny(pattern, `*?[{\`) {
 		return pattern == text
 	}
+	// Most projects have this pattern, and every object is checked against it.
+	if pattern == "*" && len(separators) == 0 {
+		return true
+	}
 	compiled, err := glob.Compile(pattern, separators...)
 	return err == nil && compiled.Match(text)
 }
