@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math"
 	"os"
-	"runtime/debug"
 	"time"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
@@ -83,18 +80,6 @@ func (f *controllerFlags) run(ctx context.Context) error {
 	}
 	logger.Info("Starting", "version", version())
 	return mgr.Start(ctx)
-}
-
-// limitMemory has Go collect garbage before the container runs out. The rest is left for the render workers.
-func limitMemory(logger logr.Logger) {
-	const share = 0.75
-	// Nearly all of the heap is the fleet, which changes little, so more frequent collections are cheap.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
-	}
-	if limit, err := memlimit.Set(memlimit.WithRatio(share)); err == nil && limit > 0 && limit < math.MaxInt64 {
-		logger.Info("Following the container's memory limit", "GOMEMLIMIT", limit)
-	}
 }
 
 func (f *controllerFlags) controllerOptions() controllers.Options {

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"math"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/go-logr/logr"
+)
+
+// limitMemory has Go collect garbage before the container runs out. The rest is left for the render workers.
+func limitMemory(logger logr.Logger) {
+	const share = 0.75
+	if os.Getenv("GOGC") == "" {
+		paceCollector()
+	}
+	if limit, err := memlimit.Set(memlimit.WithRatio(share)); err == nil && limit > 0 && limit < math.MaxInt64 {
+		logger.Info("Following the container's memory limit", "GOMEMLIMIT", limit)
+	}
+}
+
+// paceCollector fits GOGC to the heap, now and after every collection.
+func paceCollector() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
+}
+
+// gcPercent saves memory in a large fleet, where it counts, and processor time in a small one.
+func gcPercent(liveBytes uint64) int {
+	const least, most, headroomBytes = 40, 150, 32 << 20
+	return int(min(max(100*headroomBytes/float64(liveBytes+1), least), most))
+}
