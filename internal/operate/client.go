@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -76,7 +77,12 @@ func (c *Client) listWatch(kind string, s Selection) *cache.ListWatch {
 			return c.Of(kind, s.Namespace).List(ctx, narrow(options))
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return c.Of(kind, s.Namespace).Watch(ctx, narrow(options))
+			opened, err := c.Of(kind, s.Namespace).Watch(ctx, narrow(options))
+			// The informer prints any other error, even one that only says that the command is done.
+			if err != nil && ctx.Err() != nil {
+				return nil, io.EOF
+			}
+			return opened, err
 		},
 	}
 }

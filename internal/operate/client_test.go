@@ -1,0 +1,43 @@
+package operate
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/go-logr/logr/funcr"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+// A real server opens a watch too quickly for a test to end meanwhile.
+func TestFollowingEndsQuietlyWhileItsWatchIsStillOpening(t *testing.T) {
+	opening := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch query := r.URL.Query(); {
+		case query.Has("sendInitialEvents"):
+			w.WriteHeader(http.StatusBadRequest)
+		case query.Has("watch"):
+			close(opening)
+			<-r.Context().Done()
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = io.WriteString(w, `{"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationList", "items": [{"metadata": {"name": "web"}}]}`)
+		}
+	}))
+	defer server.Close()
+	client, err := Connect(&rest.Config{Host: server.URL})
+	require.NoError(t, err)
+	var logged []string
+	ctx := klog.NewContext(t.Context(), funcr.New(func(_, line string) { logged = append(logged, line) }, funcr.Options{}))
+	require.NoError(t, Follow(ctx, client, v1alpha1.KindApplication, Selection{}, func(*v1alpha1.Application, bool) (bool, error) {
+		<-opening
+		return true, nil
+	}))
+	assert.Empty(t, logged)
+}
