@@ -59,7 +59,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: flotilla-deployer
+  name: flotilla-argocd-deployer
 rules:
 - apiGroups: ["*"]
   resources: ["*"]
@@ -71,7 +71,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: flotilla-argocd
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: flotilla-deployer}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: flotilla-argocd-deployer}
 subjects:
 - {kind: ServiceAccount, name: flotilla, namespace: argocd}
 ---
@@ -80,7 +80,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: flotilla-namespaces
+  name: flotilla-argocd-namespaces
 rules:
 - apiGroups: [""]
   resources: [namespaces]
@@ -99,6 +99,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: flotilla-argocd-namespaces
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: flotilla-namespaces}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: flotilla-argocd-namespaces}
 subjects:
 - {kind: ServiceAccount, name: flotilla, namespace: argocd}
