@@ -7,6 +7,7 @@ import (
 	"path"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 )
@@ -16,11 +17,18 @@ const maxFolders = 1_000_000
 // walk reads the folders of each depth in parallel, and lists them in the order of their paths.
 func (l *layout) walk(named func(string) bool) error {
 	top := &folder{path: l.root, dir: "."}
-	for level, count := []*folder{top}, 0; len(level) > 0; {
-		if count += len(level); count > maxFolders {
+	var found atomic.Int64
+	scan := func(d *folder) error {
+		// One level alone can be far wider than the limit.
+		if found.Load() >= maxFolders {
 			return fmt.Errorf("the repository exceeds the limit of %d folders: set spec.path", maxFolders)
 		}
-		if err := cmp.Or(parallel.Map(runtime.GOMAXPROCS(0), level, func(d *folder) error { return l.scan(d, named) })...); err != nil {
+		err := l.scan(d, named)
+		found.Add(int64(len(d.children)))
+		return err
+	}
+	for level := []*folder{top}; len(level) > 0; {
+		if err := cmp.Or(parallel.Map(runtime.GOMAXPROCS(0), level, scan)...); err != nil {
 			return err
 		}
 		var below []*folder
