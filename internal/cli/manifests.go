@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
 )
 
 func manifestsCommand() *cobra.Command {
@@ -30,16 +30,7 @@ func (p *preview) renderAll(cluster manifests.Cluster) {
 	}
 	renderer := manifests.NewRenderer(p.world.Sources, p.render)
 	defer renderer.Close()
-	results := make([]manifests.Result, len(apps))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, app := range apps {
-		group.Go(func() error {
-			results[i] = p.renderOne(renderer, app, cluster)
-			return nil
-		})
-	}
-	_ = group.Wait() // Each failure is in its result.
+	results := parallel.Map(16, apps, func(app *v1alpha1.Application) manifests.Result { return p.renderOne(renderer, app, cluster) })
 	for i, result := range results {
 		for _, warning := range result.Warnings {
 			p.warn("Application "+apps[i].Name, warning)

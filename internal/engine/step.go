@@ -8,12 +8,12 @@ import (
 	"net/http"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
 )
 
 // outcome is how the start of one task went. With waiting set, it has not started yet.
@@ -45,16 +45,7 @@ func (a *attempt) startStep(ctx context.Context, s step, failed func() bool) (wa
 }
 
 func (a *attempt) startBatch(ctx context.Context, batch []*task) (waiting string, err error) {
-	outcomes := make([]outcome, len(batch))
-	var group errgroup.Group
-	group.SetLimit(maxParallel)
-	for n, t := range batch {
-		group.Go(func() error {
-			outcomes[n] = a.start(ctx, t)
-			return nil
-		})
-	}
-	_ = group.Wait() // Each error is in its outcome.
+	outcomes := parallel.Map(maxParallel, batch, func(t *task) outcome { return a.start(ctx, t) })
 	for n, t := range batch {
 		switch o := outcomes[n]; {
 		case errors.Is(o.err, errRecreating):

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
@@ -115,30 +115,22 @@ func (r *Report) addSet(set *v1alpha1.ApplicationSet, generated *desired.Childre
 
 // addApps renders all before it compares any, since an object may have moved between them.
 func (r *Report) addApps(ctx context.Context, looks []*look) {
-	errs, changes := make([]error, len(looks)), make([][]change.Item, len(looks))
-	each := func(step func(i int) error) {
-		var group errgroup.Group
-		group.SetLimit(appsAtOnce)
-		for i := range looks {
-			group.Go(func() error {
-				if errs[i] == nil {
-					errs[i] = step(i)
-				}
-				return nil
-			})
-		}
-		_ = group.Wait() // Each failure is in errs.
+	type finding struct {
+		look    *look
+		changes []change.Item
+		err     error
 	}
-	each(func(i int) error { return looks[i].render(ctx) })
-	each(func(i int) (err error) {
-		changes[i], err = looks[i].changes(ctx)
-		return err
+	findings := parallel.Map(appsAtOnce, looks, func(l *look) *finding { return &finding{look: l, err: l.render(ctx)} })
+	parallel.Each(appsAtOnce, findings, func(f *finding) {
+		if f.err == nil {
+			f.changes, f.err = f.look.changes(ctx)
+		}
 	})
 	for i, l := range looks {
-		if r.Apps++; errs[i] != nil {
-			r.Blocked = append(r.Blocked, fmt.Errorf("%s: %w", resource.NewKey(resource.Application, l.App.Namespace, l.App.Name), errs[i]))
+		if r.Apps++; findings[i].err != nil {
+			r.Blocked = append(r.Blocked, fmt.Errorf("%s: %w", resource.NewKey(resource.Application, l.App.Namespace, l.App.Name), findings[i].err))
 		}
-		for _, item := range changes[i] {
+		for _, item := range findings[i].changes {
 			policy := l.App.Spec.Automated()
 			if policy == nil {
 				item.Note = "it is not automated, so nothing is written until it is synced"
