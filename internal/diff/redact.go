@@ -113,3 +113,37 @@ func maskValue(text, value string) string {
 }
 
 func isWordPart(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// With returns a Redactor that knows the values of r and of others, any of which may be nil. It changes none of them,
+// because renders share theirs. When one of them already knows every value, that one is returned.
+func (r *Redactor) With(others ...*Redactor) *Redactor {
+	combined := r
+	for _, other := range others {
+		switch {
+		case other == nil:
+		case combined == nil:
+			combined = other
+		case !combined.knowsAll(other):
+			combined = &Redactor{values: longestFirst(slices.Concat(combined.values, other.values))}
+		}
+	}
+	return combined
+}
+
+func (r *Redactor) knowsAll(other *Redactor) bool {
+	for _, value := range other.values {
+		if _, found := slices.BinarySearchFunc(r.values, value, compareLongestFirst); !found {
+			return false
+		}
+	}
+	return true
+}
+
+func longestFirst(values []string) []string {
+	slices.SortFunc(values, compareLongestFirst)
+	return slices.Compact(values)
+}
+
+func compareLongestFirst(a, b string) int {
+	return cmp.Or(len(b)-len(a), cmp.Compare(a, b))
+}
