@@ -30,10 +30,11 @@ type client struct {
 	discovery *discovery.DiscoveryClient
 }
 
-func newClient(target settings.Cluster, local *rest.Config) (*client, error) {
-	config, err := restConfig(target, local)
+func newClient(target settings.Cluster, options Options) (*client, error) {
+	config, err := restConfig(target, options.Local)
 	var c *client
 	if err == nil {
+		config.Wrap(options.WrapTransport)
 		c, err = clientFor(config)
 	}
 	if err != nil {

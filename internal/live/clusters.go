@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 
 	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -25,6 +26,9 @@ type Options struct {
 	Local *rest.Config
 	// HealthScripts are those of --health-checks.
 	HealthScripts map[string]settings.HealthScript
+	// WrapTransport, if set, wraps every cluster's connection. An error from
+	// the wrapper reaches the caller as an *UnreachableError.
+	WrapTransport transport.WrapperFunc
 	// Wake must not block.
 	Wake func(app types.NamespacedName)
 }
@@ -82,7 +86,7 @@ func (c *Clusters) connect(target settings.Cluster, current *settings.Settings) 
 		existing.checked = current
 		return existing, nil
 	}
-	client, err := newClient(target, c.options.Local)
+	client, err := newClient(target, c.options)
 	if err != nil {
 		return nil, err
 	}
