@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"k8s.io/utils/lru"
 )
 
 const (
@@ -24,145 +25,167 @@ type gitOrigin struct {
 	baseBytes       int64
 	defaultBranches []string
 	modules         map[string]*gitOrigin
+	// failedSearches holds a failedSearch for each revision that history could not resolve.
+	failedSearches *lru.Cache
 }
 
 func newGitOrigin(remote *gitRemote, empty store) *gitOrigin {
-	return &gitOrigin{remote: remote, store: empty, modules: map[string]*gitOrigin{}}
+	return &gitOrigin{
+		remote:         remote,
+		store:          empty,
+		modules:        map[string]*gitOrigin{},
+		failedSearches: lru.New(maxFailedSearches),
+	}
 }
 
 func (*gitOrigin) fixed(ref Ref, held *Snapshot) bool {
-	return abbreviatedCommit.MatchString(ref.Revision) && strings.HasPrefix(held.revision, strings.ToLower(ref.Revision)) ||
-		fullCommit.MatchString(ref.Revision)
+	if abbreviatedCommit.MatchString(ref.Revision) {
+		return strings.HasPrefix(held.revision, strings.ToLower(ref.Revision))
+	}
+	return fullCommit.MatchString(ref.Revision)
 }
 
 func (g *gitOrigin) begin(ctx context.Context) (resolver, error) {
 	if g.remote.access.EnableLFS {
-		return nil, errors.New("its Secret sets enableLfs, but Git LFS is not supported: remove the key if no manifest is stored in LFS")
+		return nil, errors.New("its Secret sets enableLfs, but Git LFS is not supported: " +
+			"remove the key if no manifest is stored in LFS")
 	}
 	refs, err := g.remote.list(ctx)
 	if err != nil {
 		return nil, err
 	}
-	g.shed()
+	g.resetStoreIfLarge()
 	g.defaultBranches = refs.defaultBranches()
 	return func(ref Ref, held *Snapshot) (*Snapshot, error) { return g.resolve(ctx, refs, ref, held) }, nil
 }
 
-// shed starts a new store when the old has grown. Snapshots keep the packs that they need.
-func (g *gitOrigin) shed() {
-	if len(g.store.packs) >= maxPacks || g.store.bytes() > 2*g.baseBytes+minStoreSlack {
-		g.store, g.baseBytes = g.store.emptied(), 0
-	}
-}
-
 func (g *gitOrigin) resolve(ctx context.Context, refs listing, ref Ref, held *Snapshot) (*Snapshot, error) {
 	hash, found := refs.resolve(ref.Revision, ref.TagPrefix)
-	if fullCommit.MatchString(ref.Revision) {
-		hash, found = plumbing.NewHash(ref.Revision), true
+	switch {
+	case fullCommit.MatchString(ref.Revision):
+		hash = plumbing.NewHash(ref.Revision)
+	case found:
+	case abbreviatedCommit.MatchString(ref.Revision):
+		return g.resolveAbbreviated(ctx, refs, strings.ToLower(ref.Revision))
+	default:
+		return nil, &revisionError{revision: cmp.Or(ref.Revision, "HEAD"), kinds: "branch, tag or commit"}
 	}
-	if !found && abbreviatedCommit.MatchString(ref.Revision) {
-		return g.abbreviated(ctx, refs, strings.ToLower(ref.Revision))
-	}
-	if !found {
-		return nil, &revisionError{cmp.Or(ref.Revision, "HEAD"), "branch, tag or commit"}
-	}
+
 	var previous plumbing.Hash
 	if held != nil {
-		if previous = plumbing.NewHash(held.revision); held.named == hash {
+		if held.named == hash {
 			return held, nil
 		}
+		previous = plumbing.NewHash(held.revision)
 	}
-	from, err := g.obtain(ctx, hash, previous)
+	from, err := g.obtain(ctx, refs, hash, previous)
 	if err != nil {
 		return nil, err
 	}
 	return g.snapshot(ctx, from, hash, 0)
 }
 
-// obtain gives a store that holds a commit, by the cheapest fetch that works.
-func (g *gitOrigin) obtain(ctx context.Context, commit, previous plumbing.Hash) (store, error) {
-	if g.store.has(commit) {
-		return g.store, nil
-	}
-	wants := []plumbing.Hash{commit}
-	if g.store.has(previous) {
-		// No depth here: with one, the server would send the whole tree again. A
-		// merge can then pull in all of history, so the size is capped.
-		request := fetchRequest{wants: wants, haves: []plumbing.Hash{previous}, shallows: g.store.shallows, maxBytes: g.baseBytes + minStoreSlack}
-		if p, _, err := g.remote.fetch(ctx, request); err == nil && complete(g.store.with(p), commit, previous) {
-			g.store = g.store.with(p)
-			return g.store, nil
-		}
-		g.store, g.baseBytes = g.store.emptied(), 0
-	}
-	p, shallows, err := g.remote.fetch(ctx, fetchRequest{wants: wants, depth: 1})
-	if errors.Is(err, errNotAdvertised) {
-		return g.history(ctx, commit.String())
-	}
-	if err != nil {
-		return store{}, err
-	}
-	g.store, g.baseBytes = g.store.with(p), g.baseBytes+p.bytes
-	g.store.shallows = append(g.store.shallows, shallows...)
-	return g.store, nil
-}
-
-// complete checks that an incremental fetch brought all that the new commit changed.
-func complete(s store, commit, previous plumbing.Hash) bool {
-	var sides [2]*Snapshot
-	for i, hash := range []plumbing.Hash{commit, previous} {
-		found, err := s.commit(hash)
-		if err != nil {
-			return false
-		}
-		sides[i] = newSnapshot(s, Hash(found.TreeHash), "")
-	}
-	facts, err := changedFacts(sides[0], sides[1])
-	for _, fact := range facts {
-		if fact.Aspect != Content {
-			continue
-		}
-		if file, _, err := sides[0].lookup(fact.Path); err != nil || !s.has(plumbing.Hash(file.hash)) {
-			return false
-		}
-	}
-	return err == nil
-}
-
-// history fetches every branch and tag, for a commit that no ref names. It is
-// kept apart from the store, and goes when the snapshot does.
-func (g *gitOrigin) history(ctx context.Context, revision string) (store, error) {
-	p, _, err := g.remote.fetch(ctx, fetchRequest{everything: true})
-	if err != nil {
-		return store{}, err
-	}
-	whole := g.store.emptied().with(p)
-	if fullCommit.MatchString(revision) && !whole.has(plumbing.NewHash(revision)) {
-		return store{}, &revisionError{revision, "commit on any branch or tag"}
-	}
-	return whole, nil
-}
-
-func (g *gitOrigin) abbreviated(ctx context.Context, refs listing, prefix string) (*Snapshot, error) {
+func (g *gitOrigin) resolveAbbreviated(ctx context.Context, refs listing, prefix string) (*Snapshot, error) {
 	for _, tip := range refs.tips() {
 		if strings.HasPrefix(tip.String(), prefix) {
 			return g.resolve(ctx, refs, Ref{Revision: tip.String()}, nil)
 		}
 	}
-	whole, err := g.history(ctx, prefix)
+	whole, commit, err := g.searchHistory(ctx, refs, prefix)
 	if err != nil {
 		return nil, err
 	}
-	commits, err := whole.commitsWithPrefix(prefix)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(commits) == 0:
-		return nil, &revisionError{prefix, "branch, tag or commit"}
-	case len(commits) > 1:
-		return nil, fmt.Errorf("revision %q matches several commits: give more digits", prefix)
+	return g.snapshot(ctx, whole, commit, 0)
+}
+
+// obtain gives a store that holds a commit, by the cheapest fetch that works. refs is nil if they have not been listed.
+func (g *gitOrigin) obtain(ctx context.Context, refs listing, commit, previous plumbing.Hash) (store, error) {
+	if g.store.has(commit) {
+		return g.store, nil
 	}
-	return g.snapshot(ctx, whole, commits[0], 0)
+	if g.store.has(previous) {
+		if g.fetchIncrementally(ctx, commit, previous) {
+			return g.store, nil
+		}
+		g.resetStore()
+	}
+
+	// A server that refused the commit before refuses it until a ref names it.
+	_, searchedBefore := g.failedSearches.Get(commit.String())
+	if !searchedBefore || refs == nil || refs.names(commit) {
+		err := g.fetchShallow(ctx, commit)
+		if !errors.Is(err, errNotAdvertised) {
+			return g.store, err
+		}
+	}
+	whole, _, err := g.searchHistory(ctx, refs, commit.String())
+	return whole, err
+}
+
+// fetchIncrementally adds what changed since the previous commit to the store, and reports whether that worked.
+func (g *gitOrigin) fetchIncrementally(ctx context.Context, commit, previous plumbing.Hash) bool {
+	// The request has no depth, because with one the server would send the whole tree again.
+	// A merge can then pull in all of history, so the size is capped.
+	fetched, _, err := g.remote.fetch(ctx, fetchRequest{
+		wants:    []plumbing.Hash{commit},
+		haves:    []plumbing.Hash{previous},
+		shallows: g.store.shallows,
+		maxBytes: g.baseBytes + minStoreSlack,
+	})
+	if err != nil {
+		return false
+	}
+	extended := g.store.with(fetched)
+	if !hasChangedFiles(extended, commit, previous) {
+		return false
+	}
+	g.store = extended
+	return true
+}
+
+// fetchShallow adds one commit and its whole tree to the store.
+func (g *gitOrigin) fetchShallow(ctx context.Context, commit plumbing.Hash) error {
+	fetched, shallows, err := g.remote.fetch(ctx, fetchRequest{wants: []plumbing.Hash{commit}, depth: 1})
+	// A server that sends single commits says this of one that it lacks.
+	if err != nil && strings.Contains(err.Error(), "not our ref") {
+		return unknownCommit(commit.String())
+	}
+	if err != nil {
+		return err
+	}
+	g.store = g.store.with(fetched)
+	g.store.shallows = append(g.store.shallows, shallows...)
+	g.baseBytes += fetched.bytes
+	return nil
+}
+
+// hasChangedFiles checks that an incremental fetch brought all that the new commit changed.
+func hasChangedFiles(s store, commit, previous plumbing.Hash) bool {
+	newCommit, err := s.commit(commit)
+	if err != nil {
+		return false
+	}
+	oldCommit, err := s.commit(previous)
+	if err != nil {
+		return false
+	}
+
+	newTree := newSnapshot(s, Hash(newCommit.TreeHash), "")
+	oldTree := newSnapshot(s, Hash(oldCommit.TreeHash), "")
+	facts, err := changedFacts(newTree, oldTree)
+	if err != nil {
+		return false
+	}
+	for _, fact := range facts {
+		if fact.Aspect != Content {
+			continue
+		}
+		file, _, err := newTree.lookup(fact.Path)
+		if err != nil || !s.has(plumbing.Hash(file.hash)) {
+			return false
+		}
+	}
+	return true
 }
 
 func (g *gitOrigin) snapshot(ctx context.Context, from store, hash plumbing.Hash, nesting int) (*Snapshot, error) {
@@ -175,6 +198,19 @@ func (g *gitOrigin) snapshot(ctx context.Context, from store, hash plumbing.Hash
 		return nil, err
 	}
 	snapshot := newSnapshot(from.with(packs...), Hash(commit.TreeHash), commit.Hash.String())
-	snapshot.named, snapshot.defaultBranches = hash, g.defaultBranches
+	snapshot.named = hash
+	snapshot.defaultBranches = g.defaultBranches
 	return snapshot, nil
+}
+
+// resetStoreIfLarge bounds the store. Snapshots keep the packs that they need.
+func (g *gitOrigin) resetStoreIfLarge() {
+	if len(g.store.packs) >= maxPacks || g.store.bytes() > 2*g.baseBytes+minStoreSlack {
+		g.resetStore()
+	}
+}
+
+func (g *gitOrigin) resetStore() {
+	g.store = g.store.emptied()
+	g.baseBytes = 0
 }

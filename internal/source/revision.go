@@ -20,16 +20,32 @@ var (
 // listing maps a remote's full ref names, and HEAD, to peeled commits.
 type listing map[string]plumbing.Hash
 
-// These start the entries that give an annotated tag itself, and that name the default branch. No ref's name has a space.
-const tagObject, headBranch = "tag ", "HEAD refs/heads/"
+// A listing has two more kinds of entry. Their prefixes hold a space, which no ref's name can.
+const (
+	// tagObject starts the entry that gives an annotated tag itself.
+	tagObject = "tag "
+	// headBranch starts the entry that names the default branch.
+	headBranch = "HEAD refs/heads/"
+)
 
-func (l listing) defaultBranches() (names []string) {
+func (l listing) defaultBranches() []string {
+	var names []string
 	for entry := range l {
 		if name, found := strings.CutPrefix(entry, headBranch); found {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// names reports whether any ref points at the hash.
+func (l listing) names(hash plumbing.Hash) bool {
+	for _, named := range l {
+		if named == hash {
+			return true
+		}
+	}
+	return false
 }
 
 // resolve finds the commit, or the annotated tag, of a revision that names a ref or a range of tags.
@@ -83,7 +99,11 @@ func highest(constraint string, versions []string) (string, bool) {
 	}
 	var best *semver.Version
 	for _, text := range slices.Sorted(slices.Values(versions)) {
-		if version, err := semver.NewVersion(text); err == nil && wanted.Check(version) && (best == nil || !version.LessThan(best)) {
+		version, err := semver.NewVersion(text)
+		if err != nil || !wanted.Check(version) {
+			continue
+		}
+		if best == nil || !version.LessThan(best) {
 			best = version
 		}
 	}

@@ -65,14 +65,15 @@ func (g *gitOrigin) submodule(ctx context.Context, url string, commit plumbing.H
 		g.modules[url] = newGitOrigin(remote, g.store.emptied())
 	}
 	module := g.modules[url]
-	module.shed()
-	from, err := module.obtain(ctx, commit, plumbing.ZeroHash)
+	module.resetStoreIfLarge()
+	from, err := module.obtain(ctx, nil, commit, plumbing.ZeroHash)
 	if err != nil {
 		return nil, err
 	}
 	// History is kept too, or each commit to the parent would fetch it again.
 	if !module.store.has(commit) {
-		module.store, module.baseBytes = from, from.bytes()
+		module.store = from
+		module.baseBytes = from.bytes()
 	}
 	return module.snapshot(ctx, from, commit, nesting+1)
 }
