@@ -3,8 +3,6 @@
 package change
 
 import (
-	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -51,21 +49,28 @@ func (i *Item) title() string {
 }
 
 // Between gives the unified diff of two objects, of which one may be nil. It is empty if they are equal.
+// It masks the values that the redactors know, and those of the objects themselves if they are Secrets.
 func Between(before, after map[string]any, redactors ...*diff.Redactor) string {
-	sides := [2]map[string]any{readable(before), readable(after)}
-	maskSecret(sides)
-	var texts [2]string
-	for i, side := range sides {
-		if side != nil {
-			encoded, _ := yaml.Marshal(side) // It was decoded from JSON.
-			texts[i] = string(encoded)
-		}
+	own := diff.NewRedactor()
+	own.AddObject(before)
+	own.AddObject(after)
+	masker := newMasker(own.With(redactors...))
+
+	before = readable(before)
+	after = readable(after)
+	beforeText := toYAML(masker.object(before, after, "before"))
+	afterText := toYAML(masker.object(after, before, "after"))
+
+	text := udiff.Unified("a", "b", beforeText, afterText)
+	return masker.finish(strings.TrimPrefix(text, "--- a\n+++ b\n"))
+}
+
+func toYAML(object map[string]any) string {
+	if object == nil {
+		return ""
 	}
-	text := strings.TrimPrefix(udiff.Unified("a", "b", texts[0], texts[1]), "--- a\n+++ b\n")
-	for _, redactor := range append(redactors, nil) {
-		text = redactor.Text(text)
-	}
-	return text
+	encoded, _ := yaml.Marshal(object) // It was decoded from JSON.
+	return string(encoded)
 }
 
 // readable is a copy without what the server keeps, and without the annotation that repeats a whole Secret.
@@ -75,32 +80,10 @@ func readable(object map[string]any) map[string]any {
 	}
 	copied := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(diff.Content(object))}
 	annotations := copied.GetAnnotations()
-	if delete(annotations, "kubectl.kubernetes.io/last-applied-configuration"); len(annotations) == 0 {
+	delete(annotations, "kubectl.kubernetes.io/last-applied-configuration")
+	if len(annotations) == 0 {
 		annotations = nil
 	}
 	copied.SetAnnotations(annotations)
 	return copied.Object
-}
-
-// maskSecret hides each value, and still shows which ones differ.
-func maskSecret(sides [2]map[string]any) {
-	for _, field := range []string{"data", "stringData"} {
-		var values [2]map[string]any
-		for i, side := range sides {
-			values[i], _ = side[field].(map[string]any)
-		}
-		for i, side := range sides {
-			if side["kind"] != resource.Secret.Kind || side["apiVersion"] != "v1" || side[field] == nil {
-				continue
-			}
-			masked := maps.Clone(values[i])
-			for key, value := range masked {
-				masked[key] = "***"
-				if other, both := values[1-i][key]; both && fmt.Sprint(other) != fmt.Sprint(value) {
-					masked[key] = [2]string{"*** (before)", "*** (after)"}[i]
-				}
-			}
-			side[field] = masked
-		}
-	}
 }

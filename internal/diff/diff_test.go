@@ -29,6 +29,7 @@ func TestEndlessQueryIsStopped(t *testing.T) {
 	require.NoError(t, err)
 	_, err = paths.Remove(map[string]any{})
 	assert.ErrorContains(t, err, "exceeds the limit")
+	assert.ErrorIs(t, err, ErrTimeout)
 }
 
 func FuzzPointer(f *testing.F) {

@@ -18,6 +18,9 @@ const (
 	maxJQPaths  = 100_000
 )
 
+// ErrTimeout marks a jq expression that ran out of time. A busy processor can cause that, so it is worth another try.
+var ErrTimeout = fmt.Errorf("exceeds the limit of %s", jqTimeLimit)
+
 // path leads to a value that exists: a string for each key, an int for each position.
 type path []any
 
@@ -98,18 +101,25 @@ func resolvePointer(value any, pointer string) path {
 func (q query) run(object map[string]any) ([]path, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), jqTimeLimit)
 	defer cancel()
+
 	var paths []path
 	results := q.code.RunWithContext(ctx, forJQ(object))
-	for result, more := results.Next(); more; result, more = results.Next() {
-		if err, failed := result.(error); (failed && errors.Is(err, context.DeadlineExceeded)) || len(paths) > maxJQPaths {
-			return nil, fmt.Errorf("the jq path expression %q exceeds the limit of %s or %d paths: simplify it", q.text, jqTimeLimit, maxJQPaths)
+	for {
+		result, more := results.Next()
+		if !more {
+			return paths, nil
+		}
+		if err, failed := result.(error); failed && errors.Is(err, context.DeadlineExceeded) {
+			return nil, fmt.Errorf("the jq path expression %q %w: simplify it", q.text, ErrTimeout)
+		}
+		if len(paths) > maxJQPaths {
+			return nil, fmt.Errorf("the jq path expression %q exceeds the limit of %d paths: simplify it", q.text, maxJQPaths)
 		}
 		// Any other error is a step into something absent, which selects nothing.
 		if steps, isPath := result.([]any); isPath && len(steps) > 0 {
 			paths = append(paths, steps)
 		}
 	}
-	return paths, nil
 }
 
 // forJQ copies a value, with the int that gojq takes in place of int64.

@@ -2,12 +2,8 @@ package diff
 
 import (
 	"cmp"
-	"encoding/base64"
-	"encoding/json"
-	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -15,107 +11,41 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-const (
-	mask = "***"
-	// A value shorter than this is masked only where it stands alone, or it would shred ordinary words.
-	shortValue = 8
-)
+// Mask is what shows in place of a Secret's value.
+const Mask = "***"
+
+// A value shorter than this is masked only where it stands alone, or it would shred ordinary words.
+const shortValue = 8
 
 // byteList is how Go prints a []byte, and so how an API error may quote a Secret's value.
 var byteList = regexp.MustCompile(`\[\](?:uint8|byte)\{[^}]*\}`)
 
 // Redactor masks Secret values in text. A nil one masks only the credentials in URLs.
 type Redactor struct {
-	// values is ordered longest first, so that no value leaves part of another showing.
+	// values holds every spelling of every value, sorted and without repeats.
 	values []string
 }
 
 // NewRedactor makes a Redactor that knows no value yet.
 func NewRedactor() *Redactor { return &Redactor{} }
 
-// AddObject learns the values of a Secret. Other kinds are ignored.
+// AddObject learns the values of a Secret, however malformed it is. Other kinds are ignored.
 func (r *Redactor) AddObject(object map[string]any) {
-	if !isSecret(object) {
-		return
-	}
-	r.addLeaves(object["data"])
-	r.addLeaves(object["stringData"])
-	slices.SortFunc(r.values, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	r.values = slices.Compact(r.values)
-}
-
-// addLeaves takes values of the wrong type too: those are what errors quote.
-func (r *Redactor) addLeaves(value any) {
-	switch v := value.(type) {
-	case nil:
-	case map[string]any:
-		for _, item := range v {
-			r.addLeaves(item)
-		}
-	case []any:
-		for _, item := range v {
-			r.addLeaves(item)
-		}
-	default:
-		text := fmt.Sprint(v)
-		r.addSpellings(text)
-		r.addSpellings(base64.StdEncoding.EncodeToString([]byte(text)))
-		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
-			r.addSpellings(string(decoded))
-		}
+	if LooksLikeSecret(object) {
+		r.AddValues(secretValues(object)...)
 	}
 }
 
-func (r *Redactor) addSpellings(value string) {
-	if value = strings.TrimSpace(value); strings.Trim(value, "*") == "" {
-		return
+// AddValues learns values that are in no Secret yet, such as a generator's literals.
+func (r *Redactor) AddValues(values ...string) {
+	for _, value := range values {
+		r.values = appendSpellings(r.values, value)
 	}
-	asGo := strconv.Quote(value)
-	asJSON, _ := json.Marshal(value) // A string always marshals.
-	r.values = append(r.values, value, asGo[1:len(asGo)-1], string(asJSON[1:len(asJSON)-1]))
+	r.values = sortedSet(r.values)
 }
-
-// Text masks every value that the Redactor knows.
-func (r *Redactor) Text(text string) string {
-	if r != nil {
-		for _, value := range r.values {
-			text = maskValue(text, value)
-		}
-	}
-	if strings.Contains(text, "[]") {
-		text = byteList.ReplaceAllString(text, mask)
-	}
-	if strings.Contains(text, "@") {
-		text = settings.DisplayURL(text)
-	}
-	return text
-}
-
-func maskValue(text, value string) string {
-	if len(value) >= shortValue || !strings.Contains(text, value) {
-		return strings.ReplaceAll(text, value, mask)
-	}
-	var out strings.Builder
-	done := 0
-	for start := 0; ; start++ {
-		offset := strings.Index(text[start:], value)
-		if offset < 0 {
-			return out.String() + text[done:]
-		}
-		start += offset
-		before, _ := utf8.DecodeLastRuneInString(text[:start])
-		after, _ := utf8.DecodeRuneInString(text[start+len(value):])
-		if start >= done && !isWordPart(before) && !isWordPart(after) {
-			out.WriteString(text[done:start] + mask)
-			done = start + len(value)
-		}
-	}
-}
-
-func isWordPart(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // With returns a Redactor that knows the values of r and of others, any of which may be nil. It changes none of them,
-// because renders share theirs. When one of them already knows every value, that one is returned.
+// because renders share theirs. If the others add nothing, it returns the first one that is not nil.
 func (r *Redactor) With(others ...*Redactor) *Redactor {
 	combined := r
 	for _, other := range others {
@@ -124,26 +54,110 @@ func (r *Redactor) With(others ...*Redactor) *Redactor {
 		case combined == nil:
 			combined = other
 		case !combined.knowsAll(other):
-			combined = &Redactor{values: longestFirst(slices.Concat(combined.values, other.values))}
+			combined = &Redactor{values: sortedSet(slices.Concat(combined.values, other.values))}
 		}
 	}
 	return combined
 }
 
 func (r *Redactor) knowsAll(other *Redactor) bool {
+	if r == other {
+		return true
+	}
 	for _, value := range other.values {
-		if _, found := slices.BinarySearchFunc(r.values, value, compareLongestFirst); !found {
+		if _, found := slices.BinarySearch(r.values, value); !found {
 			return false
 		}
 	}
 	return true
 }
 
-func longestFirst(values []string) []string {
-	slices.SortFunc(values, compareLongestFirst)
+func sortedSet(values []string) []string {
+	slices.Sort(values)
 	return slices.Compact(values)
 }
 
-func compareLongestFirst(a, b string) int {
-	return cmp.Or(len(b)-len(a), cmp.Compare(a, b))
+// Text masks every value that the Redactor knows.
+func (r *Redactor) Text(text string) string {
+	text = r.Replace(text, func(string) string { return Mask })
+	if strings.Contains(text, "[]") {
+		text = byteList.ReplaceAllString(text, Mask)
+	}
+	if strings.Contains(text, "@") {
+		text = settings.DisplayURL(text)
+	}
+	return text
+}
+
+// span is a range of bytes in a text.
+type span struct{ start, end int }
+
+// Replace puts the result of replacement in place of each known value.
+// Values that overlap are replaced as one, so that neither leaves part of the other showing.
+func (r *Redactor) Replace(text string, replacement func(hidden string) string) string {
+	if r == nil {
+		return text
+	}
+	var spans []span
+	for _, value := range r.values {
+		spans = appendOccurrences(spans, text, value)
+	}
+	if len(spans) == 0 {
+		return text
+	}
+
+	var out strings.Builder
+	written := 0
+	for _, hidden := range mergeOverlapping(spans) {
+		out.WriteString(text[written:hidden.start])
+		out.WriteString(replacement(text[hidden.start:hidden.end]))
+		written = hidden.end
+	}
+	out.WriteString(text[written:])
+	return out.String()
+}
+
+func appendOccurrences(spans []span, text, value string) []span {
+	from := 0
+	for {
+		offset := strings.Index(text[from:], value)
+		if offset < 0 {
+			return spans
+		}
+		found := span{start: from + offset, end: from + offset + len(value)}
+		if len(value) >= shortValue || standsAlone(text, found) {
+			spans = append(spans, found)
+			from = found.end
+		} else {
+			from = found.start + 1
+		}
+	}
+}
+
+// escapeAtEnd matches an escaped line break or tab, whose letter is no part of the word after it.
+var escapeAtEnd = regexp.MustCompile(`\\[nrt]$`)
+
+func standsAlone(text string, found span) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:found.start])
+	after, _ := utf8.DecodeRuneInString(text[found.end:])
+	if isWordPart(after) {
+		return false
+	}
+	return !isWordPart(before) || escapeAtEnd.MatchString(text[max(found.start-2, 0):found.start])
+}
+
+func isWordPart(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+func mergeOverlapping(spans []span) []span {
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	merged := spans[:1]
+	for _, next := range spans[1:] {
+		last := &merged[len(merged)-1]
+		if next.start < last.end {
+			last.end = max(last.end, next.end)
+		} else {
+			merged = append(merged, next)
+		}
+	}
+	return merged
 }

@@ -76,13 +76,14 @@ func (s *session) template(r release) ([]Object, error) {
 	if err := chartutil.ProcessDependencies(loaded, r.values); err != nil {
 		return nil, fmt.Errorf("the dependencies of chart %s: %w", loaded.Name(), err)
 	}
-	s.random = s.random || mentions(loaded, r.values, usesChance)
+	s.mayBeRandom = s.mayBeRandom || mentions(loaded, r.values, usesChance)
+	s.chartValues = append(s.chartValues, r.values, loaded.Values)
 	top, err := s.topLevel(loaded, r)
 	if err != nil {
 		return nil, err
 	}
 	functions := template.FuncMap{"lookup": s.lookup}
-	if s.again {
+	if s.secondRender {
 		// Each part of the date differs, so that any format of it shows as volatile.
 		functions["now"] = func() time.Time { return time.Now().AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second) }
 	}

@@ -108,13 +108,17 @@ func (b *build) RoundTrip(request *http.Request) (*http.Response, error) {
 
 var (
 	// Kustomize reports, for each folder on the way to an error, that it is not a file.
-	folderNoise = regexp.MustCompile(`accumulation err='accumulating resources from '[^']*': [^:]*(must resolve to a file|is a directory)': |accumulating resources: `)
-	// It also quotes whole objects and patches, which may be Secrets.
+	folderNoise = regexp.MustCompile(`accumulation err='accumulating resources from '[^']*': ` +
+		`[^:]*(must resolve to a file|is a directory)': |accumulating resources: `)
+	// Kustomize quotes whole objects and patches, which may be Secrets.
 	quotedObject = regexp.MustCompile(`(?s)(map\[|\{"|\[patch: |\n).*`)
+	// Kustomize quotes a line of an env file, first as decimal bytes and then as text.
+	quotedEnvLine = regexp.MustCompile(`(?s)line \[[\d ]*\] has invalid utf8 bytes.*`)
 )
 
 func explainKustomize(err error) string {
 	message := folderNoise.ReplaceAllString(strings.ReplaceAll(err.Error(), mountPoint(0)+"/", ""), "")
+	message = quotedEnvLine.ReplaceAllString(message, "a line is not valid UTF-8")
 	if strings.Contains(message, "Secret") || strings.Contains(message, "stringData") {
 		message = quotedObject.ReplaceAllString(message, "(an object)")
 	}

@@ -38,6 +38,7 @@ func (b *build) inflateCharts(dir string, k *types.Kustomization) error {
 		}
 		name := fmt.Sprintf(".helm-chart-%d.yaml", i)
 		b.served[path.Join(dir, name)] = stream
+		b.chartOutputs = append(b.chartOutputs, stream)
 		k.Resources = append(k.Resources, name)
 	}
 	k.HelmCharts, k.HelmGlobals = nil, nil
@@ -67,7 +68,7 @@ func (b *build) inflate(dir, home string, chart types.HelmChart) ([]Object, erro
 		r.files, err = b.openChart(chart.Repo, chart.Name, chart.Version)
 	}
 	if err == nil {
-		r.values, err = b.chartValues(dir, r, chart)
+		r.values, err = b.helmChartValues(dir, r, chart)
 	}
 	if err != nil {
 		return nil, err
@@ -75,7 +76,7 @@ func (b *build) inflate(dir, home string, chart types.HelmChart) ([]Object, erro
 	return b.template(r)
 }
 
-func (b *build) chartValues(dir string, r release, chart types.HelmChart) (values map[string]any, err error) {
+func (b *build) helmChartValues(dir string, r release, chart types.HelmChart) (values map[string]any, err error) {
 	switch {
 	case chart.ValuesMerge == "replace" && len(chart.ValuesInline) > 0:
 	case chart.ValuesFile != "":

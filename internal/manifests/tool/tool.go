@@ -31,9 +31,10 @@ type Job struct {
 // Object is one rendered object, as the tool gave it.
 type Object struct {
 	JSON []byte
-	// Source is the index of its source, and File its file, where that is known.
+	// Source is the index of its source.
 	Source int
-	File   string
+	// File is where it came from, if that is known.
+	File string
 	// Volatile lists, as JSON pointers, the fields that differ between two
 	// renders of the same inputs, such as a random password.
 	Volatile []string
@@ -58,8 +59,15 @@ type session struct {
 	output  Output
 	trees   map[source.Ref]*tree
 	lookups map[Query]Answer
-	// random is set by a chart whose output may differ between renders, and again during the render that finds out.
-	random, again bool
+
+	// mayBeRandom is set by a chart whose output may differ between renders.
+	mayBeRandom bool
+	// secondRender is set during the render that finds out where it differs.
+	secondRender bool
+
+	// chartValues and chartOutputs are kept so that an error can be cleared of the Secret values in them.
+	chartValues  []map[string]any
+	chartOutputs [][]byte
 }
 
 // Run renders every source of a Job.
@@ -72,7 +80,8 @@ func Run(job Job, host Host) (output Output) {
 		}
 	}()
 	if err := s.renderAll(); err != nil {
-		s.output.Objects, s.output.Error = nil, err.Error()
+		s.output.Objects = nil
+		s.output.Error = s.redact(err.Error())
 	}
 	return s.output
 }
@@ -80,12 +89,8 @@ func Run(job Job, host Host) (output Output) {
 var refName = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
 
 func (s *session) renderAll() error {
-	named := map[string]bool{}
-	for _, spec := range s.Sources {
-		if spec.Ref != "" && s.Multiple && (named[spec.Ref] || !refName.MatchString(spec.Ref)) {
-			return fmt.Errorf("ref %q must be unique, and hold only letters, digits, _ and -", spec.Ref)
-		}
-		named[spec.Ref] = true
+	if err := s.checkRefNames(); err != nil {
+		return err
 	}
 	size := 0
 	s.output.Types = make([]v1alpha1.SourceType, len(s.Sources))
@@ -93,11 +98,14 @@ func (s *session) renderAll() error {
 		objects, err := s.renderAndCompare(i)
 		if err != nil && s.Multiple {
 			return fmt.Errorf("source %d: %w", i+1, err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
+
 		for _, object := range objects {
-			if size += len(object.JSON); size > maxOutputBytes {
+			size += len(object.JSON)
+			if size > maxOutputBytes {
 				return fmt.Errorf("the output exceeds the limit of %d MiB: split the app", maxOutputBytes>>20)
 			}
 			object.Source = i
@@ -107,25 +115,43 @@ func (s *session) renderAll() error {
 	return nil
 }
 
+func (s *session) checkRefNames() error {
+	if !s.Multiple {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, spec := range s.Sources {
+		if spec.Ref != "" && (seen[spec.Ref] || !refName.MatchString(spec.Ref)) {
+			return fmt.Errorf("ref %q must be unique, and hold only letters, digits, _ and -", spec.Ref)
+		}
+		seen[spec.Ref] = true
+	}
+	return nil
+}
+
+// renderAndCompare renders a source. If its output may be random, a second render shows which fields are.
 func (s *session) renderAndCompare(index int) ([]Object, error) {
-	s.random, s.again = false, false
+	s.mayBeRandom = false
+	s.secondRender = false
 	objects, err := s.renderSource(index)
-	if err != nil || !s.random {
+	if err != nil || !s.mayBeRandom {
 		return objects, err
 	}
-	s.again = true
+
+	s.secondRender = true
 	second, err := s.renderSource(index)
 	if err != nil {
 		return nil, err
 	}
 	if len(second) != len(objects) {
-		return nil, errors.New("the chart gives a different number of objects each time: make its conditions independent of chance and time")
+		return nil, errors.New("the chart gives a different number of objects each time: " +
+			"make its conditions independent of chance and time")
 	}
 	return objects, markVolatile(objects, second)
 }
 
 func (s *session) warn(format string, args ...any) {
-	if !s.again {
+	if !s.secondRender {
 		s.output.Warnings = append(s.output.Warnings, fmt.Sprintf(format, args...))
 	}
 }

@@ -39,10 +39,34 @@ func (s *session) download(url string) ([]byte, error) {
 
 func (t *tree) ask(topic Topic, name string) (*Answer, error) {
 	question := Question{Topic: topic, Tree: t.number, Path: name}
-	if t.answers[question] == nil {
-		t.answers[question] = new(t.host(question))
+	answer := t.answers[question]
+	if answer == nil {
+		answer = new(t.host(question))
+		t.answers[question] = answer
 	}
-	return t.answers[question], t.answers[question].err()
+	return answer, answer.err()
+}
+
+// filesRead returns the content of the files that the render has read so far, by path.
+func (t *tree) filesRead() map[string][]byte {
+	contents := map[string][]byte{}
+	for question, answer := range t.answers {
+		if question.Topic == AskRead {
+			contents[question.Path] = answer.Data
+		}
+	}
+	return contents
+}
+
+// contentIfRead asks the Host nothing, so that it adds nothing to the read set.
+func (t *tree) contentIfRead(name string) []byte {
+	if resolved := t.answers[Question{Topic: AskStat, Tree: t.number, Path: name}]; resolved != nil {
+		name = resolved.Text
+	}
+	if answer := t.answers[Question{Topic: AskRead, Tree: t.number, Path: name}]; answer != nil {
+		return answer.Data
+	}
+	return nil
 }
 
 // resolve gives the path that links lead to.

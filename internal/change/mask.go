@@ -1,0 +1,114 @@
+package change
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+
+	"github.com/flotilla-cd/flotilla/internal/diff"
+)
+
+const placeholderFormat = "FLOTILLAMASK%dX"
+
+var placeholderPattern = regexp.MustCompile(`FLOTILLAMASK\d+X`)
+
+// masker hides values in two objects before they are written as YAML, which would quote, fold and indent them.
+// Each value first becomes a placeholder of its own, so that the diff still shows a change from one to another.
+type masker struct {
+	redactor     *diff.Redactor
+	placeholders map[string]string
+}
+
+func newMasker(redactor *diff.Redactor) *masker {
+	return &masker{redactor: redactor, placeholders: map[string]string{}}
+}
+
+// object returns a masked copy of one side of a diff. The side's name marks the Secret values that differ in other.
+func (m *masker) object(object, other map[string]any, side string) map[string]any {
+	if object == nil {
+		return nil
+	}
+	isSecret := diff.LooksLikeSecret(object)
+	masked := make(map[string]any, len(object))
+	for field, value := range object {
+		switch {
+		case field == "apiVersion" || field == "kind":
+			masked[field] = value
+		case isSecret && diff.HoldsSecretValues(field):
+			masked[field] = m.secretField(value, other[field], side)
+		default:
+			masked[field] = m.value(value)
+		}
+	}
+	return masked
+}
+
+// secretField hides every value of a field such as data, and keeps the keys.
+func (m *masker) secretField(field, otherField any, side string) any {
+	entries, isMap := field.(map[string]any)
+	if !isMap {
+		return secretMask(field, otherField, side)
+	}
+	otherEntries, _ := otherField.(map[string]any)
+	masked := make(map[string]any, len(entries))
+	for key, value := range entries {
+		masked[m.text(key)] = secretMask(value, otherEntries[key], side)
+	}
+	return masked
+}
+
+func secretMask(value, other any, side string) string {
+	if other == nil || reflect.DeepEqual(value, other) {
+		return diff.Mask
+	}
+	return diff.Mask + " (" + side + ")"
+}
+
+func (m *masker) value(value any) any {
+	switch v := value.(type) {
+	case nil:
+		return nil
+	case string:
+		return m.text(v)
+	case map[string]any:
+		if v == nil {
+			return nil
+		}
+		masked := make(map[string]any, len(v))
+		for key, item := range v {
+			masked[m.text(key)] = m.value(item)
+		}
+		return masked
+	case []any:
+		masked := make([]any, len(v))
+		for i, item := range v {
+			masked[i] = m.value(item)
+		}
+		return masked
+	}
+	// A number can be a Secret's value too.
+	printed := fmt.Sprint(value)
+	if masked := m.text(printed); masked != printed {
+		return masked
+	}
+	return value
+}
+
+func (m *masker) text(text string) string {
+	return m.redactor.Replace(text, m.placeholder)
+}
+
+func (m *masker) placeholder(hidden string) string {
+	if _, exists := m.placeholders[hidden]; !exists {
+		m.placeholders[hidden] = fmt.Sprintf(placeholderFormat, len(m.placeholders))
+	}
+	return m.placeholders[hidden]
+}
+
+// finish turns the placeholders in a diff into masks, and hides the credentials in URLs.
+func (m *masker) finish(text string) string {
+	if len(m.placeholders) > 0 {
+		text = placeholderPattern.ReplaceAllString(text, diff.Mask)
+	}
+	return diff.NewRedactor().Text(text)
+}
