@@ -25,7 +25,8 @@ type host struct {
 	trees     []*source.Snapshot
 	consulted consulted
 	redactor  *diff.Redactor
-	// Both outrank whatever the tool made of them.
+
+	// A fetch that is under way, or a cluster's failure, is reported in place of the error that the tool made of it.
 	pending    bool
 	clusterErr error
 }
@@ -34,105 +35,84 @@ func newHost(ctx context.Context, request *Request, recorder *readset.Recorder) 
 	return &host{ctx: ctx, request: request, recorder: recorder, redactor: diff.NewRedactor()}
 }
 
-// consulted is what a render learned from places other than files.
-type consulted struct {
-	capabilities *Capabilities
-	lookups      []lookup
-	repositories []repository
-}
-
-type lookup struct {
-	query   Query
-	version string
-}
-
-// repository is one that a source pulled in: how it was named, and what that came to.
-type repository struct {
-	named, url string
-	permitted  bool
-}
-
-func (c *consulted) holds(ctx context.Context, request *Request) bool {
-	if c.capabilities != nil {
-		now, err := request.Cluster.Capabilities(ctx)
-		if err != nil || now.KubeVersion != c.capabilities.KubeVersion || !slices.Equal(now.APIVersions, c.capabilities.APIVersions) {
-			return false
-		}
-	}
-	for _, l := range c.lookups {
-		if version, err := request.Cluster.LookupVersion(ctx, l.query); err != nil || version != l.version {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(c.repositories, func(r repository) bool { return request.repository(r.named) != r })
-}
-
-func (r *Request) repository(named string) repository {
-	url := named
-	if alias, isAlias := strings.CutPrefix(named, "@"); isAlias {
-		url, _ = r.Settings.RepositoryURL(alias, r.Project)
-	}
-	return repository{named: named, url: url, permitted: r.PermitRepository(url) == nil}
-}
-
-func (h *host) answer(question tool.Question) (answer tool.Answer) {
+func (h *host) answer(question tool.Question) tool.Answer {
+	var answer tool.Answer
 	var err error
 	switch question.Topic {
 	case tool.AskOpen:
 		answer.Tree, err = h.open(*question.Ref)
 	case tool.AskCapabilities:
-		var capabilities Capabilities
-		if capabilities, err = h.request.Cluster.Capabilities(h.ctx); err != nil {
-			h.clusterErr = err
-		}
-		answer.Capabilities, h.consulted.capabilities = &capabilities, &capabilities
+		answer.Capabilities, err = h.capabilities()
 	case tool.AskLookup:
 		answer.Data, err = h.lookup(*question.Query)
 	default:
 		answer, err = readTree(h.trees[question.Tree], question)
+		if errors.Is(err, fs.ErrNotExist) {
+			return tool.Answer{Error: err.Error(), Absent: true}
+		}
 	}
 	if err != nil {
-		return tool.Answer{Error: err.Error(), Absent: question.Topic < tool.AskOpen && errors.Is(err, fs.ErrNotExist)}
+		return tool.Answer{Error: err.Error()}
 	}
 	return answer
 }
 
-func readTree(tree *source.Snapshot, question tool.Question) (answer tool.Answer, err error) {
+func (h *host) capabilities() (*Capabilities, error) {
+	capabilities, err := h.request.Cluster.Capabilities(h.ctx)
+	if err != nil {
+		h.clusterErr = err
+	}
+	h.consulted.capabilities = &capabilities
+	return &capabilities, err
+}
+
+func readTree(tree *source.Snapshot, question tool.Question) (tool.Answer, error) {
 	switch question.Topic {
 	case tool.AskStat:
-		var info fs.FileInfo
-		answer.Text, info, err = tree.Resolve(question.Path)
-		answer.IsDir = err == nil && info.IsDir()
-	case tool.AskRead:
-		answer.Data, err = tree.ReadFile(question.Path)
-	case tool.AskList:
-		var entries []fs.DirEntry
-		entries, err = tree.ReadDir(question.Path)
-		for _, entry := range entries {
-			answer.Entries = append(answer.Entries, tool.Entry{Name: entry.Name(), Type: entry.Type()})
+		resolved, info, err := tree.Resolve(question.Path)
+		if err != nil {
+			return tool.Answer{}, err
 		}
-	default:
-		answer.Text = tree.Revision()
+		return tool.Answer{Text: resolved, IsDir: info.IsDir()}, nil
+	case tool.AskRead:
+		data, err := tree.ReadFile(question.Path)
+		return tool.Answer{Data: data}, err
+	case tool.AskList:
+		entries, err := tree.ReadDir(question.Path)
+		listing := make([]tool.Entry, len(entries))
+		for i, entry := range entries {
+			listing[i] = tool.Entry{Name: entry.Name(), Type: entry.Type()}
+		}
+		return tool.Answer{Entries: listing}, err
 	}
-	return answer, err
+	return tool.Answer{Text: tree.Revision()}, nil
 }
 
 // open lends no credentials to a repository that the project does not permit. A public one still works.
 func (h *host) open(ref source.Ref) (int, error) {
 	if !slices.Contains(h.request.Refs(), ref) {
 		pulled := h.request.repository(ref.URL)
-		if h.consulted.repositories = append(h.consulted.repositories, pulled); pulled.url == "" {
+		h.consulted.repositories = append(h.consulted.repositories, pulled)
+		if pulled.url == "" {
 			return 0, fmt.Errorf("no repository Secret has the name %q: add one, or give the URL", strings.TrimPrefix(ref.URL, "@"))
 		}
-		ref.URL, ref.Project, ref.Anonymous = pulled.url, h.request.Project, !pulled.permitted
+		ref.URL = pulled.url
+		ref.Project = h.request.Project
+		ref.Anonymous = !pulled.permitted
 	}
+
 	snapshot, err := h.recorder.Snapshot(h.ctx, ref)
-	h.pending = h.pending || errors.Is(err, source.ErrPending)
+	if errors.Is(err, source.ErrPending) {
+		h.pending = true
+	}
 	if err != nil && ref.Anonymous {
 		return 0, fmt.Errorf("%w (no credentials were offered, because %w)", err, h.request.PermitRepository(ref.URL))
 	}
+	if err != nil {
+		return 0, err
+	}
 	h.trees = append(h.trees, snapshot)
-	return len(h.trees) - 1, err
+	return len(h.trees) - 1, nil
 }
 
 func (h *host) lookup(query Query) ([]byte, error) {
@@ -144,15 +124,36 @@ func (h *host) lookup(query Query) ([]byte, error) {
 		h.clusterErr = fmt.Errorf("the chart's lookup of %s %s/%s: %w", query.Kind, query.Namespace, query.Name, err)
 		return nil, err
 	}
-	h.consulted.lookups = append(h.consulted.lookups, lookup{query, version})
-	// A chart's error may quote what it found.
-	var found map[string]any
-	if query.Kind == "Secret" && json.Unmarshal(data, &found) == nil {
-		items, _ := found["items"].([]any)
-		for _, item := range append(items, found) {
-			secret, _ := item.(map[string]any)
-			h.redactor.AddObject(secret)
-		}
+	h.consulted.lookups = append(h.consulted.lookups, lookup{query: query, version: version})
+	if query.Kind == "Secret" {
+		h.learnSecrets(data)
 	}
 	return data, nil
+}
+
+// learnSecrets takes a Secret or a list of them, because a chart's error may quote what it looked up.
+func (h *host) learnSecrets(data []byte) {
+	var found map[string]any
+	if err := json.Unmarshal(data, &found); err != nil {
+		return
+	}
+	h.redactor.AddObject(found)
+	items, _ := found["items"].([]any)
+	for _, item := range items {
+		secret, _ := item.(map[string]any)
+		h.redactor.AddObject(secret)
+	}
+}
+
+// openAll opens every source before a worker is taken, so that all are recorded and fetched together.
+// It returns source.ErrPending if any is still being fetched, and otherwise the first error.
+func (h *host) openAll(refs []source.Ref) error {
+	var failure error
+	for _, ref := range refs {
+		_, err := h.recorder.Snapshot(h.ctx, ref)
+		if failure == nil || errors.Is(err, source.ErrPending) {
+			failure = err
+		}
+	}
+	return failure
 }

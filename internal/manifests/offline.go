@@ -38,12 +38,18 @@ func (OfflineCluster) LookupVersion(context.Context, Query) (string, error) { re
 var clusterScoped = strings.Fields(`APIService CertificateSigningRequest ClusterRole ClusterRoleBinding ComponentStatus CSIDriver
 	CSINode CustomResourceDefinition DeviceClass FlowSchema IngressClass IPAddress MutatingWebhookConfiguration Namespace Node
 	PersistentVolume PriorityClass PriorityLevelConfiguration ResourceSlice RuntimeClass ServiceCIDR StorageClass
-	ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttachment VolumeAttributesClass`)
+	ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration
+	VolumeAttachment VolumeAttributesClass`)
 
 // Scope reports whether a kind is namespaced, if it is built in.
 func (c OfflineCluster) Scope(kind schema.GroupKind) (namespaced, known bool) {
-	known = slices.ContainsFunc(c.APIVersions, func(api string) bool {
-		return strings.HasSuffix(api, "/"+kind.Kind) && strings.HasPrefix(api, cmp.Or(kind.Group, "v1")+"/")
-	})
-	return known && !slices.Contains(clusterScoped, kind.Kind), known
+	// An entry is group/version/Kind, or v1/Kind in the core group.
+	prefix := cmp.Or(kind.Group, "v1") + "/"
+	suffix := "/" + kind.Kind
+	for _, api := range c.APIVersions {
+		if strings.HasPrefix(api, prefix) && strings.HasSuffix(api, suffix) {
+			return !slices.Contains(clusterScoped, kind.Kind), true
+		}
+	}
+	return false, false
 }

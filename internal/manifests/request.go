@@ -58,12 +58,17 @@ func (r *Request) Refs() []source.Ref {
 	refs := make([]source.Ref, len(r.Sources))
 	for i, s := range r.Sources {
 		refs[i] = source.Ref{
-			URL: s.RepoURL, Revision: s.TargetRevision, TagPrefix: s.TagPrefix, Chart: s.Chart, Project: r.Project,
+			URL:             s.RepoURL,
+			Revision:        s.TargetRevision,
+			TagPrefix:       s.TagPrefix,
+			Chart:           s.Chart,
+			Project:         r.Project,
 			PassCredentials: s.Helm != nil && s.Helm.PassCredentials,
 		}
 		if i < len(r.Revisions) && r.Revisions[i] != "" {
 			refs[i].Revision = r.Revisions[i]
 		}
+		// A source that only lends its files to the others has no use for a tag prefix.
 		if s.Path == "" && s.Chart == "" {
 			refs[i].TagPrefix = ""
 		}

@@ -13,7 +13,7 @@ type Host func(Question) Answer
 // Topic is what a Question is about.
 type Topic uint8
 
-// The topics. Those from AskOpen on may have to wait for the network.
+// The topics. Those before AskOpen are about a tree that has been opened.
 const (
 	AskStat Topic = iota
 	AskRead

@@ -42,19 +42,28 @@ func RunIfAsked() {
 	if err != nil {
 		return
 	}
+
 	// The libraries log values, which may be secrets.
 	log.SetOutput(io.Discard)
-	// Their warnings would also crowd out the runtime's last words, which tell the parent why a worker died.
+	// Their warnings would also crowd out the runtime's report of a crash, which tells the parent why a worker died.
 	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
 		// Collecting the old file would close its descriptor.
 		defer runtime.KeepAlive(os.Stderr)
 		os.Stderr = null
 	}
-	debug.SetMemoryLimit(memory * 3 / 4)
-	debug.SetMaxStack(int(memory / 8))
-	limit := uint64(memory)                                                             //nolint:gosec // The parent gives a positive number.
-	_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: limit, Max: limit}) // A lower limit may be in force.
-	serve(pipe(3), pipe(4))
+
+	limitMemory(memory)
+	serve(pipe(jobsDescriptor), pipe(repliesDescriptor))
+}
+
+// limitMemory makes the collector work harder near the limit, and the kernel refuse memory beyond it.
+func limitMemory(limit int64) {
+	debug.SetMemoryLimit(limit * 3 / 4)
+	debug.SetMaxStack(int(limit / 8))
+
+	data := uint64(limit) //nolint:gosec // The parent gives a positive number.
+	// The call fails if a lower limit is already in force.
+	_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: data, Max: data})
 }
 
 // pipe waits in Go's poller. A blocking read would cost a thread switch for every file that a render asks for.
@@ -70,32 +79,45 @@ func cpuTime() time.Duration {
 }
 
 func serve(in io.Reader, out io.Writer) {
-	// Reading on a goroutine of its own ends even an endless render when the parent dies.
 	incoming := make(chan toWorker)
-	go func() {
-		for decoder := gob.NewDecoder(bufio.NewReader(in)); ; {
-			var message toWorker
-			if decoder.Decode(&message) != nil {
-				os.Exit(0)
-			}
-			incoming <- message
-		}
-	}()
+	go receive(in, incoming)
+
 	encoder := gob.NewEncoder(out)
 	send := func(message toParent) {
-		if encoder.Encode(message) != nil {
+		if err := encoder.Encode(message); err != nil {
 			os.Exit(1)
 		}
 	}
+	askParent := func(question tool.Question) tool.Answer {
+		send(toParent{Question: question})
+		reply := <-incoming
+		return reply.Answer
+	}
+
 	for message := range incoming {
 		var job tool.Job
-		if json.Unmarshal(message.Job, &job) != nil {
+		if err := json.Unmarshal(message.Job, &job); err != nil {
 			os.Exit(1)
 		}
-		output := tool.Run(job, func(question tool.Question) tool.Answer {
-			send(toParent{Question: question})
-			return (<-incoming).Answer
-		})
+		output := tool.Run(job, askParent)
 		send(toParent{Done: true, Output: output, CPU: cpuTime()})
 	}
 }
+
+// receive runs on a goroutine of its own, so that even an endless render ends when the parent dies.
+func receive(in io.Reader, incoming chan<- toWorker) {
+	decoder := gob.NewDecoder(bufio.NewReader(in))
+	for {
+		var message toWorker
+		if err := decoder.Decode(&message); err != nil {
+			os.Exit(0)
+		}
+		incoming <- message
+	}
+}
+
+// The parent passes its pipes as the first descriptors after standard error.
+const (
+	jobsDescriptor    = 3
+	repliesDescriptor = 4
+)

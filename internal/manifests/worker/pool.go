@@ -41,7 +41,8 @@ type Pool struct {
 
 // NewPool makes a Pool with no process yet.
 func NewPool(limits Limits) *Pool {
-	return &Pool{limits: limits, slots: slots.New(min(runtime.GOMAXPROCS(0), maxWorkers), maxSlowRenders, slowRender)}
+	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
+	return &Pool{limits: limits, slots: slots.New(workers, maxSlowRenders, slowRender)}
 }
 
 // Run renders a tool.Job, given as JSON. An error says that the worker died.
@@ -49,51 +50,66 @@ func (p *Pool) Run(ctx context.Context, job []byte, host tool.Host) (tool.Output
 	if err := p.slots.Take(ctx); err != nil {
 		return tool.Output{}, fmt.Errorf("%w: %w", ErrLost, err)
 	}
-	defer p.slots.Hold()()
-	worker, err := p.take()
-	if err != nil {
-		return tool.Output{}, fmt.Errorf("%w: %w", ErrLost, err)
+	release := p.slots.Hold()
+	defer release()
+
+	worker := p.takeIdle()
+	if worker == nil {
+		started, err := start(p.limits)
+		if err != nil {
+			return tool.Output{}, fmt.Errorf("%w: %w", ErrLost, err)
+		}
+		worker = started
 	}
+
 	output, err := worker.run(ctx, job, host)
-	if err == nil && output.Tainted {
+	if err != nil {
+		return tool.Output{}, err
+	}
+	// A kill can cross the worker's last message. The next app's render must not inherit that.
+	if output.Tainted || worker.killed.Load() {
 		worker.stop()
-	} else if err == nil {
-		p.put(worker)
+	} else {
+		p.putIdle(worker)
 	}
-	return output, err
+	return output, nil
 }
 
-func (p *Pool) take() (*process, error) {
+// takeIdle returns the worker that was used last, or nil if none is idle.
+func (p *Pool) takeIdle() *process {
 	p.mu.Lock()
-	if last := len(p.idle) - 1; last >= 0 {
-		worker := p.idle[last]
-		p.idle = p.idle[:last]
-		worker.retire.Stop()
-		p.mu.Unlock()
-		return worker, nil
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return nil
 	}
-	p.mu.Unlock()
-	return start(p.limits)
+	worker := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	worker.idleTimer.Stop()
+	return worker
 }
 
-func (p *Pool) put(worker *process) {
+func (p *Pool) putIdle(worker *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, worker)
-	worker.retire = time.AfterFunc(idleLife, func() { p.stopIdle(func(other *process) bool { return other == worker }) })
+	worker.idleTimer = time.AfterFunc(idleLife, func() { p.stopIfIdle(worker) })
+}
+
+func (p *Pool) stopIfIdle(worker *process) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if i := slices.Index(p.idle, worker); i >= 0 {
+		p.idle = slices.Delete(p.idle, i, i+1)
+		worker.stop()
+	}
 }
 
 // Close ends the idle workers.
-func (p *Pool) Close() { p.stopIdle(func(*process) bool { return true }) }
-
-func (p *Pool) stopIdle(selected func(*process) bool) {
+func (p *Pool) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.idle = slices.DeleteFunc(p.idle, func(worker *process) bool {
-		if selected(worker) {
-			worker.stop()
-			return true
-		}
-		return false
-	})
+	for _, worker := range p.idle {
+		worker.stop()
+	}
+	p.idle = nil
 }

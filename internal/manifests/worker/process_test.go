@@ -39,3 +39,25 @@ func TestAWorkerThatIsNotToBlameIsLost(t *testing.T) {
 		})
 	}
 }
+
+func TestTheHostsTimeIsNotChargedToTheWorker(t *testing.T) {
+	const limit = 3 * time.Second
+	worker, err := start(Limits{Time: limit, MemoryBytes: 1 << 30})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer worker.stop()
+
+	// The read stands for one that waits for a busy disk, or for the lock of a pack.
+	slowRead := func(question tool.Question) tool.Answer {
+		if question.Topic == tool.AskOpen {
+			return tool.Answer{}
+		}
+		time.Sleep(limit + time.Second)
+		return tool.Answer{Error: "absent", Absent: true}
+	}
+	output, err := worker.run(t.Context(), []byte(`{"Sources": [{"path": "app"}], "Refs": [{}]}`), slowRead)
+	if err != nil || !output.NoPath {
+		t.Errorf("got %+v and %v, want the render's own answer", output, err)
+	}
+}
