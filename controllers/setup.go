@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/manifests/worker"
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -75,8 +76,11 @@ func (l Limits) render() manifests.Limits {
 	}
 }
 
-// RunWorkerIfAsked does not return if the process was started to render.
-func RunWorkerIfAsked() { worker.RunIfAsked() }
+// RunWorkerIfAsked does not return if the process was started to render, or to run health checks.
+func RunWorkerIfAsked() {
+	worker.RunIfAsked()
+	health.RunWorkerIfAsked()
+}
 
 // Setup adds the controllers, their readiness check and the webhook server to
 // a manager. They keep a cache of their own, and act only while it leads.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/manifests/worker"
 )
 
@@ -28,6 +29,7 @@ var release string
 // Main runs the command that the process's arguments name, and gives its exit code.
 func Main() int {
 	worker.RunIfAsked()
+	health.RunWorkerIfAsked()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// A second signal ends the process at once.

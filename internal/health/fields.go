@@ -53,6 +53,7 @@ func (f fields) isTrue() bool { return f.text("status") == "True" }
 
 func (f fields) explanation() string { return cmp.Or(f.text("message"), f.text("reason")) }
 
-func (f fields) stale() bool {
+// statusIsStale reports whether the object's controller has yet to see its latest spec.
+func (f fields) statusIsStale() bool {
 	return f.number("status.observedGeneration") < f.number("metadata.generation")
 }

@@ -3,10 +3,13 @@
 package health
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/diff"
@@ -32,7 +35,7 @@ func Worse(a, b v1alpha1.HealthStatusCode) v1alpha1.HealthStatusCode {
 // Checker is safe for concurrent use.
 type Checker struct {
 	// scripts is in order of priority.
-	scripts []*script
+	scripts []*Script
 }
 
 // NewChecker takes the scripts of argocd-cm, and those of --health-checks, which yield to them.
@@ -40,26 +43,19 @@ func NewChecker(configured, bundled map[string]settings.HealthScript) *Checker {
 	return &Checker{scripts: slices.Concat(newScripts(configured), newScripts(bundled))}
 }
 
-// Check assesses an object. An error comes with the status Unknown.
-func (c *Checker) Check(object *unstructured.Unstructured) (Status, error) {
+// Unchecked is the health of an object whose script has yet to run.
+var Unchecked = progressing("waiting for its health check")
+
+// Assess gives an object's health without running Lua, so it is always quick.
+// If a script decides, Assess gives Unchecked and that script, for the caller to run.
+func (c *Checker) Assess(object *unstructured.Unstructured) (Status, *Script) {
 	if object.GetDeletionTimestamp() != nil && !slices.Contains(object.GetFinalizers(), v1alpha1.FinalizerHook) {
 		return progressing("it is being deleted"), nil
 	}
-	kind := object.GroupVersionKind()
-	name := kind.Kind
-	if kind.Group != "" {
-		name = kind.Group + "/" + kind.Kind
-	}
-	for _, s := range c.scripts {
-		if s.pattern != "*/*" && !settings.MatchGlob(s.pattern, name) {
-			continue
-		}
-		status, err := s.run(object.Object)
-		if err != nil {
-			err = fmt.Errorf("correct the health script for %s: %w", s.pattern, err)
-			return Status{Status: v1alpha1.HealthUnknown, Message: err.Error()}, err
-		}
-		return status, nil
+
+	name := kindName(object.GroupVersionKind().GroupKind())
+	if script := c.scriptNamed(name); script != nil {
+		return Unchecked, script
 	}
 	if rule, found := rules[name]; found {
 		return rule(object.Object), nil
@@ -68,6 +64,41 @@ func (c *Checker) Check(object *unstructured.Unstructured) (Status, error) {
 		return Status{}, nil
 	}
 	return customResource(object.Object), nil
+}
+
+// Check assesses an object, and runs its script if it has one. An error comes with the status Unknown.
+func (c *Checker) Check(object *unstructured.Unstructured) (Status, error) {
+	status, script := c.Assess(object)
+	if script == nil {
+		return status, nil
+	}
+	content, err := json.Marshal(object.Object)
+	if err != nil {
+		return unknown(err.Error()), err
+	}
+	return script.Run(context.Background(), content)
+}
+
+// ScriptFor gives the script that checks objects of a kind, or nil.
+func (c *Checker) ScriptFor(kind schema.GroupKind) *Script {
+	return c.scriptNamed(kindName(kind))
+}
+
+func (c *Checker) scriptNamed(name string) *Script {
+	for _, script := range c.scripts {
+		if script.pattern == "*/*" || settings.MatchGlob(script.pattern, name) {
+			return script
+		}
+	}
+	return nil
+}
+
+// kindName spells a kind as the keys of rules and scripts do.
+func kindName(kind schema.GroupKind) string {
+	if kind.Group == "" {
+		return kind.Kind
+	}
+	return kind.Group + "/" + kind.Kind
 }
 
 var healthy = Status{Status: v1alpha1.HealthHealthy}
@@ -82,4 +113,8 @@ func degraded(message string) Status {
 
 func suspended(message string) Status {
 	return Status{Status: v1alpha1.HealthSuspended, Message: message}
+}
+
+func unknown(message string) Status {
+	return Status{Status: v1alpha1.HealthUnknown, Message: message}
 }

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -11,6 +12,11 @@ import (
 
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
+
+func TestMain(m *testing.M) {
+	RunWorkerIfAsked()
+	os.Exit(m.Run())
+}
 
 // object makes one of generation 2 from a kind, such as "apps/v1 Deployment", and its other fields.
 func object(t *testing.T, kind, fields string) *unstructured.Unstructured {

@@ -1,13 +1,8 @@
 package health
 
-import (
-	"slices"
-	"strings"
+import "slices"
 
-	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/diff"
-)
-
+// rules holds the built-in checks, by group and kind.
 var rules = map[string]func(fields) Status{
 	"Pod":                                 pod,
 	"Service":                             service,
@@ -27,7 +22,7 @@ var rules = map[string]func(fields) Status{
 	"argoproj.io/ApplicationSet":          applicationSet,
 	"flotilla.dev/AppsSource":             appsSource,
 
-	"apiextensions.k8s.io/CustomResourceDefinition": definition,
+	"apiextensions.k8s.io/CustomResourceDefinition": customResourceDefinition,
 }
 
 func service(f fields) Status {
@@ -53,7 +48,7 @@ func volumeClaim(f fields) Status {
 	case "Lost":
 		return degraded("its volume is lost")
 	}
-	return Status{Status: v1alpha1.HealthUnknown}
+	return unknown("")
 }
 
 var scalingFailures = []string{
@@ -93,13 +88,16 @@ func apiService(f fields) Status {
 	return healthy
 }
 
-func definition(f fields) Status {
-	names, established, structure := f.condition("NamesAccepted"), f.condition("Established"), f.condition("NonStructuralSchema")
+func customResourceDefinition(f fields) Status {
+	names := f.condition("NamesAccepted")
+	established := f.condition("Established")
+	nonStructural := f.condition("NonStructuralSchema")
+
 	switch {
 	case names.text("status") == "False":
 		return degraded(names.explanation())
-	case structure.isTrue():
-		return degraded(structure.explanation())
+	case nonStructural.isTrue():
+		return degraded(nonStructural.explanation())
 	case established == nil, established.text("reason") == "Installing", f.condition("Terminating").isTrue():
 		return progressing("waiting for the API server to serve it")
 	case !established.isTrue():
@@ -117,76 +115,19 @@ func workflow(f fields) Status {
 	case "Failed", "Error":
 		return degraded(f.text("status.message"))
 	}
-	return Status{Status: v1alpha1.HealthUnknown, Message: f.text("status.message")}
-}
-
-// application trusts a child's own health only once that describes its current spec.
-func application(f fields) Status {
-	for _, condition := range f.list("status.conditions") {
-		if strings.HasSuffix(condition.text("type"), "Error") {
-			return degraded(condition.text("message"))
-		}
-	}
-	if !f.has("status.health.status") || !comparedToSpec(f) {
-		return unobserved
-	}
-	automated := f.has("spec.syncPolicy.automated") && f.get("spec.syncPolicy.automated.enabled") != false
-	own := v1alpha1.HealthStatusCode(f.text("status.health.status"))
-	if own != v1alpha1.HealthDegraded && (f.has("operation") || (automated && own == v1alpha1.HealthMissing)) {
-		return progressing("waiting for the Application to sync")
-	}
-	return Status{Status: own}
-}
-
-func comparedToSpec(f fields) bool {
-	source := "source"
-	if len(f.list("spec.sources")) > 0 {
-		source = "sources"
-	}
-	return diff.Equivalent(f.get("spec."+source), f.get("status.sync.comparedTo."+source)) &&
-		diff.Equivalent(f.get("spec.destination"), f.get("status.sync.comparedTo.destination"))
-}
-
-// OfChild is how a child's health counts in its parent's: one that has yet to be deployed is on its way.
-func OfChild(code v1alpha1.HealthStatusCode) v1alpha1.HealthStatusCode {
-	if code == "" || code == v1alpha1.HealthMissing || code == v1alpha1.HealthUnknown {
-		return v1alpha1.HealthProgressing
-	}
-	return code
-}
-
-func appsSource(f fields) Status {
-	if f.number("status.observedGeneration") < f.number("metadata.generation") {
-		return unobserved
-	}
-	return Status{Status: OfChild(v1alpha1.HealthStatusCode(f.text("status.health.status"))), Message: f.text("status.health.message")}
-}
-
-// applicationSet is as healthy as the set itself and the worst of its children.
-func applicationSet(f fields) Status {
-	switch own := v1alpha1.HealthStatusCode(f.text("status.health.status")); own {
-	case "", v1alpha1.HealthUnknown:
-		return unobserved
-	case v1alpha1.HealthHealthy:
-	default:
-		return Status{Status: own, Message: f.text("status.health.message")}
-	}
-	worst := healthy
-	for _, app := range f.list("status.resources") {
-		code := OfChild(v1alpha1.HealthStatusCode(app.text("health.status")))
-		if Worse(worst.Status, code) != worst.Status {
-			worst = Status{Status: code, Message: "Application " + app.text("name") + " is " + string(code)}
-		}
-	}
-	return worst
+	return unknown(f.text("status.message"))
 }
 
 func customResource(f fields) Status {
-	ready, stalled := f.condition("Ready"), f.condition("Stalled")
+	ready := f.condition("Ready")
+	stalled := f.condition("Stalled")
+
 	// Some operators report the generation as a string or a hash, which says nothing.
 	_, reportsGeneration := f.get("status.observedGeneration").(int64)
+	readyIsStale := ready.has("observedGeneration") && ready.number("observedGeneration") < f.number("metadata.generation")
+
 	switch {
-	case reportsGeneration && f.stale(), ready.has("observedGeneration") && ready.number("observedGeneration") < f.number("metadata.generation"):
+	case reportsGeneration && f.statusIsStale(), readyIsStale:
 		return unobserved
 	case stalled.isTrue():
 		return degraded(stalled.explanation())

@@ -1,19 +1,18 @@
 package health
 
-import (
-	"strings"
-
-	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-)
+import "strings"
 
 var unobserved = progressing("waiting for its controller to observe the change")
 
 func deployment(f fields) Status {
-	wanted, updated := f.number("spec.replicas"), f.number("status.updatedReplicas")
-	switch progress := f.condition("Progressing"); {
+	wanted := f.number("spec.replicas")
+	updated := f.number("status.updatedReplicas")
+	progress := f.condition("Progressing")
+
+	switch {
 	case f.get("spec.paused") == true:
 		return suspended("the Deployment is paused")
-	case f.stale():
+	case f.statusIsStale():
 		return unobserved
 	case progress.text("reason") == "ProgressDeadlineExceeded":
 		return degraded("the rollout exceeded its progress deadline")
@@ -28,10 +27,11 @@ func deployment(f fields) Status {
 }
 
 func statefulSet(f fields) Status {
-	wanted, updated := f.number("spec.replicas"), f.number("status.updatedReplicas")
+	wanted := f.number("spec.replicas")
+	updated := f.number("status.updatedReplicas")
 	const rolling = "spec.updateStrategy.rollingUpdate"
 	switch {
-	case f.stale():
+	case f.statusIsStale():
 		return unobserved
 	case f.number("status.readyReplicas") < wanted:
 		return progressing("%d of %d replicas are ready", f.number("status.readyReplicas"), wanted)
@@ -49,7 +49,7 @@ func daemonSet(f fields) Status {
 	wanted := f.number("status.desiredNumberScheduled")
 	done := min(f.number("status.updatedNumberScheduled"), f.number("status.numberAvailable"))
 	switch {
-	case f.stale():
+	case f.statusIsStale():
 		return unobserved
 	case f.text("spec.updateStrategy.type") != "OnDelete" && done < wanted:
 		return progressing("%d of %d Pods are updated and available", done, wanted)
@@ -58,8 +58,9 @@ func daemonSet(f fields) Status {
 }
 
 func replicaSet(f fields) Status {
-	switch failure := f.condition("ReplicaFailure"); {
-	case f.stale():
+	failure := f.condition("ReplicaFailure")
+	switch {
+	case f.statusIsStale():
 		return unobserved
 	case failure.isTrue():
 		return degraded(failure.explanation())
@@ -70,7 +71,10 @@ func replicaSet(f fields) Status {
 }
 
 func job(f fields) Status {
-	switch failed, paused := f.condition("Failed"), f.condition("Suspended"); {
+	failed := f.condition("Failed")
+	paused := f.condition("Suspended")
+
+	switch {
 	case failed != nil:
 		return degraded(failed.explanation())
 	case paused.isTrue():
@@ -83,7 +87,9 @@ func job(f fields) Status {
 
 func cronJob(f fields) Status {
 	// Both are RFC 3339 in UTC, which sorts as text.
-	succeeded, scheduled := f.text("status.lastSuccessfulTime"), f.text("status.lastScheduleTime")
+	succeeded := f.text("status.lastSuccessfulTime")
+	scheduled := f.text("status.lastScheduleTime")
+
 	switch {
 	case !f.has("status"):
 		return progressing("waiting for the CronJob's status")
@@ -98,12 +104,14 @@ func pod(f fields) Status {
 	var crashed bool
 	for _, container := range f.list("status.containerStatuses") {
 		reason := container.text("state.waiting.reason")
-		if restarts && (strings.HasPrefix(reason, "Err") || strings.HasSuffix(reason, "Error") || strings.HasSuffix(reason, "BackOff")) {
+		if restarts && isContainerFailure(reason) {
 			return degraded("container " + container.text("name") + ": " + reason)
 		}
 		crashed = crashed || container.has("lastState.terminated")
 	}
-	switch phase := f.text("status.phase"); {
+
+	phase := f.text("status.phase")
+	switch {
 	case phase == "Succeeded", phase == "Running" && restarts && f.condition("Ready").isTrue():
 		return healthy
 	case phase == "Failed":
@@ -113,5 +121,10 @@ func pod(f fields) Status {
 	case phase == "Running", phase == "Pending":
 		return progressing("the Pod is %s", phase)
 	}
-	return Status{Status: v1alpha1.HealthUnknown, Message: f.text("status.message")}
+	return unknown(f.text("status.message"))
+}
+
+// isContainerFailure tells a reason such as ErrImagePull or CrashLoopBackOff from one such as ContainerCreating.
+func isContainerFailure(reason string) bool {
+	return strings.HasPrefix(reason, "Err") || strings.HasSuffix(reason, "Error") || strings.HasSuffix(reason, "BackOff")
 }
