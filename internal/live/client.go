@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -24,44 +25,63 @@ import (
 // requestTimeout is longer than an admission webhook may take.
 const requestTimeout = 45 * time.Second
 
+// client makes the requests to one API server.
 type client struct {
 	server    string
 	rest      *rest.RESTClient
 	discovery *discovery.DiscoveryClient
+	transport *monitoredTransport
 }
 
 func newClient(target settings.Cluster, options Options) (*client, error) {
 	config, err := restConfig(target, options.Local)
-	var c *client
-	if err == nil {
-		config.Wrap(options.WrapTransport)
-		c, err = clientFor(config)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("cluster Secret %q: %w", target.Secret, err)
 	}
-	c.server = target.Server
+	config.Wrap(options.WrapTransport)
+
+	c, err := clientFor(target.Server, config)
+	if err != nil {
+		return nil, fmt.Errorf("cluster Secret %q: %w", target.Secret, err)
+	}
 	return c, nil
 }
 
-func clientFor(config *rest.Config) (*client, error) {
-	// The number of apps at work bounds the load, and the API server's Retry-After is obeyed.
-	config.QPS, config.RateLimiter, config.Timeout, config.UserAgent = -1, nil, 0, "flotilla"
+func clientFor(server string, config *rest.Config) (*client, error) {
+	// There is no rate limit: the number of apps at work bounds the load, and the API server's Retry-After is obeyed.
+	config.QPS = -1
+	config.RateLimiter = nil
+	config.Timeout = 0
+	config.UserAgent = "flotilla"
 	config.ContentConfig = rest.ContentConfig{ContentType: "application/json", NegotiatedSerializer: scheme.Codecs.WithoutConversion()}
-	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
+	config.WarningHandler = nil
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+
+	monitored := monitor(config)
 	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, err
 	}
-	// Credentials are added to every request, so a redirect would carry them to another host.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	c := &client{}
-	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: transport, CheckRedirect: stay}); err != nil {
+
+	httpClient := &http.Client{Transport: transport, CheckRedirect: refuseRedirect}
+	restClient, err := rest.UnversionedRESTClientForConfigAndClient(config, httpClient)
+	if err != nil {
 		return nil, err
 	}
-	c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, &http.Client{Transport: transport, CheckRedirect: stay, Timeout: requestTimeout})
-	return c, err
+
+	// Discovery takes no context, so its client needs a timeout.
+	timedClient := &http.Client{Transport: transport, CheckRedirect: refuseRedirect, Timeout: requestTimeout}
+	discoveryClient, err := discovery.NewDiscoveryClientForConfigAndClient(config, timedClient)
+	if err != nil {
+		return nil, err
+	}
+	return &client{server: server, rest: restClient, discovery: discoveryClient, transport: monitored}, nil
 }
+
+// refuseRedirect keeps the credentials, which are added to every request, from going to another host.
+func refuseRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
+func (c *client) closeIdleConnections() { utilnet.CloseIdleConnectionsFor(c.transport) }
 
 // endpoint is where one version of a kind is served.
 type endpoint struct {
@@ -75,7 +95,11 @@ func (c *client) request(verb string, at endpoint, namespace, name string) *rest
 	if at.Group == "" {
 		root = "/api"
 	}
-	request := c.rest.Verb(verb).AbsPath(path.Join(root, at.Group, at.Version)).NamespaceIfScoped(namespace, at.namespaced && namespace != "").Resource(at.resource)
+
+	request := c.rest.Verb(verb).
+		AbsPath(path.Join(root, at.Group, at.Version)).
+		NamespaceIfScoped(namespace, at.namespaced && namespace != "").
+		Resource(at.resource)
 	if name != "" {
 		request.Name(name)
 	}
@@ -83,19 +107,21 @@ func (c *client) request(verb string, at endpoint, namespace, name string) *rest
 }
 
 func (c *client) do(ctx context.Context, request *rest.Request) (*unstructured.Unstructured, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	if err := request.Error(); err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
+
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil {
-		return nil, c.explain(err)
+		return nil, c.classify(err)
 	}
+
 	body, _ := result.Raw()
 	reply := &unstructured.Unstructured{}
 	if err := utiljson.Unmarshal(body, &reply.Object); err != nil {
-		return nil, c.explain(errors.New("its reply is not JSON"))
+		return nil, c.unreachable("its reply is not JSON")
 	}
 	return reply, nil
 }
@@ -107,19 +133,25 @@ func (e *UnreachableError) Error() string {
 	return fmt.Sprintf("cluster %s is unreachable, and will be tried again: %s", e.Server, e.Cause)
 }
 
+func (c *client) unreachable(cause string) error {
+	return &UnreachableError{Server: c.server, Cause: cause}
+}
+
 // localPort changes with each attempt, and so would change the status each time.
 var localPort = regexp.MustCompile(`\S+:\d+->`)
 
-func (c *client) explain(err error) error {
+// classify keeps the API server's verdict on a request, and makes any other error an UnreachableError.
+func (c *client) classify(err error) error {
+	if apierrors.IsUnauthorized(err) {
+		return c.unreachable("it refuses the credentials: check those in the cluster's Secret")
+	}
 	var status apierrors.APIStatus
-	switch {
-	case apierrors.IsUnauthorized(err):
-		return &UnreachableError{c.server, "it refuses the credentials: check those in the cluster's Secret"}
-	case errors.As(err, &status) && !apierrors.IsTooManyRequests(err):
+	if errors.As(err, &status) && !apierrors.IsTooManyRequests(err) {
 		return err
 	}
+
 	if wrapped, isWrapped := errors.AsType[*url.Error](err); isWrapped {
 		err = wrapped.Err
 	}
-	return &UnreachableError{c.server, localPort.ReplaceAllString(err.Error(), "")}
+	return c.unreachable(localPort.ReplaceAllString(err.Error(), ""))
 }

@@ -20,68 +20,89 @@ type cluster struct {
 	profile profile
 	health  *health.Checker
 	wakeApp func(types.NamespacedName)
-	// checked is the settings for which profile was last found right. Clusters guards it.
-	checked *settings.Settings
 	// rediscover asks for discovery to run again.
 	rediscover chan struct{}
 
-	mu sync.Mutex
-	discovered
-	kinds map[schema.GroupKind]*kindCache
+	// Clusters guards these two. checkedAgainst is the settings for which profile was last found right.
+	key            connectionKey
+	checkedAgainst *settings.Settings
+
+	// mu guards the rest, with the kinds' caches and the views.
+	mu        sync.Mutex
+	discovery discoveryState
+	kinds     map[schema.GroupKind]*kindCache
 	// views is by instance name, and owned lists the objects whose marker gives that name.
 	views map[string]*View
 	owned index[string, resource.Key]
-	// interested lists who asked about a key. One with no name stands for a list.
+	// interested lists the views that asked about a key. A key with no name stands for a list.
 	interested index[resource.Key, *View]
-	// autoscalers lists those that target a workload.
+	// autoscalers lists the autoscalers that target a workload.
 	autoscalers index[resource.Key, resource.Key]
 }
 
 func startCluster(ctx context.Context, client *client, p profile, checker *health.Checker, wake func(types.NamespacedName)) *cluster {
 	c := &cluster{
-		client: client, profile: p, health: checker, wakeApp: wake, rediscover: make(chan struct{}, 1),
-		discovered: discovered{err: ErrPending, missing: map[schema.GroupVersionKind]int{}},
-		kinds:      map[schema.GroupKind]*kindCache{}, views: map[string]*View{},
-		owned: index[string, resource.Key]{}, interested: index[resource.Key, *View]{}, autoscalers: index[resource.Key, resource.Key]{},
+		client:      client,
+		profile:     p,
+		health:      checker,
+		wakeApp:     wake,
+		rediscover:  make(chan struct{}, 1),
+		discovery:   discoveryState{err: ErrPending, missing: map[schema.GroupVersionKind]int{}},
+		kinds:       map[schema.GroupKind]*kindCache{},
+		views:       map[string]*View{},
+		owned:       index[string, resource.Key]{},
+		interested:  index[resource.Key, *View]{},
+		autoscalers: index[resource.Key, resource.Key]{},
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
+	context.AfterFunc(c.ctx, client.closeIdleConnections)
 	go c.keepDiscovering()
 	return c
 }
 
-// changed keeps the indexes right, and wakes whom it concerns, except the app that made the change.
-func (c *cluster) changed(before, after *Object, writer *View) {
+// objectChanged keeps the indexes right, and wakes the apps concerned. Either object may be nil.
+// writer is the view whose own write made the change, if any.
+func (c *cluster) objectChanged(before, after *Object, writer *View) {
 	if before != nil && after != nil && before.State == after.State {
 		return
 	}
+
 	if before != nil {
 		c.owned.remove(before.Marker.Owner(), before.Key)
-		if before.GroupKind() == resource.Autoscaler {
-			c.autoscalers.remove(*before.Subject, before.Key)
+		if workload := before.scaleTarget(); workload != nil {
+			c.autoscalers.remove(*workload, before.Key)
 		}
-		c.notify(before, writer)
+		c.wakeDependents(before, writer)
 	}
+
 	if after != nil {
 		if owner := after.Marker.Owner(); owner != "" {
 			c.owned.add(owner, after.Key)
 		}
-		if after.GroupKind() == resource.Autoscaler {
-			c.autoscalers.add(*after.Subject, after.Key)
+		if workload := after.scaleTarget(); workload != nil {
+			c.autoscalers.add(*workload, after.Key)
 		}
-		c.notify(after, writer)
+		c.wakeDependents(after, writer)
 	}
 }
 
-func (c *cluster) notify(o *Object, writer *View) {
+// wakeDependents wakes the app that owns an object, and those that asked about it or listed it.
+func (c *cluster) wakeDependents(o *Object, writer *View) {
 	wake := func(view *View) {
+		// The writer knows of its change, but its render does not.
 		if view != nil && (view != writer || view.looksUp) {
 			c.wakeApp(view.app)
 		}
 	}
 	wake(c.views[o.Marker.Owner()])
-	keys := []resource.Key{o.Key, resource.NewKey(o.GroupKind(), o.Namespace, ""), resource.NewKey(o.GroupKind(), "", "")}
-	if o.GroupKind() == resource.Autoscaler {
-		keys = append(keys, *o.Subject)
+
+	keys := []resource.Key{
+		o.Key,
+		resource.NewKey(o.GroupKind(), o.Namespace, ""),
+		resource.NewKey(o.GroupKind(), "", ""),
+	}
+	if workload := o.scaleTarget(); workload != nil {
+		keys = append(keys, *workload)
 	}
 	for _, key := range keys {
 		for _, view := range c.interested[key].all() {
@@ -90,11 +111,20 @@ func (c *cluster) notify(o *Object, writer *View) {
 	}
 }
 
-func (c *cluster) object(key resource.Key) *Object {
-	if k := c.kinds[key.GroupKind()]; k != nil {
-		if s := k.shardFor(key.Namespace); s != nil {
-			return s.objects[placeOf(key)]
-		}
+// shardOf gives nil if no watch covers the key.
+func (c *cluster) shardOf(key resource.Key) *shard {
+	cache := c.kinds[key.GroupKind()]
+	if cache == nil {
+		return nil
 	}
-	return nil
+	return cache.shardFor(key.Namespace)
+}
+
+// object gives nil if the object is absent, or no watch covers it.
+func (c *cluster) object(key resource.Key) *Object {
+	s := c.shardOf(key)
+	if s == nil {
+		return nil
+	}
+	return s.objects[nameOf(key)]
 }

@@ -1,12 +1,17 @@
 // Package live knows what is in each cluster. It keeps one watch for each kind
 // in use, and reduces each object on arrival to its identity, owner, health and
 // digests. Nothing here waits for a cluster unless it is asked to make a request.
+//
+// Clusters holds the connections, and gives each app a View of its own. A
+// reflector keeps one shard of a kindCache current. Lua health checks run apart
+// from the watches, in each kind's checkQueue.
 package live
 
 import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -17,7 +22,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-// ErrPending says that the cluster has yet to answer. The asker is woken when it does.
+// ErrPending says that the cluster has yet to answer. The app that asked is woken when it does.
 var ErrPending = errors.New("waiting for the cluster")
 
 // Options configures Clusters.
@@ -29,7 +34,7 @@ type Options struct {
 	// WrapTransport, if set, wraps every cluster's connection. An error from
 	// the wrapper reaches the caller as an *UnreachableError.
 	WrapTransport transport.WrapperFunc
-	// Wake must not block.
+	// Wake asks for an app to be reconciled. It must not block.
 	Wake func(app types.NamespacedName)
 }
 
@@ -38,14 +43,12 @@ type Clusters struct {
 	ctx     context.Context
 	options Options
 
-	mu       sync.Mutex
-	byServer map[string]*cluster
+	mu          sync.Mutex
+	connections map[connectionKey]*cluster
 }
 
-// NewClusters makes Clusters whose watches last until the context ends.
-func NewClusters(ctx context.Context, options Options) *Clusters {
-	return &Clusters{ctx: ctx, options: options, byServer: map[string]*cluster{}}
-}
+// connectionKey includes the Secret, because two Secrets may give one server different credentials.
+type connectionKey struct{ secret, server string }
 
 // profile is all that a connection and its reduced objects depend on.
 type profile struct {
@@ -55,16 +58,24 @@ type profile struct {
 	Scripts    map[string]settings.HealthScript
 }
 
+// NewClusters makes Clusters whose watches last until the context ends.
+func NewClusters(ctx context.Context, options Options) *Clusters {
+	return &Clusters{ctx: ctx, options: options, connections: map[connectionKey]*cluster{}}
+}
+
 // View gives an app's view of its destination. It gives back previous, which
 // may be nil, if that is still the right one, and otherwise closes it.
-func (c *Clusters) View(app types.NamespacedName, instance string, target settings.Cluster, current *settings.Settings, previous *View) (*View, error) {
+func (c *Clusters) View(
+	app types.NamespacedName, instance string, target settings.Cluster, current *settings.Settings, previous *View,
+) (*View, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+
 	found, err := c.connect(target, current)
-	if previous != nil && previous.cluster == found {
-		return previous, nil
-	}
 	if previous != nil {
+		if previous.cluster == found {
+			return previous, nil
+		}
 		c.close(previous)
 	}
 	if err != nil {
@@ -77,22 +88,36 @@ func (c *Clusters) connect(target settings.Cluster, current *settings.Settings) 
 	if target.Err != nil {
 		return nil, target.Err
 	}
-	existing := c.byServer[target.Server]
-	if existing != nil && existing.checked == current {
+
+	key := connectionKey{secret: target.Secret, server: target.Server}
+	existing := c.connections[key]
+	// A command may narrow the namespaces, so the settings alone do not vouch for those.
+	if existing != nil && existing.checkedAgainst == current && slices.Equal(existing.profile.Namespaces, target.Namespaces) {
 		return existing, nil
 	}
-	wanted := profile{target.Config, target.Namespaces, current.Config.Tracking, current.Config.Resources.HealthScripts}
+
+	wanted := profile{
+		Config:     target.Config,
+		Namespaces: target.Namespaces,
+		Tracking:   current.Config.Tracking,
+		Scripts:    current.Config.Resources.HealthScripts,
+	}
 	if existing != nil && reflect.DeepEqual(existing.profile, wanted) {
-		existing.checked = current
+		existing.checkedAgainst = current
 		return existing, nil
 	}
+
 	client, err := newClient(target, c.options)
 	if err != nil {
 		return nil, err
 	}
-	// The one that it replaces stops when its last view has moved over.
-	created := startCluster(c.ctx, client, wanted, health.NewChecker(wanted.Scripts, c.options.HealthScripts), c.options.Wake)
-	created.checked, c.byServer[target.Server] = current, created
+	checker := health.NewChecker(wanted.Scripts, c.options.HealthScripts)
+	created := startCluster(c.ctx, client, wanted, checker, c.options.Wake)
+	created.key = key
+	created.checkedAgainst = current
+
+	// The connection that this one replaces stops when its last view has moved over.
+	c.connections[key] = created
 	return created, nil
 }
 
@@ -106,10 +131,14 @@ func (c *Clusters) Close(view *View) {
 }
 
 func (c *Clusters) close(view *View) {
-	if closed := view.cluster; closed.removeView(view) {
-		closed.stop()
-		if c.byServer[closed.client.server] == closed {
-			delete(c.byServer, closed.client.server)
-		}
+	connection := view.cluster
+	remaining := connection.removeView(view)
+	if remaining > 0 {
+		return
+	}
+
+	connection.stop()
+	if c.connections[connection.key] == connection {
+		delete(c.connections, connection.key)
 	}
 }

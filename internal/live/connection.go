@@ -1,7 +1,6 @@
 package live
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,62 +17,112 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
+// restConfig turns a cluster's Secret into a config that the caller may change.
 func restConfig(target settings.Cluster, local *rest.Config) (*rest.Config, error) {
-	c := target.Config
 	if target.Server == v1alpha1.InClusterServer {
-		if c.BearerToken == "" && c.Username == "" {
-			return rest.CopyConfig(local), nil
-		}
-		config := rest.AnonymousClientConfig(local)
-		config.BearerToken, config.Username, config.Password = c.BearerToken, c.Username, c.Password
-		return config, nil
+		return localConfig(target.Config, local), nil
 	}
+	return remoteConfig(target.Server, target.Config)
+}
+
+// localConfig uses the controller's own credentials, unless the Secret has some.
+func localConfig(secret settings.ClusterConfig, local *rest.Config) *rest.Config {
+	if secret.BearerToken == "" && secret.Username == "" {
+		return rest.CopyConfig(local)
+	}
+	config := rest.AnonymousClientConfig(local)
+	setCredentials(config, secret)
+	return config
+}
+
+func remoteConfig(server string, secret settings.ClusterConfig) (*rest.Config, error) {
 	config := &rest.Config{
-		Host: target.Server, DisableCompression: c.DisableCompression, ExecProvider: credentialPlugin(c),
+		Host:               server,
+		DisableCompression: secret.DisableCompression,
 		TLSClientConfig: rest.TLSClientConfig{
-			Insecure: c.TLS.Insecure, ServerName: c.TLS.ServerName, CAData: c.TLS.CAData, CertData: c.TLS.CertData, KeyData: c.TLS.KeyData,
+			Insecure:   secret.TLS.Insecure,
+			ServerName: secret.TLS.ServerName,
+			CertData:   secret.TLS.CertData,
+			KeyData:    secret.TLS.KeyData,
 		},
 	}
-	if c.TLS.Insecure {
-		config.CAData = nil
+	// client-go refuses a config that has both.
+	if !secret.TLS.Insecure {
+		config.CAData = secret.TLS.CAData
 	}
-	if c.ProxyURL != "" {
-		proxy, err := url.Parse(c.ProxyURL)
+
+	if secret.ProxyURL != "" {
+		proxy, err := url.Parse(secret.ProxyURL)
 		if err != nil || proxy.Host == "" {
 			return nil, errors.New("proxyUrl must be a URL, such as http://proxy.example.com:3128")
 		}
 		config.Proxy = http.ProxyURL(proxy)
 	}
-	if plugin := config.ExecProvider; plugin == nil {
-		config.BearerToken, config.Username, config.Password = c.BearerToken, c.Username, c.Password
-	} else if _, err := exec.LookPath(plugin.Command); err != nil {
+
+	plugin := credentialPlugin(secret)
+	if plugin == nil {
+		setCredentials(config, secret)
+		return config, nil
+	}
+	if _, err := exec.LookPath(plugin.Command); err != nil {
 		return nil, fmt.Errorf("the helper program %q is missing: add it to the controller's image. %s", plugin.Command, plugin.InstallHint)
 	}
+	config.ExecProvider = plugin
 	return config, nil
 }
 
-func credentialPlugin(c settings.ClusterConfig) *clientcmd.ExecConfig {
-	plugin := &clientcmd.ExecConfig{APIVersion: "client.authentication.k8s.io/v1beta1", InteractiveMode: clientcmd.NeverExecInteractiveMode}
+func setCredentials(config *rest.Config, secret settings.ClusterConfig) {
+	config.BearerToken = secret.BearerToken
+	config.Username = secret.Username
+	config.Password = secret.Password
+}
+
+const defaultPluginAPIVersion = "client.authentication.k8s.io/v1beta1"
+
+// credentialPlugin gives nil if the Secret names none.
+func credentialPlugin(secret settings.ClusterConfig) *clientcmd.ExecConfig {
 	switch {
-	case c.AWS != nil:
-		plugin.Command, plugin.Args = "argocd-k8s-auth", []string{"aws", "--cluster-name", c.AWS.ClusterName}
-		if c.AWS.RoleARN != "" {
-			plugin.Args = append(plugin.Args, "--role-arn", c.AWS.RoleARN)
-		}
-		if c.AWS.Profile != "" {
-			plugin.Args = append(plugin.Args, "--profile", c.AWS.Profile)
-		}
-	case c.Exec != nil:
-		plugin.Command, plugin.Args, plugin.APIVersion = c.Exec.Command, c.Exec.Args, cmp.Or(c.Exec.APIVersion, plugin.APIVersion)
-		plugin.InstallHint, plugin.ProvideClusterInfo = c.Exec.InstallHint, c.Exec.ProvideClusterInfo
-		for _, name := range slices.Sorted(maps.Keys(c.Exec.Env)) {
-			plugin.Env = append(plugin.Env, clientcmd.ExecEnvVar{Name: name, Value: c.Exec.Env[name]})
-		}
-		if len(c.Exec.Config) > 0 {
-			plugin.Config = &runtime.Unknown{Raw: c.Exec.Config, ContentType: runtime.ContentTypeJSON}
-		}
-	default:
-		return nil
+	case secret.AWS != nil:
+		return awsPlugin(secret.AWS)
+	case secret.Exec != nil:
+		return execPlugin(secret.Exec)
+	}
+	return nil
+}
+
+func awsPlugin(aws *settings.AWSConfig) *clientcmd.ExecConfig {
+	args := []string{"aws", "--cluster-name", aws.ClusterName}
+	if aws.RoleARN != "" {
+		args = append(args, "--role-arn", aws.RoleARN)
+	}
+	if aws.Profile != "" {
+		args = append(args, "--profile", aws.Profile)
+	}
+	return &clientcmd.ExecConfig{
+		APIVersion:      defaultPluginAPIVersion,
+		Command:         "argocd-k8s-auth",
+		Args:            args,
+		InteractiveMode: clientcmd.NeverExecInteractiveMode,
+	}
+}
+
+func execPlugin(given *settings.ExecConfig) *clientcmd.ExecConfig {
+	plugin := &clientcmd.ExecConfig{
+		APIVersion:         given.APIVersion,
+		Command:            given.Command,
+		Args:               given.Args,
+		InstallHint:        given.InstallHint,
+		ProvideClusterInfo: given.ProvideClusterInfo,
+		InteractiveMode:    clientcmd.NeverExecInteractiveMode,
+	}
+	if plugin.APIVersion == "" {
+		plugin.APIVersion = defaultPluginAPIVersion
+	}
+	for _, name := range slices.Sorted(maps.Keys(given.Env)) {
+		plugin.Env = append(plugin.Env, clientcmd.ExecEnvVar{Name: name, Value: given.Env[name]})
+	}
+	if len(given.Config) > 0 {
+		plugin.Config = &runtime.Unknown{Raw: given.Config, ContentType: runtime.ContentTypeJSON}
 	}
 	return plugin
 }

@@ -9,6 +9,7 @@ import (
 // index maps a key to a set that mostly has one member, which then costs no map of its own.
 type index[K, V comparable] map[K]members[V]
 
+// members is a slice until it outgrows that, and then a set.
 type members[V comparable] struct {
 	few  []V
 	many sets.Set[V]
@@ -28,7 +29,9 @@ func (x index[K, V]) add(key K, value V) {
 		m.many.Insert(value)
 		return
 	}
-	if m.few = append(without(m.few, value), value); len(m.few) > maxFew {
+
+	m.few = append(without(m.few, value), value)
+	if len(m.few) > maxFew {
 		m = members[V]{many: sets.New(m.few...)}
 	}
 	x[key] = m
@@ -37,7 +40,9 @@ func (x index[K, V]) add(key K, value V) {
 func (x index[K, V]) remove(key K, value V) {
 	m := x[key]
 	delete(m.many, value)
-	if m.few = without(m.few, value); len(m.few)+len(m.many) == 0 {
+	m.few = without(m.few, value)
+
+	if len(m.few)+len(m.many) == 0 {
 		delete(x, key)
 	} else {
 		x[key] = m

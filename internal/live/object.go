@@ -1,16 +1,10 @@
 package live
 
 import (
-	"slices"
 	"strconv"
-	"unique"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -42,6 +36,9 @@ type Object struct {
 	Children int
 	// Paused is set on a paused Application, and PausedByUs if a sync applied that annotation.
 	Paused, PausedByUs bool
+
+	// unchecked says that the kind's Lua check has yet to run on this resource version.
+	unchecked bool
 }
 
 // State is the part of an Object whose change wakes its apps.
@@ -50,69 +47,22 @@ type State struct {
 	// Content digests all but the status, and Applied the fields that Flotilla owns.
 	Content, Applied diff.Digest
 	Health           health.Status
-	// BadScript says that Health is the failure of a Lua check.
+	// BadScript says that Health is the failure of a Lua check, or of reading the object.
 	BadScript   bool
 	Terminating bool
 }
 
-var noDirectives = &resource.Directives{}
-
-func intern(text string) string { return unique.Make(text).Value() }
-
-func (c *cluster) reduce(whole *unstructured.Unstructured) *Object {
-	kind, annotations := whole.GroupVersionKind(), whole.GetAnnotations()
-	o := &Object{
-		Key:     resource.Key{Group: intern(kind.Group), Kind: intern(kind.Kind), Namespace: intern(whole.GetNamespace()), Name: whole.GetName()},
-		State:   State{UID: whole.GetUID(), Content: diff.Sum(diff.Content(whole.Object)), Terminating: whole.GetDeletionTimestamp() != nil},
-		Version: intern(kind.Version), ResourceVersion: whole.GetResourceVersion(), Directives: noDirectives,
-		HasOwner: len(whole.GetOwnerReferences()) > 0, ConfinedTo: annotations[v1alpha1.AnnotationConfinedTo],
-		HookRun: annotations[v1alpha1.AnnotationHookRun], HookFinalizer: slices.Contains(whole.GetFinalizers(), v1alpha1.FinalizerHook),
+// scaleTarget gives the workload that an autoscaler targets, and nil for any other object.
+func (o *Object) scaleTarget() *resource.Key {
+	if o.GroupKind() != resource.Autoscaler {
+		return nil
 	}
-	o.Marker = resource.ReadMarker(c.profile.Tracking, o.Key, whole.GetLabels(), annotations)
-	if directives := resource.ReadDirectives(annotations); !directives.IsZero() {
-		o.Directives = &directives
-	}
-	if applied, isApplied := diff.Applied(whole.Object, resource.FieldManager); isApplied {
-		o.Applied = diff.Sum(applied)
-		_, o.PausedByUs, _ = unstructured.NestedFieldNoCopy(applied, "metadata", "annotations", v1alpha1.AnnotationPaused)
-	}
-	var err error
-	o.Health, err = c.health.Check(whole)
-	o.BadScript = err != nil
-	o.readManagers(whole)
-	o.readSubject(whole)
-	return o
+	return o.Subject
 }
 
-func (o *Object) readManagers(whole *unstructured.Unstructured) {
-	var latest string
-	for _, entry := range diff.Managers(whole.Object) {
-		if entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == "" {
-			o.Updaters = append(o.Updaters, intern(entry.Manager))
-		}
-		if entry.Manager != resource.FieldManager && entry.Subresource != "status" && entry.Time >= latest {
-			o.LastEditor, latest = intern(entry.Manager), entry.Time
-		}
-	}
-}
-
-func (o *Object) readSubject(whole *unstructured.Unstructured) {
-	text := func(path ...string) string {
-		value, _, _ := unstructured.NestedString(whole.Object, path...)
-		return value
-	}
-	switch o.GroupKind() {
-	case resource.Autoscaler:
-		kind := schema.FromAPIVersionAndKind(text("spec", "scaleTargetRef", "apiVersion"), text("spec", "scaleTargetRef", "kind"))
-		o.Subject = new(resource.NewKey(kind.GroupKind(), o.Namespace, text("spec", "scaleTargetRef", "name")))
-	case resource.CRD:
-		o.Subject = &resource.Key{Group: text("spec", "group"), Kind: text("spec", "names", "kind")}
-	case resource.Application:
-		o.Paused = text("metadata", "annotations", v1alpha1.AnnotationPaused) == "true"
-	case resource.Set, resource.AppsSource:
-		count, _, _ := unstructured.NestedInt64(whole.Object, "status", "resourcesCount")
-		o.Children = int(count)
-	}
+// sameContent reports whether two states of an object differ in no more than their status.
+func (o *Object) sameContent(other *Object) bool {
+	return o.UID == other.UID && o.Content == other.Content && o.Terminating == other.Terminating
 }
 
 // Newer compares two resource versions of one kind. Those that are not numbers,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,27 +12,42 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
-	kjson "sigs.k8s.io/json"
 )
 
 const (
 	pageSize = "500"
+
+	firstRetry = 100 * time.Millisecond
+	maxRetry   = 5 * time.Second
+	// maxRelistDelay is the longer backoff for a kind that can be listed but not watched, since each try costs a list.
+	maxRelistDelay = 15 * time.Second
 	// quietFailures is how many failures in a row pass unreported, since a report wakes every app.
 	quietFailures = 3
+
+	// A request that has no answer after slowAnswer is reported, and goes on. One that
+	// follows a hang gets only slowAnswerAfterHang, so that a hang shows within 45 seconds.
+	slowAnswer          = 30 * time.Second
+	slowAnswerAfterHang = 8 * time.Second
 )
 
 // sink takes what a reflector learns.
 type sink interface {
-	// listed gets each object of a list, and endList its version, or "" if it broke off.
+	// A list starts with beginList, and ends with endList, or with abandonList if it broke off.
+	beginList()
 	listed(object *unstructured.Unstructured)
 	endList(version string)
+	abandonList()
+
 	event(change watch.EventType, object *unstructured.Unstructured)
-	// report gets nil once the watch works.
+	// report gets nil once the watch works. It may be called from any goroutine.
 	report(err error)
 }
 
 // reflector lists and watches one kind. Unlike client-go's it holds no more
 // than a page of whole objects, and its lists are never stale.
+//
+// It resumes only a watch that ran its full time, and lists again after any other end. The
+// cluster may have been restored or rebuilt meanwhile, and no resource version can tell that.
 type reflector struct {
 	client       *client
 	at           endpoint
@@ -39,35 +55,70 @@ type reflector struct {
 	metadataOnly bool
 	sink         sink
 
-	version  string
+	// version is where to resume. It is empty when a list is needed.
+	version string
+	// failures counts the attempts since a watch last worked.
 	failures int
+	// streamFailing says that the sink has been told of watches that open and then fail.
+	streamFailing bool
+	// connectionLost says that the last attempt ended with no word from the server.
+	connectionLost bool
 }
-
-var errRelist = errors.New("the watch expired")
 
 func (r *reflector) run(ctx context.Context) {
 	for {
-		started := time.Now()
-		err := r.listAndWatch(ctx)
-		pause := firstRetry
-		switch {
-		case ctx.Err() != nil:
+		err := catchPanic(ctx, func() error { return r.listAndWatch(ctx) })
+		if ctx.Err() != nil {
 			return
-		case errors.Is(err, errRelist) || apierrors.IsResourceExpired(err) || apierrors.IsGone(err):
-			r.version = ""
-		case apierrors.IsForbidden(err) && r.metadataOnly:
-			return
-		case err != nil:
-			if r.failures++; r.failures > quietFailures || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || time.Since(started) > patience {
-				r.sink.report(err)
-			}
-			pause = min(firstRetry<<min(r.failures, 10), maxRetry)
 		}
+		if r.metadataOnly && apierrors.IsForbidden(err) {
+			// Discovery can do without this watch, since it polls for kinds that are missing.
+			return
+		}
+		if err == nil {
+			continue
+		}
+
+		delay := r.failed(ctx, err)
 		select {
 		case <-ctx.Done():
-		case <-time.After(wait.Jitter(pause, 0.2)):
+			return
+		case <-time.After(wait.Jitter(delay, 0.2)):
 		}
 	}
+}
+
+// failed notes a failed attempt, and gives the delay before the next.
+func (r *reflector) failed(ctx context.Context, err error) time.Duration {
+	_, isUnreachable := errors.AsType[*UnreachableError](err)
+	r.connectionLost = isUnreachable
+
+	longestDelay := maxRetry
+	if listed := r.version != ""; listed && !isUnreachable {
+		longestDelay = maxRelistDelay
+	}
+	r.version = ""
+	r.failures++
+
+	if r.failures > quietFailures || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		logPanic(ctx, func() { r.sink.report(err) })
+	}
+	return min(firstRetry<<min(r.failures, 10), longestDelay)
+}
+
+// listAndWatch gives nil only for a watch that ran its full time.
+func (r *reflector) listAndWatch(ctx context.Context) error {
+	if r.version == "" {
+		r.sink.beginList()
+		version, err := r.list(ctx)
+		if err != nil {
+			r.sink.abandonList()
+			return err
+		}
+		r.sink.endList(version)
+		r.version = version
+	}
+	return r.watch(ctx)
 }
 
 func (r *reflector) request(metadataKind string) *rest.Request {
@@ -78,56 +129,64 @@ func (r *reflector) request(metadataKind string) *rest.Request {
 	return request
 }
 
-func (r *reflector) listAndWatch(ctx context.Context) error {
-	if r.version == "" {
-		version, err := r.list(ctx)
-		if r.sink.endList(version); err != nil {
-			return err
-		}
-		r.version = version
-	}
-	stream, err := r.request("PartialObjectMetadata").
-		Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", r.version).Stream(ctx)
-	if err != nil {
-		return r.client.explain(err)
-	}
-	defer stream.Close()
-	r.failures = 0
-	r.sink.report(nil)
-	for decoder := kjson.NewDecoderCaseSensitivePreserveInts(stream); ; {
-		var event struct {
-			Type   watch.EventType `json:"type"`
-			Object map[string]any  `json:"object"`
-		}
-		// A stream that ends or breaks is resumed from the last version.
-		if decoder.Decode(&event) != nil {
-			return nil
-		}
-		if event.Type == watch.Error {
-			return errRelist
-		}
-		object := &unstructured.Unstructured{Object: event.Object}
-		r.version = object.GetResourceVersion()
-		r.sink.event(event.Type, object)
-	}
-}
-
-func (r *reflector) list(ctx context.Context) (version string, err error) {
-	for next := ""; ; {
-		request := r.request("PartialObjectMetadataList").Param("limit", pageSize)
-		if next != "" {
-			request.Param("continue", next)
-		}
-		page, err := r.client.do(ctx, request)
+// list gives the list's resource version.
+func (r *reflector) list(ctx context.Context) (string, error) {
+	continueToken := ""
+	for {
+		page, err := r.listPage(ctx, continueToken)
 		if err != nil {
 			return "", err
 		}
 		for _, object := range itemsOf(page, r.at) {
 			r.sink.listed(object)
 		}
-		if next = page.GetContinue(); next == "" {
+
+		continueToken = page.GetContinue()
+		if continueToken == "" {
 			return page.GetResourceVersion(), nil
 		}
+	}
+}
+
+func (r *reflector) listPage(ctx context.Context, continueToken string) (*unstructured.Unstructured, error) {
+	request := r.request("PartialObjectMetadataList").Param("limit", pageSize)
+	if continueToken != "" {
+		request.Param("continue", continueToken)
+	}
+
+	cancelReport := r.reportIfUnanswered(ctx)
+	defer cancelReport()
+	return r.client.do(ctx, request)
+}
+
+// reportIfUnanswered tells the sink that the cluster is silent, unless it is cancelled in time.
+func (r *reflector) reportIfUnanswered(ctx context.Context) (cancel func()) {
+	delay := slowAnswer
+	if r.connectionLost {
+		delay = slowAnswerAfterHang
+	}
+	r.connectionLost = false
+	return r.reportAfter(ctx, delay, r.client.unreachable(causeSilent))
+}
+
+// reportAfter reports to the sink after a delay. Once cancel has returned, the
+// report has been made or never will be, so it cannot overwrite a later one.
+func (r *reflector) reportAfter(ctx context.Context, delay time.Duration, err error) (cancel func()) {
+	var mu sync.Mutex
+	cancelled := false
+
+	timer := time.AfterFunc(delay, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if !cancelled {
+			logPanic(ctx, func() { r.sink.report(err) })
+		}
+	})
+	return func() {
+		timer.Stop()
+		mu.Lock()
+		defer mu.Unlock()
+		cancelled = true
 	}
 }
 
@@ -141,22 +200,4 @@ func itemsOf(list *unstructured.Unstructured, at endpoint) []*unstructured.Unstr
 		objects[i].SetGroupVersionKind(at.GroupVersionKind)
 	}
 	return objects
-}
-
-// apiChanges is the sink for CRDs and APIServices.
-type apiChanges struct{ cluster *cluster }
-
-func (*apiChanges) listed(*unstructured.Unstructured) {}
-func (*apiChanges) report(error)                      {}
-
-func (a *apiChanges) endList(version string) {
-	if version != "" {
-		a.cluster.requestDiscovery()
-	}
-}
-
-func (a *apiChanges) event(change watch.EventType, _ *unstructured.Unstructured) {
-	if change != watch.Bookmark {
-		a.cluster.requestDiscovery()
-	}
 }

@@ -25,14 +25,15 @@ type Write struct {
 	Lenient bool
 }
 
-// Reply is an object as the API server gave it, whole and reduced.
+// Reply is an object as the API server gave it, whole and reduced. Its Lua check, if it has one, has not run.
 type Reply struct {
 	*Object
 	Whole *unstructured.Unstructured
 }
 
 func (v *View) endpoint(kind schema.GroupVersionKind) (endpoint, error) {
-	defer v.lock()()
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
 	return v.cluster.resolve(kind, v)
 }
 
@@ -51,24 +52,31 @@ func (v *View) Fetch(ctx context.Context, key resource.Key, version string) (*un
 	if err != nil {
 		return nil, err
 	}
+
 	request := v.request(http.MethodGet, at, key.Namespace, key.Name)
 	if key.Name == "" {
 		request.Param("limit", fmt.Sprint(maxListed))
 	}
 	found, err := v.cluster.client.do(ctx, request)
-	switch {
-	case apierrors.IsNotFound(err):
+	if apierrors.IsNotFound(err) {
 		return nil, nil
-	case err != nil || key.Name != "":
-		return found, err
-	case found.GetContinue() != "":
+	}
+	if err != nil {
+		return nil, err
+	}
+	if key.Name != "" {
+		return found, nil
+	}
+
+	if found.GetContinue() != "" {
 		return nil, fmt.Errorf("the list exceeds the limit of %d objects: name one, or a namespace", maxListed)
 	}
+	// This sets each item's kind in place.
 	itemsOf(found, at)
 	return found, nil
 }
 
-// Reduce is for an object that Fetch gave.
+// Reduce is for an object that Fetch gave. It runs no Lua check.
 func (v *View) Reduce(whole *unstructured.Unstructured) *Object { return v.cluster.reduce(whole) }
 
 // Send writes an object as Flotilla's field manager.
@@ -81,27 +89,34 @@ func (v *View) Send(ctx context.Context, object *unstructured.Unstructured, writ
 	if err != nil {
 		return Reply{}, err
 	}
-	name, validation := object.GetName(), metav1.FieldValidationStrict
+
+	name := object.GetName()
 	if write.Verb == http.MethodPost {
 		name = ""
 	}
+	validation := metav1.FieldValidationStrict
 	if write.Lenient {
 		validation = metav1.FieldValidationIgnore
 	}
 	request := v.request(write.Verb, at, object.GetNamespace(), name).
-		Param("fieldManager", resource.FieldManager).Param("fieldValidation", validation).SetHeader("Content-Type", "application/json").Body(body)
+		Param("fieldManager", resource.FieldManager).
+		Param("fieldValidation", validation).
+		SetHeader("Content-Type", "application/json").
+		Body(body)
 	if write.Verb == http.MethodPatch {
 		request.Param("force", "true").SetHeader("Content-Type", string(types.ApplyPatchType))
 	}
 	if write.DryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
+
 	whole, err := v.cluster.client.do(ctx, request)
 	if err != nil {
 		return Reply{}, err
 	}
 	reply := Reply{Object: v.cluster.reduce(whole), Whole: whole}
 	if !write.DryRun {
+		v.cluster.keepForCheck(reply.Object, whole)
 		v.store(reply.Object)
 	}
 	return reply, nil
@@ -109,12 +124,9 @@ func (v *View) Send(ctx context.Context, object *unstructured.Unstructured, writ
 
 // store lets the next question see a write before the watch shows it.
 func (v *View) store(object *Object) {
-	defer v.lock()()
-	cache := v.cluster.kinds[object.GroupKind()]
-	if cache == nil {
-		return
-	}
-	if s := cache.shardFor(object.Namespace); s != nil {
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
+	if s := v.cluster.shardOf(object.Key); s != nil {
 		s.wrote(object, v)
 	}
 }
@@ -125,8 +137,11 @@ func (v *View) Patch(ctx context.Context, key resource.Key, version string, patc
 	if err != nil {
 		return nil, err
 	}
-	return v.cluster.client.do(ctx, v.request(http.MethodPatch, at, key.Namespace, key.Name).
-		Param("fieldManager", "flotilla").SetHeader("Content-Type", string(types.JSONPatchType)).Body(patch))
+	request := v.request(http.MethodPatch, at, key.Namespace, key.Name).
+		Param("fieldManager", "flotilla").
+		SetHeader("Content-Type", string(types.JSONPatchType)).
+		Body(patch)
+	return v.cluster.client.do(ctx, request)
 }
 
 // Delete deletes the very object that was judged. A UID alone would not do: it stays the same across a handover.
@@ -143,15 +158,27 @@ func (v *View) Delete(ctx context.Context, object *Object, propagation metav1.De
 	if err != nil {
 		return err
 	}
-	request := v.request(http.MethodDelete, at, object.Namespace, object.Name).SetHeader("Content-Type", "application/json").Body(body)
+
+	request := v.request(http.MethodDelete, at, object.Namespace, object.Name).
+		SetHeader("Content-Type", "application/json").
+		Body(body)
 	if _, err := v.cluster.client.do(ctx, request); err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
-	defer v.lock()()
-	if held := v.cluster.object(object.Key); held != nil && held.ResourceVersion == object.ResourceVersion {
-		terminating := *held
-		terminating.Terminating = true
-		v.cluster.kinds[object.GroupKind()].shardFor(object.Namespace).put(object.Key, &terminating, v)
-	}
+	v.storeDeletion(object)
 	return nil
+}
+
+// storeDeletion lets the next question see that an object is going, before the watch shows it.
+func (v *View) storeDeletion(deleted *Object) {
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
+
+	held := v.cluster.object(deleted.Key)
+	if held == nil || held.ResourceVersion != deleted.ResourceVersion {
+		return
+	}
+	terminating := *held
+	terminating.Terminating = true
+	v.cluster.shardOf(deleted.Key).put(deleted.Key, &terminating, v)
 }

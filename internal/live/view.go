@@ -2,6 +2,7 @@ package live
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,39 +21,46 @@ type View struct {
 	identity string
 
 	// The cluster's mutex guards the rest. keys and kinds say whether each was asked about in this pass.
-	keys   map[resource.Key]bool
-	kinds  map[*kindCache]bool
+	keys  map[resource.Key]bool
+	kinds map[*kindCache]bool
+	// missed lists the kinds that the app wants and the cluster lacks.
 	missed []schema.GroupVersionKind
-	// readsAPI and looksUp say that the app's render depends on the cluster.
+	// readsAPI and looksUp say that the app's render depends on the cluster's API, and on its objects.
 	readsAPI, looksUp bool
+	// waitedForChecks is how long this pass has waited for Lua checks.
+	waitedForChecks time.Duration
 }
 
 func (c *cluster) newView(app types.NamespacedName, instance string) *View {
+	view := &View{cluster: c, app: app, instance: instance, keys: map[resource.Key]bool{}, kinds: map[*kindCache]bool{}}
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.views[instance] = &View{cluster: c, app: app, instance: instance, keys: map[resource.Key]bool{}, kinds: map[*kindCache]bool{}}
-	return c.views[instance]
+	c.views[instance] = view
+	return view
 }
 
-// removeView reports whether the view was the last.
-func (c *cluster) removeView(view *View) bool {
+// removeView gives the number of views that remain.
+func (c *cluster) removeView(view *View) int {
+	// A pass that asks about nothing drops all of the view's interests.
 	view.Begin("")
 	view.End()
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.views, view.instance)
-	return len(c.views) == 0
+	if c.views[view.instance] == view {
+		delete(c.views, view.instance)
+	}
+	return len(c.views)
 }
 
-func (v *View) lock() func() {
-	v.cluster.mu.Lock()
-	return v.cluster.mu.Unlock
-}
-
-// Begin starts a pass, whose requests are made as a user, or with none as the controller. Watches always are.
+// Begin starts a pass, whose requests are made as a user, or with none as the controller. Watches are always the controller's.
 func (v *View) Begin(identity string) {
-	defer v.lock()()
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
+
 	v.identity = identity
+	v.waitedForChecks = 0
 	for key := range v.keys {
 		v.keys[key] = false
 	}
@@ -63,7 +71,9 @@ func (v *View) Begin(identity string) {
 
 // End forgets what the pass did not ask about. A pass that was cut short skips it.
 func (v *View) End() {
-	defer v.lock()()
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
+
 	for key, asked := range v.keys {
 		if !asked {
 			delete(v.keys, key)
@@ -80,38 +90,45 @@ func (v *View) End() {
 
 // Retarget forgets the kinds that the app missed, when what it wants has changed.
 func (v *View) Retarget() {
-	defer v.lock()()
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
 	v.missed = nil
 }
 
 // API is what the cluster serves.
 func (v *View) API() (*API, error) {
-	defer v.lock()()
-	return v.cluster.api, v.cluster.err
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
+	return v.cluster.discovery.api, v.cluster.discovery.err
 }
 
 // Capabilities is API, and has the app woken when that changes.
 func (v *View) Capabilities() (*API, error) {
-	defer v.lock()()
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
 	v.readsAPI = true
-	return v.cluster.api, v.cluster.err
+	return v.cluster.discovery.api, v.cluster.discovery.err
 }
 
-// Watch reports whether the objects of a kind are known. An empty version stands for any.
+// Watch gives nil if the objects of a kind are known and current, and otherwise
+// says why not. The app is woken when that changes. An empty version stands for any.
 func (v *View) Watch(kind schema.GroupVersionKind) error {
-	defer v.lock()()
 	c := v.cluster
+	c.mu.Lock()
+	defer c.mu.Unlock()
+
 	if _, err := c.resolve(kind, v); err != nil {
 		return err
 	}
 	v.missed = without(v.missed, kind)
+
 	cache := c.kinds[kind.GroupKind()]
 	if cache == nil {
-		cache = c.startKind(c.api.preferred[kind.GroupKind()])
+		cache = c.startKind(c.discovery.api.preferred[kind.GroupKind()])
 	}
 	cache.users.Insert(v)
 	v.kinds[cache] = true
-	return cache.readiness()
+	return cache.watchError()
 }
 
 func (v *View) noteInterest(key resource.Key) {
@@ -121,52 +138,84 @@ func (v *View) noteInterest(key resource.Key) {
 	v.keys[key] = true
 }
 
-// Get gives nil for an absent object. Watch its kind first.
+// Get gives nil for an absent object. Watch its kind first. It may wait a moment for the object's Lua check.
 func (v *View) Get(key resource.Key) *Object {
-	defer v.lock()()
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
 	v.noteInterest(key)
-	return v.cluster.object(key)
+	return v.checked(key)
 }
 
 // Owned lists the objects, of the kinds that anyone watches, whose marker names an instance.
+// It may wait a moment for their Lua checks.
 func (v *View) Owned(instance string) []*Object {
-	defer v.lock()()
-	var objects []*Object
-	for _, key := range v.cluster.owned[instance].all() {
-		objects = append(objects, v.cluster.object(key))
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
+
+	objects := v.cluster.ownedBy(instance)
+	if slices.ContainsFunc(objects, func(o *Object) bool { return o.unchecked }) {
+		for _, object := range objects {
+			v.checked(object.Key)
+		}
+		// The mutex was let go during the wait, so any object may have changed.
+		objects = v.cluster.ownedBy(instance)
+		for i, object := range objects {
+			objects[i] = v.withoutStaleHealth(object)
+		}
 	}
+
 	slices.SortFunc(objects, func(a, b *Object) int { return a.Compare(b.Key) })
+	return objects
+}
+
+func (c *cluster) ownedBy(instance string) []*Object {
+	var objects []*Object
+	for _, key := range c.owned[instance].all() {
+		objects = append(objects, c.object(key))
+	}
 	return objects
 }
 
 // Autoscaled reports whether an autoscaler targets a workload that Get was asked about.
 func (v *View) Autoscaled(key resource.Key) bool {
-	defer v.lock()()
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
 	return len(v.cluster.autoscalers[key].all()) > 0
 }
 
 // Fingerprint changes when an object does, or with no name, any object of the kind in that namespace.
 func (v *View) Fingerprint(key resource.Key) diff.Digest {
-	defer v.lock()()
+	v.cluster.mu.Lock()
+	defer v.cluster.mu.Unlock()
 	v.looksUp = true
 	v.noteInterest(key)
+
 	var sum diff.Digest
-	add := func(o *Object) {
-		for i, b := range diff.Sum([]any{string(o.UID), string(o.Content[:]), string(o.Health.Status)}) {
-			sum[i] ^= b
+	if key.Name != "" {
+		if object := v.checked(key); object != nil {
+			addFingerprint(&sum, object)
 		}
+		return sum
 	}
-	if o := v.cluster.object(key); o != nil {
-		add(o)
+
+	cache := v.cluster.kinds[key.GroupKind()]
+	if cache == nil {
+		return sum
 	}
-	if cache := v.cluster.kinds[key.GroupKind()]; cache != nil && key.Name == "" {
-		for _, s := range cache.shards {
-			for _, o := range s.objects {
-				if key.Namespace == "" || key.Namespace == o.Namespace {
-					add(o)
-				}
+	for _, s := range cache.shards {
+		for _, object := range s.objects {
+			if key.Namespace == "" || key.Namespace == object.Namespace {
+				addFingerprint(&sum, object)
 			}
 		}
 	}
 	return sum
+}
+
+// addFingerprint uses XOR, so that the order of the objects does not matter.
+func addFingerprint(sum *diff.Digest, o *Object) {
+	fingerprint := diff.Sum([]any{string(o.UID), string(o.Content[:]), string(o.Health.Status)})
+	for i, b := range fingerprint {
+		sum[i] ^= b
+	}
 }

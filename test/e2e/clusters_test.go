@@ -126,6 +126,29 @@ func TestNamespaceScopedCluster(t *testing.T) {
 	w.app("a", condition(v1alpha1.ConditionInvalidSpecError, "default", "namespaces"))
 }
 
+func TestTwoSecretsForOneServer(t *testing.T) {
+	w := newWorld(t)
+	server := remoteCluster()
+	for _, name := range []string{"a", "b"} {
+		there := place{w, server, w.namespace + "-" + name}.create()
+		there.apply("apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: deployer}", `{apiVersion: rbac.authorization.k8s.io/v1,
+  kind: RoleBinding, metadata: {name: deployer}, roleRef: {kind: ClusterRole, name: cluster-admin},
+  subjects: [{kind: ServiceAccount, name: deployer}]}`)
+		token := strings.TrimSpace(server.Kubectl(w, "", "create", "token", "deployer", "-n", there.namespace))
+		config := clusterConfig{"bearerToken": token, "tlsClientConfig": clusterConfig{"caData": server.Config.CAData}}
+		w.secret(name, "cluster", map[string]string{
+			"name": name, "server": server.Config.Host, "config": w.inline(config), "namespaces": there.namespace,
+		})
+	}
+
+	for _, name := range []string{"a", "b"} {
+		there := place{w, server, w.namespace + "-" + name}
+		destination := fmt.Sprintf("spec: {destination: {server: null, name: %s, namespace: %s}}", name, there.namespace)
+		w.deploy(name, files{name + "/c.yaml": configMap(name, "1")}, destination)
+		assert.Equal(t, "1", there.value(name))
+	}
+}
+
 func TestExcludedKindsAreNeitherAppliedNorPruned(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/c.yaml": configMap("a", "1"), "a/web.yaml": deployment("old")})
@@ -224,6 +247,21 @@ func TestExpiredWatchIsListedAgain(t *testing.T) {
 	there.delete("configmaps/a")
 	close(deleted)
 	there.awaitValue("a", "1")
+}
+
+func TestBrokenWatchShowsOnItsApps(t *testing.T) {
+	w := newWorld(t)
+	remote, _ := w.registerFlaky()
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote)
+
+	remote.fault.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
+		return strings.HasSuffix(r.URL.Path, "/configmaps") && r.URL.Query().Get("watch") != ""
+	}))
+	remote.cut()
+	w.app("a", health(v1alpha1.HealthUnknown), condition(v1alpha1.ConditionComparisonError, "cannot watch ConfigMap"))
+
+	remote.fault.Store(nil)
+	w.app("a", synced, noConditions)
 }
 
 func TestBrokenAggregatedAPIHarmsNoOtherKind(t *testing.T) {

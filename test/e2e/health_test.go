@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -41,6 +42,20 @@ func TestLuaHealthChecks(t *testing.T) {
 	assert.Contains(t, w.app("a", health(v1alpha1.HealthDegraded)).Status.Health.Message, "size 1")
 	w.configure(map[string]string{key: "while true do end"})
 	w.app("a", health(v1alpha1.HealthUnknown), condition(v1alpha1.ConditionComparisonError, "1s"))
+}
+
+func TestARunawayLuaCheckFailsItsAppAlone(t *testing.T) {
+	w := newWorld(t)
+	w.configure(map[string]string{"resource.customizations.health.apps_Deployment": `local s = "x" while true do s = s .. s end`})
+	for i := range 60 {
+		w.apply(deployment(fmt.Sprint("unowned-", i)))
+	}
+	w.commit(files{"a/web.yaml": deployment("web")})
+	w.plane.apply(application("a"))
+
+	w.awaitPresent("deployments/web")
+	w.app("a", health(v1alpha1.HealthUnknown), condition(v1alpha1.ConditionComparisonError, "health script", "limit"))
+	w.deploy("b", files{"b/c.yaml": configMap("b", "1")})
 }
 
 func TestParentWaitsForItsChildrenButNotForItself(t *testing.T) {
