@@ -18,12 +18,14 @@ import (
 
 const skipMarker = "+argocd:skip-file-rendering"
 
+// directory renders a folder of YAML, JSON and Jsonnet files.
 func (f *folder) directory() ([]Object, error) {
 	options := cmp.Or(f.spec.Directory, &v1alpha1.ApplicationSourceDirectory{})
 	names, err := f.selectFiles(options)
 	if err != nil {
 		return nil, err
 	}
+
 	var objects []Object
 	var size int64
 	for _, name := range names {
@@ -31,23 +33,15 @@ func (f *folder) directory() ([]Object, error) {
 		if err != nil {
 			return nil, err
 		}
-		isJsonnet := path.Ext(name) == ".jsonnet"
-		if !isJsonnet {
+		if path.Ext(name) != ".jsonnet" {
 			size += int64(len(text))
 		}
-		var found []Object
-		switch {
-		case size > f.MaxDirectoryBytes && f.MaxDirectoryBytes > 0:
-			err = fmt.Errorf("the manifests in %s exceed the size limit of %d bytes: split the app, or raise --max-combined-directory-manifests-size",
-				f.dir, f.MaxDirectoryBytes)
-		case bytes.Contains(text, []byte(skipMarker)):
-		case isJsonnet:
-			found, err = f.jsonnet(name, options.Jsonnet)
-		case path.Ext(name) == ".json":
-			found, err = jsonManifest(name, text)
-		default:
-			found, err = f.yamlManifests(name, text)
+		if f.MaxDirectoryBytes > 0 && size > f.MaxDirectoryBytes {
+			return nil, fmt.Errorf("the manifests in %s exceed the size limit of %d bytes: "+
+				"split the app, or raise --max-combined-directory-manifests-size", f.dir, f.MaxDirectoryBytes)
 		}
+
+		found, err := f.renderFile(name, text, options)
 		if err != nil {
 			return nil, err
 		}
@@ -56,8 +50,22 @@ func (f *folder) directory() ([]Object, error) {
 	return objects, nil
 }
 
+func (f *folder) renderFile(name string, text []byte, options *v1alpha1.ApplicationSourceDirectory) ([]Object, error) {
+	if bytes.Contains(text, []byte(skipMarker)) {
+		return nil, nil
+	}
+	switch path.Ext(name) {
+	case ".jsonnet":
+		return f.jsonnet(name, options.Jsonnet)
+	case ".json":
+		return jsonManifest(name, text)
+	}
+	return f.yamlManifests(name, text)
+}
+
 func (f *folder) selectFiles(options *v1alpha1.ApplicationSourceDirectory) ([]string, error) {
 	include, includeErr := glob.Compile(cmp.Or(options.Include, "*"))
+	// No relative path matches "/", so by default nothing is excluded.
 	exclude, excludeErr := glob.Compile(cmp.Or(options.Exclude, "/"))
 	if err := errors.Join(includeErr, excludeErr); err != nil {
 		return nil, fmt.Errorf("correct the glob in directory.include or directory.exclude: %w", err)
@@ -66,25 +74,36 @@ func (f *folder) selectFiles(options *v1alpha1.ApplicationSourceDirectory) ([]st
 	if f.Tools.JsonnetEnabled {
 		extensions = append(extensions, ".jsonnet")
 	}
+
 	var names []string
 	err := fs.WalkDir(f.files, f.dir, func(name string, entry fs.DirEntry, err error) error {
-		relative := strings.TrimPrefix(name, f.dir+"/")
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case entry.IsDir() && name != f.dir && !options.Recurse:
-			return fs.SkipDir
-		case entry.IsDir() || !slices.Contains(extensions, path.Ext(name)) || exclude.Match(relative) || !include.Match(relative):
-			return nil
-		case entry.Type()&fs.ModeSymlink != 0:
-			if _, isDir, err := f.files.resolve(name); isDir || errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
 		}
-		names = append(names, name)
+		if entry.IsDir() {
+			if name != f.dir && !options.Recurse {
+				return fs.SkipDir
+			}
+			return nil
+		}
+
+		relative := strings.TrimPrefix(name, f.dir+"/")
+		selected := slices.Contains(extensions, path.Ext(name)) && include.Match(relative) && !exclude.Match(relative)
+		if selected && !f.isLinkToNoFile(name, entry) {
+			names = append(names, name)
+		}
 		return nil
 	})
 	return names, err
+}
+
+// isLinkToNoFile reports whether an entry is a link to a folder, or a dangling one.
+func (f *folder) isLinkToNoFile(name string, entry fs.DirEntry) bool {
+	if entry.Type()&fs.ModeSymlink == 0 {
+		return false
+	}
+	_, isDir, err := f.files.resolve(name)
+	return isDir || errors.Is(err, fs.ErrNotExist)
 }
 
 func jsonManifest(name string, text []byte) ([]Object, error) {
@@ -102,13 +121,20 @@ func jsonManifest(name string, text []byte) ([]Object, error) {
 // yamlManifests passes over a file that is plainly something else, such as a chart's values.
 func (f *folder) yamlManifests(name string, text []byte) ([]Object, error) {
 	objects, err := ParseObjects(name, text)
-	lacks := func(word string) bool { return !bytes.Contains(text, []byte(word)) }
-	if err == nil || len(objects) > 0 || errors.Is(err, document.ErrAliases) ||
-		!slices.ContainsFunc([]string{"apiVersion:", "kind:", "metadata:"}, lacks) {
-		return objects, err
+	if err == nil {
+		return objects, nil
 	}
-	if _, isOther := errors.AsType[notObjectError](err); !isOther {
+	if len(objects) > 0 || errors.Is(err, document.ErrAliases) || looksLikeManifest(text) {
+		return nil, err
+	}
+	if _, isValidYAML := errors.AsType[notObjectError](err); !isValidYAML {
 		f.warn("a file that is neither valid YAML nor like a manifest was ignored: %v", err)
 	}
 	return nil, nil
+}
+
+func looksLikeManifest(text []byte) bool {
+	return bytes.Contains(text, []byte("apiVersion:")) &&
+		bytes.Contains(text, []byte("kind:")) &&
+		bytes.Contains(text, []byte("metadata:"))
 }

@@ -27,7 +27,7 @@ import (
 )
 
 var (
-	usesChance       = regexp.MustCompile(`\b(rand[A-Z]\w*|uuidv4|gen[A-Z]\w*|shuffle|now|ago|htpasswd|bcrypt|encryptAES)\b`)
+	usesRandomness   = regexp.MustCompile(`\b(rand[A-Z]\w*|uuidv4|gen[A-Z]\w*|shuffle|now|ago|htpasswd|bcrypt|encryptAES)\b`)
 	usesFiles        = regexp.MustCompile(`\bFiles\b`)
 	usesCapabilities = regexp.MustCompile(`\bCapabilities\b`)
 )
@@ -53,44 +53,45 @@ func (f *folder) helm() ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	return f.template(release{
-		files: f.files, dir: f.dir, values: values,
-		name: cmp.Or(options.ReleaseName, f.Name), namespace: cmp.Or(options.Namespace, f.Namespace),
-		kubeVersion: options.KubeVersion, apiVersions: options.APIVersions,
-		skipCRDs: options.SkipCrds, skipTests: options.SkipTests, skipSchema: options.SkipSchemaValidation,
+		files:       f.files,
+		dir:         f.dir,
+		name:        cmp.Or(options.ReleaseName, f.Name),
+		namespace:   cmp.Or(options.Namespace, f.Namespace),
+		values:      values,
+		kubeVersion: options.KubeVersion,
+		apiVersions: options.APIVersions,
+		skipCRDs:    options.SkipCrds,
+		skipTests:   options.SkipTests,
+		skipSchema:  options.SkipSchemaValidation,
 	})
 }
 
 func (s *session) template(r release) ([]Object, error) {
-	// Files that no template can read stay out of the read set, such as the values of other apps.
-	loaded, err := (&chartLoader{session: s}).load(r.files, r.dir, 0)
-	if err == nil && mentions(loaded, r.values, usesFiles) {
-		loaded, err = (&chartLoader{session: s, allFiles: true}).load(r.files, r.dir, 0)
-	}
+	loaded, err := s.loadRelease(r)
 	if err != nil {
 		return nil, err
 	}
-	if loaded.Metadata.Type == "library" {
-		return nil, fmt.Errorf("chart %s is a library, which cannot be deployed: point the source at a chart that uses it", loaded.Name())
-	}
-	if err := chartutil.ProcessDependencies(loaded, r.values); err != nil {
-		return nil, fmt.Errorf("the dependencies of chart %s: %w", loaded.Name(), err)
-	}
-	s.mayBeRandom = s.mayBeRandom || mentions(loaded, r.values, usesChance)
 	s.chartValues = append(s.chartValues, r.values, loaded.Values)
-	top, err := s.topLevel(loaded, r)
+	if !s.mayBeRandom {
+		s.mayBeRandom = mentions(loaded, r.values, usesRandomness)
+	}
+	renderValues, err := s.renderValues(loaded, r)
 	if err != nil {
 		return nil, err
 	}
+
 	functions := template.FuncMap{"lookup": s.lookup}
 	if s.secondRender {
-		// Each part of the date differs, so that any format of it shows as volatile.
-		functions["now"] = func() time.Time { return time.Now().AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second) }
+		functions["now"] = shiftedNow
 	}
-	rendered, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(context.Background(), loaded, top)
+	renderer := engine.Engine{CustomTemplateFuncs: functions}
+	rendered, err := renderer.RenderWithContext(context.Background(), loaded, renderValues)
 	if err != nil {
 		return nil, err
 	}
+
 	if !r.skipCRDs {
 		for _, crd := range loaded.CRDObjects() {
 			rendered[crd.Filename] = string(crd.File.Data)
@@ -99,25 +100,77 @@ func (s *session) template(r release) ([]Object, error) {
 	return r.objects(rendered)
 }
 
-func (s *session) topLevel(loaded *chart.Chart, r release) (common.Values, error) {
-	capabilities := common.DefaultCapabilities
-	if wanted := loaded.Metadata.KubeVersion; wanted != "" || mentions(loaded, r.values, usesCapabilities) {
-		var err error
-		if capabilities, err = s.capabilities(r); err != nil {
+// shiftedNow differs from the present in each part of the date, so that any format of it shows as volatile.
+func shiftedNow() time.Time {
+	return time.Now().AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second)
+}
+
+// loadRelease loads a chart with the dependencies that its values turn on.
+func (s *session) loadRelease(r release) (*chart.Chart, error) {
+	// Files that no template can read stay out of the read set, such as the values of other apps.
+	charts := &chartLoader{session: s}
+	loaded, err := charts.load(r.files, r.dir, 0)
+	if err != nil {
+		return nil, err
+	}
+	if mentions(loaded, r.values, usesFiles) {
+		charts.allFiles = true
+		loaded, err = charts.load(r.files, r.dir, 0)
+		if err != nil {
 			return nil, err
 		}
-		if actual := capabilities.KubeVersion.String(); wanted != "" && !chartutil.IsCompatibleRange(wanted, actual) {
-			return nil, fmt.Errorf("chart %s needs Kubernetes %s, not %s: use another version of it, or set kubeVersion", loaded.Name(), wanted, actual)
-		}
+	}
+
+	if loaded.Metadata.Type == "library" {
+		return nil, fmt.Errorf("chart %s is a library, which cannot be deployed: "+
+			"point the source at a chart that uses it", loaded.Name())
+	}
+	if err := chartutil.ProcessDependencies(loaded, r.values); err != nil {
+		return nil, fmt.Errorf("the dependencies of chart %s: %w", loaded.Name(), err)
+	}
+	return loaded, nil
+}
+
+// renderValues builds what a template sees as its dot: Values, Release, Capabilities and the rest.
+func (s *session) renderValues(loaded *chart.Chart, r release) (common.Values, error) {
+	capabilities, err := s.capabilitiesFor(loaded, r)
+	if err != nil {
+		return nil, err
 	}
 	options := common.ReleaseOptions{Name: r.name, Namespace: cmp.Or(r.namespace, "default"), Revision: 1, IsInstall: true}
 	// Helm's own validation would follow $ref to the local disk.
-	top, err := commonutil.ToRenderValuesWithSchemaValidation(loaded, r.values, options, capabilities, true)
-	if err != nil || r.skipSchema {
-		return top, err
+	const skipHelmValidation = true
+	top, err := commonutil.ToRenderValuesWithSchemaValidation(loaded, r.values, options, capabilities, skipHelmValidation)
+	if err != nil {
+		return nil, err
 	}
-	values, _ := top["Values"].(common.Values)
-	return top, s.validate(loaded, values)
+
+	if !r.skipSchema {
+		values, _ := top["Values"].(common.Values)
+		if err := s.validate(loaded, values); err != nil {
+			return nil, err
+		}
+	}
+	return top, nil
+}
+
+// capabilitiesFor asks the cluster only for a chart that could tell, so that an upgrade renders no other chart again.
+func (s *session) capabilitiesFor(loaded *chart.Chart, r release) (*common.Capabilities, error) {
+	required := loaded.Metadata.KubeVersion
+	if required == "" && !mentions(loaded, r.values, usesCapabilities) {
+		return common.DefaultCapabilities, nil
+	}
+	capabilities, err := s.capabilities(r)
+	if err != nil {
+		return nil, err
+	}
+
+	actual := capabilities.KubeVersion.String()
+	if required != "" && !chartutil.IsCompatibleRange(required, actual) {
+		return nil, fmt.Errorf("chart %s needs Kubernetes %s, not %s: use another version of it, or set kubeVersion",
+			loaded.Name(), required, actual)
+	}
+	return capabilities, nil
 }
 
 func (s *session) capabilities(r release) (*common.Capabilities, error) {
@@ -126,10 +179,12 @@ func (s *session) capabilities(r release) (*common.Capabilities, error) {
 		if err := answer.err(); err != nil {
 			return nil, err
 		}
-		if r.kubeVersion = cmp.Or(r.kubeVersion, answer.Capabilities.KubeVersion); len(r.apiVersions) == 0 {
+		r.kubeVersion = cmp.Or(r.kubeVersion, answer.Capabilities.KubeVersion)
+		if len(r.apiVersions) == 0 {
 			r.apiVersions = answer.Capabilities.APIVersions
 		}
 	}
+
 	numeric, err := version.ParseGeneric(r.kubeVersion)
 	if err != nil {
 		return nil, fmt.Errorf("kubeVersion must be like 1.34.0: %w", err)
@@ -139,12 +194,13 @@ func (s *session) capabilities(r release) (*common.Capabilities, error) {
 		return nil, err
 	}
 	capabilities := common.DefaultCapabilities.Copy()
-	capabilities.KubeVersion, capabilities.APIVersions = *parsed, slices.Concat(capabilities.APIVersions, r.apiVersions)
+	capabilities.KubeVersion = *parsed
+	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, r.apiVersions)
 	return capabilities, nil
 }
 
 func (s *session) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
-	query := Query{apiVersion, kind, namespace, name}
+	query := Query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name}
 	answer, asked := s.lookups[query]
 	if !asked {
 		answer = s.host(Question{Topic: AskLookup, Query: &query})
@@ -154,16 +210,29 @@ func (s *session) lookup(apiVersion, kind, namespace, name string) (map[string]a
 	if err := answer.err(); err != nil || len(answer.Data) == 0 {
 		return found, err
 	}
-	return found, utiljson.Unmarshal(answer.Data, &found)
+	err := utiljson.Unmarshal(answer.Data, &found)
+	return found, err
 }
 
 // mentions searches all that could become a template, which with tpl is values and files too.
 func mentions(c *chart.Chart, values map[string]any, word *regexp.Regexp) bool {
 	matches := func(data []byte) bool { return bytes.Contains(data, []byte("{{")) && word.Match(data) }
-	text, _ := json.Marshal([]any{values, c.Values}) // Both were decoded from JSON.
-	return matches(text) ||
-		slices.ContainsFunc(slices.Concat(c.Templates, c.Files), func(file *common.File) bool { return matches(file.Data) }) ||
-		slices.ContainsFunc(c.Dependencies(), func(sub *chart.Chart) bool { return mentions(sub, nil, word) })
+
+	encodedValues, _ := json.Marshal([]any{values, c.Values}) // Both were decoded from JSON.
+	if matches(encodedValues) {
+		return true
+	}
+	for _, file := range slices.Concat(c.Templates, c.Files) {
+		if matches(file.Data) {
+			return true
+		}
+	}
+	for _, sub := range c.Dependencies() {
+		if mentions(sub, nil, word) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r release) objects(rendered map[string]string) ([]Object, error) {
@@ -186,6 +255,7 @@ func (r release) objects(rendered map[string]string) ([]Object, error) {
 	return objects, nil
 }
 
+// skips reports whether an object is a hook or a test that the release leaves out.
 func (r release) skips(object Object) bool {
 	if !r.skipHooks && !r.skipTests {
 		return false

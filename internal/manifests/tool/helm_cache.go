@@ -23,6 +23,7 @@ func loadChart(files []*archive.BufferedFile) (*chart.Chart, error) {
 		sum.Write(file.Data)
 	}
 	key := string(sum.Sum(nil))
+
 	if loaded, found := loadedCharts.Get(key); found {
 		return copyChart(loaded.(*chart.Chart)), nil
 	}
@@ -36,17 +37,25 @@ func loadChart(files []*archive.BufferedFile) (*chart.Chart, error) {
 
 // copyChart shares nothing that Helm or a template can change, but the bytes of files.
 func copyChart(original *chart.Chart) *chart.Chart {
-	copied, metadata := *original, *original.Metadata
-	copied.Metadata, copied.Values = &metadata, runtime.DeepCopyJSON(original.Values)
-	metadata.Dependencies = slices.Clone(metadata.Dependencies)
-	for i, dependency := range metadata.Dependencies {
-		metadata.Dependencies[i] = new(*dependency)
-		metadata.Dependencies[i].ImportValues, _ = runtime.DeepCopyJSONValue(dependency.ImportValues).([]any)
-	}
+	copied := *original
+	copied.Metadata = copyMetadata(original.Metadata)
+	copied.Values = runtime.DeepCopyJSON(original.Values)
+
 	var dependencies []*chart.Chart
 	for _, sub := range original.Dependencies() {
 		dependencies = append(dependencies, copyChart(sub))
 	}
 	copied.SetDependencies(dependencies...)
+	return &copied
+}
+
+func copyMetadata(original *chart.Metadata) *chart.Metadata {
+	copied := *original
+	copied.Dependencies = slices.Clone(original.Dependencies)
+	for i, dependency := range original.Dependencies {
+		own := *dependency
+		own.ImportValues, _ = runtime.DeepCopyJSONValue(dependency.ImportValues).([]any)
+		copied.Dependencies[i] = &own
+	}
 	return &copied
 }

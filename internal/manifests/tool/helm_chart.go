@@ -24,11 +24,16 @@ var (
 	// chartRoot matches a chart's own folder, and those of the charts unpacked below it.
 	chartRoot = regexp.MustCompile(`^(\.|charts/[^/]+(/charts/[^/]+)*)$`)
 	// essentials are all that Helm itself reads in such a folder.
-	essentials = strings.Fields("Chart.lock Chart.yaml charts crds requirements.lock requirements.yaml templates values.schema.json values.yaml")
+	essentials = []string{
+		"Chart.lock", "Chart.yaml", "charts", "crds", "requirements.lock", "requirements.yaml",
+		"templates", "values.schema.json", "values.yaml",
+	}
 )
 
+// chartLoader reads a chart, and fetches the dependencies that are not in its charts folder.
 type chartLoader struct {
 	*session
+	// allFiles also loads the files that only a template's .Files could read.
 	allFiles bool
 }
 
@@ -36,24 +41,37 @@ func (l *chartLoader) load(files *tree, dir string, nesting int) (*chart.Chart, 
 	if nesting > maxChartNesting {
 		return nil, fmt.Errorf("charts nest beyond the limit of %d levels: look for one that depends on itself", maxChartNesting)
 	}
-	text, err := files.text(path.Join(dir, ignore.HelmIgnore))
+	rules, err := readHelmIgnore(files, dir)
+	if err != nil {
+		return nil, err
+	}
+	buffered, err := l.collect(files, dir, ".", rules)
+	if err != nil {
+		return nil, err
+	}
+
+	loaded, err := loadChart(buffered)
+	if err != nil {
+		return nil, fmt.Errorf("the chart in %s: %w", dir, err)
+	}
+	if err := l.addMissingDependencies(loaded, location{files: files, name: dir}, nesting); err != nil {
+		return nil, err
+	}
+	return loaded, nil
+}
+
+func readHelmIgnore(files *tree, dir string) (*ignore.Rules, error) {
+	name := path.Join(dir, ignore.HelmIgnore)
+	text, err := files.text(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	rules, err := ignore.Parse(bytes.NewReader(text))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path.Join(dir, ignore.HelmIgnore), err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	rules.AddDefaults()
-	buffered, err := l.collect(files, dir, ".", rules)
-	if err != nil {
-		return nil, err
-	}
-	loaded, err := loadChart(buffered)
-	if err != nil {
-		return nil, fmt.Errorf("the chart in %s: %w", dir, err)
-	}
-	return loaded, l.addMissingDependencies(loaded, files, dir, nesting)
+	return rules, nil
 }
 
 // collect follows links to folders, as Helm does and fs.WalkDir does not.
@@ -69,20 +87,26 @@ func (l *chartLoader) collect(files *tree, root, dir string, rules *ignore.Rules
 		if entry.Type()&fs.ModeSymlink != 0 {
 			info, err = files.Stat(path.Join(root, name))
 		}
-		var found []*archive.BufferedFile
-		switch {
-		case err != nil || rules.Ignore(name, info):
-		case info.IsDir():
-			found, err = l.collect(files, root, name, rules)
-		default:
-			var data []byte
-			data, err = files.readByType(path.Join(root, name))
-			found = []*archive.BufferedFile{{Name: name, Data: data}}
-		}
 		if err != nil {
 			return nil, err
 		}
-		buffered = append(buffered, found...)
+		if rules.Ignore(name, info) {
+			continue
+		}
+
+		if info.IsDir() {
+			below, err := l.collect(files, root, name, rules)
+			if err != nil {
+				return nil, err
+			}
+			buffered = append(buffered, below...)
+			continue
+		}
+		data, err := files.readByType(path.Join(root, name))
+		if err != nil {
+			return nil, err
+		}
+		buffered = append(buffered, &archive.BufferedFile{Name: name, Data: data})
 	}
 	return buffered, nil
 }
@@ -94,25 +118,29 @@ func (l *chartLoader) entries(files *tree, root, dir string) ([]fs.DirEntry, err
 	}
 	var entries []fs.DirEntry
 	for _, name := range essentials {
-		if info, err := files.Stat(path.Join(root, dir, name)); err == nil {
-			entries = append(entries, fs.FileInfoToDirEntry(info))
-		} else if !errors.Is(err, fs.ErrNotExist) {
+		info, err := files.Stat(path.Join(root, dir, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
+		entries = append(entries, fs.FileInfoToDirEntry(info))
 	}
 	return entries, nil
 }
 
-func (l *chartLoader) addMissingDependencies(parent *chart.Chart, files *tree, dir string, nesting int) error {
+func (l *chartLoader) addMissingDependencies(parent *chart.Chart, parentDir location, nesting int) error {
 	vendored := parent.Dependencies()
 	for _, dependency := range parent.Metadata.Dependencies {
 		if slices.ContainsFunc(vendored, func(c *chart.Chart) bool { return c.Name() == dependency.Name }) {
 			continue
 		}
-		sub, err := l.dependency(parent, dependency, files, dir, nesting)
+		sub, err := l.loadDependency(parent, dependency, parentDir, nesting)
 		if err != nil {
 			return fmt.Errorf("dependency %s of chart %s: %w", dependency.Name, parent.Name(), err)
 		}
+
 		// Several aliases may stand for one chart.
 		same := func(c *chart.Chart) bool { return c.Name() == sub.Name() && c.Metadata.Version == sub.Metadata.Version }
 		if !slices.ContainsFunc(parent.Dependencies(), same) {
@@ -122,16 +150,19 @@ func (l *chartLoader) addMissingDependencies(parent *chart.Chart, files *tree, d
 	return nil
 }
 
-func (l *chartLoader) dependency(parent *chart.Chart, dependency *chart.Dependency, files *tree, dir string, nesting int) (*chart.Chart, error) {
+func (l *chartLoader) loadDependency(
+	parent *chart.Chart, dependency *chart.Dependency, parentDir location, nesting int,
+) (*chart.Chart, error) {
 	if dependency.Repository == "" {
 		return nil, errors.New("it is not in charts/, and has no repository: add one of them")
 	}
 	if local, isLocal := strings.CutPrefix(dependency.Repository, "file://"); isLocal {
 		if !path.IsAbs(local) {
-			local = path.Join(dir, local)
+			local = path.Join(parentDir.name, local)
 		}
-		return l.load(files, local, nesting+1)
+		return l.load(parentDir.files, local, nesting+1)
 	}
+
 	version, err := lockedVersion(parent, dependency)
 	if err != nil {
 		return nil, err
@@ -156,7 +187,10 @@ func lockedVersion(parent *chart.Chart, dependency *chart.Dependency) (string, e
 		return dependency.Version, nil
 	}
 	for _, locked := range parent.Lock.Dependencies {
-		if locked != nil && locked.Name == dependency.Name && (dependency.Version == "" || chartutil.IsCompatibleRange(dependency.Version, locked.Version)) {
+		if locked == nil || locked.Name != dependency.Name {
+			continue
+		}
+		if dependency.Version == "" || chartutil.IsCompatibleRange(dependency.Version, locked.Version) {
 			return locked.Version, nil
 		}
 	}

@@ -19,7 +19,8 @@ func (s *session) validate(c *chart.Chart, values map[string]any) error {
 		if err != nil {
 			return fmt.Errorf("correct values.schema.json of chart %s, or set helm.skipSchemaValidation: %w", c.Name(), err)
 		}
-		if failure, failed := errors.AsType[*jsonschema.ValidationError](schema.Validate(values)); failed {
+		err = schema.Validate(values)
+		if failure, failed := errors.AsType[*jsonschema.ValidationError](err); failed {
 			return fmt.Errorf("the values do not fit the schema of chart %s: %s", c.Name(), strings.Join(violations(failure), "; "))
 		}
 	}
@@ -42,7 +43,9 @@ func violations(failure *jsonschema.ValidationError) []string {
 	if len(found) > 0 {
 		return found
 	}
-	if keyword := strings.Join(failure.ErrorKind.KeywordPath(), "/"); keyword == "pattern" || keyword == "format" {
+
+	keyword := strings.Join(failure.ErrorKind.KeywordPath(), "/")
+	if keyword == "pattern" || keyword == "format" {
 		return []string{fmt.Sprintf("at '/%s': does not match the %s", strings.Join(failure.InstanceLocation, "/"), keyword)}
 	}
 	return []string{failure.Error()}
@@ -61,10 +64,12 @@ func (s *session) compileSchema(text []byte) (*jsonschema.Schema, error) {
 	return compiler.Compile(schemaURL)
 }
 
+// schemaLoader follows a schema's $ref through the Host, and never to the local disk.
 type schemaLoader struct{ session *session }
 
 func (l schemaLoader) Load(url string) (any, error) {
-	switch scheme, _, _ := strings.Cut(url, ":"); scheme {
+	scheme, _, _ := strings.Cut(url, ":")
+	switch scheme {
 	case "urn":
 		// Helm takes a name that it cannot resolve for a schema that permits all.
 		return true, nil

@@ -40,7 +40,35 @@ func mergeValues(values map[string]any, name string, text []byte) (map[string]an
 	return loader.MergeMaps(values, more), nil
 }
 
+// helmValues merges a source's values. Files come first, then the inline values, and then the parameters.
 func (f *folder) helmValues(options *v1alpha1.ApplicationSourceHelm) (map[string]any, error) {
+	values, err := f.valuesFromFiles(options)
+	if err != nil {
+		return nil, err
+	}
+
+	inline := []byte(options.Values)
+	if options.ValuesObject != nil {
+		inline = options.ValuesObject.Raw
+		if options.Values != "" {
+			f.warn("helm.values is ignored, because helm.valuesObject is set too")
+		}
+	}
+	values, err = mergeValues(values, "helm.values", inline)
+	if err != nil {
+		return nil, err
+	}
+
+	if err := f.setParameters(values, options); err != nil {
+		return nil, err
+	}
+	if err := f.setFileParameters(values, options); err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+func (f *folder) valuesFromFiles(options *v1alpha1.ApplicationSourceHelm) (map[string]any, error) {
 	locations, err := f.valueFiles(options)
 	if err != nil {
 		return nil, fmt.Errorf("helm.valueFiles: %w", err)
@@ -56,41 +84,35 @@ func (f *folder) helmValues(options *v1alpha1.ApplicationSourceHelm) (map[string
 		case err != nil:
 			return nil, fmt.Errorf("helm.valueFiles: %w", err)
 		}
-		if values, err = mergeValues(values, at.name, text); err != nil {
+
+		values, err = mergeValues(values, at.name, text)
+		if err != nil {
 			return nil, err
 		}
 	}
-	inline := []byte(options.Values)
-	if options.ValuesObject != nil {
-		if inline = options.ValuesObject.Raw; options.Values != "" {
-			f.warn("helm.values is ignored, because helm.valuesObject is set too")
-		}
-	}
-	if values, err = mergeValues(values, "helm.values", inline); err != nil {
-		return nil, err
-	}
-	return values, f.setParameters(values, options)
+	return values, nil
 }
 
+// valueFiles expands globs. Each file comes once, and one that is also listed by name keeps that position.
 func (f *folder) valueFiles(options *v1alpha1.ApplicationSourceHelm) ([]location, error) {
 	listed := make([]location, len(options.ValueFiles))
 	for i, entry := range options.ValueFiles {
-		var err error
-		if listed[i], err = f.locate(entry); err != nil {
+		at, err := f.locate(entry)
+		if err != nil {
 			return nil, err
 		}
+		listed[i] = at
 	}
+
 	var ordered []location
-	add := func(at location) {
-		if !slices.Contains(ordered, at) {
-			ordered = append(ordered, at)
-		}
-	}
 	for _, at := range listed {
 		if !at.isGlob() {
-			add(at)
+			if !slices.Contains(ordered, at) {
+				ordered = append(ordered, at)
+			}
 			continue
 		}
+
 		matches, err := doublestar.Glob(at.files, at.name, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", at.name, err)
@@ -99,23 +121,27 @@ func (f *folder) valueFiles(options *v1alpha1.ApplicationSourceHelm) ([]location
 			return nil, fmt.Errorf("%s matches no file: add one, or set helm.ignoreMissingValueFiles", at.name)
 		}
 		for _, name := range matches {
-			if match := (location{at.files, name}); !slices.Contains(listed, match) {
-				add(match)
+			match := location{files: at.files, name: name}
+			if !slices.Contains(listed, match) && !slices.Contains(ordered, match) {
+				ordered = append(ordered, match)
 			}
 		}
 	}
 	return ordered, nil
 }
 
+// locate reads an entry that is $ref/path, a URL, a path from the repository's root, or a path from the chart.
 func (f *folder) locate(entry string) (location, error) {
-	if first, rest, _ := strings.Cut(entry, "/"); f.Multiple && strings.HasPrefix(first, "$") {
-		i := slices.IndexFunc(f.Sources, func(s v1alpha1.ApplicationSource) bool { return s.Ref != "" && s.Ref == first[1:] })
+	first, rest, _ := strings.Cut(entry, "/")
+	if refName, isRef := strings.CutPrefix(first, "$"); isRef && f.Multiple {
+		i := slices.IndexFunc(f.Sources, func(s v1alpha1.ApplicationSource) bool { return s.Ref != "" && s.Ref == refName })
 		if i < 0 || f.Sources[i].Chart != "" {
-			return location{}, fmt.Errorf("%s needs a git source with `ref: %s`: add one to spec.sources", entry, first[1:])
+			return location{}, fmt.Errorf("%s needs a git source with `ref: %s`: add one to spec.sources", entry, refName)
 		}
 		files, err := f.open(f.Refs[i])
-		return location{files, path.Join(".", f.expand(rest))}, err
+		return location{files: files, name: path.Join(".", f.expand(rest))}, err
 	}
+
 	entry = f.expand(entry)
 	if scheme, _, isURL := strings.Cut(entry, "://"); isURL {
 		if !slices.Contains(f.Tools.ValuesFileSchemes, scheme) {
@@ -124,11 +150,12 @@ func (f *folder) locate(entry string) (location, error) {
 		return location{name: entry}, nil
 	}
 	if path.IsAbs(entry) {
-		return location{f.files, path.Join(".", entry)}, nil
+		return location{files: f.files, name: path.Join(".", entry)}, nil
 	}
-	return location{f.files, path.Join(f.dir, entry)}, nil
+	return location{files: f.files, name: path.Join(f.dir, entry)}, nil
 }
 
+// setParameters applies every --set before any --set-string, as Helm does.
 func (f *folder) setParameters(values map[string]any, options *v1alpha1.ApplicationSourceHelm) error {
 	for _, forceString := range []bool{false, true} {
 		parse := strvals.ParseInto
@@ -136,22 +163,31 @@ func (f *folder) setParameters(values map[string]any, options *v1alpha1.Applicat
 			parse = strvals.ParseIntoString
 		}
 		for _, parameter := range options.Parameters {
-			// The library's error may quote the value.
-			if parameter.ForceString == forceString && parse(parameter.Name+"="+escapeCommas(f.expand(parameter.Value)), values) != nil {
-				return fmt.Errorf("helm.parameters: %q cannot be set: check its name against the syntax of helm --set, and against the other values", parameter.Name)
+			if parameter.ForceString != forceString {
+				continue
+			}
+			assignment := parameter.Name + "=" + escapeCommas(f.expand(parameter.Value))
+			if err := parse(assignment, values); err != nil {
+				// The library's error is left out, because it may quote the value.
+				return fmt.Errorf("helm.parameters: %q cannot be set: "+
+					"check its name against the syntax of helm --set, and against the other values", parameter.Name)
 			}
 		}
 	}
+	return nil
+}
+
+func (f *folder) setFileParameters(values map[string]any, options *v1alpha1.ApplicationSourceHelm) error {
 	for _, parameter := range options.FileParameters {
-		err := strvals.ParseIntoFile(parameter.Name+"=file", values, func([]rune) (any, error) {
+		readFile := func([]rune) (any, error) {
 			at, err := f.locate(parameter.Path)
 			if err != nil {
 				return nil, err
 			}
 			text, err := f.read(at)
 			return string(text), err
-		})
-		if err != nil {
+		}
+		if err := strvals.ParseIntoFile(parameter.Name+"=file", values, readFile); err != nil {
 			return fmt.Errorf("helm.fileParameters: %s: %w", parameter.Name, err)
 		}
 	}
@@ -160,6 +196,7 @@ func (f *folder) setParameters(values map[string]any, options *v1alpha1.Applicat
 
 var commaEscapes = strings.NewReplacer(`\,`, `\,`, `,`, `\,`)
 
+// escapeCommas keeps Helm from splitting a value, unless it is a list in braces.
 func escapeCommas(value string) string {
 	if strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}") {
 		return value

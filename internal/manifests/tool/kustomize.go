@@ -34,10 +34,11 @@ type build struct {
 }
 
 func (f *folder) kustomize() ([]Object, error) {
-	warned := len(f.output.Warnings)
+	earlierWarnings := len(f.output.Warnings)
 	objects, err := f.build(labelShortcut{})
 	if errors.Is(err, errShortcutUnsafe) {
-		f.output.Warnings = f.output.Warnings[:warned]
+		// The second build gives the same warnings again.
+		f.output.Warnings = f.output.Warnings[:earlierWarnings]
 		return f.build(labelShortcut{unsafe: true})
 	}
 	return objects, err
@@ -45,15 +46,24 @@ func (f *folder) kustomize() ([]Object, error) {
 
 func (f *folder) build(labels labelShortcut) ([]Object, error) {
 	b := &build{
-		folder: f, labels: labels, options: cmp.Or(f.spec.Kustomize, &v1alpha1.ApplicationSourceKustomize{}),
-		mounts: []*tree{f.files}, served: map[string][]byte{}, namespaces: map[string]string{},
+		folder:     f,
+		options:    cmp.Or(f.spec.Kustomize, &v1alpha1.ApplicationSourceKustomize{}),
+		mounts:     []*tree{f.files},
+		served:     map[string][]byte{},
+		namespaces: map[string]string{},
+		labels:     labels,
 	}
 	if version := b.options.Version; version != "" {
 		if !slices.Contains(f.Tools.KustomizeVersions, version) {
-			return nil, fmt.Errorf("kustomize.version %s is not registered in argocd-cm: remove it to use the built-in Kustomize", version)
+			return nil, fmt.Errorf("kustomize.version %s is not registered in argocd-cm: "+
+				"remove it to use the built-in Kustomize", version)
 		}
 		f.warn("kustomize.version %s is rendered with the built-in Kustomize", version)
 	}
+	return b.run()
+}
+
+func (b *build) run() ([]Object, error) {
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
 	if b.hasBuildOption("LoadRestrictionsNone") {
@@ -61,19 +71,22 @@ func (f *folder) build(labels labelShortcut) ([]Object, error) {
 	}
 	// Kustomize downloads with the default client, and a worker runs one job at a time.
 	http.DefaultTransport = b
+
 	resources, err := krusty.MakeKustomizer(options).Run(fileSystem{build: b}, b.root())
 	if b.failure != nil {
 		return nil, b.failure
-	} else if err != nil {
-		return nil, fmt.Errorf("kustomize build %s: %s", f.dir, explainKustomize(err))
 	}
+	if err != nil {
+		return nil, fmt.Errorf("kustomize build %s: %s", b.dir, explainKustomize(err))
+	}
+
 	var objects []Object
 	for _, resource := range resources.Resources() {
 		data, err := resource.MarshalJSON()
 		if err != nil {
-			return nil, fmt.Errorf("kustomize build %s: %s %s: %w", f.dir, resource.GetKind(), resource.GetName(), err)
+			return nil, fmt.Errorf("kustomize build %s: %s %s: %w", b.dir, resource.GetKind(), resource.GetName(), err)
 		}
-		found, err := unpack(f.dir, data)
+		found, err := unpack(b.dir, data)
 		if err != nil {
 			return nil, err
 		}
@@ -90,6 +103,7 @@ func (b *build) hasBuildOption(option string) bool {
 	})
 }
 
+// fail keeps the first error, because Kustomize may drop it and go on as if the file were absent.
 func (b *build) fail(err error) error {
 	if b.failure == nil {
 		b.failure = err
@@ -117,11 +131,13 @@ var (
 )
 
 func explainKustomize(err error) string {
-	message := folderNoise.ReplaceAllString(strings.ReplaceAll(err.Error(), mountPoint(0)+"/", ""), "")
+	message := strings.ReplaceAll(err.Error(), mountPoint(0)+"/", "")
+	message = folderNoise.ReplaceAllString(message, "")
 	message = quotedEnvLine.ReplaceAllString(message, "a line is not valid UTF-8")
 	if strings.Contains(message, "Secret") || strings.Contains(message, "stringData") {
 		message = quotedObject.ReplaceAllString(message, "(an object)")
 	}
+
 	switch {
 	case strings.Contains(message, "cycle detected"):
 		return "a kustomization includes itself, and the limit is one visit on each path: " + message

@@ -18,12 +18,28 @@ import (
 
 // edit does to the source's own kustomization what `kustomize edit` would.
 func (b *build) edit(k *types.Kustomization) error {
-	o := b.options
-	k.NamePrefix, k.NameSuffix, k.Namespace = cmp.Or(o.NamePrefix, k.NamePrefix), cmp.Or(o.NameSuffix, k.NameSuffix), cmp.Or(o.Namespace, k.Namespace)
-	for _, image := range o.Images {
+	k.NamePrefix = cmp.Or(b.options.NamePrefix, k.NamePrefix)
+	k.NameSuffix = cmp.Or(b.options.NameSuffix, k.NameSuffix)
+	k.Namespace = cmp.Or(b.options.Namespace, k.Namespace)
+	for _, image := range b.options.Images {
 		setImage(k, parseImage(b.expand(image)))
 	}
-	for _, replica := range o.Replicas {
+	if err := b.setReplicas(k); err != nil {
+		return err
+	}
+	for _, patch := range b.options.Patches {
+		k.Patches = append(k.Patches, convertPatch(patch))
+	}
+
+	// All three are reported, so that one edit can mend them.
+	labelsErr := b.addLabels(k)
+	annotationsErr := b.addAnnotations(k)
+	componentsErr := b.addComponents(k)
+	return errors.Join(labelsErr, annotationsErr, componentsErr)
+}
+
+func (b *build) setReplicas(k *types.Kustomization) error {
+	for _, replica := range b.options.Replicas {
 		count, err := strconv.ParseInt(replica.Count.String(), 10, 32)
 		if err != nil {
 			return fmt.Errorf("kustomize.replicas: the count %q of %s must be a whole number", replica.Count.String(), replica.Name)
@@ -31,67 +47,85 @@ func (b *build) edit(k *types.Kustomization) error {
 		k.Replicas = slices.DeleteFunc(k.Replicas, func(r types.Replica) bool { return r.Name == replica.Name })
 		k.Replicas = append(k.Replicas, types.Replica{Name: replica.Name, Count: count})
 	}
-	for _, patch := range o.Patches {
-		k.Patches = append(k.Patches, convertPatch(patch))
-	}
-	expand := func(value string) string { return value }
-	if o.CommonAnnotationsEnvsubst {
-		expand = b.expand
-	}
-	return errors.Join(
-		b.addLabels(k),
-		addPairs(&k.CommonAnnotations, o.CommonAnnotations, expand, o.ForceCommonAnnotations, "forceCommonAnnotations"),
-		b.addComponents(k),
-	)
+	return nil
 }
 
+// parseImage reads [old=]name[:tag][@digest].
 func parseImage(text string) types.Image {
 	old, replacement, renames := strings.Cut(text, "=")
 	if !renames {
 		replacement = old
 	}
-	var image types.Image
 	name, digest, _ := strings.Cut(replacement, "@")
+	tag := ""
 	// A colon before the last slash is a registry's port.
 	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
-		name, image.NewTag = name[:colon], name[colon+1:]
+		tag = name[colon+1:]
+		name = name[:colon]
 	}
-	if image.Name, image.Digest = name, digest; renames {
-		image.Name, image.NewName = old, name
+
+	if renames {
+		return types.Image{Name: old, NewName: name, NewTag: tag, Digest: digest}
 	}
-	return image
+	return types.Image{Name: name, NewTag: tag, Digest: digest}
 }
 
 func setImage(k *types.Kustomization, image types.Image) {
 	var existing types.Image
 	if i := slices.IndexFunc(k.Images, func(other types.Image) bool { return other.Name == image.Name }); i >= 0 {
-		existing, k.Images = k.Images[i], slices.Delete(k.Images, i, i+1)
+		existing = k.Images[i]
+		k.Images = slices.Delete(k.Images, i, i+1)
 	}
+
 	// A star keeps what the file has.
-	for field, kept := range map[*string]string{&image.NewName: existing.NewName, &image.NewTag: existing.NewTag, &image.Digest: existing.Digest} {
-		if *field == "*" {
-			*field = kept
-		}
+	if image.NewName == "*" {
+		image.NewName = existing.NewName
 	}
+	if image.NewTag == "*" {
+		image.NewTag = existing.NewTag
+	}
+	if image.Digest == "*" {
+		image.Digest = existing.Digest
+	}
+
 	k.Images = append(k.Images, image)
 	slices.SortStableFunc(k.Images, func(a, b types.Image) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 func (b *build) addLabels(k *types.Kustomization) error {
-	o := b.options
-	pairs := &k.CommonLabels //nolint:staticcheck // It is what `kustomize edit add label` writes.
-	switch {
-	case len(o.CommonLabels) == 0:
-	case o.LabelWithoutSelector:
-		i := slices.IndexFunc(k.Labels, func(l types.Label) bool { return !l.IncludeSelectors && l.IncludeTemplates == o.LabelIncludeTemplates })
-		if i < 0 {
-			i, k.Labels = len(k.Labels), append(k.Labels, types.Label{IncludeTemplates: o.LabelIncludeTemplates})
-		}
-		pairs = &k.Labels[i].Pairs
-	case o.LabelIncludeTemplates:
+	options := b.options
+	if len(options.CommonLabels) == 0 {
+		return nil
+	}
+	if options.LabelIncludeTemplates && !options.LabelWithoutSelector {
 		return errors.New("kustomize.labelIncludeTemplates needs labelWithoutSelector: set both, or neither")
 	}
-	return addPairs(pairs, o.CommonLabels, b.expand, o.ForceCommonLabels, "forceCommonLabels")
+
+	pairs := &k.CommonLabels //nolint:staticcheck // It is what `kustomize edit add label` writes.
+	if options.LabelWithoutSelector {
+		pairs = &labelsWithoutSelector(k, options.LabelIncludeTemplates).Pairs
+	}
+	return addPairs(pairs, options.CommonLabels, b.expand, options.ForceCommonLabels, "forceCommonLabels")
+}
+
+// labelsWithoutSelector finds the entry of labels that leaves selectors alone, or adds one.
+func labelsWithoutSelector(k *types.Kustomization, includeTemplates bool) *types.Label {
+	for i, entry := range k.Labels {
+		if !entry.IncludeSelectors && entry.IncludeTemplates == includeTemplates {
+			return &k.Labels[i]
+		}
+	}
+	k.Labels = append(k.Labels, types.Label{IncludeTemplates: includeTemplates})
+	return &k.Labels[len(k.Labels)-1]
+}
+
+func (b *build) addAnnotations(k *types.Kustomization) error {
+	options := b.options
+	expand := func(value string) string { return value }
+	if options.CommonAnnotationsEnvsubst {
+		expand = b.expand
+	}
+	return addPairs(&k.CommonAnnotations, options.CommonAnnotations, expand, options.ForceCommonAnnotations, "forceCommonAnnotations")
 }
 
 func addPairs(into *map[string]string, pairs map[string]string, expand func(string) string, force bool, forceOption string) error {
@@ -109,16 +143,20 @@ func addPairs(into *map[string]string, pairs map[string]string, expand func(stri
 
 func (b *build) addComponents(k *types.Kustomization) error {
 	for _, component := range b.options.Components {
-		wanted := !slices.Contains(k.Components, component)
-		if _, _, isRemote := parseRemoteBase(component); wanted && b.options.IgnoreMissingComponents && !isRemote {
-			var err error
-			if wanted, err = b.files.exists(path.Join(b.dir, component)); err != nil {
+		if slices.Contains(k.Components, component) {
+			continue
+		}
+		_, _, isRemote := parseRemoteBase(component)
+		if b.options.IgnoreMissingComponents && !isRemote {
+			exists, err := b.files.exists(path.Join(b.dir, component))
+			if err != nil {
 				return err
 			}
+			if !exists {
+				continue
+			}
 		}
-		if wanted {
-			k.Components = append(k.Components, component)
-		}
+		k.Components = append(k.Components, component)
 	}
 	return nil
 }
@@ -126,12 +164,17 @@ func (b *build) addComponents(k *types.Kustomization) error {
 func convertPatch(patch v1alpha1.KustomizePatch) types.Patch {
 	converted := types.Patch{Path: patch.Path, Patch: patch.Patch}
 	if len(patch.Options) > 0 {
-		converted.Options = &types.PatchArgs{AllowNameChange: patch.Options["allowNameChange"], AllowKindChange: patch.Options["allowKindChange"]}
+		converted.Options = &types.PatchArgs{
+			AllowNameChange: patch.Options["allowNameChange"],
+			AllowKindChange: patch.Options["allowKindChange"],
+		}
 	}
-	if t := patch.Target; t != nil {
+	if target := patch.Target; target != nil {
+		kind := resid.Gvk{Group: target.Group, Version: target.Version, Kind: target.Kind}
 		converted.Target = &types.Selector{
-			ResId:         resid.ResId{Gvk: resid.Gvk{Group: t.Group, Version: t.Version, Kind: t.Kind}, Name: t.Name, Namespace: t.Namespace},
-			LabelSelector: t.LabelSelector, AnnotationSelector: t.AnnotationSelector,
+			ResId:              resid.ResId{Gvk: kind, Name: target.Name, Namespace: target.Namespace},
+			LabelSelector:      target.LabelSelector,
+			AnnotationSelector: target.AnnotationSelector,
 		}
 	}
 	return converted

@@ -28,13 +28,15 @@ type fileSystem struct {
 
 // locate splits an absolute path into its mount and the path there.
 func (b *build) locate(absolute string) (mount int, name string, err error) {
-	first, rest, _ := strings.Cut(strings.TrimPrefix(path.Clean(absolute), mountPrefix), "/")
-	if mount, err = strconv.Atoi(first); err != nil || mount < 0 || mount >= len(b.mounts) {
+	number, rest, _ := strings.Cut(strings.TrimPrefix(path.Clean(absolute), mountPrefix), "/")
+	mount, err = strconv.Atoi(number)
+	if err != nil || mount < 0 || mount >= len(b.mounts) {
 		return 0, "", b.fail(fmt.Errorf("a kustomization names a path that %w, ending in %s", source.ErrOutside, absolute))
 	}
 	return mount, path.Clean(rest), nil
 }
 
+// CleanedAbs follows links, and splits a path into its folder and its file's name, which is empty for a folder.
 func (f fileSystem) CleanedAbs(absolute string) (filesys.ConfirmedDir, string, error) {
 	if _, served := f.build.served[absolute]; served {
 		return filesys.ConfirmedDir(path.Dir(absolute)), path.Base(absolute), nil
@@ -45,16 +47,18 @@ func (f fileSystem) CleanedAbs(absolute string) (filesys.ConfirmedDir, string, e
 	}
 	name, isDir, err := f.build.mounts[mount].resolve(name)
 	if err != nil {
-		return "", "", f.note(err)
+		return "", "", f.failUnlessAbsent(err)
 	}
-	if absolute = path.Join(mountPoint(mount), name); isDir {
-		return filesys.ConfirmedDir(absolute), "", nil
+
+	resolved := path.Join(mountPoint(mount), name)
+	if isDir {
+		return filesys.ConfirmedDir(resolved), "", nil
 	}
-	return filesys.ConfirmedDir(path.Dir(absolute)), path.Base(absolute), nil
+	return filesys.ConfirmedDir(path.Dir(resolved)), path.Base(resolved), nil
 }
 
-func (f fileSystem) note(err error) error {
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
+func (f fileSystem) failUnlessAbsent(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return f.build.fail(err)
@@ -70,6 +74,7 @@ func (f fileSystem) IsDir(absolute string) bool {
 	return err == nil && file == ""
 }
 
+// ReadFile rewrites each kustomization on its way to Kustomize.
 func (f fileSystem) ReadFile(absolute string) ([]byte, error) {
 	if data, served := f.build.served[absolute]; served {
 		return data, nil
@@ -82,10 +87,16 @@ func (f fileSystem) ReadFile(absolute string) ([]byte, error) {
 		return nil, err
 	}
 	data, err := f.build.mounts[mount].readByType(name)
-	if err == nil && slices.Contains(kustomizationNames, path.Base(name)) {
-		if data, err = f.build.rewrite(absolute, data); err != nil {
-			return nil, f.build.fail(fmt.Errorf("%s: %w", name, err))
-		}
+	if err != nil {
+		return nil, f.failUnlessAbsent(err)
 	}
-	return data, f.note(err)
+	if !slices.Contains(kustomizationNames, path.Base(name)) {
+		return data, nil
+	}
+
+	rewritten, err := f.build.rewrite(absolute, data)
+	if err != nil {
+		return nil, f.build.fail(fmt.Errorf("%s: %w", name, err))
+	}
+	return rewritten, nil
 }

@@ -21,84 +21,131 @@ func (b *build) inflateCharts(dir string, k *types.Kustomization) error {
 	if len(k.HelmCharts) > 0 && !b.hasBuildOption("--enable-helm") {
 		return errors.New("helmCharts needs --enable-helm in kustomize.buildOptions of argocd-cm")
 	}
-	home := cmp.Or(cmp.Or(k.HelmGlobals, &types.HelmGlobals{}).ChartHome, types.HelmDefaultHome)
+	home := types.HelmDefaultHome
+	if k.HelmGlobals != nil && k.HelmGlobals.ChartHome != "" {
+		home = k.HelmGlobals.ChartHome
+	}
+
 	for i, chart := range k.HelmCharts {
 		chart.Namespace = cmp.Or(chart.Namespace, k.Namespace, b.namespaces[dir])
 		objects, err := b.inflate(dir, home, chart)
 		if err != nil {
 			return fmt.Errorf("helmCharts: %s: %w", chart.Name, err)
 		}
-		var stream []byte
-		for _, object := range objects {
-			marked, err := jsonpatch.MergePatch(object.JSON, []byte(fromChart))
-			if err != nil {
-				return fmt.Errorf("helmCharts: %s: %w", object.File, err)
-			}
-			stream = fmt.Appendf(stream, "---\n%s\n", marked)
+		stream, err := chartStream(objects)
+		if err != nil {
+			return err
 		}
+
 		name := fmt.Sprintf(".helm-chart-%d.yaml", i)
 		b.served[path.Join(dir, name)] = stream
 		b.chartOutputs = append(b.chartOutputs, stream)
 		k.Resources = append(k.Resources, name)
 	}
-	k.HelmCharts, k.HelmGlobals = nil, nil
+	k.HelmCharts = nil
+	k.HelmGlobals = nil
 	return nil
 }
 
+// chartStream writes a chart's objects as one YAML file.
+func chartStream(objects []Object) ([]byte, error) {
+	var stream []byte
+	for _, object := range objects {
+		marked, err := jsonpatch.MergePatch(object.JSON, []byte(fromChart))
+		if err != nil {
+			return nil, fmt.Errorf("helmCharts: %s: %w", object.File, err)
+		}
+		stream = fmt.Appendf(stream, "---\n%s\n", marked)
+	}
+	return stream, nil
+}
+
 func (b *build) inflate(dir, home string, chart types.HelmChart) ([]Object, error) {
-	r := release{
-		name: cmp.Or(chart.NameTemplate, chart.ReleaseName, "release-name"), namespace: chart.Namespace,
-		kubeVersion: cmp.Or(b.options.KubeVersion, chart.KubeVersion), apiVersions: b.options.APIVersions,
-		skipCRDs: !chart.IncludeCRDs, skipTests: chart.SkipTests, skipHooks: chart.SkipHooks,
+	chartDir, err := b.findChart(path.Join(dir, home), chart)
+	if err != nil {
+		return nil, err
 	}
-	if len(r.apiVersions) == 0 {
-		r.apiVersions = chart.ApiVersions
+	values, err := b.helmChartValues(dir, chartDir, chart)
+	if err != nil {
+		return nil, err
 	}
+	apiVersions := b.options.APIVersions
+	if len(apiVersions) == 0 {
+		apiVersions = chart.ApiVersions
+	}
+
+	return b.template(release{
+		files:       chartDir.files,
+		dir:         chartDir.name,
+		name:        cmp.Or(chart.NameTemplate, chart.ReleaseName, "release-name"),
+		namespace:   chart.Namespace,
+		values:      values,
+		kubeVersion: cmp.Or(b.options.KubeVersion, chart.KubeVersion),
+		apiVersions: apiVersions,
+		skipCRDs:    !chart.IncludeCRDs,
+		skipTests:   chart.SkipTests,
+		skipHooks:   chart.SkipHooks,
+	})
+}
+
+// findChart prefers a copy under the chart home to the chart's repository.
+func (b *build) findChart(home string, chart types.HelmChart) (location, error) {
 	if chart.Repo != "" && chart.Version != "" {
 		home = path.Join(home, chart.Name+"-"+chart.Version)
 	}
-	mount, local, err := b.locate(path.Join(dir, home, chart.Name))
+	mount, local, err := b.locate(path.Join(home, chart.Name))
 	if err != nil {
-		return nil, err
+		return location{}, err
 	}
-	r.files, r.dir = b.mounts[mount], local
-	vendored, err := r.files.exists(r.dir)
-	if err == nil && !vendored && chart.Repo != "" {
-		r.dir = "."
-		r.files, err = b.openChart(chart.Repo, chart.Name, chart.Version)
-	}
-	if err == nil {
-		r.values, err = b.helmChartValues(dir, r, chart)
-	}
+	vendored, err := b.mounts[mount].exists(local)
 	if err != nil {
-		return nil, err
+		return location{}, err
 	}
-	return b.template(r)
+	if vendored || chart.Repo == "" {
+		return location{files: b.mounts[mount], name: local}, nil
+	}
+
+	remote, err := b.openChart(chart.Repo, chart.Name, chart.Version)
+	return location{files: remote, name: "."}, err
 }
 
-func (b *build) helmChartValues(dir string, r release, chart types.HelmChart) (values map[string]any, err error) {
-	switch {
-	case chart.ValuesMerge == "replace" && len(chart.ValuesInline) > 0:
-	case chart.ValuesFile != "":
-		values, err = b.mergeValuesFile(nil, dir, chart.ValuesFile)
-	case chart.ValuesMerge == "merge":
-		// The chart's own values then beat the inline ones.
-		var text []byte
-		if text, err = r.files.text(path.Join(r.dir, "values.yaml")); err == nil {
-			values, err = mergeValues(nil, "values.yaml", text)
-		}
+// helmChartValues merges a chart's values in the order that valuesMerge asks for.
+func (b *build) helmChartValues(dir string, chartDir location, chart types.HelmChart) (map[string]any, error) {
+	values, err := b.baseValues(dir, chartDir, chart)
+	if err != nil {
+		return nil, err
 	}
 	if chart.ValuesMerge == "merge" {
 		values = loader.MergeMaps(chart.ValuesInline, values)
 	} else {
 		values = loader.MergeMaps(values, chart.ValuesInline)
 	}
+
 	for _, name := range chart.AdditionalValuesFiles {
-		if err == nil {
-			values, err = b.mergeValuesFile(values, dir, name)
+		values, err = b.mergeValuesFile(values, dir, name)
+		if err != nil {
+			return nil, err
 		}
 	}
-	return values, err
+	return values, nil
+}
+
+// baseValues reads the values with which the inline ones are merged.
+func (b *build) baseValues(dir string, chartDir location, chart types.HelmChart) (map[string]any, error) {
+	switch {
+	case chart.ValuesMerge == "replace" && len(chart.ValuesInline) > 0:
+		return nil, nil
+	case chart.ValuesFile != "":
+		return b.mergeValuesFile(nil, dir, chart.ValuesFile)
+	case chart.ValuesMerge == "merge":
+		// In this mode the chart's own values beat the inline ones.
+		text, err := chartDir.files.text(path.Join(chartDir.name, "values.yaml"))
+		if err != nil {
+			return nil, err
+		}
+		return mergeValues(nil, "values.yaml", text)
+	}
+	return nil, nil
 }
 
 func (b *build) mergeValuesFile(values map[string]any, dir, name string) (map[string]any, error) {
@@ -108,7 +155,7 @@ func (b *build) mergeValuesFile(values map[string]any, dir, name string) (map[st
 		if err != nil {
 			return nil, err
 		}
-		at = location{b.mounts[mount], local}
+		at = location{files: b.mounts[mount], name: local}
 	}
 	text, err := b.read(at)
 	if err != nil {

@@ -19,17 +19,23 @@ type labelShortcut struct {
 
 // apply fails if a kustomization that was read too late makes an earlier shortcut unsafe.
 func (s *labelShortcut) apply(k *types.Kustomization) error {
-	// The first two give the transformers different fields, and the third may list the transformers.
-	s.unsafe = s.unsafe || len(k.Configurations)+len(k.Crds)+len(k.BuildMetadata) > 0
+	// Configurations and CRDs give the two transformers different fields, and build metadata may list the transformers.
+	if len(k.Configurations) > 0 || len(k.Crds) > 0 || len(k.BuildMetadata) > 0 {
+		s.unsafe = true
+	}
 	if s.unsafe && s.taken {
 		return errShortcutUnsafe
 	}
-	common, last := &k.CommonLabels, len(k.Labels)-1 //nolint:staticcheck // It never reaches the user's file.
-	if s.unsafe || len(*common) > 0 || last < 0 {
+
+	commonLabels := &k.CommonLabels //nolint:staticcheck // It never reaches the user's file.
+	if s.unsafe || len(*commonLabels) > 0 || len(k.Labels) == 0 {
 		return nil
 	}
-	if entry := k.Labels[last]; entry.IncludeSelectors && len(entry.Pairs) > 0 && len(entry.FieldSpecs) == 0 {
-		*common, k.Labels, s.taken = entry.Pairs, k.Labels[:last], true
+	last := k.Labels[len(k.Labels)-1]
+	if last.IncludeSelectors && len(last.Pairs) > 0 && len(last.FieldSpecs) == 0 {
+		*commonLabels = last.Pairs
+		k.Labels = k.Labels[:len(k.Labels)-1]
+		s.taken = true
 	}
 	return nil
 }

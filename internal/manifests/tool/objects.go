@@ -17,25 +17,30 @@ import (
 // ParseObjects reads manifests that are given as text.
 func ParseObjects(file string, data []byte) ([]Object, error) {
 	var objects []Object
-	for data, err := range document.Each(file, data) {
-		if err == nil {
-			var found []Object
-			found, err = unpack(file, data)
-			objects = append(objects, found...)
-		}
+	for encoded, err := range document.Each(file, data) {
 		if err != nil {
 			return objects, err
 		}
+		found, err := unpack(file, encoded)
+		if err != nil {
+			return objects, err
+		}
+		objects = append(objects, found...)
 	}
 	return objects, nil
 }
 
+// header is the fields that tell an object from a list.
 type header struct {
 	APIVersion string          `json:"apiVersion"`
 	Kind       string          `json:"kind"`
 	Items      json.RawMessage `json:"items"`
 	Spec       json.RawMessage `json:"spec"`
 	Status     json.RawMessage `json:"status"`
+}
+
+func (h *header) isEmptyList() bool {
+	return string(h.Items) == "null" && h.Spec == nil && h.Status == nil
 }
 
 // notObjectError is a document that does not claim to be a manifest.
@@ -47,8 +52,9 @@ func (e notObjectError) Error() string {
 
 func readHeader(file string, data []byte) (header, error) {
 	var h header
-	if kjson.UnmarshalCaseSensitivePreserveInts(data, &h) != nil || h.Kind == "" {
-		return h, notObjectError{file}
+	err := kjson.UnmarshalCaseSensitivePreserveInts(data, &h)
+	if err != nil || h.Kind == "" {
+		return h, notObjectError{file: file}
 	}
 	return h, nil
 }
@@ -56,12 +62,16 @@ func readHeader(file string, data []byte) (header, error) {
 // unpack gives an object, or the items of a list.
 func unpack(file string, data []byte) ([]Object, error) {
 	h, err := readHeader(file, data)
-	if err != nil || (string(h.Items) == "null" && h.Spec == nil && h.Status == nil) {
+	if err != nil {
 		return nil, err
+	}
+	if h.isEmptyList() {
+		return nil, nil
 	}
 	if !bytes.HasPrefix(h.Items, []byte("[")) {
 		return []Object{{JSON: data, File: file}}, nil
 	}
+
 	var items []json.RawMessage
 	if err := json.Unmarshal(h.Items, &items); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
@@ -96,6 +106,7 @@ func markVolatile(objects, second []Object) error {
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 
+// differences lists the JSON pointers, below the given one, at which two values differ.
 func differences(pointer string, a, b any) []string {
 	var found []string
 	fields, isMap := a.(map[string]any)

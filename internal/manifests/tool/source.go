@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"strings"
 
@@ -28,8 +27,33 @@ type folder struct {
 func (s *session) renderSource(index int) ([]Object, error) {
 	spec := s.Sources[index]
 	if spec.Path == "" && spec.Chart == "" {
+		// The source only lends its files to the others.
 		return nil, nil
 	}
+	f, err := s.openFolder(index)
+	if err != nil {
+		return nil, err
+	}
+	sourceType, err := f.detectType()
+	if err != nil {
+		return nil, err
+	}
+	s.output.Types[index] = sourceType
+
+	switch sourceType {
+	case v1alpha1.SourceTypeHelm:
+		return f.helm()
+	case v1alpha1.SourceTypeKustomize:
+		return f.kustomize()
+	case v1alpha1.SourceTypePlugin:
+		return nil, errors.New("config management plugins are not supported: " +
+			"remove source.plugin, and commit what the plugin would generate")
+	}
+	return f.directory()
+}
+
+func (s *session) openFolder(index int) (*folder, error) {
+	spec := s.Sources[index]
 	files, err := s.open(s.Refs[index])
 	if err != nil {
 		return nil, err
@@ -40,23 +64,13 @@ func (s *session) renderSource(index int) ([]Object, error) {
 			return nil, err
 		}
 	}
+
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + s.Instance + ".yaml"} {
-		if err := f.override(path.Join(f.dir, name)); err != nil {
+		if err := f.applyOverrides(path.Join(f.dir, name)); err != nil {
 			return nil, err
 		}
 	}
-	if s.output.Types[index], err = f.detect(); err != nil {
-		return nil, err
-	}
-	switch s.output.Types[index] {
-	case v1alpha1.SourceTypeHelm:
-		return f.helm()
-	case v1alpha1.SourceTypeKustomize:
-		return f.kustomize()
-	case v1alpha1.SourceTypePlugin:
-		return nil, errors.New("config management plugins are not supported: remove source.plugin, and commit what the plugin would generate")
-	}
-	return f.directory()
+	return f, nil
 }
 
 func (f *folder) enter(dir string) error {
@@ -74,105 +88,118 @@ func (f *folder) enter(dir string) error {
 	return nil
 }
 
-func (f *folder) override(name string) error {
+// applyOverrides merges a file such as .argocd-source.yaml, if it exists, into the tools' options.
+func (f *folder) applyOverrides(name string) error {
 	data, err := f.files.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	patch, err := document.First(name, data)
 	if err != nil || patch == nil {
 		return err
 	}
-	// Patching nothing drops the nulls, which remove no field here.
-	patch, err = jsonpatch.MergePatch([]byte("{}"), patch)
-	var merged v1alpha1.ApplicationSource
-	if err == nil {
-		err = mergeInto(&merged, f.spec, patch)
-	}
+
+	merged, err := mergeSource(f.spec, patch)
 	if err != nil {
 		return fmt.Errorf("%s must hold the fields of a source: %w", name, err)
 	}
-	f.spec.Helm, f.spec.Kustomize, f.spec.Directory, f.spec.Plugin = merged.Helm, merged.Kustomize, merged.Directory, merged.Plugin
+	f.spec.Helm = merged.Helm
+	f.spec.Kustomize = merged.Kustomize
+	f.spec.Directory = merged.Directory
+	f.spec.Plugin = merged.Plugin
 	return nil
 }
 
-func mergeInto(merged *v1alpha1.ApplicationSource, spec v1alpha1.ApplicationSource, patch []byte) error {
-	data, err := json.Marshal(spec)
+func mergeSource(spec v1alpha1.ApplicationSource, patch []byte) (*v1alpha1.ApplicationSource, error) {
+	// Patching an empty object drops the nulls, which must remove no field of the spec.
+	patch, err := jsonpatch.MergePatch([]byte("{}"), patch)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if data, err = jsonpatch.MergePatch(data, patch); err != nil {
-		return err
+	original, err := json.Marshal(spec)
+	if err != nil {
+		return nil, err
 	}
-	return json.Unmarshal(data, merged)
+	patched, err := jsonpatch.MergePatch(original, patch)
+	if err != nil {
+		return nil, err
+	}
+
+	merged := &v1alpha1.ApplicationSource{}
+	if err := json.Unmarshal(patched, merged); err != nil {
+		return nil, err
+	}
+	return merged, nil
 }
 
-func (f *folder) detect() (v1alpha1.SourceType, error) {
-	var types []v1alpha1.SourceType
-	note := func(present bool, tool v1alpha1.SourceType) {
-		if present {
-			types = append(types, tool)
-		}
+// detectType picks the tool whose options the source has, or else the one whose file is in the folder.
+// A tool that argocd-cm turns off gives way to a plain directory.
+func (f *folder) detectType() (v1alpha1.SourceType, error) {
+	sourceType, err := f.typeFromOptions()
+	if err != nil {
+		return "", err
 	}
-	note(f.spec.Helm != nil, v1alpha1.SourceTypeHelm)
-	note(f.spec.Kustomize != nil, v1alpha1.SourceTypeKustomize)
-	note(f.spec.Directory != nil, v1alpha1.SourceTypeDirectory)
-	note(f.spec.Plugin != nil, v1alpha1.SourceTypePlugin)
-	if len(types) > 1 {
-		return "", fmt.Errorf("the source has options for several tools %v: keep one block, in the spec and in .argocd-source.yaml", types)
-	}
-	for _, marker := range append(kustomizationNames[:3:3], "Chart.yaml") {
-		if len(types) > 0 {
-			break
-		}
-		found, err := f.files.exists(path.Join(f.dir, marker))
+	if sourceType == "" {
+		sourceType, err = f.typeFromFiles()
 		if err != nil {
 			return "", err
 		}
-		note(found && marker != "Chart.yaml" && f.Tools.KustomizeEnabled, v1alpha1.SourceTypeKustomize)
-		note(found && marker == "Chart.yaml", v1alpha1.SourceTypeHelm)
 	}
-	if len(types) == 0 || (types[0] == v1alpha1.SourceTypeHelm && !f.Tools.HelmEnabled) ||
-		(types[0] == v1alpha1.SourceTypeKustomize && !f.Tools.KustomizeEnabled) {
+
+	switch {
+	case sourceType == v1alpha1.SourceTypeHelm && !f.Tools.HelmEnabled,
+		sourceType == v1alpha1.SourceTypeKustomize && !f.Tools.KustomizeEnabled:
 		return v1alpha1.SourceTypeDirectory, nil
 	}
-	return types[0], nil
+	return sourceType, nil
 }
 
-// expand substitutes build variables. The revision is asked for only if it is
-// used, because asking makes every commit render the app again.
-func (f *folder) expand(text string) string {
-	revision := func(digits int) string {
-		answer, _ := f.files.ask(AskRevision, "")
-		return answer.Text[:min(digits, len(answer.Text))]
+// typeFromOptions returns an empty type if the source has no tool's options.
+func (f *folder) typeFromOptions() (v1alpha1.SourceType, error) {
+	var types []v1alpha1.SourceType
+	if f.spec.Helm != nil {
+		types = append(types, v1alpha1.SourceTypeHelm)
 	}
-	return os.Expand(text, func(name string) string {
-		switch name {
-		case "$":
-			return "$"
-		case "ARGOCD_APP_NAME":
-			return f.Instance
-		case "ARGOCD_APP_NAMESPACE":
-			return f.Namespace
-		case "ARGOCD_APP_PROJECT_NAME":
-			return f.Project
-		case "ARGOCD_APP_REVISION":
-			return revision(1 << 10)
-		case "ARGOCD_APP_REVISION_SHORT":
-			return revision(7)
-		case "ARGOCD_APP_REVISION_SHORT_8":
-			return revision(8)
-		case "ARGOCD_APP_SOURCE_REPO_URL":
-			return f.spec.RepoURL
-		case "ARGOCD_APP_SOURCE_PATH":
-			return f.spec.Path
-		case "ARGOCD_APP_SOURCE_TARGET_REVISION":
-			return f.spec.TargetRevision
+	if f.spec.Kustomize != nil {
+		types = append(types, v1alpha1.SourceTypeKustomize)
+	}
+	if f.spec.Directory != nil {
+		types = append(types, v1alpha1.SourceTypeDirectory)
+	}
+	if f.spec.Plugin != nil {
+		types = append(types, v1alpha1.SourceTypePlugin)
+	}
+
+	switch len(types) {
+	case 0:
+		return "", nil
+	case 1:
+		return types[0], nil
+	}
+	return "", fmt.Errorf("the source has options for several tools %v: "+
+		"keep one block, in the spec and in .argocd-source.yaml", types)
+}
+
+func (f *folder) typeFromFiles() (v1alpha1.SourceType, error) {
+	for _, name := range kustomizationNames {
+		found, err := f.files.exists(path.Join(f.dir, name))
+		if err != nil {
+			return "", err
 		}
-		// The name is left out: it may be part of a password.
-		f.warn("a $ in the source's options starts no build variable, and was dropped with the word after it: write $$ for a dollar sign")
-		return ""
-	})
+		if found && f.Tools.KustomizeEnabled {
+			return v1alpha1.SourceTypeKustomize, nil
+		}
+	}
+
+	found, err := f.files.exists(path.Join(f.dir, "Chart.yaml"))
+	if err != nil {
+		return "", err
+	}
+	if found {
+		return v1alpha1.SourceTypeHelm, nil
+	}
+	return v1alpha1.SourceTypeDirectory, nil
 }

@@ -19,14 +19,16 @@ type tree struct {
 }
 
 func (s *session) open(ref source.Ref) (*tree, error) {
-	if s.trees[ref] == nil {
-		answer := s.host(Question{Topic: AskOpen, Ref: &ref})
-		if err := answer.err(); err != nil {
-			return nil, err
-		}
-		s.trees[ref] = &tree{host: s.host, number: answer.Tree, answers: map[Question]*Answer{}}
+	if opened := s.trees[ref]; opened != nil {
+		return opened, nil
 	}
-	return s.trees[ref], nil
+	answer := s.host(Question{Topic: AskOpen, Ref: &ref})
+	if err := answer.err(); err != nil {
+		return nil, err
+	}
+	opened := &tree{host: s.host, number: answer.Tree, answers: map[Question]*Answer{}}
+	s.trees[ref] = opened
+	return opened, nil
 }
 
 func (s *session) download(url string) ([]byte, error) {
@@ -83,6 +85,7 @@ func (t *tree) exists(name string) (bool, error) {
 	return err == nil, err
 }
 
+// text reads a file as UTF-8, whatever its byte-order mark says.
 func (t *tree) text(name string) ([]byte, error) {
 	data, err := t.ReadFile(name)
 	if err != nil {
@@ -110,10 +113,11 @@ func (t *tree) Stat(name string) (fs.FileInfo, error) {
 	if err != nil {
 		return nil, err
 	}
+	entry := Entry{Name: path.Base(name)}
 	if isDir {
-		return entryInfo{Entry{path.Base(name), fs.ModeDir}}, nil
+		entry.Type = fs.ModeDir
 	}
-	return entryInfo{Entry{Name: path.Base(name)}}, nil
+	return entryInfo{entry}, nil
 }
 
 func (t *tree) ReadDir(name string) ([]fs.DirEntry, error) {
