@@ -9,6 +9,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
+// kind is the protocol by which a Ref is fetched.
 type kind uint8
 
 const (
@@ -35,10 +36,19 @@ func authorize(ref Ref, s *settings.Settings) (access, error) {
 		return access{}, err
 	}
 	if ref.Anonymous {
-		repository.Secret, repository.Credentials = "", settings.Credentials{}
+		repository.Secret = ""
+		repository.Credentials = settings.Credentials{}
 	}
-	a := access{Repository: repository, passCredentials: ref.PassCredentials, authorities: s.TLSCertificates(settings.Hostname(ref.URL))}
-	a.URL, a.Name, a.Project = strings.TrimSpace(ref.URL), "", ""
+	repository.URL = strings.TrimSpace(ref.URL)
+	// The name and the project decide nothing about a fetch, and would keep Refs from sharing one.
+	repository.Name = ""
+	repository.Project = ""
+
+	a := access{
+		Repository:      repository,
+		passCredentials: ref.PassCredentials,
+		authorities:     s.TLSCertificates(settings.Hostname(ref.URL)),
+	}
 	switch {
 	case ref.File:
 		a.kind = kindFile
@@ -49,6 +59,7 @@ func authorize(ref Ref, s *settings.Settings) (access, error) {
 	case ref.Chart != "":
 		a.kind = kindCharts
 	default:
+		a.kind = kindGit
 		a.knownHosts = s.KnownHosts()
 	}
 	return a, nil
@@ -56,30 +67,42 @@ func authorize(ref Ref, s *settings.Settings) (access, error) {
 
 // shared is equal for accesses that differ only in how the URL is spelled.
 func (a access) shared() access {
-	if a.kind == kindGit && !strings.Contains(settings.DisplayURL(a.URL), "***") {
+	if a.kind == kindGit && !hasCredentials(a.URL) {
 		a.URL = strings.TrimSuffix(strings.TrimRight(a.URL, "/"), ".git")
 	}
 	return a
 }
 
+func hasCredentials(location string) bool {
+	return strings.Contains(settings.DisplayURL(location), "***")
+}
+
+// proxyFor uses the Secret's proxy, or else the environment's. It returns nil for a direct connection.
 func (a access) proxyFor(target *url.URL) (*url.URL, error) {
-	config := httpproxy.FromEnvironment()
 	if a.Proxy == "" {
-		return config.ProxyFunc()(target)
+		return httpproxy.FromEnvironment().ProxyFunc()(target)
 	}
+
 	// The library never proxies loopback, which a Secret may well ask for. A
 	// stand-in name keeps its reading of noProxy for the rest.
 	probe := *target
-	if host := target.Hostname(); (host == "localhost" || strings.HasPrefix(host, "127.")) && !strings.Contains(a.NoProxy, host) {
+	host := target.Hostname()
+	isLoopback := host == "localhost" || strings.HasPrefix(host, "127.")
+	if isLoopback && !strings.Contains(a.NoProxy, host) {
 		probe.Host = "loopback.invalid"
 	}
-	return (&httpproxy.Config{HTTPProxy: a.Proxy, HTTPSProxy: a.Proxy, NoProxy: a.NoProxy}).ProxyFunc()(&probe)
+	config := httpproxy.Config{HTTPProxy: a.Proxy, HTTPSProxy: a.Proxy, NoProxy: a.NoProxy}
+	return config.ProxyFunc()(&probe)
 }
 
 // socksProxy is the proxy for SSH, which cannot use an HTTP one.
 func (a access) socksProxy(host string) string {
-	if proxy, _ := a.proxyFor(&url.URL{Scheme: "https", Host: host}); proxy != nil && strings.HasPrefix(a.Proxy, "socks5") {
-		return a.Proxy
+	if !strings.HasPrefix(a.Proxy, "socks5") {
+		return ""
 	}
-	return ""
+	proxy, _ := a.proxyFor(&url.URL{Scheme: "https", Host: host})
+	if proxy == nil {
+		return ""
+	}
+	return a.Proxy
 }

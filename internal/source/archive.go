@@ -18,23 +18,42 @@ const maxArchiveEntries = 100_000
 
 // archive is an unpacked chart, artifact or download. Its content lies in one spool file.
 type archive struct {
-	spool    *os.File
-	size     int64
-	maxBytes int64
+	spool        *os.File
+	spoolBytes   int64
+	maxFileBytes int64
+	// dirs holds the entries while they are added. Sealing the archive turns it into listings.
 	dirs     map[string]map[string]entry
 	listings map[string][]entry
-	extents  map[Hash][2]int64
+	extents  map[Hash]extent
+}
+
+// extent is where a file's content lies in the spool file.
+type extent struct{ offset, size int64 }
+
+// archiveFormat says how a tar archive is packed.
+type archiveFormat struct {
+	gzipped bool
+	// chart says that all lies in one top directory, which is dropped.
+	chart bool
 }
 
 func newArchive(limits Limits) (*archive, error) {
 	spool, err := spoolFile()
-	return &archive{spool: spool, maxBytes: limits.FileBytes, dirs: map[string]map[string]entry{".": {}}, extents: map[Hash][2]int64{}}, err
+	if err != nil {
+		return nil, err
+	}
+	return &archive{
+		spool:        spool,
+		maxFileBytes: limits.FileBytes,
+		dirs:         map[string]map[string]entry{".": {}},
+		extents:      map[Hash]extent{},
+	}, nil
 }
 
-// unpack reads a tar archive. A chart's single top directory is dropped.
-func unpack(r io.Reader, compressed, chart bool, limits Limits) (*archive, error) {
+// unpack reads a tar archive.
+func unpack(r io.Reader, format archiveFormat, limits Limits) (*archive, error) {
 	r = limit(r, limits.ArchiveBytes, flagArchiveSize)
-	if compressed {
+	if format.gzipped {
 		plain, err := gzip.NewReader(r)
 		if err != nil {
 			return nil, fmt.Errorf("it is not a gzip archive: %w", err)
@@ -45,6 +64,7 @@ func unpack(r io.Reader, compressed, chart bool, limits Limits) (*archive, error
 	if err != nil {
 		return nil, err
 	}
+
 	files := tar.NewReader(r)
 	// A sparse entry is far larger than the bytes that describe it.
 	contents := limit(files, limits.ArchiveBytes, flagArchiveSize)
@@ -53,40 +73,48 @@ func unpack(r io.Reader, compressed, chart bool, limits Limits) (*archive, error
 		if errors.Is(err, io.EOF) {
 			return a, nil
 		}
-		if err == nil {
-			err = a.addHeader(header, contents, chart)
-		}
 		if err != nil {
+			return nil, fmt.Errorf("its archive %w", err)
+		}
+		if err := a.addHeader(header, contents, format.chart); err != nil {
 			return nil, fmt.Errorf("its archive %w", err)
 		}
 	}
 	return nil, fmt.Errorf("its archive exceeds the limit of %d entries", maxArchiveEntries)
 }
 
-func (a *archive) addHeader(header *tar.Header, content io.Reader, chart bool) error {
+func (a *archive) addHeader(header *tar.Header, content io.Reader, dropTopDir bool) error {
 	name := path.Clean(header.Name)
 	if !fs.ValidPath(name) {
 		return fmt.Errorf("entry %q leads outside it", header.Name)
 	}
-	if chart {
+	if dropTopDir {
 		_, name, _ = strings.Cut(name, "/")
 	}
-	switch {
-	case name == "" || name == "." || header.Typeflag == tar.TypeXGlobalHeader:
+	if name == "" || name == "." || header.Typeflag == tar.TypeXGlobalHeader {
 		return nil
-	case strings.Count(name, "/") > maxDepth:
+	}
+	if strings.Count(name, "/") > maxDepth {
 		return fmt.Errorf("exceeds the limit of %d nested directories", maxDepth)
-	case header.Typeflag == tar.TypeDir:
+	}
+
+	switch header.Typeflag {
+	case tar.TypeDir:
 		a.addEntry(name, entry{mode: fs.ModeDir})
 		return nil
-	case header.Typeflag == tar.TypeReg:
+	case tar.TypeReg:
 		return a.add(name, 0, content)
-	case header.Typeflag != tar.TypeSymlink:
-		return fmt.Errorf("entry %q is not a file, directory or symbolic link", header.Name)
-	case path.IsAbs(header.Linkname) || !fs.ValidPath(path.Join(path.Dir(name), header.Linkname)): //nolint:gosec // This is the check, and nothing is written by name.
-		return fmt.Errorf("link %q leads outside it", header.Name)
+	case tar.TypeSymlink:
+		if !staysInside(name, header.Linkname) {
+			return fmt.Errorf("link %q leads outside it", header.Name)
+		}
+		return a.add(name, fs.ModeSymlink, strings.NewReader(header.Linkname))
 	}
-	return a.add(name, fs.ModeSymlink, strings.NewReader(header.Linkname))
+	return fmt.Errorf("entry %q is not a file, directory or symbolic link", header.Name)
+}
+
+func staysInside(link, target string) bool {
+	return !path.IsAbs(target) && fs.ValidPath(path.Join(path.Dir(link), target))
 }
 
 func (a *archive) add(name string, mode fs.FileMode, content io.Reader) error {
@@ -96,8 +124,8 @@ func (a *archive) add(name string, mode fs.FileMode, content io.Reader) error {
 		return err
 	}
 	hash := Hash(sum.Sum(nil)[:len(Hash{})])
-	a.extents[hash] = [2]int64{a.size, size}
-	a.size += size
+	a.extents[hash] = extent{offset: a.spoolBytes, size: size}
+	a.spoolBytes += size
 	a.addEntry(name, entry{mode: mode, hash: hash})
 	return nil
 }
@@ -133,11 +161,11 @@ func (s *Snapshot) isArchive(identity string) bool {
 func (a *archive) list(at string, _ entry) ([]entry, error) { return a.listings[at], nil }
 
 func (a *archive) read(_ string, file entry) ([]byte, error) {
-	extent := a.extents[file.hash]
-	if extent[1] > a.maxBytes {
-		return nil, &LimitError{a.maxBytes, flagFileSize}
+	at := a.extents[file.hash]
+	if at.size > a.maxFileBytes {
+		return nil, &LimitError{Bytes: a.maxFileBytes, Flag: flagFileSize}
 	}
-	data := make([]byte, extent[1])
-	_, err := a.spool.ReadAt(data, extent[0])
+	data := make([]byte, at.size)
+	_, err := a.spool.ReadAt(data, at.offset)
 	return data, err
 }

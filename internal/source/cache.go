@@ -48,11 +48,14 @@ func (c *objectCache) get(key cacheKey, load func() (*cachedObject, error)) (*ca
 	if err != nil {
 		return nil, err
 	}
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	// Another reader may have loaded it meanwhile. Removing that copy keeps the count right.
 	c.items.Remove(key)
 	c.items.Add(key, object)
-	for c.bytes += object.size(); c.bytes > objectCacheBytes && c.items.Len() > 1; {
+	c.bytes += object.size()
+	for c.bytes > objectCacheBytes && c.items.Len() > 1 {
 		c.items.RemoveOldest()
 	}
 	return object, nil
@@ -63,7 +66,8 @@ const (
 	deltaCacheObjects = 2048
 )
 
-// deltaCache holds the bases of a pack's deltas. go-git's own counts only content, which is a tenth of what a small file takes.
+// deltaCache holds the bases of a pack's deltas. It bounds their number too, because go-git's own cache counts
+// only content, which is a tenth of what a small file takes.
 type deltaCache struct {
 	*cache.ObjectLRU
 	added atomic.Int64
@@ -72,7 +76,8 @@ type deltaCache struct {
 func newDeltaCache() *deltaCache { return &deltaCache{ObjectLRU: cache.NewObjectLRU(deltaCacheBytes)} }
 
 func (c *deltaCache) Put(object plumbing.EncodedObject) {
-	if c.added.Add(1)%deltaCacheObjects == 0 {
+	added := c.added.Add(1)
+	if added%deltaCacheObjects == 0 {
 		c.Clear()
 	}
 	c.ObjectLRU.Put(object)

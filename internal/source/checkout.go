@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -14,7 +13,6 @@ import (
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 )
@@ -33,14 +31,11 @@ func OpenCheckout(dir, revision string, limits Limits) (Checkout, error) {
 	if err != nil {
 		return Checkout{}, err
 	}
-	repository, err := git.PlainOpenWithOptions(dir, &git.PlainOpenOptions{DetectDotGit: true, EnableDotGitCommonDir: true})
+	repository, err := openRepository(dir)
 	if err != nil {
 		return Checkout{}, err
 	}
-	// By default go-git opens a pack anew for every object.
-	if stored, onDisk := repository.Storer.(*filesystem.Storage); onDisk {
-		repository.Storer = filesystem.NewStorageWithOptions(stored.Filesystem(), cache.NewObjectLRUDefault(), filesystem.Options{KeepDescriptors: true})
-	}
+
 	hash, err := repository.ResolveRevision(plumbing.Revision(revision))
 	if err != nil {
 		return Checkout{}, fmt.Errorf("the checkout at %s has no revision %q: fetch it first", dir, revision)
@@ -49,67 +44,30 @@ func OpenCheckout(dir, revision string, limits Limits) (Checkout, error) {
 	if err != nil {
 		return Checkout{}, err
 	}
-	past := &pastFolder{working: working, trees: map[string]*object.Tree{}}
-	if past.trees["."], err = commit.Tree(); err != nil {
+	root, err := commit.Tree()
+	if err != nil {
 		return Checkout{}, err
 	}
-	now := &committable{folder: working, tracked: map[string]bool{}}
-	if err := now.learn(repository, dir); err != nil {
+
+	now, err := newCommittable(working, repository, dir)
+	if err != nil {
 		return Checkout{}, err
 	}
-	past.inside = now.inside
+	past := &pastFolder{working: working, inside: now.inside, trees: map[string]*object.Tree{".": root}}
 	return Checkout{Before: newSnapshot(past, Hash{}, "HEAD"), After: newSnapshot(now, Hash{}, "HEAD")}, nil
 }
 
-// committable is a folder without what git would leave out: ignored files and empty folders.
-type committable struct {
-	*folder
-	inside  string
-	ignored gitignore.Matcher
-	tracked map[string]bool
-	// kept holds the listings, each of which costs a look into every folder that it names.
-	kept listingCache
-}
-
-func (c *committable) learn(repository *git.Repository, dir string) error {
-	worktree, err := repository.Worktree()
+func openRepository(dir string) (*git.Repository, error) {
+	repository, err := git.PlainOpenWithOptions(dir, &git.PlainOpenOptions{DetectDotGit: true, EnableDotGitCommonDir: true})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	absolute, errAbs := filepath.Abs(dir)
-	absolute, errDir := filepath.EvalSymlinks(absolute)
-	top, errTop := filepath.EvalSymlinks(worktree.Filesystem.Root())
-	inside, errRel := filepath.Rel(top, absolute)
-	patterns, errIgnore := gitignore.ReadPatterns(worktree.Filesystem, nil)
-	index, errIndex := repository.Storer.Index()
-	if err := errors.Join(errAbs, errDir, errTop, errRel, errIgnore, errIndex); err != nil {
-		return err
+	// By default go-git opens a pack anew for every object.
+	if stored, onDisk := repository.Storer.(*filesystem.Storage); onDisk {
+		options := filesystem.Options{KeepDescriptors: true}
+		repository.Storer = filesystem.NewStorageWithOptions(stored.Filesystem(), cache.NewObjectLRUDefault(), options)
 	}
-	c.inside, c.ignored = filepath.ToSlash(inside), gitignore.NewMatcher(patterns)
-	for _, file := range index.Entries {
-		for name := file.Name; name != "."; name = path.Dir(name) {
-			c.tracked[name] = true
-		}
-	}
-	return nil
-}
-
-func (c *committable) list(at string, dir entry) ([]entry, error) {
-	return c.kept.get(at, func() ([]entry, error) {
-		entries, err := c.folder.list(at, dir)
-		return slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return c.leavesOut(path.Join(at, e.name), e) }), err
-	})
-}
-
-func (c *committable) leavesOut(at string, e entry) bool {
-	if name := path.Join(c.inside, at); !c.tracked[name] && c.ignored.Match(strings.Split(name, "/"), e.IsDir()) {
-		return true
-	}
-	if !e.IsDir() {
-		return false
-	}
-	below, err := c.folder.list(at, e)
-	return err == nil && !slices.ContainsFunc(below, func(e entry) bool { return !c.leavesOut(path.Join(at, e.name), e) })
+	return repository, nil
 }
 
 // pastFolder is a folder in a commit. Its entries have no hashes, so that its facts compare with a local folder's.
@@ -133,17 +91,22 @@ func (p *pastFolder) tree(name string) (*object.Tree, error) {
 		return known, nil
 	}
 	parent, err := p.tree(path.Dir(name))
-	if err == nil {
-		p.trees[name], err = parent.Tree(path.Base(name))
+	if err != nil {
+		return nil, err
 	}
-	return p.trees[name], err
+	tree, err := parent.Tree(path.Base(name))
+	if err != nil {
+		return nil, err
+	}
+	p.trees[name] = tree
+	return tree, nil
 }
 
 func (p *pastFolder) list(at string, dir entry) ([]entry, error) {
 	return p.listings.get(at, func() ([]entry, error) { return p.decode(at, dir) })
 }
 
-func (p *pastFolder) decode(at string, dir entry) (entries []entry, err error) {
+func (p *pastFolder) decode(at string, dir entry) ([]entry, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.inSubmodule(at) {
@@ -151,14 +114,19 @@ func (p *pastFolder) decode(at string, dir entry) (entries []entry, err error) {
 	}
 	tree, err := p.tree(path.Join(p.inside, at))
 	if at == "." && errors.Is(err, object.ErrDirectoryNotFound) {
+		// The folder is new since that commit.
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
+
+	var entries []entry
 	for _, e := range tree.Entries {
 		mode := entryModes[e.Mode]
 		if mode == gitlink {
-			mode, p.submodules = fs.ModeDir, append(p.submodules, path.Join(at, e.Name))
+			mode = fs.ModeDir
+			p.submodules = append(p.submodules, path.Join(at, e.Name))
 		}
 		entries = append(entries, entry{name: e.Name, mode: mode})
 	}

@@ -33,7 +33,9 @@ func explain(a access, limits Limits, err error) error {
 	}
 	cause := localPort.ReplaceAllString(err.Error(), "")
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch status := statusOf(err); {
+	status := statusOf(err)
+
+	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, strings.Contains(cause, "unable to authenticate"):
 		cause = "authentication failed: add a repository or repo-creds Secret for it"
 		if a.Secret != "" {
@@ -46,8 +48,10 @@ func explain(a access, limits Limits, err error) error {
 	case untrusted:
 		cause += ": if its authority is private, add it to ConfigMap argocd-tls-certs-cm"
 	case errors.Is(err, context.DeadlineExceeded):
-		cause = fmt.Sprintf("no answer within the time limit (%s to list, %s to fetch): check the host, or raise --fetch-timeout", responseTimeout, limits.FetchTime)
+		cause = fmt.Sprintf("no answer within the time limit (%s to list, %s to fetch): check the host, or raise --fetch-timeout",
+			responseTimeout, limits.FetchTime)
 	}
+
 	for _, secret := range []string{a.Password, a.BearerToken} {
 		if len(secret) > len("***") {
 			cause = strings.ReplaceAll(cause, secret, "***")
@@ -56,6 +60,7 @@ func explain(a access, limits Limits, err error) error {
 	return errors.New(settings.DisplayURL(fmt.Sprintf("cannot fetch %s: %.1000s", a.URL, cause)))
 }
 
+// statusOf finds the HTTP status behind the errors of go-git, ORAS and download. It is zero if there is none.
 func statusOf(err error) int {
 	if reply, ok := errors.AsType[*githttp.Err](err); ok {
 		return reply.StatusCode()
@@ -64,7 +69,9 @@ func statusOf(err error) int {
 		return reply.StatusCode
 	}
 	switch {
-	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed), errors.Is(err, auth.ErrBasicCredentialNotFound):
+	case errors.Is(err, transport.ErrAuthenticationRequired),
+		errors.Is(err, transport.ErrAuthorizationFailed),
+		errors.Is(err, auth.ErrBasicCredentialNotFound):
 		return http.StatusUnauthorized
 	case errors.Is(err, transport.ErrRepositoryNotFound):
 		return http.StatusNotFound

@@ -23,7 +23,10 @@ func OpenFolder(dir string, limits Limits) (*Snapshot, error) {
 
 func openFolder(dir string, limits Limits) (*folder, error) {
 	root, err := os.OpenRoot(dir)
-	return &folder{root: root, maxBytes: limits.FileBytes}, err
+	if err != nil {
+		return nil, err
+	}
+	return &folder{root: root, maxBytes: limits.FileBytes}, nil
 }
 
 // WithFolders reads some repositories, at every revision, from local folders,
@@ -48,6 +51,7 @@ func (p *folderProvider) Snapshot(ctx context.Context, ref Ref) (*Snapshot, erro
 	return p.next.Snapshot(ctx, ref)
 }
 
+// folder is the storage of a local folder. It cannot read outside it.
 type folder struct {
 	root     *os.Root
 	maxBytes int64

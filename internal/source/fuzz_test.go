@@ -42,7 +42,7 @@ func FuzzArchivePaths(f *testing.F) {
 		if writer.WriteHeader(&tar.Header{Name: file}) != nil || writer.WriteHeader(&tar.Header{Name: link, Typeflag: tar.TypeSymlink, Linkname: target}) != nil {
 			return
 		}
-		unpacked, err := unpack(&packed, false, false, DefaultLimits())
+		unpacked, err := unpack(&packed, archiveFormat{}, DefaultLimits())
 		if err != nil {
 			return
 		}

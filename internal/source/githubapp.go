@@ -13,38 +13,56 @@ import (
 )
 
 // gitHubApp authorizes requests with an installation token, which the library renews.
-func gitHubApp(a access, home *url.URL, base http.RoundTripper) (func(*http.Request) error, error) {
+type gitHubApp struct {
+	access access
+	home   *url.URL
+	app    *ghinstallation.AppsTransport
+	// installation is nil until the first request, because finding it may need the network.
+	installation *ghinstallation.Transport
+}
+
+func newGitHubAppAuthorizer(a access, home *url.URL, base http.RoundTripper) (func(*http.Request) error, error) {
 	app, err := ghinstallation.NewAppsTransport(base, a.GitHubAppID, []byte(a.GitHubAppPrivateKey))
 	if err != nil {
 		return nil, fmt.Errorf("githubAppPrivateKey of Secret %q: %w", a.Secret, err)
 	}
 	app.BaseURL = strings.TrimRight(cmp.Or(a.GitHubAppEnterpriseBaseURL, app.BaseURL), "/")
-	var installation *ghinstallation.Transport
-	return func(r *http.Request) error {
-		if installation == nil {
-			id := a.GitHubAppInstallationID
-			if id == 0 {
-				if id, err = findInstallation(r.Context(), app, home); err != nil {
-					return fmt.Errorf("no installation of GitHub App %d was found for it: install the App, or set githubAppInstallationID: %w", a.GitHubAppID, err)
-				}
-			}
-			installation = ghinstallation.NewFromAppsTransport(app, id)
-		}
-		token, err := installation.Token(r.Context())
-		if err != nil {
-			return fmt.Errorf("GitHub App %d got no token: check Secret %q: %w", a.GitHubAppID, a.Secret, err)
-		}
-		r.SetBasicAuth("x-access-token", token)
-		return nil
-	}, nil
+	g := &gitHubApp{access: a, home: home, app: app}
+	return g.authorize, nil
 }
 
-func findInstallation(ctx context.Context, app *ghinstallation.AppsTransport, home *url.URL) (id int64, err error) {
-	client := github.NewClient(&http.Client{Transport: app})
-	if client.BaseURL, err = url.Parse(app.BaseURL + "/"); err != nil {
+func (g *gitHubApp) authorize(r *http.Request) error {
+	if g.installation == nil {
+		id, err := g.installationID(r.Context())
+		if err != nil {
+			return fmt.Errorf("no installation of GitHub App %d was found for it: "+
+				"install the App, or set githubAppInstallationID: %w", g.access.GitHubAppID, err)
+		}
+		g.installation = ghinstallation.NewFromAppsTransport(g.app, id)
+	}
+
+	token, err := g.installation.Token(r.Context())
+	if err != nil {
+		return fmt.Errorf("GitHub App %d got no token: check Secret %q: %w", g.access.GitHubAppID, g.access.Secret, err)
+	}
+	r.SetBasicAuth("x-access-token", token)
+	return nil
+}
+
+// installationID asks GitHub, unless the Secret gives it.
+func (g *gitHubApp) installationID(ctx context.Context) (int64, error) {
+	if id := g.access.GitHubAppInstallationID; id != 0 {
+		return id, nil
+	}
+	base, err := url.Parse(g.app.BaseURL + "/")
+	if err != nil {
 		return 0, err
 	}
-	owner, name, _ := strings.Cut(strings.TrimSuffix(strings.Trim(home.Path, "/"), ".git"), "/")
+	client := github.NewClient(&http.Client{Transport: g.app})
+	client.BaseURL = base
+
+	fullName := strings.TrimSuffix(strings.Trim(g.home.Path, "/"), ".git")
+	owner, name, _ := strings.Cut(fullName, "/")
 	installation, _, err := client.Apps.FindRepositoryInstallation(ctx, owner, name)
 	return installation.GetID(), err
 }

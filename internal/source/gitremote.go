@@ -30,7 +30,7 @@ type gitRemote struct {
 	options   *Options
 	endpoint  *transport.Endpoint
 	transport transport.Transport
-	// auth is nil over HTTP, where the client adds the credentials.
+	// auth returns nil over HTTP, where the client adds the credentials.
 	auth func() (transport.AuthMethod, error)
 }
 
@@ -46,11 +46,14 @@ func newGitRemote(a access, options *Options) (*gitRemote, error) {
 		if err != nil {
 			return nil, err
 		}
-		endpoint.User, endpoint.Password = "", ""
-		r.transport, r.auth = githttp.NewClient(client), func() (transport.AuthMethod, error) { return nil, nil }
+		endpoint.User = ""
+		endpoint.Password = ""
+		r.transport = githttp.NewClient(client)
+		r.auth = func() (transport.AuthMethod, error) { return nil, nil }
 	case "ssh":
 		endpoint.Proxy.URL = a.socksProxy(endpoint.Host)
-		r.transport, r.auth = gitssh.DefaultClient, func() (transport.AuthMethod, error) { return sshAuth(a, endpoint, options.Interactive) }
+		r.transport = gitssh.DefaultClient
+		r.auth = func() (transport.AuthMethod, error) { return sshAuth(a, endpoint, options.Interactive) }
 	default:
 		return nil, errors.New("only https://, http:// and SSH URLs are fetched: to preview a local folder, pass --repo URL=DIR")
 	}
@@ -65,13 +68,16 @@ func (r *gitRemote) session(ctx context.Context, use func(transport.UploadPackSe
 	}
 	// go-git rewrites the endpoint when it is redirected.
 	endpoint := *r.endpoint
-	session, err := openSession(ctx, func() (transport.UploadPackSession, error) { return r.transport.NewUploadPackSession(&endpoint, auth) })
+	session, err := openSession(ctx, func() (transport.UploadPackSession, error) {
+		return r.transport.NewUploadPackSession(&endpoint, auth)
+	})
 	if err != nil {
 		return err
 	}
 	defer session.Close()
 	// Over SSH, closing is the only way to interrupt a read.
-	defer context.AfterFunc(ctx, func() { _ = session.Close() })()
+	stopWatchingContext := context.AfterFunc(ctx, func() { _ = session.Close() })
+	defer stopWatchingContext()
 	advertised, err := session.AdvertisedReferencesContext(ctx)
 	if err != nil {
 		return err
@@ -104,35 +110,53 @@ func openSession(ctx context.Context, open func() (transport.UploadPackSession, 
 	}
 }
 
-func (r *gitRemote) list(ctx context.Context) (refs listing, err error) {
+func (r *gitRemote) list(ctx context.Context) (listing, error) {
 	ctx, cancel := context.WithTimeout(ctx, responseTimeout)
 	defer cancel()
-	err = r.session(ctx, func(_ transport.UploadPackSession, advertised *packp.AdvRefs) error {
-		refs = maps.Clone(advertised.References)
-		for name, commit := range advertised.Peeled {
-			refs[tagObject+name], refs[name] = refs[name], commit
-		}
-		if advertised.Head != nil {
-			refs["HEAD"] = *advertised.Head
-			for _, link := range advertised.Capabilities.Get(capability.SymRef) {
-				refs[strings.Replace(link, ":", " ", 1)] = *advertised.Head
-			}
-		}
+	var refs listing
+	err := r.session(ctx, func(_ transport.UploadPackSession, advertised *packp.AdvRefs) error {
+		refs = newListing(advertised)
 		return nil
 	})
 	return refs, err
 }
 
+func newListing(advertised *packp.AdvRefs) listing {
+	refs := maps.Clone(advertised.References)
+	for name, commit := range advertised.Peeled {
+		refs[tagObject+name] = refs[name]
+		refs[name] = commit
+	}
+	if advertised.Head != nil {
+		refs["HEAD"] = *advertised.Head
+		// A link reads HEAD:refs/heads/main.
+		for _, link := range advertised.Capabilities.Get(capability.SymRef) {
+			refs[strings.Replace(link, ":", " ", 1)] = *advertised.Head
+		}
+	}
+	return refs
+}
+
+// fetchRequest says what to download, in the terms of git's protocol.
 type fetchRequest struct {
 	wants, haves, shallows []plumbing.Hash
 	// everything wants all branches and tags.
 	everything bool
 	depth      int
-	maxBytes   int64
+	// maxBytes, unless it is zero, lowers the limit on the pack's size.
+	maxBytes int64
 }
 
-func (r *gitRemote) fetch(ctx context.Context, request fetchRequest) (p *pack, shallows []plumbing.Hash, err error) {
-	err = r.session(ctx, func(session transport.UploadPackSession, advertised *packp.AdvRefs) error {
+// fetch downloads a pack. It also returns the commits in it whose parents were left out.
+func (r *gitRemote) fetch(ctx context.Context, request fetchRequest) (*pack, []plumbing.Hash, error) {
+	maxBytes := r.options.Limits.PackBytes
+	if request.maxBytes > 0 {
+		maxBytes = min(maxBytes, request.maxBytes)
+	}
+
+	var fetched *pack
+	var shallows []plumbing.Hash
+	err := r.session(ctx, func(session transport.UploadPackSession, advertised *packp.AdvRefs) error {
 		upload, err := request.encode(advertised)
 		if err != nil {
 			return err
@@ -142,25 +166,23 @@ func (r *gitRemote) fetch(ctx context.Context, request fetchRequest) (p *pack, s
 			return err
 		}
 		defer response.Close()
+
 		var body io.Reader = response
 		if upload.Capabilities.Supports(capability.Sideband64k) {
 			body = sideband.NewDemuxer(sideband.Sideband64k, response)
 		}
-		maxBytes := r.options.Limits.PackBytes
-		if request.maxBytes > 0 {
-			maxBytes = min(maxBytes, request.maxBytes)
-		}
 		shallows = response.Shallows
-		p, err = readPack(limit(body, maxBytes, flagPackSize))
+		fetched, err = readPack(limit(body, maxBytes, flagPackSize))
 		return err
 	})
 	fetches.WithLabelValues(resultLabel(err)).Inc()
-	return p, shallows, err
+	return fetched, shallows, err
 }
 
 func (f fetchRequest) encode(advertised *packp.AdvRefs) (*packp.UploadPackRequest, error) {
 	upload := packp.NewUploadPackRequest()
-	upload.Haves, upload.Shallows = f.haves, slices.Clone(f.shallows)
+	upload.Haves = f.haves
+	upload.Shallows = slices.Clone(f.shallows)
 	if f.everything {
 		upload.Wants = listing(advertised.References).tips()
 	}
@@ -171,6 +193,7 @@ func (f fetchRequest) encode(advertised *packp.AdvRefs) (*packp.UploadPackReques
 		}
 		upload.Wants = append(upload.Wants, wanted)
 	}
+
 	wished := []capability.Capability{capability.Sideband64k, capability.OFSDelta, capability.NoProgress, capability.Shallow}
 	if len(f.haves) == 0 {
 		// go-git cannot read a negotiation in this mode, but without haves there is none.
@@ -195,14 +218,17 @@ func advertisedAs(advertised *packp.AdvRefs, commit plumbing.Hash) (plumbing.Has
 	for name, hash := range advertised.References {
 		if hash == commit {
 			return hash, nil
-		} else if advertised.Peeled[name] == commit {
+		}
+		if advertised.Peeled[name] == commit {
 			viaTag = hash
 		}
 	}
 	if !viaTag.IsZero() {
 		return viaTag, nil
 	}
-	if (advertised.Head != nil && *advertised.Head == commit) || advertised.Capabilities.Supports(capability.AllowReachableSHA1InWant) {
+
+	isHead := advertised.Head != nil && *advertised.Head == commit
+	if isHead || advertised.Capabilities.Supports(capability.AllowReachableSHA1InWant) {
 		return commit, nil
 	}
 	return commit, errNotAdvertised

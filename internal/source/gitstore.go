@@ -1,91 +1,20 @@
 package source
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // gitlink marks the directory of a submodule, whose hash is a commit.
 const gitlink = fs.ModeDir | fs.ModeSticky
-
-// pack is the objects of one fetch, on disk. It never changes.
-type pack struct {
-	bytes int64
-	// Neither of go-git's types is safe for concurrent reads.
-	mu    sync.Mutex
-	index *idxfile.MemoryIndex
-	file  *packfile.Packfile
-	cache *deltaCache
-}
-
-type lockless struct{ *os.File }
-
-func (lockless) Lock() error   { return nil }
-func (lockless) Unlock() error { return nil }
-
-func readPack(r io.Reader) (_ *pack, err error) {
-	file, err := spoolFile()
-	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			_ = file.Close()
-		}
-	}()
-	p := &pack{cache: newDeltaCache()}
-	if p.bytes, err = bufio.NewReader(r).WriteTo(file); err != nil {
-		return nil, err
-	}
-	indexer := &idxfile.Writer{}
-	parser, err := packfile.NewParser(packfile.NewScanner(io.NewSectionReader(file, 0, p.bytes)), indexer)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := parser.Parse(); err != nil {
-		return nil, fmt.Errorf("the server sent a damaged pack: %w", err)
-	}
-	if p.index, err = indexer.Index(); err != nil {
-		return nil, err
-	}
-	p.file = packfile.NewPackfileWithCache(p.index, nil, lockless{file}, p.cache, 0)
-	return p, nil
-}
-
-func (p *pack) has(hash plumbing.Hash) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	found, _ := p.index.Contains(hash)
-	return found
-}
-
-func (p *pack) object(hash plumbing.Hash, maxBytes int64) (plumbing.EncodedObject, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	offset, err := p.index.FindOffset(hash)
-	if err != nil {
-		return nil, err
-	}
-	if size, err := p.file.GetSizeByOffset(offset); err != nil {
-		return nil, err
-	} else if size > maxBytes {
-		return nil, &LimitError{maxBytes, flagFileSize}
-	}
-	return p.file.Get(hash)
-}
 
 // store is the packs that some commits need. Adding a pack makes a new store,
 // so a fetch never disturbs a reader.
@@ -108,11 +37,13 @@ func (s store) with(packs ...*pack) store {
 }
 
 func (s store) emptied() store {
-	s.packs, s.shallows = nil, nil
+	s.packs = nil
+	s.shallows = nil
 	return s
 }
 
-func (s store) bytes() (total int64) {
+func (s store) bytes() int64 {
+	var total int64
 	for _, p := range s.packs {
 		total += p.bytes
 	}
@@ -156,16 +87,13 @@ func (s store) commit(hash plumbing.Hash) (*object.Commit, error) {
 func (s store) commitsWithPrefix(prefix string) ([]plumbing.Hash, error) {
 	var found []plumbing.Hash
 	for _, p := range s.packs {
-		entries, err := p.index.Entries()
+		hashes, err := p.hashesWithPrefix(prefix)
 		if err != nil {
 			return nil, err
 		}
-		for e, err := entries.Next(); err == nil; e, err = entries.Next() {
-			if !strings.HasPrefix(e.Hash.String(), prefix) || slices.Contains(found, e.Hash) {
-				continue
-			}
-			if _, err := s.commit(e.Hash); err == nil {
-				found = append(found, e.Hash)
+		for _, hash := range hashes {
+			if _, err := s.commit(hash); err == nil && !slices.Contains(found, hash) {
+				found = append(found, hash)
 			}
 		}
 	}
@@ -185,7 +113,9 @@ func (s store) list(_ string, dir entry) ([]entry, error) {
 		}
 		hash = commit.TreeHash
 	}
-	cached, err := s.cache.get(cacheKey{s.repository, Hash(hash)}, func() (*cachedObject, error) { return s.loadTree(hash) })
+
+	key := cacheKey{repository: s.repository, hash: Hash(hash)}
+	cached, err := s.cache.get(key, func() (*cachedObject, error) { return s.loadTree(hash) })
 	if err != nil {
 		return nil, err
 	}
@@ -217,22 +147,28 @@ func (s store) loadTree(hash plumbing.Hash) (*cachedObject, error) {
 }
 
 func (s store) read(_ string, file entry) ([]byte, error) {
-	cached, err := s.cache.get(cacheKey{s.repository, file.hash}, func() (*cachedObject, error) {
-		encoded, err := s.object(plumbing.Hash(file.hash))
-		if err != nil {
-			return nil, err
-		}
-		reader, err := encoded.Reader()
-		if err != nil {
-			return nil, err
-		}
-		defer reader.Close()
-		data := make([]byte, encoded.Size())
-		_, err = io.ReadFull(reader, data)
-		return &cachedObject{data: data}, err
-	})
+	key := cacheKey{repository: s.repository, hash: file.hash}
+	cached, err := s.cache.get(key, func() (*cachedObject, error) { return s.loadBlob(plumbing.Hash(file.hash)) })
 	if err != nil {
 		return nil, err
 	}
 	return cached.data, nil
+}
+
+func (s store) loadBlob(hash plumbing.Hash) (*cachedObject, error) {
+	encoded, err := s.object(hash)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := encoded.Reader()
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+
+	data := make([]byte, encoded.Size())
+	if _, err := io.ReadFull(reader, data); err != nil {
+		return nil, err
+	}
+	return &cachedObject{data: data}, nil
 }

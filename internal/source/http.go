@@ -42,24 +42,44 @@ func newHTTPClient(a access, options *Options) (*http.Client, error) {
 		return nil, errors.New("that is not an https:// or http:// URL: correct it")
 	}
 	t := &hostTransport{access: a, home: home, options: options, transports: map[string]*http.Transport{}}
-	username, password := a.Username, a.Password
-	if home.User != nil && password == "" {
-		username = home.User.Username()
-		password, _ = home.User.Password()
+	t.authorize, err = t.newAuthorizer()
+	if err != nil {
+		return nil, err
 	}
+	return &http.Client{Transport: t}, nil
+}
+
+// newAuthorizer picks the credentials to send. It returns nil if there are none.
+func (t *hostTransport) newAuthorizer() (func(*http.Request) error, error) {
+	a := t.access
+	username := a.Username
+	password := a.Password
+	if t.home.User != nil && password == "" {
+		username = t.home.User.Username()
+		password, _ = t.home.User.Password()
+	}
+
 	switch {
 	case a.kind == kindArtifact || a.kind == kindChartRegistry:
 		// The registry client negotiates its own.
+		return nil, nil
 	case a.BearerToken != "" && password == "":
-		t.authorize = func(r *http.Request) error { r.Header.Set("Authorization", "Bearer "+a.BearerToken); return nil }
-	case password != "" || home.User != nil:
-		t.authorize = func(r *http.Request) error { r.SetBasicAuth(cmp.Or(username, "x-access-token"), password); return nil }
+		return func(r *http.Request) error {
+			r.Header.Set("Authorization", "Bearer "+a.BearerToken)
+			return nil
+		}, nil
+	case password != "" || t.home.User != nil:
+		return func(r *http.Request) error {
+			r.SetBasicAuth(cmp.Or(username, "x-access-token"), password)
+			return nil
+		}, nil
 	case a.GitHubAppPrivateKey != "":
-		t.authorize, err = gitHubApp(a, home, roundTripper(t.send))
+		return newGitHubAppAuthorizer(a, t.home, roundTripper(t.send))
 	case a.CloudKey != "":
-		err = fmt.Errorf("key %s of Secret %q is not supported: use a password, token, SSH key or GitHub App", a.CloudKey, a.Secret)
+		return nil, fmt.Errorf("key %s of Secret %q is not supported: use a password, token, SSH key or GitHub App",
+			a.CloudKey, a.Secret)
 	}
-	return &http.Client{Transport: t}, err
+	return nil, nil
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -71,14 +91,16 @@ func (t *hostTransport) isHome(target *url.URL) bool {
 }
 
 func (t *hostTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	isRedirect := r.Response != nil
 	// passCredentials covers the hosts that an index names, not wherever they redirect to.
-	passed := t.access.passCredentials && r.Response == nil
-	if t.authorize != nil && (t.isHome(r.URL) || passed) {
+	mayHaveCredentials := t.isHome(r.URL) || (t.access.passCredentials && !isRedirect)
+
+	if t.authorize != nil && mayHaveCredentials {
 		r = r.Clone(r.Context())
 		if err := t.authorize(r); err != nil {
 			return nil, err
 		}
-	} else if r.Response != nil && r.Response.Request.URL.Host != r.URL.Host {
+	} else if isRedirect && r.Response.Request.URL.Host != r.URL.Host {
 		// The standard client keeps the header for another port, or a subdomain.
 		r = r.Clone(r.Context())
 		r.Header.Del("Authorization")
@@ -87,40 +109,56 @@ func (t *hostTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (t *hostTransport) send(r *http.Request) (*http.Response, error) {
-	t.mu.Lock()
-	transport := t.transports[r.URL.Host]
-	if transport == nil {
-		config, err := t.tlsConfig(r.URL)
-		if err != nil {
-			t.mu.Unlock()
-			return nil, err
-		}
-		transport = NewTransport(config)
-		transport.Proxy = func(r *http.Request) (*url.URL, error) { return t.access.proxyFor(r.URL) }
-		t.transports[r.URL.Host] = transport
+	transport, err := t.transportFor(r.URL)
+	if err != nil {
+		return nil, err
 	}
-	t.mu.Unlock()
 	return transport.RoundTrip(r)
+}
+
+func (t *hostTransport) transportFor(target *url.URL) (*http.Transport, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if known := t.transports[target.Host]; known != nil {
+		return known, nil
+	}
+
+	config, err := t.tlsConfig(target)
+	if err != nil {
+		return nil, err
+	}
+	transport := NewTransport(config)
+	transport.Proxy = func(r *http.Request) (*url.URL, error) { return t.access.proxyFor(r.URL) }
+	t.transports[target.Host] = transport
+	return transport, nil
 }
 
 // NewTransport is for addresses that users give. It has time limits, and dials no link-local address.
 func NewTransport(trust *tls.Config) *http.Transport {
+	dialer := &net.Dialer{Timeout: connectTimeout, Control: refuseLinkLocal}
 	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: connectTimeout, Control: refuseLinkLocal}).DialContext,
-		TLSClientConfig: trust, TLSHandshakeTimeout: connectTimeout, ResponseHeaderTimeout: responseTimeout, IdleConnTimeout: 30 * time.Second,
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           dialer.DialContext,
+		TLSClientConfig:       trust,
+		TLSHandshakeTimeout:   connectTimeout,
+		ResponseHeaderTimeout: responseTimeout,
+		IdleConnTimeout:       30 * time.Second,
 	}
 }
 
 func (t *hostTransport) tlsConfig(target *url.URL) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if authorities := t.options.Settings().TLSCertificates(target.Hostname()); authorities != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(authorities)) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(authorities)) {
 			return nil, fmt.Errorf("key %s of ConfigMap argocd-tls-certs-cm holds no PEM certificate", target.Hostname())
 		}
 	}
 	if !strings.EqualFold(target.Host, t.home.Host) {
 		return config, nil
 	}
+
+	// The Secret's own settings hold only for the repository's host.
 	config.InsecureSkipVerify = t.access.Insecure
 	if t.access.TLSClientCertData != "" {
 		certificate, err := tls.X509KeyPair([]byte(t.access.TLSClientCertData), []byte(t.access.TLSClientCertKey))
@@ -147,19 +185,19 @@ func (e statusError) Error() string {
 	return fmt.Sprintf("the server answered %d %s", int(e), http.StatusText(int(e)))
 }
 
-// download hands the body at a URL to use.
-func download(ctx context.Context, client *http.Client, target string, use func(io.Reader) error) error {
+// download opens the body at a URL. The caller closes it.
+func download(ctx context.Context, client *http.Client, target string) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return statusError(response.StatusCode)
+		_ = response.Body.Close()
+		return nil, statusError(response.StatusCode)
 	}
-	return use(response.Body)
+	return response.Body, nil
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"slices"
 	"sync"
@@ -35,15 +36,17 @@ type Hub struct {
 	delivery sync.RWMutex
 
 	mu           sync.Mutex
-	refs         map[Ref]*tracked
+	refs         map[Ref]*trackedRef
 	repositories map[access]*repository
-	serial       int64
+	// lastStoreID numbers the git stores, to keep their objects apart in the cache.
+	lastStoreID int64
 }
 
-// tracked is the answer for one Ref.
-type tracked struct {
-	// settings is the reading that authorised it, and repository is nil if that refused.
-	settings   *settings.Settings
+// trackedRef is the answer for one Ref.
+type trackedRef struct {
+	// settings is the reading of the control plane under which the Ref was authorised.
+	settings *settings.Settings
+	// repository is nil if those settings refused the Ref.
 	repository *repository
 	snapshot   *Snapshot
 	// err overrides snapshot, which is kept to fetch incrementally from.
@@ -56,60 +59,83 @@ func NewHub(ctx context.Context, options Options) *Hub {
 	if options.Notify == nil {
 		options.Notify = func(Change) {}
 	}
-	return &Hub{ctx: ctx, options: options, cache: newObjectCache(), refs: map[Ref]*tracked{}, repositories: map[access]*repository{}}
+	return &Hub{
+		ctx:          ctx,
+		options:      options,
+		cache:        newObjectCache(),
+		refs:         map[Ref]*trackedRef{},
+		repositories: map[access]*repository{},
+	}
 }
 
 // Snapshot implements Provider. Unless the Hub is interactive, it never waits for the network.
 func (h *Hub) Snapshot(ctx context.Context, ref Ref) (*Snapshot, error) {
 	for {
-		h.mu.Lock()
-		t := h.track(ref)
-		snapshot, err := t.snapshot, t.err
-		var done chan struct{}
-		if err == ErrPending && h.options.Interactive { //nolint:errorlint // It is never wrapped here.
-			done = make(chan struct{})
-			t.repository.request(func() { close(done) })
-		}
-		h.mu.Unlock()
-		if done == nil {
-			if err != nil {
-				return nil, err
-			}
-			return snapshot, nil
+		snapshot, fetched, err := h.currentAnswer(ref)
+		if fetched == nil {
+			return snapshot, err
 		}
 		select {
-		case <-done:
+		case <-fetched:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
 }
 
-// track authorises a Ref under the newest settings, so that no cached answer outlives its credentials.
-func (h *Hub) track(ref Ref) *tracked {
-	current, t := h.options.Settings(), h.refs[ref]
+// currentAnswer returns what is known of a Ref. If the caller should wait for a fetch instead, it returns a channel
+// that is closed when the fetch ends.
+func (h *Hub) currentAnswer(ref Ref) (*Snapshot, <-chan struct{}, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	t := h.track(ref)
+	if t.err == nil {
+		return t.snapshot, nil, nil
+	}
+	if h.options.Interactive && errors.Is(t.err, ErrPending) {
+		fetched := make(chan struct{})
+		t.repository.request(func() { close(fetched) })
+		return nil, fetched, nil
+	}
+	return nil, nil, t.err
+}
+
+// track finds or starts the record of a Ref that is being used.
+func (h *Hub) track(ref Ref) *trackedRef {
+	t := h.refs[ref]
 	if t == nil {
-		t = &tracked{}
+		t = &trackedRef{}
 		h.refs[ref] = t
 	}
-	if t.lastUsed = time.Now(); t.settings == current {
-		return t
+	t.lastUsed = time.Now()
+	h.reauthorize(ref, t)
+	return t
+}
+
+// reauthorize checks a Ref under the newest settings, so that no cached answer outlives its credentials.
+func (h *Hub) reauthorize(ref Ref, t *trackedRef) {
+	current := h.options.Settings()
+	if t.settings == current {
+		return
 	}
 	t.settings = current
 	r, err := h.repositoryFor(ref, current)
 	if r != nil && r == t.repository {
-		return t
+		return
 	}
+
 	if t.repository != nil {
 		delete(t.repository.refs, ref)
 	}
-	t.repository, t.snapshot, t.err = r, nil, err
+	t.repository = r
+	t.snapshot = nil
+	t.err = err
 	if r != nil {
 		r.add(ref, t)
 	}
-	return t
 }
 
+// repositoryFor finds the repository that serves a Ref, or starts one.
 func (h *Hub) repositoryFor(ref Ref, current *settings.Settings) (*repository, error) {
 	a, err := authorize(ref, current)
 	if err != nil {
@@ -118,11 +144,12 @@ func (h *Hub) repositoryFor(ref Ref, current *settings.Settings) (*repository, e
 	if r := h.repositories[a.shared()]; r != nil {
 		return r, nil
 	}
+
 	from, err := h.newOrigin(a)
 	if err != nil {
 		return nil, explain(a, h.options.Limits, err)
 	}
-	r := &repository{hub: h, access: a, origin: from, refs: map[Ref]*tracked{}, kick: make(chan struct{}, 1)}
+	r := &repository{hub: h, access: a, origin: from, refs: map[Ref]*trackedRef{}, wake: make(chan struct{}, 1)}
 	h.repositories[a.shared()] = r
 	go r.run()
 	return r, nil
@@ -133,17 +160,27 @@ func (h *Hub) newOrigin(a access) (origin, error) {
 	switch a.kind {
 	case kindGit:
 		remote, err := newGitRemote(a, &h.options)
-		h.serial++
-		return newGitOrigin(remote, store{repository: h.serial, cache: h.cache, maxFileBytes: limits.FileBytes}), err
+		if err != nil {
+			return nil, err
+		}
+		h.lastStoreID++
+		return newGitOrigin(remote, store{repository: h.lastStoreID, cache: h.cache, maxFileBytes: limits.FileBytes}), nil
 	case kindArtifact, kindChartRegistry:
 		return newRegistryOrigin(a, &h.options)
 	}
+
 	client, err := newHTTPClient(a, &h.options)
-	if err != nil || a.kind == kindFile {
-		return &fileOrigin{url: a.URL, client: client, limits: limits}, err
+	if err != nil {
+		return nil, err
+	}
+	if a.kind == kindFile {
+		return &fileOrigin{url: a.URL, client: client, limits: limits}, nil
 	}
 	base, err := url.Parse(a.URL)
-	return &chartOrigin{base: base, client: client, limits: limits}, err
+	if err != nil {
+		return nil, err
+	}
+	return &chartOrigin{base: base, client: client, limits: limits}, nil
 }
 
 // Refresh reports whether the Refs have been resolved since a moment. If not,
@@ -154,10 +191,12 @@ func (h *Hub) Refresh(since time.Time, done func(), refs ...Ref) bool {
 	fresh := true
 	for _, ref := range refs {
 		t := h.track(ref)
-		if r := t.repository; r != nil && !r.isFixed(ref, t) && !r.listedAt.After(since) {
-			fresh = false
-			r.requestSince(since, done)
+		r := t.repository
+		if r == nil || r.isFixed(ref, t) || r.listedAt.After(since) {
+			continue
 		}
+		fresh = false
+		r.requestSince(since, done)
 	}
 	return fresh
 }
@@ -179,21 +218,32 @@ func (h *Hub) Pushed(urls ...string) {
 
 // SettingsChanged authorises every Ref again, and notifies those whose access changed.
 func (h *Hub) SettingsChanged() {
-	var changes []Change
+	for _, change := range h.reauthorizeAll() {
+		h.options.Notify(change)
+	}
+}
+
+func (h *Hub) reauthorizeAll() []Change {
 	h.mu.Lock()
+	defer h.mu.Unlock()
+	var changes []Change
 	for ref, t := range h.refs {
-		before, lastUsed := t.repository, t.lastUsed
-		if h.track(ref); t.repository != before || t.repository == nil {
+		before := t.repository
+		h.reauthorize(ref, t)
+		refused := t.repository == nil
+		if refused || t.repository != before {
 			changes = append(changes, Change{Ref: ref, Everything: true})
 		}
-		if t.lastUsed = lastUsed; t.repository == nil && h.unused(ref, t) {
+		// A refused Ref has no repository whose round would forget it.
+		if refused && h.unused(ref, t) {
 			delete(h.refs, ref)
 		}
 	}
-	h.mu.Unlock()
-	for _, change := range changes {
-		h.options.Notify(change)
-	}
+	return changes
+}
+
+func (h *Hub) unused(ref Ref, t *trackedRef) bool {
+	return h.options.InUse != nil && time.Since(t.lastUsed) > unusedGrace && !h.options.InUse(ref)
 }
 
 // Delivered returns once every answer given so far has been notified. A prune

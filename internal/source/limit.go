@@ -21,12 +21,13 @@ type LimitError struct {
 }
 
 func (e *LimitError) Error() string {
-	return fmt.Sprintf("exceeds the size limit of %s: make it smaller, or raise %s", resource.NewQuantity(e.Bytes, resource.BinarySI), e.Flag)
+	size := resource.NewQuantity(e.Bytes, resource.BinarySI)
+	return fmt.Sprintf("exceeds the size limit of %s: make it smaller, or raise %s", size, e.Flag)
 }
 
 // limit fails where io.LimitReader would cut the input short in silence.
 func limit(r io.Reader, bytes int64, flag string) io.Reader {
-	return &limitedReader{r: r, left: bytes, err: &LimitError{bytes, flag}}
+	return &limitedReader{r: r, left: bytes, err: &LimitError{Bytes: bytes, Flag: flag}}
 }
 
 type limitedReader struct {
@@ -37,7 +38,8 @@ type limitedReader struct {
 
 func (l *limitedReader) Read(p []byte) (int, error) {
 	n, err := l.r.Read(p)
-	if l.left -= int64(n); l.left < 0 {
+	l.left -= int64(n)
+	if l.left < 0 {
 		return 0, l.err
 	}
 	return n, err

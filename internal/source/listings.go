@@ -1,6 +1,8 @@
 package source
 
-import "sync"
+import (
+	"sync"
+)
 
 // listingCache keeps each folder's entries, so that its many readers list it once.
 type listingCache struct{ byPath sync.Map }

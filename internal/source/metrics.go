@@ -8,10 +8,12 @@ import (
 
 var (
 	listings = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "flotilla_source_listings_total", Help: "Times that a repository was asked what it has, by result.",
+		Name: "flotilla_source_listings_total",
+		Help: "Times that a repository was asked what it has, by result.",
 	}, []string{"result"})
 	fetches = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "flotilla_git_fetches_total", Help: "Downloads of git objects, by result.",
+		Name: "flotilla_git_fetches_total",
+		Help: "Downloads of git objects, by result.",
 	}, []string{"result"})
 )
 

@@ -43,61 +43,99 @@ func newRegistryOrigin(a access, options *Options) (*registryOrigin, error) {
 	}
 	location = strings.TrimRight(location, "/")
 	host, _, _ := strings.Cut(location, "/")
+
 	a.URL = "https://" + location
 	client, err := newHTTPClient(a, options)
+	if err != nil {
+		return nil, err
+	}
 	credential := auth.Credential{Username: a.Username, Password: a.Password, AccessToken: a.BearerToken}
 	return &registryOrigin{
-		location: location, charts: a.kind == kindChartRegistry, plainHTTP: a.InsecureOCIForceHTTP, limits: options.Limits,
+		location:  location,
+		charts:    a.kind == kindChartRegistry,
+		plainHTTP: a.InsecureOCIForceHTTP,
+		limits:    options.Limits,
 		client: &auth.Client{
-			Client: client, Cache: auth.NewCache(), Credential: auth.StaticCredential(host, credential),
-			Header: http.Header{"User-Agent": {"flotilla"}},
+			Client:     client,
+			Cache:      auth.NewCache(),
+			Credential: auth.StaticCredential(host, credential),
+			Header:     http.Header{"User-Agent": {"flotilla"}},
 		},
-	}, err
+	}, nil
 }
 
 func (r *registryOrigin) fixed(ref Ref, _ *Snapshot) bool {
 	return strings.HasPrefix(ref.Revision, "sha256:") || (r.charts && isVersion(ref.Revision))
 }
 
+// begin asks nothing, because a registry has no listing of all that it holds.
 func (r *registryOrigin) begin(ctx context.Context) (resolver, error) {
-	return func(ref Ref, held *Snapshot) (*Snapshot, error) {
-		location := r.location
-		if r.charts {
-			location += "/" + ref.Chart
-		}
-		repository, err := remote.NewRepository(location)
-		if err != nil {
-			return nil, err
-		}
-		repository.Client, repository.PlainHTTP = r.client, r.plainHTTP
-		manifest, version, err := r.find(ctx, repository, ref)
-		if err != nil {
-			return nil, err
-		}
-		digest := manifest.Digest.String()
-		if !r.charts {
-			version = digest
-		}
-		if held.isArchive(version + digest) {
-			return held, nil
-		}
-		unpacked, err := r.pull(ctx, repository, manifest)
-		if err != nil {
-			return nil, err
-		}
-		return unpacked.snapshot(version, version+digest), nil
-	}, nil
+	return func(ref Ref, held *Snapshot) (*Snapshot, error) { return r.resolve(ctx, ref, held) }, nil
 }
 
-// find tries a revision as a tag or digest, and then as a range. A tag cannot
-// hold the plus sign of a version, so it has an underscore.
+func (r *registryOrigin) resolve(ctx context.Context, ref Ref, held *Snapshot) (*Snapshot, error) {
+	location := r.location
+	if r.charts {
+		location += "/" + ref.Chart
+	}
+	repository, err := remote.NewRepository(location)
+	if err != nil {
+		return nil, err
+	}
+	repository.Client = r.client
+	repository.PlainHTTP = r.plainHTTP
+
+	manifest, version, err := r.find(ctx, repository, ref)
+	if err != nil {
+		return nil, err
+	}
+	digest := manifest.Digest.String()
+	revision := digest
+	if r.charts {
+		revision = version
+	}
+	identity := revision + digest
+	if held.isArchive(identity) {
+		return held, nil
+	}
+
+	layer, err := contentLayer(ctx, repository, manifest)
+	if err != nil {
+		return nil, err
+	}
+	unpacked, err := r.pull(ctx, repository, layer)
+	if err != nil {
+		return nil, err
+	}
+	return unpacked.snapshot(revision, identity), nil
+}
+
+// find tries a revision as a tag or digest, and then as a range. It returns the manifest and its version.
 func (r *registryOrigin) find(ctx context.Context, repository *remote.Repository, ref Ref) (ocispec.Descriptor, string, error) {
 	if ref.Revision != "" || !r.charts {
-		manifest, err := repository.Resolve(ctx, strings.ReplaceAll(cmp.Or(ref.Revision, "latest"), "+", "_"))
+		manifest, err := repository.Resolve(ctx, tagOf(cmp.Or(ref.Revision, "latest")))
 		if !errors.Is(err, errdef.ErrNotFound) && !errors.Is(err, errdef.ErrInvalidReference) {
 			return manifest, ref.Revision, err
 		}
 	}
+
+	versions, err := listVersions(ctx, repository)
+	if err != nil {
+		return ocispec.Descriptor{}, "", err
+	}
+	version, found := highest(cmp.Or(ref.Revision, "*"), versions)
+	if !found {
+		kinds := "tag or digest of " + repository.Reference.Repository
+		return ocispec.Descriptor{}, "", &revisionError{revision: ref.Revision, kinds: kinds}
+	}
+	manifest, err := repository.Resolve(ctx, tagOf(version))
+	return manifest, version, err
+}
+
+// tagOf replaces the plus sign of a version, which a tag cannot hold.
+func tagOf(version string) string { return strings.ReplaceAll(version, "+", "_") }
+
+func listVersions(ctx context.Context, repository *remote.Repository) ([]string, error) {
 	var versions []string
 	err := repository.Tags(ctx, "", func(tags []string) error {
 		for _, tag := range tags {
@@ -108,48 +146,56 @@ func (r *registryOrigin) find(ctx context.Context, repository *remote.Repository
 		}
 		return nil
 	})
-	if err != nil {
-		return ocispec.Descriptor{}, "", err
-	}
-	version, found := highest(cmp.Or(ref.Revision, "*"), versions)
-	if !found {
-		return ocispec.Descriptor{}, "", &revisionError{ref.Revision, "tag or digest of " + repository.Reference.Repository}
-	}
-	manifest, err := repository.Resolve(ctx, strings.ReplaceAll(version, "+", "_"))
-	return manifest, version, err
+	return versions, err
 }
 
-func (r *registryOrigin) pull(ctx context.Context, repository *remote.Repository, descriptor ocispec.Descriptor) (*archive, error) {
+// contentLayer finds the one layer of a manifest that holds files.
+func contentLayer(ctx context.Context, repository *remote.Repository, descriptor ocispec.Descriptor) (ocispec.Descriptor, error) {
 	if descriptor.Size > maxManifestBytes {
-		return nil, fmt.Errorf("its manifest exceeds the limit of %d MiB", maxManifestBytes>>20)
+		return ocispec.Descriptor{}, fmt.Errorf("its manifest exceeds the limit of %d MiB", maxManifestBytes>>20)
 	}
 	data, err := content.FetchAll(ctx, repository, descriptor)
 	if err != nil {
-		return nil, err
+		return ocispec.Descriptor{}, err
 	}
 	var manifest ocispec.Manifest
 	if err := json.Unmarshal(data, &manifest); err != nil {
-		return nil, fmt.Errorf("its manifest is malformed: %w", err)
+		return ocispec.Descriptor{}, fmt.Errorf("its manifest is malformed: %w", err)
 	}
-	total := len(manifest.Layers)
-	layers := slices.DeleteFunc(manifest.Layers, func(l ocispec.Descriptor) bool { return !slices.Contains(contentLayers, l.MediaType) })
-	if total > maxLayers || len(layers) != 1 {
-		return nil, fmt.Errorf("it must have at most %d layers, exactly one of them of type %s", maxLayers, strings.Join(contentLayers, " or "))
+
+	var layers []ocispec.Descriptor
+	for _, layer := range manifest.Layers {
+		if slices.Contains(contentLayers, layer.MediaType) {
+			layers = append(layers, layer)
+		}
 	}
-	layer := layers[0]
+	if len(manifest.Layers) > maxLayers || len(layers) != 1 {
+		return ocispec.Descriptor{}, fmt.Errorf("it must have at most %d layers, exactly one of them of type %s",
+			maxLayers, strings.Join(contentLayers, " or "))
+	}
+	return layers[0], nil
+}
+
+func (r *registryOrigin) pull(ctx context.Context, repository *remote.Repository, layer ocispec.Descriptor) (*archive, error) {
 	body, err := repository.Fetch(ctx, layer)
 	if err != nil {
 		return nil, err
 	}
 	defer body.Close()
+
 	verified := content.NewVerifyReader(body, layer)
-	unpacked, err := unpack(verified, strings.HasSuffix(layer.MediaType, "+gzip"), layer.MediaType == chartLayer, r.limits)
+	format := archiveFormat{gzipped: strings.HasSuffix(layer.MediaType, "+gzip"), chart: layer.MediaType == chartLayer}
+	unpacked, err := unpack(verified, format, r.limits)
 	if err != nil {
 		return nil, err
 	}
+
 	// The digest covers the padding after the archive's end too.
 	if _, err := io.Copy(io.Discard, limit(verified, r.limits.ArchiveBytes, flagArchiveSize)); err != nil {
 		return nil, err
 	}
-	return unpacked, verified.Verify()
+	if err := verified.Verify(); err != nil {
+		return nil, err
+	}
+	return unpacked, nil
 }

@@ -2,10 +2,7 @@ package source
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"time"
 )
@@ -36,61 +33,76 @@ type repository struct {
 	hub    *Hub
 	access access
 	origin origin
-	kick   chan struct{}
+	// wake starts a round before the poll is due.
+	wake chan struct{}
 
-	refs map[Ref]*tracked
-	// requested says that someone awaits the next round, and waiters who.
+	refs map[Ref]*trackedRef
+
+	// requested says that someone has asked for the next round.
 	requested bool
-	waiters   []func()
-	// running is the start of the round under way, which ends by calling finishing.
-	running   time.Time
-	finishing []func()
+	// nextWaiters are called when the next round ends.
+	nextWaiters []func()
+
+	// roundStart is when the round under way began. It is zero between rounds.
+	roundStart time.Time
+	// roundWaiters are called when the round under way ends.
+	roundWaiters []func()
+
 	// listedAt is the start of the last round that was reported.
 	listedAt time.Time
+	// failures counts the rounds in a row in which the remote could not answer.
 	failures int
 }
 
 // add answers a new Ref from another that means the same, or else asks for a round.
-func (r *repository) add(ref Ref, t *tracked) {
-	defer func() { r.refs[ref] = t }()
+func (r *repository) add(ref Ref, t *trackedRef) {
+	t.snapshot = r.equivalentSnapshot(ref)
+	r.refs[ref] = t
+	if t.snapshot == nil {
+		t.err = ErrPending
+		r.request(nil)
+	}
+}
+
+// equivalentSnapshot returns the snapshot of a Ref that has the same revision, or nil if there is none.
+func (r *repository) equivalentSnapshot(ref Ref) *Snapshot {
 	for other, held := range r.refs {
 		if held.err != nil || other.Chart != ref.Chart {
 			continue
 		}
-		same := other.Revision == ref.Revision && other.TagPrefix == ref.TagPrefix
-		if same || (strings.EqualFold(held.snapshot.revision, ref.Revision) && r.origin.fixed(ref, held.snapshot)) {
-			t.snapshot = held.snapshot
-			return
+		if other.Revision == ref.Revision && other.TagPrefix == ref.TagPrefix {
+			return held.snapshot
+		}
+		if strings.EqualFold(held.snapshot.revision, ref.Revision) && r.origin.fixed(ref, held.snapshot) {
+			return held.snapshot
 		}
 	}
-	t.err = ErrPending
-	r.request(nil)
+	return nil
 }
 
-func (r *repository) isFixed(ref Ref, t *tracked) bool {
+func (r *repository) isFixed(ref Ref, t *trackedRef) bool {
 	return t.err == nil && r.origin.fixed(ref, t.snapshot)
 }
 
+// request asks for a new round. It calls done, which may be nil, when that ends.
 func (r *repository) request(done func()) {
-	if r.requested = true; done != nil {
-		r.waiters = append(r.waiters, done)
+	r.requested = true
+	if done != nil {
+		r.nextWaiters = append(r.nextWaiters, done)
 	}
 	select {
-	case r.kick <- struct{}{}:
+	case r.wake <- struct{}{}:
 	default:
 	}
 }
 
+// requestSince joins the round under way if that began late enough, and otherwise asks for a new one.
 func (r *repository) requestSince(since time.Time, done func()) {
-	if r.running.After(since) {
-		r.finishing = append(r.finishing, done)
+	if r.roundStart.After(since) {
+		r.roundWaiters = append(r.roundWaiters, done)
 	} else {
 		r.request(done)
 	}
-}
-
-func (h *Hub) unused(ref Ref, t *tracked) bool {
-	return h.options.InUse != nil && time.Since(t.lastUsed) > unusedGrace && !h.options.InUse(ref)
 }
 
 func (r *repository) run() {
@@ -98,150 +110,29 @@ func (r *repository) run() {
 		select {
 		case <-r.hub.ctx.Done():
 			return
-		case <-r.kick:
-		case <-time.After(r.delay()):
+		case <-r.wake:
+		case <-time.After(r.nextDelay()):
 		}
-		work, requested, alive := r.start()
-		if !alive {
+
+		current, inUse := r.startRound()
+		if !inUse {
 			return
 		}
-		r.finish(r.resolve(work), requested)
+		r.resolve(current.answers)
+		r.finishRound(current)
 	}
 }
 
-func (r *repository) delay() time.Duration {
+// nextDelay is the poll interval, or less after a failure.
+func (r *repository) nextDelay() time.Duration {
 	config := r.hub.options.Settings().Config
 	poll := config.PollInterval + rand.N(max(config.PollJitter, 1)) //nolint:gosec // Jitter only.
 	if config.PollInterval <= 0 {
+		// With polling off, a round still has to forget the Refs that nobody reads.
 		poll = 2 * unusedGrace
 	}
 	if r.failures > 0 && r.failures <= promptRetries {
 		return min(poll, promptDelay, time.Duration(r.failures)*time.Second)
 	}
 	return poll
-}
-
-// answer is the outcome of one Ref in one round.
-type answer struct {
-	ref            Ref
-	held, snapshot *Snapshot
-	err            error
-	// definite says that the remote answered, and err is its answer.
-	definite bool
-	change   Change
-}
-
-// start forgets the Refs that nobody reads, and lists those to resolve.
-func (r *repository) start() (work []answer, requested, alive bool) {
-	h := r.hub
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	requested, r.requested = r.requested, false
-	polls := requested || r.failures > 0 || h.options.Settings().Config.PollInterval > 0
-	for ref, t := range r.refs {
-		if h.unused(ref, t) {
-			delete(r.refs, ref)
-			delete(h.refs, ref)
-		} else if polls && !r.isFixed(ref, t) {
-			work = append(work, answer{ref: ref, held: t.snapshot})
-		}
-	}
-	if len(r.refs) == 0 && !requested {
-		delete(h.repositories, r.access.shared())
-		return nil, false, false
-	}
-	if r.finishing, r.waiters = r.waiters, nil; polls {
-		r.running = time.Now()
-	}
-	return work, requested, true
-}
-
-func (r *repository) resolve(work []answer) []answer {
-	if len(work) == 0 {
-		return nil
-	}
-	limits := r.hub.options.Limits
-	ctx, cancel := context.WithTimeout(r.hub.ctx, limits.FetchTime)
-	defer cancel()
-	resolve, listErr := r.origin.begin(ctx)
-	listings.WithLabelValues(resultLabel(listErr)).Inc()
-	// Many projects may ask one question.
-	type question struct {
-		revision, tagPrefix, chart string
-		held                       *Snapshot
-	}
-	answered := map[question]answer{}
-	for i, asked := range work {
-		q := question{asked.ref.Revision, asked.ref.TagPrefix, asked.ref.Chart, asked.held}
-		if _, found := answered[q]; !found {
-			if asked.err = listErr; listErr == nil {
-				asked.snapshot, asked.err = resolve(asked.ref, asked.held)
-			}
-			asked.conclude(r.access, limits)
-			answered[q] = asked
-		}
-		work[i] = answered[q]
-		work[i].ref = asked.ref
-	}
-	return work
-}
-
-// conclude explains a failure, or works out what changed.
-func (a *answer) conclude(from access, limits Limits) {
-	if a.err != nil {
-		_, a.definite = errors.AsType[*revisionError](a.err)
-		a.snapshot, a.err = a.held, explain(from, limits, a.err)
-	} else if a.held != nil && a.held != a.snapshot {
-		var err error
-		a.change.Facts, err = changedFacts(a.held, a.snapshot)
-		a.change.Everything = err != nil
-	}
-}
-
-// finish makes a round's answers visible, and tells of them.
-func (r *repository) finish(answers []answer, requested bool) {
-	h := r.hub
-	h.delivery.Lock()
-	h.mu.Lock()
-	// An unknown revision stays unknown until a push, so it is not worth a prompt retry.
-	if slices.ContainsFunc(answers, func(a answer) bool { return a.err != nil && !a.definite }) {
-		r.failures++
-	} else {
-		r.failures = 0
-	}
-	quiet := !requested && len(r.finishing) == 0 && r.failures <= quietFailures
-	var changes []Change
-	for _, a := range answers {
-		t := r.refs[a.ref]
-		if t == nil || (a.err != nil && !a.definite && t.err == nil && quiet) {
-			continue
-		}
-		a.change.Ref, a.change.Everything = a.ref, a.change.Everything || fmt.Sprint(t.err) != fmt.Sprint(a.err)
-		if a.change.Everything || len(a.change.Facts) > 0 {
-			t.err = a.err
-			changes = append(changes, a.change)
-		}
-		t.snapshot = a.snapshot
-	}
-	// A Ref that was added meanwhile may have borrowed an answer that this round replaced.
-	for ref, t := range r.refs {
-		if t.err == nil && slices.ContainsFunc(answers, func(a answer) bool {
-			return a.held == t.snapshot && a.snapshot != a.held && a.ref.Revision == ref.Revision
-		}) {
-			r.request(nil)
-		}
-	}
-	if r.running.After(r.listedAt) {
-		r.listedAt = r.running
-	}
-	waiters := r.finishing
-	r.running, r.finishing = time.Time{}, nil
-	h.mu.Unlock()
-	for _, change := range changes {
-		h.options.Notify(change)
-	}
-	h.delivery.Unlock()
-	for _, done := range waiters {
-		done()
-	}
 }

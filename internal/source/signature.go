@@ -17,25 +17,32 @@ func (s *Snapshot) Signature() (payload []byte, signature string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
-	var signed interface {
-		Decode(plumbing.EncodedObject) error
-		EncodeWithoutSignature(plumbing.EncodedObject) error
+
+	if encoded.Type() == plumbing.TagObject {
+		var tag object.Tag
+		if err := tag.Decode(encoded); err != nil {
+			return nil, "", err
+		}
+		payload, err = signedBytes(tag.EncodeWithoutSignature)
+		return payload, tag.PGPSignature, err
 	}
+
 	var commit object.Commit
-	var tag object.Tag
-	if signed = &commit; encoded.Type() == plumbing.TagObject {
-		signed = &tag
-	}
-	bare := &plumbing.MemoryObject{}
-	if err := signed.Decode(encoded); err != nil {
+	if err := commit.Decode(encoded); err != nil {
 		return nil, "", err
 	}
-	if err := signed.EncodeWithoutSignature(bare); err != nil {
-		return nil, "", err
+	payload, err = signedBytes(commit.EncodeWithoutSignature)
+	return payload, commit.PGPSignature, err
+}
+
+func signedBytes(encodeWithoutSignature func(plumbing.EncodedObject) error) ([]byte, error) {
+	unsigned := &plumbing.MemoryObject{}
+	if err := encodeWithoutSignature(unsigned); err != nil {
+		return nil, err
 	}
-	reader, err := bare.Reader()
-	if err == nil {
-		payload, err = io.ReadAll(reader)
+	reader, err := unsigned.Reader()
+	if err != nil {
+		return nil, err
 	}
-	return payload, commit.PGPSignature + tag.PGPSignature, err
+	return io.ReadAll(reader)
 }

@@ -106,7 +106,7 @@ func (s *Snapshot) DefaultBranches() []string {
 
 func (s *Snapshot) report(aspect Aspect, at string, hash Hash) {
 	if s.observe != nil {
-		s.observe(Fact{aspect, at}, hash)
+		s.observe(Fact{Aspect: aspect, Path: at}, hash)
 	}
 }
 
@@ -194,6 +194,7 @@ type openFile struct {
 func (f openFile) Stat() (fs.FileInfo, error) { return f.entry, nil }
 func (openFile) Close() error                 { return nil }
 
+// resolve walks a path from the root, following links. It reports each Fact that decided where the path leads.
 func (s *Snapshot) resolve(name string) (string, entry, error) {
 	fail := func(err error) (string, entry, error) {
 		return "", entry{}, &fs.PathError{Op: "open", Path: name, Err: err}
@@ -201,36 +202,50 @@ func (s *Snapshot) resolve(name string) (string, entry, error) {
 	if path.IsAbs(name) {
 		return fail(ErrOutside)
 	}
-	at, stack := ".", []entry{s.root}
-	for links, rest := 0, strings.Split(name, "/"); len(rest) > 0; {
+
+	at := "."
+	// stack holds the entries from the root down to at.
+	stack := []entry{s.root}
+	links := 0
+	rest := strings.Split(name, "/")
+	for len(rest) > 0 {
 		part := rest[0]
-		if rest = rest[1:]; part == "" || part == "." {
+		rest = rest[1:]
+		current := stack[len(stack)-1]
+
+		if part == "" || part == "." {
 			continue
 		}
 		if part == ".." {
 			if len(stack) == 1 {
 				return fail(ErrOutside)
 			}
-			s.report(Presence, at, presenceOf(stack[len(stack)-1]))
-			at, stack = path.Dir(at), stack[:len(stack)-1]
+			s.report(Presence, at, presenceOf(current))
+			at = path.Dir(at)
+			stack = stack[:len(stack)-1]
 			continue
 		}
+
 		next := path.Join(at, part)
-		found, exists, err := s.child(at, stack[len(stack)-1], part)
-		switch {
-		case err != nil:
+		found, exists, err := s.child(at, current, part)
+		if err != nil {
 			return fail(err)
-		case !exists:
+		}
+		if !exists {
 			// The parent counts too: it could be replaced by a link to somewhere that has the name.
-			s.report(Presence, at, presenceOf(stack[len(stack)-1]))
+			s.report(Presence, at, presenceOf(current))
 			s.report(Presence, next, Hash{})
 			return fail(fs.ErrNotExist)
-		case len(stack) > maxDepth || links > maxLinks:
+		}
+		if len(stack) > maxDepth || links > maxLinks {
 			return fail(fmt.Errorf("exceeds the limit of %d directories or %d links", maxDepth, maxLinks))
-		case found.mode&fs.ModeSymlink == 0:
-			at, stack = next, append(stack, found)
+		}
+		if found.mode&fs.ModeSymlink == 0 {
+			at = next
+			stack = append(stack, found)
 			continue
 		}
+
 		target, err := s.readEntry(next, found)
 		if err != nil {
 			return fail(err)
@@ -238,7 +253,8 @@ func (s *Snapshot) resolve(name string) (string, entry, error) {
 		if path.IsAbs(string(target)) {
 			return fail(ErrOutside)
 		}
-		links, rest = links+1, append(strings.Split(string(target), "/"), rest...)
+		links++
+		rest = append(strings.Split(string(target), "/"), rest...)
 	}
 	return at, stack[len(stack)-1], nil
 }
@@ -248,8 +264,12 @@ func (s *Snapshot) child(at string, dir entry, name string) (entry, bool, error)
 		return entry{}, false, nil
 	}
 	entries, err := s.storage.list(at, dir)
-	if i, exists := slices.BinarySearchFunc(entries, entry{name: name}, byName); exists {
-		return entries[i], true, nil
+	if err != nil {
+		return entry{}, false, err
 	}
-	return entry{}, false, err
+	i, exists := slices.BinarySearchFunc(entries, entry{name: name}, byName)
+	if !exists {
+		return entry{}, false, nil
+	}
+	return entries[i], true, nil
 }

@@ -28,6 +28,7 @@ func sshAuth(a access, endpoint *transport.Endpoint, interactive bool) (transpor
 		}
 		return &gitssh.PublicKeys{User: user, Signer: signer, HostKeyCallbackHelper: hosts}, nil
 	}
+
 	if !interactive {
 		return nil, errors.New("an SSH URL needs a key: add a repository Secret with sshPrivateKey")
 	}
@@ -39,36 +40,55 @@ func sshAuth(a access, endpoint *transport.Endpoint, interactive bool) (transpor
 	return agent, nil
 }
 
-func hostKeys(a access, endpoint *transport.Endpoint, interactive bool) (hosts gitssh.HostKeyCallbackHelper, err error) {
+func hostKeys(a access, endpoint *transport.Endpoint, interactive bool) (gitssh.HostKeyCallbackHelper, error) {
 	if a.Insecure {
-		hosts.HostKeyCallback = ssh.InsecureIgnoreHostKey() //nolint:gosec // The repository's Secret asks for it.
-		return hosts, nil
+		acceptAny := ssh.InsecureIgnoreHostKey() //nolint:gosec // The repository's Secret asks for it.
+		return gitssh.HostKeyCallbackHelper{HostKeyCallback: acceptAny}, nil
 	}
 	if a.knownHosts == "" && interactive {
-		return hosts, nil
+		// With no callback, go-git reads the person's own known_hosts.
+		return gitssh.HostKeyCallbackHelper{}, nil
 	}
+
 	// The library reads only files.
+	file, err := writeTemporary(a.knownHosts + "\n")
+	if err != nil {
+		return gitssh.HostKeyCallbackHelper{}, err
+	}
+	defer os.Remove(file)
+	known, err := gitssh.NewKnownHostsDb(file)
+	if err != nil {
+		return gitssh.HostKeyCallbackHelper{},
+			errors.New("ConfigMap argocd-ssh-known-hosts-cm is not in OpenSSH's known_hosts format: correct it")
+	}
+
+	address := net.JoinHostPort(endpoint.Host, strconv.Itoa(cmp.Or(endpoint.Port, gitssh.DefaultPort)))
+	return gitssh.HostKeyCallbackHelper{
+		HostKeyAlgorithms: known.HostKeyAlgorithms(address),
+		HostKeyCallback:   explainUnknownKey(known.HostKeyCallback()),
+	}, nil
+}
+
+func writeTemporary(content string) (string, error) {
 	file, err := os.CreateTemp("", "flotilla-known-hosts-")
 	if err != nil {
-		return hosts, err
+		return "", err
 	}
-	defer os.Remove(file.Name())
-	_, err = file.WriteString(a.knownHosts + "\n")
-	if err := errors.Join(err, file.Close()); err != nil {
-		return hosts, err
+	_, writeErr := file.WriteString(content)
+	closeErr := file.Close()
+	if err := errors.Join(writeErr, closeErr); err != nil {
+		_ = os.Remove(file.Name())
+		return "", err
 	}
-	known, err := gitssh.NewKnownHostsDb(file.Name())
-	if err != nil {
-		return hosts, errors.New("ConfigMap argocd-ssh-known-hosts-cm is not in OpenSSH's known_hosts format: correct it")
-	}
-	check := known.HostKeyCallback()
-	hosts.HostKeyAlgorithms = known.HostKeyAlgorithms(net.JoinHostPort(endpoint.Host, strconv.Itoa(cmp.Or(endpoint.Port, gitssh.DefaultPort))))
-	hosts.HostKeyCallback = func(host string, remote net.Addr, key ssh.PublicKey) error {
-		if check(host, remote, key) != nil {
-			return fmt.Errorf("the host key %s of %s is not a known one: if it is genuine, add it to ConfigMap argocd-ssh-known-hosts-cm",
-				ssh.FingerprintSHA256(key), host)
+	return file.Name(), nil
+}
+
+func explainUnknownKey(check ssh.HostKeyCallback) ssh.HostKeyCallback {
+	return func(host string, remote net.Addr, key ssh.PublicKey) error {
+		if err := check(host, remote, key); err != nil {
+			return fmt.Errorf("the host key %s of %s is not a known one: "+
+				"if it is genuine, add it to ConfigMap argocd-ssh-known-hosts-cm", ssh.FingerprintSHA256(key), host)
 		}
 		return nil
 	}
-	return hosts, nil
 }

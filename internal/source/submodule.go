@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/transport"
 
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
@@ -27,16 +28,17 @@ func (g *gitOrigin) submodules(ctx context.Context, tree *Snapshot, nesting int)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	declared := config.NewModules()
-	if err == nil {
-		err = declared.Unmarshal(data)
-	}
 	if err != nil {
+		return nil, fmt.Errorf(".gitmodules: %w", err)
+	}
+	declared := config.NewModules()
+	if err := declared.Unmarshal(data); err != nil {
 		return nil, fmt.Errorf(".gitmodules: %w", err)
 	}
 	if nesting >= maxSubmoduleNesting || len(declared.Submodules) > maxSubmodules {
 		return nil, fmt.Errorf("its submodules exceed the limit of %d, nested %d deep", maxSubmodules, maxSubmoduleNesting)
 	}
+
 	var packs []*pack
 	for _, name := range slices.Sorted(maps.Keys(declared.Submodules)) {
 		module := declared.Submodules[name]
@@ -81,19 +83,30 @@ func (g *gitOrigin) submodule(ctx context.Context, url string, commit plumbing.H
 // related reaches a submodule, with the parent's credentials only if it is on the parent's host.
 func (r *gitRemote) related(url string) (*gitRemote, error) {
 	if strings.HasPrefix(url, "./") || strings.HasPrefix(url, "../") {
-		sibling := *r
 		endpoint := *r.endpoint
 		endpoint.Path = path.Join(endpoint.Path, url)
-		sibling.endpoint = &endpoint
-		return &sibling, nil
+		return r.withEndpoint(&endpoint), nil
 	}
+
 	anonymous := r.access
 	anonymous.Repository = settings.Repository{URL: url, Proxy: r.access.Proxy, NoProxy: r.access.NoProxy}
 	other, err := newGitRemote(anonymous, r.options)
-	if err != nil || other.endpoint.Protocol != r.endpoint.Protocol || other.endpoint.Host != r.endpoint.Host || other.endpoint.Port != r.endpoint.Port {
-		return other, err
+	if err != nil {
+		return nil, err
 	}
+	if sameServer(other.endpoint, r.endpoint) {
+		return r.withEndpoint(other.endpoint), nil
+	}
+	return other, nil
+}
+
+// withEndpoint returns a remote for another repository, with the same credentials.
+func (r *gitRemote) withEndpoint(endpoint *transport.Endpoint) *gitRemote {
 	sibling := *r
-	sibling.endpoint = other.endpoint
-	return &sibling, nil
+	sibling.endpoint = endpoint
+	return &sibling
+}
+
+func sameServer(a, b *transport.Endpoint) bool {
+	return a.Protocol == b.Protocol && a.Host == b.Host && a.Port == b.Port
 }
