@@ -5,16 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"reflect"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -31,8 +27,8 @@ type Options struct {
 	Objects Objects
 	// StrictTokens lets a token come only from a Secret of the type scm-creds.
 	StrictTokens bool
-	// Notify must have everyone who depends on an answer ask again, soon: one that nobody asks for is forgotten. It must not block.
-	// Without it, Ask waits for the first answer, and none is renewed.
+	// Notify must have everyone who depends on an answer ask again soon, because one that nobody asks for is forgotten.
+	// It must not block. Without it, Ask waits for the first answer, and none is renewed.
 	Notify func()
 }
 
@@ -49,6 +45,7 @@ type Cache struct {
 // versions is shared by all entries, so that one which is forgotten and asked again never repeats a version.
 var versions atomic.Uint64
 
+// entry is one question and its newest answer. The Cache's mutex guards it.
 type entry struct {
 	question fmt.Stringer
 	ask      func(context.Context) (any, error)
@@ -57,15 +54,34 @@ type entry struct {
 	err     error
 	version uint64
 	// askedAt is when the round that gave the answer began.
-	askedAt  time.Time
+	askedAt time.Time
+	// failures counts the rounds in a row that failed.
 	failures int
 
-	// wanted says that someone has asked since the last round, and period is the shortest that any of them gave.
-	wanted         bool
-	period         time.Duration
-	next           *time.Timer
-	running, again bool
-	answered       chan struct{}
+	// wanted says that someone has asked since the last round.
+	wanted bool
+	// period is the shortest that anyone has given since the last round.
+	period time.Duration
+	timer  *time.Timer
+
+	running bool
+	// rerun says that another round must follow the one that is running.
+	rerun bool
+	// answered is closed when the first round ends.
+	answered chan struct{}
+}
+
+// nextDelay is the time until the entry is looked at again: its period, or a backoff after a failure.
+func (e *entry) nextDelay() time.Duration {
+	if limit, limited := errors.AsType[rateLimitError](e.err); limited {
+		return max(time.Until(limit.until), firstRetry)
+	}
+	delay := cmp.Or(e.period, idleCheck)
+	if e.failures == 0 {
+		return delay
+	}
+	backoff := firstRetry << min(e.failures-1, 10)
+	return min(delay, lastRetry, backoff)
 }
 
 // NewCache makes a Cache that works until the context ends.
@@ -80,8 +96,12 @@ func Ask[T any, Q Question[T]](c *Cache, question Q, period time.Duration) (answ
 	defer c.mu.Unlock()
 	e := c.entries[question]
 	if e == nil {
-		e = &entry{question: question, err: source.ErrPending, answered: make(chan struct{})}
-		e.ask = func(ctx context.Context) (any, error) { return question.ask(ctx, c) }
+		e = &entry{
+			question: question,
+			ask:      func(ctx context.Context) (any, error) { return question.ask(ctx, c) },
+			err:      source.ErrPending,
+			answered: make(chan struct{}),
+		}
 		c.entries[question] = e
 		c.start(e)
 	}
@@ -90,7 +110,9 @@ func Ask[T any, Q Question[T]](c *Cache, question Q, period time.Duration) (answ
 		<-e.answered
 		c.mu.Lock()
 	}
-	if e.wanted = true; period > 0 && (e.period == 0 || period < e.period) {
+
+	e.wanted = true
+	if period > 0 && (e.period == 0 || period < e.period) {
 		e.period = period
 		c.schedule(e)
 	}
@@ -99,15 +121,18 @@ func Ask[T any, Q Question[T]](c *Cache, question Q, period time.Duration) (answ
 }
 
 // Refresh reports whether the questions have been answered since a moment. If not, they are asked again, and Notify follows.
-func (c *Cache) Refresh(since time.Time, questions ...fmt.Stringer) (fresh bool) {
+func (c *Cache) Refresh(since time.Time, questions ...fmt.Stringer) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	fresh = true
+	fresh := true
 	for _, question := range questions {
-		if e := c.entries[question]; e != nil && e.askedAt.Before(since) {
-			if fresh = false; !e.running {
-				c.start(e)
-			}
+		e := c.entries[question]
+		if e == nil || !e.askedAt.Before(since) {
+			continue
+		}
+		fresh = false
+		if !e.running {
+			c.start(e)
 		}
 	}
 	return fresh
@@ -118,12 +143,14 @@ func (c *Cache) PullRequestsChanged(names ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for question, e := range c.entries {
-		q, isAbout := question.(PullRequests)
-		isNamed := func(name string) bool {
-			return strings.EqualFold(name, strings.TrimPrefix(q.In.Owner+"/"+q.In.Name, "/"))
-		}
-		if _, isPlugin := question.(Plugin); isPlugin || (isAbout && slices.ContainsFunc(names, isNamed)) {
+		switch q := question.(type) {
+		case Plugin:
+			// Nothing says which repositories a plugin reads.
 			c.start(e)
+		case PullRequests:
+			if slices.ContainsFunc(names, q.In.hasName) {
+				c.start(e)
+			}
 		}
 	}
 }
@@ -137,11 +164,14 @@ func (c *Cache) session(account Account) *session {
 	return c.sessions[account]
 }
 
+// start begins a round for an entry, or has one follow the round that is running.
 func (c *Cache) start(e *entry) {
-	if e.again = e.running; e.running {
+	if e.running {
+		e.rerun = true
 		return
 	}
 	e.running = true
+	e.rerun = false
 	go func() {
 		began := time.Now()
 		value, err := c.attempt(e)
@@ -155,16 +185,18 @@ func (c *Cache) start(e *entry) {
 func (c *Cache) attempt(e *entry) (value any, err error) {
 	ctx, cancel := context.WithTimeout(c.ctx, questionTimeout)
 	defer cancel()
-	// The libraries trust their servers to send no nulls.
+	// The libraries panic if a server sends a null where they expect an object.
 	defer func() {
 		if recover() != nil {
-			err = errors.New("its reply is malformed")
-		}
-		if err != nil {
-			value, err = nil, explain(e.question, err)
+			err = explain(e.question, errors.New("its reply is malformed"))
 		}
 	}()
-	return e.ask(ctx)
+
+	value, err = e.ask(ctx)
+	if err != nil {
+		return nil, explain(e.question, err)
+	}
+	return value, nil
 }
 
 func (c *Cache) finish(e *entry, began time.Time, value any, err error) {
@@ -174,13 +206,23 @@ func (c *Cache) finish(e *entry, began time.Time, value any, err error) {
 		close(e.answered)
 	}
 	if fmt.Sprint(err) != fmt.Sprint(e.err) || !reflect.DeepEqual(value, e.value) {
-		e.value, e.err, e.version = value, err, versions.Add(1)
+		e.value = value
+		e.err = err
+		e.version = versions.Add(1)
 	}
-	if e.failures++; err == nil {
+	if err != nil {
+		e.failures++
+	} else {
 		e.failures = 0
 	}
-	e.askedAt, e.running, e.wanted, e.period = began, false, false, 0
-	if c.schedule(e); e.again {
+	e.askedAt = began
+	e.running = false
+
+	// Those who still depend on the answer ask again when they are notified.
+	e.wanted = false
+	e.period = 0
+	c.schedule(e)
+	if e.rerun {
 		c.start(e)
 	}
 }
@@ -189,47 +231,29 @@ func (c *Cache) schedule(e *entry) {
 	if e.running || c.options.Notify == nil {
 		return
 	}
-	renews, delay := e.period > 0 || e.failures > 0, cmp.Or(e.period, idleCheck)
-	if limit, limited := errors.AsType[rateLimitError](e.err); limited {
-		delay = max(time.Until(limit.until), firstRetry)
-	} else if e.failures > 0 {
-		delay = min(delay, lastRetry, firstRetry<<min(e.failures-1, 10))
+	if e.timer != nil {
+		e.timer.Stop()
 	}
-	if e.next != nil {
-		e.next.Stop()
-	}
-	e.next = time.AfterFunc(delay, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		switch {
-		case e.running || c.ctx.Err() != nil || c.entries[e.question] != e:
-		case !e.wanted:
-			delete(c.entries, e.question)
-		case renews:
-			c.start(e)
-		default:
-			e.wanted = false
-			c.schedule(e)
-			c.options.Notify()
-		}
-	})
+	renews := e.period > 0 || e.failures > 0
+	e.timer = time.AfterFunc(e.nextDelay(), func() { c.revisit(e, renews) })
 }
 
-// localPort changes with each attempt, and so would change the status each time.
-var localPort = regexp.MustCompile(`\S+:\d+->`)
-
-type explained struct {
-	text  string
-	cause error
-}
-
-func (e explained) Error() string { return e.text }
-func (e explained) Unwrap() error { return e.cause }
-
-func explain(question fmt.Stringer, err error) error {
-	cause := err
-	if wrapped, isWrapped := errors.AsType[*url.Error](err); isWrapped {
-		cause = wrapped.Err
+// revisit forgets an entry that nobody has asked for, and renews one that is due.
+func (c *Cache) revisit(e *entry, renews bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e.running || c.ctx.Err() != nil || c.entries[e.question] != e {
+		return
 	}
-	return explained{settings.DisplayURL(fmt.Sprintf("cannot read %s: %.1000s", question, localPort.ReplaceAllString(cause.Error(), ""))), err}
+	switch {
+	case !e.wanted:
+		delete(c.entries, e.question)
+	case renews:
+		c.start(e)
+	default:
+		// The answer is never renewed. Notifying finds out by the next visit whether anyone still wants it.
+		e.wanted = false
+		c.schedule(e)
+		c.options.Notify()
+	}
 }

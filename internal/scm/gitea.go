@@ -1,10 +1,8 @@
 package scm
 
 import (
-	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -16,8 +14,17 @@ type giteaForge struct{ *gitea.Client }
 
 func newGitea(ctx context.Context, c *connection) (forge, error) {
 	root := strings.TrimSuffix(strings.TrimRight(c.api, "/"), "/api/v1")
-	client, err := gitea.NewClient(root, gitea.SetToken(c.token), gitea.SetHTTPClient(c.client), gitea.SetContext(ctx), gitea.SetGiteaVersion(""))
-	return giteaForge{client}, err
+	client, err := gitea.NewClient(root,
+		gitea.SetToken(c.token),
+		gitea.SetHTTPClient(c.client),
+		gitea.SetContext(ctx),
+		// An empty version spares the request that asks for the server's.
+		gitea.SetGiteaVersion(""),
+	)
+	if err != nil {
+		return nil, err
+	}
+	return giteaForge{client}, nil
 }
 
 // giteaPages goes by the total too, since not every listing has a Link header.
@@ -29,7 +36,8 @@ func giteaPages[In, Out any](list func(gitea.ListOptions) ([]In, *gitea.Response
 			return nil, 0, err
 		}
 		total, _ := strconv.Atoi(response.Header.Get("X-Total-Count"))
-		if seen += len(items); response.NextPage == 0 && seen < total && len(items) > 0 {
+		seen += len(items)
+		if response.NextPage == 0 && seen < total && len(items) > 0 {
 			return items, page + 1, nil
 		}
 		return items, response.NextPage, nil
@@ -39,30 +47,62 @@ func giteaPages[In, Out any](list func(gitea.ListOptions) ([]In, *gitea.Response
 func labelName(label *gitea.Label) string { return label.Name }
 
 func (g giteaForge) repositories(_ context.Context, org Organization) ([]Repository, error) {
-	found, err := giteaPages(func(page gitea.ListOptions) ([]*gitea.Repository, *gitea.Response, error) {
+	list := func(page gitea.ListOptions) ([]*gitea.Repository, *gitea.Response, error) {
 		return g.ListOrgRepos(org.Name, gitea.ListOrgReposOptions{ListOptions: page})
-	}, func(r *gitea.Repository) *gitea.Repository { return r })
+	}
+	found, err := giteaPages(list, func(r *gitea.Repository) *gitea.Repository { return r })
+	if err != nil {
+		return nil, err
+	}
+
 	var repositories []Repository
-	for _, r := range slices.DeleteFunc(found, func(r *gitea.Repository) bool { return r.Archived && !org.Archived }) {
-		labels, err := giteaPages(func(page gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
-			return g.ListRepoLabels(org.Name, r.Name, gitea.ListLabelsOptions{ListOptions: page})
-		}, labelName)
-		// A repository with issues and pull requests turned off has no labels to list.
-		if err != nil && (r.HasIssues || r.HasPullRequests || !IsNotFound(err)) {
+	for _, r := range found {
+		if r.Archived && !org.Archived {
+			continue
+		}
+		labels, err := g.labels(org.Name, r)
+		if err != nil {
 			return nil, err
 		}
-		repositories = append(repositories, Repository{ID: r.ID, Owner: org.Name, Name: r.Name, SSHURL: r.SSHURL, HTTPURL: r.HTMLURL, DefaultBranch: r.DefaultBranch, Labels: labels})
+		repositories = append(repositories, Repository{
+			ID:            r.ID,
+			Owner:         org.Name,
+			Name:          r.Name,
+			SSHURL:        r.SSHURL,
+			HTTPURL:       r.HTMLURL,
+			DefaultBranch: r.DefaultBranch,
+			Labels:        labels,
+		})
 	}
-	return repositories, err
+	return repositories, nil
+}
+
+func (g giteaForge) labels(owner string, r *gitea.Repository) ([]string, error) {
+	list := func(page gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
+		return g.ListRepoLabels(owner, r.Name, gitea.ListLabelsOptions{ListOptions: page})
+	}
+	labels, err := giteaPages(list, labelName)
+	// A repository with issues and pull requests turned off has no labels to list.
+	if IsNotFound(err) && !r.HasIssues && !r.HasPullRequests {
+		return nil, nil
+	}
+	return labels, err
 }
 
 func giteaBranch(b *gitea.Branch) Branch {
-	return Branch{b.Name, cmp.Or(b.Commit, &gitea.PayloadCommit{}).ID}
+	branch := Branch{Name: b.Name}
+	if b.Commit != nil {
+		branch.SHA = b.Commit.ID
+	}
+	return branch
 }
 
 func (g giteaForge) branch(_ context.Context, in Address, name string) (Branch, error) {
 	branch, _, err := g.GetRepoBranch(in.Owner, in.Name, name)
-	return giteaBranch(cmp.Or(branch, &gitea.Branch{})), err
+	if err != nil {
+		return Branch{}, err
+	}
+	return giteaBranch(branch), nil
 }
 
 func (g giteaForge) branches(_ context.Context, in Address) ([]Branch, error) {
@@ -83,12 +123,23 @@ func (g giteaForge) exists(_ context.Context, in Address, commit, path string) (
 func (g giteaForge) pullRequests(_ context.Context, in Address, _ string) ([]PullRequest, error) {
 	return giteaPages(func(page gitea.ListOptions) ([]*gitea.PullRequest, *gitea.Response, error) {
 		return g.ListRepoPullRequests(in.Owner, in.Name, gitea.ListPullRequestsOptions{ListOptions: page, State: gitea.StateOpen})
-	}, func(p *gitea.PullRequest) PullRequest {
-		head, base := cmp.Or(p.Head, &gitea.PRBranchInfo{}), cmp.Or(p.Base, &gitea.PRBranchInfo{})
-		request := PullRequest{Number: p.Index, Title: p.Title, Author: cmp.Or(p.Poster, &gitea.User{}).UserName, Branch: head.Ref, TargetBranch: base.Ref, SHA: head.Sha}
-		for _, label := range p.Labels {
-			request.Labels = append(request.Labels, labelName(label))
-		}
-		return request
-	})
+	}, giteaPullRequest)
+}
+
+func giteaPullRequest(p *gitea.PullRequest) PullRequest {
+	request := PullRequest{Number: p.Index, Title: p.Title}
+	if p.Poster != nil {
+		request.Author = p.Poster.UserName
+	}
+	if p.Head != nil {
+		request.Branch = p.Head.Ref
+		request.SHA = p.Head.Sha
+	}
+	if p.Base != nil {
+		request.TargetBranch = p.Base.Ref
+	}
+	for _, label := range p.Labels {
+		request.Labels = append(request.Labels, label.Name)
+	}
+	return request
 }

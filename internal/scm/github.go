@@ -22,14 +22,23 @@ func gitHubBase(api string) (*url.URL, error) {
 	return client.BaseURL, nil
 }
 
-func newGitHub(c *connection) (_ forge, err error) {
+func newGitHub(c *connection) (forge, error) {
+	base, err := gitHubBase(c.api)
+	if err != nil {
+		return nil, err
+	}
 	// The library changes the client that it is given.
-	client := github.NewClient(new(*c.client))
+	httpClient := *c.client
+	client := github.NewClient(&httpClient)
 	if c.token != "" {
 		client = client.WithAuthToken(c.token)
 	}
-	client.BaseURL, err = gitHubBase(c.api)
-	return gitHub{client}, err
+	client.BaseURL = base
+	return gitHub{client}, nil
+}
+
+func gitHubOptions(page int) github.ListOptions {
+	return github.ListOptions{Page: page, PerPage: pageSize}
 }
 
 func gitHubPage[T any](items []T, response *github.Response, err error) ([]T, int, error) {
@@ -40,20 +49,29 @@ func gitHubPage[T any](items []T, response *github.Response, err error) ([]T, in
 }
 
 func (g gitHub) repositories(ctx context.Context, org Organization) ([]Repository, error) {
-	return allPages(func(page int) ([]*github.Repository, int, error) {
+	unwanted := func(r *github.Repository) bool { return r.GetArchived() && !org.Archived }
+	list := func(page int) ([]*github.Repository, int, error) {
 		// In order of name, a repository that is made during the scan pushes none off a page that is still to come.
-		options := &github.RepositoryListByOrgOptions{Sort: "full_name", ListOptions: github.ListOptions{Page: page, PerPage: pageSize}}
+		options := &github.RepositoryListByOrgOptions{Sort: "full_name", ListOptions: gitHubOptions(page)}
 		found, next, err := gitHubPage(g.Repositories.ListByOrg(ctx, org.Name, options))
-		return slices.DeleteFunc(found, func(r *github.Repository) bool { return r.GetArchived() && !org.Archived }), next, err
-	}, func(r *github.Repository) Repository {
+		return slices.DeleteFunc(found, unwanted), next, err
+	}
+	return allPages(list, func(r *github.Repository) Repository {
 		return Repository{
-			ID: r.GetID(), Owner: cmp.Or(r.GetOwner().GetLogin(), org.Name), Name: r.GetName(),
-			SSHURL: r.GetSSHURL(), HTTPURL: r.GetCloneURL(), DefaultBranch: r.GetDefaultBranch(), Labels: r.Topics,
+			ID:            r.GetID(),
+			Owner:         cmp.Or(r.GetOwner().GetLogin(), org.Name),
+			Name:          r.GetName(),
+			SSHURL:        r.GetSSHURL(),
+			HTTPURL:       r.GetCloneURL(),
+			DefaultBranch: r.GetDefaultBranch(),
+			Labels:        r.Topics,
 		}
 	})
 }
 
-func gitHubBranch(b *github.Branch) Branch { return Branch{b.GetName(), b.GetCommit().GetSHA()} }
+func gitHubBranch(b *github.Branch) Branch {
+	return Branch{Name: b.GetName(), SHA: b.GetCommit().GetSHA()}
+}
 
 func (g gitHub) branch(ctx context.Context, in Address, name string) (Branch, error) {
 	branch, _, err := g.Repositories.GetBranch(ctx, in.Owner, in.Name, name, 1)
@@ -62,7 +80,8 @@ func (g gitHub) branch(ctx context.Context, in Address, name string) (Branch, er
 
 func (g gitHub) branches(ctx context.Context, in Address) ([]Branch, error) {
 	return allPages(func(page int) ([]*github.Branch, int, error) {
-		return gitHubPage(g.Repositories.ListBranches(ctx, in.Owner, in.Name, &github.BranchListOptions{ListOptions: github.ListOptions{Page: page, PerPage: pageSize}}))
+		options := &github.BranchListOptions{ListOptions: gitHubOptions(page)}
+		return gitHubPage(g.Repositories.ListBranches(ctx, in.Owner, in.Name, options))
 	}, gitHubBranch)
 }
 
@@ -73,15 +92,22 @@ func (g gitHub) exists(ctx context.Context, in Address, commit, path string) (bo
 
 func (g gitHub) pullRequests(ctx context.Context, in Address, _ string) ([]PullRequest, error) {
 	return allPages(func(page int) ([]*github.PullRequest, int, error) {
-		return gitHubPage(g.PullRequests.List(ctx, in.Owner, in.Name, &github.PullRequestListOptions{State: "open", ListOptions: github.ListOptions{Page: page, PerPage: pageSize}}))
-	}, func(p *github.PullRequest) PullRequest {
-		request := PullRequest{
-			Number: int64(p.GetNumber()), Title: p.GetTitle(), Author: p.GetUser().GetLogin(),
-			Branch: p.GetHead().GetRef(), TargetBranch: p.GetBase().GetRef(), SHA: p.GetHead().GetSHA(),
-		}
-		for _, label := range p.Labels {
-			request.Labels = append(request.Labels, label.GetName())
-		}
-		return request
-	})
+		options := &github.PullRequestListOptions{State: "open", ListOptions: gitHubOptions(page)}
+		return gitHubPage(g.PullRequests.List(ctx, in.Owner, in.Name, options))
+	}, gitHubPullRequest)
+}
+
+func gitHubPullRequest(p *github.PullRequest) PullRequest {
+	request := PullRequest{
+		Number:       int64(p.GetNumber()),
+		Title:        p.GetTitle(),
+		Author:       p.GetUser().GetLogin(),
+		Branch:       p.GetHead().GetRef(),
+		TargetBranch: p.GetBase().GetRef(),
+		SHA:          p.GetHead().GetSHA(),
+	}
+	for _, label := range p.Labels {
+		request.Labels = append(request.Labels, label.GetName())
+	}
+	return request
 }

@@ -1,7 +1,6 @@
 package scm
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -28,8 +27,10 @@ func gitLabOptions(page int) gitlab.ListOptions {
 	return gitlab.ListOptions{Page: int64(page), PerPage: pageSize}
 }
 
+// unlessZero returns nil for a zero value, so that the library leaves the parameter out.
 func unlessZero[T comparable](value T) *T {
-	if value == *new(T) {
+	var zero T
+	if value == zero {
 		return nil
 	}
 	return &value
@@ -37,37 +38,61 @@ func unlessZero[T comparable](value T) *T {
 
 func (g gitLab) repositories(ctx context.Context, org Organization) ([]Repository, error) {
 	return allPages(func(page int) ([]*gitlab.Project, int, error) {
-		return gitLabPage(g.Groups.ListGroupProjects(org.Name, &gitlab.ListGroupProjectsOptions{
-			ListOptions: gitLabOptions(page), IncludeSubGroups: &org.Subgroups, WithShared: &org.Shared, Topic: unlessZero(org.Topic), Archived: unlessZero(org.ArchivedWanted),
-		}, gitlab.WithContext(ctx)))
-	}, func(p *gitlab.Project) Repository {
-		return Repository{
-			ID: p.ID, Owner: cmp.Or(p.Namespace, &gitlab.ProjectNamespace{}).FullPath, Name: p.Path,
-			SSHURL: p.SSHURLToRepo, HTTPURL: p.HTTPURLToRepo, DefaultBranch: p.DefaultBranch, Labels: p.Topics,
+		options := &gitlab.ListGroupProjectsOptions{
+			ListOptions:      gitLabOptions(page),
+			IncludeSubGroups: &org.Subgroups,
+			WithShared:       &org.Shared,
+			Topic:            unlessZero(org.Topic),
+			Archived:         unlessZero(org.ArchivedWanted),
 		}
-	})
+		return gitLabPage(g.Groups.ListGroupProjects(org.Name, options, gitlab.WithContext(ctx)))
+	}, gitLabRepository)
+}
+
+func gitLabRepository(p *gitlab.Project) Repository {
+	repository := Repository{
+		ID:            p.ID,
+		Name:          p.Path,
+		SSHURL:        p.SSHURLToRepo,
+		HTTPURL:       p.HTTPURLToRepo,
+		DefaultBranch: p.DefaultBranch,
+		Labels:        p.Topics,
+	}
+	if p.Namespace != nil {
+		repository.Owner = p.Namespace.FullPath
+	}
+	return repository
 }
 
 func gitLabBranch(b *gitlab.Branch) Branch {
-	return Branch{b.Name, cmp.Or(b.Commit, &gitlab.Commit{}).ID}
+	branch := Branch{Name: b.Name}
+	if b.Commit != nil {
+		branch.SHA = b.Commit.ID
+	}
+	return branch
 }
 
 func (g gitLab) branch(ctx context.Context, in Address, name string) (Branch, error) {
 	branch, _, err := g.Branches.GetBranch(in.ID, name, gitlab.WithContext(ctx))
-	return gitLabBranch(cmp.Or(branch, &gitlab.Branch{})), err
+	if err != nil {
+		return Branch{}, err
+	}
+	return gitLabBranch(branch), nil
 }
 
 func (g gitLab) branches(ctx context.Context, in Address) ([]Branch, error) {
 	return allPages(func(page int) ([]*gitlab.Branch, int, error) {
-		return gitLabPage(g.Branches.ListBranches(in.ID, &gitlab.ListBranchesOptions{ListOptions: gitLabOptions(page)}, gitlab.WithContext(ctx)))
+		options := &gitlab.ListBranchesOptions{ListOptions: gitLabOptions(page)}
+		return gitLabPage(g.Branches.ListBranches(in.ID, options, gitlab.WithContext(ctx)))
 	}, gitLabBranch)
 }
 
 // exists lists the parent, since no one call knows both files and folders.
 func (g gitLab) exists(ctx context.Context, in Address, commit, name string) (bool, error) {
 	dir, base := path.Split(name)
+	dir = strings.TrimSuffix(dir, "/")
 	names, err := allPages(func(page int) ([]*gitlab.TreeNode, int, error) {
-		options := &gitlab.ListTreeOptions{ListOptions: gitLabOptions(page), Ref: &commit, Path: unlessZero(strings.TrimSuffix(dir, "/"))}
+		options := &gitlab.ListTreeOptions{ListOptions: gitLabOptions(page), Ref: &commit, Path: unlessZero(dir)}
 		return gitLabPage(g.Repositories.ListTree(in.ID, options, gitlab.WithContext(ctx)))
 	}, func(node *gitlab.TreeNode) string { return node.Name })
 	return slices.Contains(names, base), err
@@ -77,10 +102,20 @@ func (g gitLab) pullRequests(ctx context.Context, in Address, state string) ([]P
 	return allPages(func(page int) ([]*gitlab.BasicMergeRequest, int, error) {
 		options := &gitlab.ListProjectMergeRequestsOptions{ListOptions: gitLabOptions(page), State: unlessZero(state)}
 		return gitLabPage(g.MergeRequests.ListProjectMergeRequests(in.Name, options, gitlab.WithContext(ctx)))
-	}, func(m *gitlab.BasicMergeRequest) PullRequest {
-		return PullRequest{
-			Number: m.IID, Title: m.Title, Author: cmp.Or(m.Author, &gitlab.BasicUser{}).Username,
-			Branch: m.SourceBranch, TargetBranch: m.TargetBranch, SHA: m.SHA, Labels: m.Labels,
-		}
-	})
+	}, gitLabPullRequest)
+}
+
+func gitLabPullRequest(m *gitlab.BasicMergeRequest) PullRequest {
+	request := PullRequest{
+		Number:       m.IID,
+		Title:        m.Title,
+		Branch:       m.SourceBranch,
+		TargetBranch: m.TargetBranch,
+		SHA:          m.SHA,
+		Labels:       m.Labels,
+	}
+	if m.Author != nil {
+		request.Author = m.Author.Username
+	}
+	return request
 }

@@ -2,7 +2,6 @@ package scm
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -38,25 +37,12 @@ func (q Plugin) ask(ctx context.Context, c *Cache) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	base, err := parseAPI(strings.TrimSpace(config["baseUrl"]))
-	if err != nil {
-		return nil, fmt.Errorf("key baseUrl: %w", err)
-	}
-	body, err := json.Marshal(map[string]any{"applicationSetName": q.Set, "input": map[string]any{"parameters": json.RawMessage(q.Parameters)}})
+	request, err := q.newRequest(ctx, strings.TrimSpace(config["baseUrl"]), token)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath("api/v1/getparams.execute").String(), bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	request.Header.Set("Content-Type", "application/json")
-	seconds, _ := strconv.Atoi(strings.TrimSpace(config["requestTimeout"]))
-	client := &http.Client{
-		Transport: source.NewTransport(nil), Timeout: cmp.Or(time.Duration(max(seconds, 0))*time.Second, pluginTimeout),
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+
+	client := newPluginClient(strings.TrimSpace(config["requestTimeout"]))
 	defer client.CloseIdleConnections()
 	response, err := client.Do(request)
 	if err != nil {
@@ -66,16 +52,49 @@ func (q Plugin) ask(ctx context.Context, c *Cache) ([]byte, error) {
 	return readRows(response)
 }
 
+func (q Plugin) newRequest(ctx context.Context, baseURL, token string) (*http.Request, error) {
+	base, err := parseAPI(baseURL)
+	if err != nil {
+		return nil, fmt.Errorf("key baseUrl: %w", err)
+	}
+	body, err := json.Marshal(pluginRequest{ApplicationSetName: q.Set, Input: pluginInput{Parameters: []byte(q.Parameters)}})
+	if err != nil {
+		return nil, err
+	}
+
+	endpoint := base.JoinPath("api/v1/getparams.execute").String()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Content-Type", "application/json")
+	return request, nil
+}
+
+// newPluginClient follows no redirect, which could take the token elsewhere.
+func newPluginClient(timeoutSeconds string) *http.Client {
+	timeout := pluginTimeout
+	if seconds, err := strconv.Atoi(timeoutSeconds); err == nil && seconds > 0 {
+		timeout = time.Duration(seconds) * time.Second
+	}
+	return &http.Client{
+		Transport:     source.NewTransport(nil),
+		Timeout:       timeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
 func (q Plugin) token(ctx context.Context, options Options, reference string) (string, error) {
 	name, isReference := strings.CutPrefix(reference, "$")
 	if !isReference {
 		return "", errors.New("key token must be $key, for a key of Secret argocd-secret, or $secret:key")
 	}
-	key := Key{"argocd-secret", name}
+	key := Key{Name: "argocd-secret", Key: name}
 	if secret, inner, found := strings.Cut(name, ":"); found {
-		key = Key{secret, inner}
+		key = Key{Name: secret, Key: inner}
 	}
-	return readKey(ctx, options.secret, q.Namespace, key)
+	return options.secretValue(ctx, q.Namespace, key, anySecretType)
 }
 
 func readRows(response *http.Response) ([]byte, error) {
@@ -83,14 +102,32 @@ func readRows(response *http.Response) ([]byte, error) {
 		return nil, statusError(response.StatusCode)
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	if err != nil || len(body) == 0 {
-		return []byte("[]"), err
+	if err != nil {
+		return nil, err
 	}
+	if len(body) == 0 {
+		return []byte("[]"), nil
+	}
+
 	var reply struct {
 		Output *struct{ Parameters []map[string]json.RawMessage }
 	}
-	if json.Unmarshal(body, &reply) != nil || reply.Output == nil {
-		return nil, fmt.Errorf(`its reply is not JSON like {"output": {"parameters": [{…}]}}, or exceeds the limit of %d MiB`, maxReplyBytes>>20)
+	if err := json.Unmarshal(body, &reply); err != nil || reply.Output == nil {
+		return nil, fmt.Errorf(`its reply is not JSON like {"output": {"parameters": [{…}]}}, or exceeds the limit of %d MiB`,
+			maxReplyBytes>>20)
 	}
-	return json.Marshal(append([]map[string]json.RawMessage{}, reply.Output.Parameters...))
+	if len(reply.Output.Parameters) == 0 {
+		return []byte("[]"), nil
+	}
+	return json.Marshal(reply.Output.Parameters)
+}
+
+// pluginRequest is the body that Argo CD's plugin protocol posts.
+type pluginRequest struct {
+	ApplicationSetName string      `json:"applicationSetName"`
+	Input              pluginInput `json:"input"`
+}
+
+type pluginInput struct {
+	Parameters json.RawMessage `json:"parameters"`
 }

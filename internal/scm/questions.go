@@ -24,7 +24,9 @@ func (q Repositories) String() string {
 }
 
 func (q Repositories) ask(ctx context.Context, c *Cache) ([]Repository, error) {
-	return withForge(ctx, c, q.Account, func(f forge) ([]Repository, error) { return f.repositories(ctx, q.Organization) })
+	return withForge(ctx, c, q.Account, func(f forge) ([]Repository, error) {
+		return f.repositories(ctx, q.Organization)
+	})
 }
 
 // Branches asks for all branches, or for the one that is named.
@@ -78,26 +80,7 @@ func (q PullRequests) String() string {
 }
 
 func (q PullRequests) ask(ctx context.Context, c *Cache) ([]PullRequest, error) {
-	return withForge(ctx, c, q.Account, func(f forge) ([]PullRequest, error) { return f.pullRequests(ctx, q.In, q.State) })
-}
-
-func withForge[T any](ctx context.Context, c *Cache, account Account, ask func(forge) (T, error)) (answer T, err error) {
-	s := c.session(account)
-	select {
-	case s.turns <- struct{}{}:
-		defer func() { <-s.turns }()
-	case <-ctx.Done():
-		return answer, ctx.Err()
-	}
-	f, err := s.open(ctx, account, c.options)
-	if err == nil {
-		answer, err = ask(f)
-	}
-	if err != nil && !IsNotFound(err) {
-		// The token may have been rotated.
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.connection = nil
-	}
-	return answer, err
+	return withForge(ctx, c, q.Account, func(f forge) ([]PullRequest, error) {
+		return f.pullRequests(ctx, q.In, q.State)
+	})
 }

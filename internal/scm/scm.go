@@ -4,10 +4,9 @@ package scm
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
+	"strings"
 )
 
 const maxItems = 100_000
@@ -42,8 +41,15 @@ type Account struct {
 
 // Organization selects repositories.
 type Organization struct {
-	Name, Topic                                 string
-	Subgroups, Shared, Archived, ArchivedWanted bool
+	Name string
+	// Topic, Subgroups and Shared are for GitLab.
+	Topic     string
+	Subgroups bool
+	Shared    bool
+	// Archived keeps archived repositories on GitHub and Gitea.
+	Archived bool
+	// ArchivedWanted is sent to GitLab as its archived parameter.
+	ArchivedWanted bool
 }
 
 // Repository is one repository of an organisation.
@@ -61,7 +67,12 @@ type Address struct {
 }
 
 // Address is how to ask about the repository.
-func (r *Repository) Address() Address { return Address{r.ID, r.Owner, r.Name} }
+func (r *Repository) Address() Address { return Address{ID: r.ID, Owner: r.Owner, Name: r.Name} }
+
+// hasName matches owner/name, or the name alone if there is no owner.
+func (a Address) hasName(name string) bool {
+	return strings.EqualFold(name, strings.TrimPrefix(a.Owner+"/"+a.Name, "/"))
+}
 
 // Branch is a branch and its commit.
 type Branch struct{ Name, SHA string }
@@ -86,14 +97,17 @@ type forge interface {
 // allPages calls page with 1, and then with each next number that it gives.
 func allPages[In, Out any](page func(number int) (items []In, next int, err error), convert func(In) Out) ([]Out, error) {
 	all := []Out{}
-	for number := 1; ; {
+	number := 1
+	for {
 		items, next, err := page(number)
 		if err != nil && number > 1 {
-			// Only the first page can say that the whole is not found.
+			// The cause is not wrapped, because only the first page can say that the whole is not found.
 			return nil, fmt.Errorf("page %d: %s", number, err.Error())
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
+
 		for _, item := range items {
 			all = append(all, convert(item))
 		}
@@ -107,16 +121,21 @@ func allPages[In, Out any](page func(number int) (items []In, next int, err erro
 	}
 }
 
-// IsNotFound reports whether the service answered 404.
-func IsNotFound(err error) bool { return errors.Is(err, statusError(http.StatusNotFound)) }
-
 // namedBranch believes that a branch is missing, as in an empty repository, only if the list of branches agrees.
 func namedBranch(ctx context.Context, f forge, in Address, name string) ([]Branch, error) {
 	if name != "" {
-		if branch, err := f.branch(ctx, in, name); !IsNotFound(err) {
-			return []Branch{branch}, err
+		branch, err := f.branch(ctx, in, name)
+		if err == nil {
+			return []Branch{branch}, nil
+		}
+		if !IsNotFound(err) {
+			return nil, err
 		}
 	}
+
 	all, err := f.branches(ctx, in)
-	return slices.DeleteFunc(all, func(b Branch) bool { return b.Name != name }), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(all, func(b Branch) bool { return b.Name != name }), nil
 }

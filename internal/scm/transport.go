@@ -2,62 +2,19 @@ package scm
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
-	"sync"
-	"time"
-
-	"k8s.io/utils/lru"
 )
 
-const (
-	maxReplyBytes = 32 << 20
-	maxPause      = time.Hour
-	keptReplies   = 20_000
-)
+const maxReplyBytes = 32 << 20
 
-// statusError leaves the body out, which may be a whole page.
-type statusError int
-
-func (e statusError) Error() string {
-	remedy := "it will be tried again"
-	switch e {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		remedy = "check the token"
-	case http.StatusNotFound:
-		remedy = "check the names, and that the token may see them"
-	}
-	return fmt.Sprintf("the server answered %d %s: %s", int(e), http.StatusText(int(e)), remedy)
-}
-
-type rateLimitError struct{ until time.Time }
-
-func (e rateLimitError) Error() string {
-	return "the rate limit is reached, so nothing is asked until " + e.until.UTC().Format(time.RFC3339)
-}
-
-// session is what the requests of one account share.
-type session struct {
-	// turns bounds how many are made at once.
-	turns   chan struct{}
-	replies *lru.Cache
-
-	mu          sync.Mutex
-	pausedUntil time.Time
-	connection  *connection
-}
-
-func newSession() *session {
-	return &session{turns: make(chan struct{}, 4), replies: lru.New(keptReplies)}
-}
-
+// reply is a response that has been read whole.
 type reply struct {
+	status int
 	header http.Header
 	body   []byte
 }
@@ -71,11 +28,13 @@ type transport struct {
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Host != t.home.Host || request.URL.Scheme != t.home.Scheme {
-		return nil, fmt.Errorf("it redirects to %s, where credentials are not sent: set api to that address if it is right", request.URL.Host)
+		return nil, fmt.Errorf("it redirects to %s, where credentials are not sent: "+
+			"set api to that address if it is right", request.URL.Host)
 	}
-	if err := t.paused(); err != nil {
+	if err := t.checkRateLimit(); err != nil {
 		return nil, err
 	}
+
 	key := request.Method + request.URL.String()
 	kept, isKept := t.replies.Get(key)
 	if isKept {
@@ -87,26 +46,47 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	defer response.Body.Close()
-	t.notePause(response)
-	current := reply{header: response.Header}
-	switch status := response.StatusCode; {
-	case status == http.StatusNotModified && isKept:
-		current, response.StatusCode = kept.(reply), http.StatusOK
-	case status >= http.StatusBadRequest:
-		return nil, cmp.Or(t.paused(), error(statusError(status)))
-	case status < http.StatusMultipleChoices:
-		if current.body, err = readJSON(response.Body); err != nil {
-			return nil, err
-		}
-		if request.Method == http.MethodGet && response.Header.Get("ETag") != "" {
-			t.replies.Add(key, current)
-		}
-	case response.Header.Get("Location") == "":
-		return nil, statusError(status)
+	t.noteRateLimit(response)
+
+	if response.StatusCode == http.StatusNotModified && isKept {
+		return kept.(reply).replay(response), nil
 	}
-	replay := *response
-	replay.Header, replay.Body = current.header.Clone(), io.NopCloser(bytes.NewReader(current.body))
-	return &replay, nil
+	current, err := t.read(response)
+	if err != nil {
+		return nil, err
+	}
+	if request.Method == http.MethodGet && current.body != nil && current.header.Get("ETag") != "" {
+		t.replies.Add(key, current)
+	}
+	return current.replay(response), nil
+}
+
+// read accepts a success with JSON in it, or a redirect, whose body it leaves out.
+func (t *transport) read(response *http.Response) (reply, error) {
+	status := response.StatusCode
+	switch {
+	case status >= http.StatusBadRequest:
+		if err := t.checkRateLimit(); err != nil {
+			return reply{}, err
+		}
+		return reply{}, statusError(status)
+	case status >= http.StatusMultipleChoices:
+		if response.Header.Get("Location") == "" {
+			return reply{}, statusError(status)
+		}
+		return reply{status: status, header: response.Header}, nil
+	}
+	body, err := readJSON(response.Body)
+	return reply{status: status, header: response.Header, body: body}, err
+}
+
+// replay returns a copy of a response that has the reply's content.
+func (r reply) replay(response *http.Response) *http.Response {
+	copied := *response
+	copied.StatusCode = r.status
+	copied.Header = r.header.Clone()
+	copied.Body = io.NopCloser(bytes.NewReader(r.body))
+	return &copied
 }
 
 func readJSON(from io.Reader) ([]byte, error) {
@@ -120,33 +100,4 @@ func readJSON(from io.Reader) ([]byte, error) {
 		return nil, errors.New("its reply is not JSON, and may be a login or maintenance page: check the address")
 	}
 	return body, nil
-}
-
-func (s *session) paused() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if time.Now().Before(s.pausedUntil) {
-		return rateLimitError{s.pausedUntil}
-	}
-	return nil
-}
-
-func (s *session) notePause(response *http.Response) {
-	header, now := response.Header, time.Now()
-	var until time.Time
-	if seconds, err := strconv.Atoi(header.Get("Retry-After")); err == nil {
-		until = now.Add(time.Duration(min(seconds, int(maxPause.Seconds()))) * time.Second)
-	} else if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		until = date
-	} else if cmp.Or(header.Get("X-RateLimit-Remaining"), header.Get("RateLimit-Remaining")) == "0" {
-		reset, _ := strconv.ParseInt(cmp.Or(header.Get("X-RateLimit-Reset"), header.Get("RateLimit-Reset")), 10, 64)
-		until = time.Unix(reset, 0)
-	} else if response.StatusCode == http.StatusTooManyRequests {
-		until = now.Add(time.Minute)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if until.After(s.pausedUntil) {
-		s.pausedUntil = now.Add(min(until.Sub(now), maxPause))
-	}
 }

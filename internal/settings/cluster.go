@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -73,22 +72,29 @@ type ExecConfig struct {
 }
 
 func readCluster(secret *corev1.Secret, data secretData) Cluster {
-	var problems []error
+	r := &secretReader{data: data}
 	cluster := Cluster{
-		Secret: secret.Name, Name: data.word("name"), Server: strings.TrimRight(data.word("server"), "/"),
-		Project: data.word("project"), Labels: secret.Labels, Annotations: secret.Annotations,
+		Secret:           secret.Name,
+		Name:             data.word("name"),
+		Server:           strings.TrimRight(data.word("server"), "/"),
+		Project:          data.word("project"),
+		Labels:           secret.Labels,
+		Annotations:      secret.Annotations,
 		Namespaces:       splitList(data["namespaces"]),
-		ClusterResources: parseKey(data, "clusterResources", "true or false", strconv.ParseBool, &problems),
+		ClusterResources: r.boolean("clusterResources"),
 	}
 	if cluster.Server == "" {
-		problems = append(problems, errors.New("key server is missing"))
+		r.fail("server", "is missing")
 	}
-	// The decoder's own error may quote the credentials.
-	if text := data.word("config"); text != "" && json.Unmarshal([]byte(text), &cluster.Config) != nil {
-		problems = append(problems, errors.New("key config must be a JSON object, with certificates in base64"))
+	if config := data.word("config"); config != "" {
+		// The decoder's own error may quote the credentials.
+		if err := json.Unmarshal([]byte(config), &cluster.Config); err != nil {
+			r.fail("config", "must be a JSON object, with certificates in base64")
+		}
 	}
-	if len(problems) > 0 {
-		cluster.Err = fmt.Errorf("cluster Secret %q: %w", secret.Name, errors.Join(problems...))
+
+	if err := errors.Join(r.problems...); err != nil {
+		cluster.Err = fmt.Errorf("cluster Secret %q: %w", secret.Name, err)
 	}
 	return cluster
 }
@@ -109,30 +115,43 @@ func (s *Settings) Clusters() []Cluster {
 
 // Cluster resolves a destination to exactly one cluster.
 func (s *Settings) Cluster(destination v1alpha1.ApplicationDestination) (Cluster, error) {
-	server, name := strings.TrimRight(destination.Server, "/"), destination.Name
-	if (server == "") == (name == "") {
-		return Cluster{}, errors.New("spec.destination needs exactly one of server and name")
+	server := strings.TrimRight(destination.Server, "/")
+	switch {
+	case server != "" && destination.Name == "":
+		return s.clusterAt(server)
+	case server == "" && destination.Name != "":
+		return s.clusterNamed(destination.Name)
 	}
-	var found []Cluster
+	return Cluster{}, errors.New("spec.destination needs exactly one of server and name")
+}
+
+func (s *Settings) clusterAt(server string) (Cluster, error) {
 	for _, cluster := range s.Clusters() {
-		if server != "" && cluster.Server == server {
+		if cluster.Server == server {
 			return cluster, nil
 		}
-		if name != "" && cluster.Name == name {
-			found = append(found, cluster)
+	}
+	return Cluster{}, s.unknownCluster(server)
+}
+
+func (s *Settings) clusterNamed(name string) (Cluster, error) {
+	named := slices.DeleteFunc(s.Clusters(), func(c Cluster) bool { return c.Name != name })
+	if len(named) == 0 {
+		return Cluster{}, s.unknownCluster(name)
+	}
+	first := named[0]
+	for _, other := range named[1:] {
+		if other.Server != first.Server {
+			return Cluster{}, fmt.Errorf("cluster name %q is given by both Secret %q and Secret %q: "+
+				"rename one, or use spec.destination.server", name, first.Secret, other.Secret)
 		}
 	}
-	if len(found) == 0 {
-		return Cluster{}, fmt.Errorf("cluster %q %w: add a Secret labelled %s=cluster in namespace %s, or correct spec.destination",
-			server+name, ErrUnknownCluster, v1alpha1.LabelSecretType, s.Namespace)
-	}
-	for _, other := range found[1:] {
-		if other.Server != found[0].Server {
-			return Cluster{}, fmt.Errorf("cluster name %q is given by both Secret %q and Secret %q: rename one, or use spec.destination.server",
-				name, found[0].Secret, other.Secret)
-		}
-	}
-	return found[0], nil
+	return first, nil
+}
+
+func (s *Settings) unknownCluster(serverOrName string) error {
+	return fmt.Errorf("cluster %q %w: add a Secret labelled %s=cluster in namespace %s, or correct spec.destination",
+		serverOrName, ErrUnknownCluster, v1alpha1.LabelSecretType, s.Namespace)
 }
 
 // ManagesClusterScope reports whether cluster-scoped objects may be managed.

@@ -31,11 +31,15 @@ type Config struct {
 	Resources        Resources
 	GlobalProjects   []GlobalProject
 	InClusterEnabled bool
-	// Impersonation syncs as a project's service accounts. Unless it is enforced, an app with none uses the controller's.
-	Impersonation, ImpersonationEnforced bool
+	// Impersonation syncs as a project's service accounts.
+	Impersonation bool
+	// ImpersonationEnforced keeps an app that has no such account from using the controller's.
+	ImpersonationEnforced bool
 	// PollInterval is the time between ref listings of a repository. Zero turns polling off.
-	PollInterval, PollJitter time.Duration
-	MaxWebhookBytes          int64
+	PollInterval time.Duration
+	// PollJitter is the most that is added to it at random.
+	PollJitter      time.Duration
+	MaxWebhookBytes int64
 	// Err says what could not be read. No app is synced while it is set: a
 	// misread exclusion or tracking method could delete the wrong objects.
 	Err error
@@ -81,8 +85,10 @@ func readConfig(data map[string]string) Config {
 		PollInterval:          readKey(r, "timeout.reconciliation", 2*time.Minute, time.ParseDuration),
 		MaxWebhookBytes:       int64(readKey(r, "webhook.maxPayloadSizeMB", 50, strconv.Atoi)) << 20,
 	}
-	config.PollJitter = readKey(r, "timeout.reconciliation.jitter", min(time.Minute, config.PollInterval/2), time.ParseDuration)
+	defaultJitter := min(time.Minute, config.PollInterval/2)
+	config.PollJitter = readKey(r, "timeout.reconciliation.jitter", defaultJitter, time.ParseDuration)
 	r.yaml("globalProjects", &config.GlobalProjects)
+
 	if len(r.problems) > 0 {
 		config.Err = fmt.Errorf("correct ConfigMap %s: %w", configName, errors.Join(r.problems...))
 	}

@@ -20,26 +20,36 @@ type Keyring struct {
 	verified *lru.Cache
 }
 
-// A key that cannot be read is left out, and so signs nothing.
 func newKeyring(armored map[string]string) *Keyring {
-	return &Keyring{verified: lru.New(rememberedSignatures), keys: sync.OnceValue(func() (all openpgp.EntityList) {
-		for _, text := range armored {
-			keys, _ := openpgp.ReadArmoredKeyRing(strings.NewReader(text))
-			all = append(all, keys...)
-		}
-		return all
-	})}
+	return &Keyring{
+		keys:     sync.OnceValue(func() openpgp.EntityList { return readKeys(armored) }),
+		verified: lru.New(rememberedSignatures),
+	}
 }
+
+// readKeys leaves out a key that cannot be read, which therefore verifies nothing.
+func readKeys(armored map[string]string) openpgp.EntityList {
+	var all openpgp.EntityList
+	for _, text := range armored {
+		keys, _ := openpgp.ReadArmoredKeyRing(strings.NewReader(text))
+		all = append(all, keys...)
+	}
+	return all
+}
+
+// signedPayload is the key under which a verified signature is remembered.
+type signedPayload struct{ payload, signature string }
 
 // Signer checks a detached signature, and gives the fingerprints of its key: the primary one, then the subkeys.
 func (k *Keyring) Signer(payload []byte, signature string) ([]string, error) {
 	if signature == "" {
 		return nil, errors.New("it is not signed")
 	}
-	question := [2]string{string(payload), signature}
-	if known, found := k.verified.Get(question); found {
+	signed := signedPayload{payload: string(payload), signature: signature}
+	if known, found := k.verified.Get(signed); found {
 		return known.([]string), nil
 	}
+
 	signer, err := openpgp.CheckArmoredDetachedSignature(k.keys(), bytes.NewReader(payload), strings.NewReader(signature), nil)
 	if err != nil {
 		return nil, fmt.Errorf("its signature does not verify with any key in ConfigMap %s: %w", gpgKeysName, err)
@@ -48,6 +58,6 @@ func (k *Keyring) Signer(payload []byte, signature string) ([]string, error) {
 	for _, subkey := range signer.Subkeys {
 		fingerprints = append(fingerprints, fmt.Sprintf("%X", subkey.PublicKey.Fingerprint))
 	}
-	k.verified.Add(question, fingerprints)
+	k.verified.Add(signed, fingerprints)
 	return fingerprints, nil
 }

@@ -28,6 +28,8 @@ func Hostname(location string) string {
 // case, scheme, user, port and suffix. It must never decide access.
 func RepositoryName(location string) string {
 	host, path := parseLocation(strings.ToLower(location))
-	host = strings.TrimPrefix(strings.TrimPrefix(host, "altssh."), "ssh.")
+	// GitLab and GitHub serve SSH on port 443 under these names.
+	host = strings.TrimPrefix(host, "altssh.")
+	host = strings.TrimPrefix(host, "ssh.")
 	return host + "/" + strings.TrimSuffix(strings.Trim(path, "/"), ".git")
 }

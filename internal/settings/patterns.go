@@ -27,18 +27,23 @@ func MatchGlob(pattern, text string, separators ...rune) bool {
 
 // MatchNamespace matches a glob, or a regular expression between slashes. A malformed pattern matches nothing.
 func MatchNamespace(pattern, namespace string) bool {
-	expression, err := namespaceRegexp(pattern)
-	if expression == nil {
-		return err == nil && MatchGlob(pattern, namespace)
+	if !isRegexp(pattern) {
+		return MatchGlob(pattern, namespace)
+	}
+	expression, err := compileRegexp(pattern)
+	if err != nil {
+		return false
 	}
 	matches, _ := expression.MatchString(namespace) // One that runs out of time does not match.
 	return matches
 }
 
-// CheckNamespacePattern tells of a pattern that could match nothing.
+// CheckNamespacePattern reports a malformed pattern, which would match nothing.
 func CheckNamespacePattern(pattern string) error {
-	expression, err := namespaceRegexp(pattern)
-	if expression == nil && err == nil {
+	var err error
+	if isRegexp(pattern) {
+		_, err = compileRegexp(pattern)
+	} else {
 		_, err = glob.Compile(pattern)
 	}
 	if err != nil {
@@ -47,10 +52,12 @@ func CheckNamespacePattern(pattern string) error {
 	return nil
 }
 
-func namespaceRegexp(pattern string) (*regexp2.Regexp, error) {
-	if len(pattern) < 2 || !strings.HasPrefix(pattern, "/") || !strings.HasSuffix(pattern, "/") {
-		return nil, nil
-	}
+func isRegexp(pattern string) bool {
+	return len(pattern) >= 2 && strings.HasPrefix(pattern, "/") && strings.HasSuffix(pattern, "/")
+}
+
+// compileRegexp takes a pattern with its slashes.
+func compileRegexp(pattern string) (*regexp2.Regexp, error) {
 	expression, err := regexp2.Compile(pattern[1:len(pattern)-1], regexp2.None)
 	if err != nil {
 		return nil, err

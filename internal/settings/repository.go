@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -45,52 +44,54 @@ type Credentials struct {
 }
 
 func readRepository(name string, data secretData) Repository {
-	var problems []error
-	boolean := func(key string) bool { return parseKey(data, key, "true or false", strconv.ParseBool, &problems) }
-	integer := func(key string) int64 {
-		return int64(parseKey(data, key, "a whole number", strconv.Atoi, &problems))
-	}
+	r := &secretReader{data: data}
 	repo := Repository{
-		Secret: name, URL: data.word("url"), Name: data.word("name"), Project: data.word("project"), Type: data.word("type"),
-		Credentials: Credentials{
-			Username: data.line("username"), Password: data.line("password"), BearerToken: data.word("bearerToken"),
-			TLSClientCertData: data["tlsClientCertData"], TLSClientCertKey: data["tlsClientCertKey"],
-			SSHPrivateKey: data["sshPrivateKey"],
-			GitHubAppID:   integer("githubAppID"), GitHubAppInstallationID: integer("githubAppInstallationID"),
-			GitHubAppPrivateKey:        data["githubAppPrivateKey"],
-			GitHubAppEnterpriseBaseURL: data.word("githubAppEnterpriseBaseUrl"),
-		},
-		Proxy: data.word("proxy"), NoProxy: data.word("noProxy"),
-		Insecure:             boolean("insecure") || boolean("insecureIgnoreHostKey"),
-		EnableLFS:            boolean("enableLfs"),
-		EnableOCI:            boolean("enableOCI"),
-		InsecureOCIForceHTTP: boolean("insecureOCIForceHttp"),
-		ForceHTTPBasicAuth:   boolean("forceHttpBasicAuth"),
+		Secret:               name,
+		URL:                  data.word("url"),
+		Name:                 data.word("name"),
+		Project:              data.word("project"),
+		Type:                 data.word("type"),
+		Credentials:          r.credentials(),
+		Proxy:                data.word("proxy"),
+		NoProxy:              data.word("noProxy"),
+		Insecure:             r.boolean("insecure") || r.boolean("insecureIgnoreHostKey"),
+		EnableLFS:            r.boolean("enableLfs"),
+		EnableOCI:            r.boolean("enableOCI"),
+		InsecureOCIForceHTTP: r.boolean("insecureOCIForceHttp"),
+		ForceHTTPBasicAuth:   r.boolean("forceHttpBasicAuth"),
 	}
-	for _, key := range []string{"gcpServiceAccountKey", "azureServicePrincipalClientSecret"} {
-		if data[key] != "" {
-			repo.CloudKey = key
-		}
-	}
-	if boolean("useAzureWorkloadIdentity") {
-		repo.CloudKey = "useAzureWorkloadIdentity"
-	}
-	if len(problems) > 0 {
-		repo.err = fmt.Errorf("repository Secret %q: %w", name, errors.Join(problems...))
+	if err := errors.Join(r.problems...); err != nil {
+		repo.err = fmt.Errorf("repository Secret %q: %w", name, err)
 	}
 	return repo
 }
 
-// parseKey leaves the value out of its error, because it lies in a Secret.
-func parseKey[T any](data secretData, key, want string, parse func(string) (T, error), problems *[]error) T {
-	var value T
-	if text := data.word(key); text != "" {
-		var err error
-		if value, err = parse(text); err != nil {
-			*problems = append(*problems, fmt.Errorf("key %s must be %s", key, want))
+func (r *secretReader) credentials() Credentials {
+	return Credentials{
+		Username:                   r.data.line("username"),
+		Password:                   r.data.line("password"),
+		BearerToken:                r.data.word("bearerToken"),
+		TLSClientCertData:          r.data["tlsClientCertData"],
+		TLSClientCertKey:           r.data["tlsClientCertKey"],
+		SSHPrivateKey:              r.data["sshPrivateKey"],
+		GitHubAppID:                r.integer("githubAppID"),
+		GitHubAppInstallationID:    r.integer("githubAppInstallationID"),
+		GitHubAppPrivateKey:        r.data["githubAppPrivateKey"],
+		GitHubAppEnterpriseBaseURL: r.data.word("githubAppEnterpriseBaseUrl"),
+		CloudKey:                   r.cloudKey(),
+	}
+}
+
+func (r *secretReader) cloudKey() string {
+	if r.boolean("useAzureWorkloadIdentity") {
+		return "useAzureWorkloadIdentity"
+	}
+	for _, key := range []string{"azureServicePrincipalClientSecret", "gcpServiceAccountKey"} {
+		if r.data[key] != "" {
+			return key
 		}
 	}
-	return value
+	return ""
 }
 
 // Repository finds what a project may use for a URL: its own Secret, else an
@@ -103,21 +104,29 @@ func (s *Settings) Repository(repoURL, project string) (Repository, error) {
 	if repo.err != nil || repo.Credentials != (Credentials{}) {
 		return repo, repo.err
 	}
+
 	template := s.longestTemplate(normalized)
 	if template == nil {
 		return repo, nil
 	}
-	repo.Secret, repo.Credentials = template.Secret, template.Credentials
-	repo.EnableOCI = repo.EnableOCI || template.EnableOCI
-	repo.InsecureOCIForceHTTP = repo.InsecureOCIForceHTTP || template.InsecureOCIForceHTTP
-	repo.ForceHTTPBasicAuth = template.ForceHTTPBasicAuth
-	if repo.Proxy == "" {
-		repo.Proxy, repo.NoProxy = template.Proxy, template.NoProxy
-	}
-	if repo.Type == "" {
-		repo.Type = template.Type
-	}
+	repo.inherit(template)
 	return repo, template.err
+}
+
+// inherit takes the credentials of a repo-creds Secret, and the options that the repository leaves unset.
+func (r *Repository) inherit(template *Repository) {
+	r.Secret = template.Secret
+	r.Credentials = template.Credentials
+	r.EnableOCI = r.EnableOCI || template.EnableOCI
+	r.InsecureOCIForceHTTP = r.InsecureOCIForceHTTP || template.InsecureOCIForceHTTP
+	r.ForceHTTPBasicAuth = template.ForceHTTPBasicAuth
+	if r.Proxy == "" {
+		r.Proxy = template.Proxy
+		r.NoProxy = template.NoProxy
+	}
+	if r.Type == "" {
+		r.Type = template.Type
+	}
 }
 
 // RepositoryURL finds the URL of the repository that a chart calls @name.
@@ -157,12 +166,14 @@ func (s *Settings) longestTemplate(normalized string) *Repository {
 		prefix := strings.TrimRight(NormalizeURL(s.templates[i].URL), "/")
 		rest, found := strings.CutPrefix(normalized, prefix)
 		if found && (rest == "" || rest[0] == '/') && len(prefix) > longest {
-			best, longest = &s.templates[i], len(prefix)
+			best = &s.templates[i]
+			longest = len(prefix)
 		}
 	}
 	return best
 }
 
+// scpStyle matches the start of git@host:path.
 var scpStyle = regexp.MustCompile(`^([^/@:]+@[^/:]+):`)
 
 // NormalizeURL gives the form in which repository URLs are compared. It is

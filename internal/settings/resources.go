@@ -49,6 +49,8 @@ func (r *Resources) Excludes(group, kind, server string) bool {
 	if slices.ContainsFunc(alwaysExcluded, matches) || slices.ContainsFunc(r.Exclusions, matches) {
 		return true
 	}
+
+	// Once an inclusion names a cluster, all that none includes is excluded there.
 	coversCluster := func(f KindFilter) bool { return matchesAny(f.Clusters, server) }
 	return slices.ContainsFunc(r.Inclusions, coversCluster) && !slices.ContainsFunc(r.Inclusions, matches)
 }
@@ -92,6 +94,7 @@ func (r *configReader) customizationMap(resources *Resources) {
 	}
 }
 
+// customization reads one key of the form resource.customizations.<type>.<group>_<Kind>.
 func (r *configReader) customization(resources *Resources, suffix string) {
 	key := customizations + "." + suffix
 	purpose, target, _ := strings.Cut(suffix, ".")
@@ -99,6 +102,7 @@ func (r *configReader) customization(resources *Resources, suffix string) {
 	if target == "all" {
 		groupKind = "*/*"
 	}
+
 	script := resources.HealthScripts[groupKind]
 	switch purpose {
 	case "health":
@@ -110,7 +114,8 @@ func (r *configReader) customization(resources *Resources, suffix string) {
 	case "actions", "ignoreResourceUpdates", "knownTypeFields":
 		// These serve Argo CD's UI, cache and differ, and change nothing here.
 	default:
-		r.fail(key, errors.New("the type must be health, useOpenLibs, ignoreDifferences, actions, ignoreResourceUpdates or knownTypeFields"))
+		r.fail(key, errors.New("the type must be health, useOpenLibs, ignoreDifferences, "+
+			"actions, ignoreResourceUpdates or knownTypeFields"))
 	}
 	resources.HealthScripts[groupKind] = script
 }
@@ -124,9 +129,12 @@ func (r *configReader) ignoreRule(resources *Resources, key, groupKind, text str
 		r.fail(key, err)
 		return
 	}
-	rule.Group, rule.Kind = "", groupKind
+
+	rule.Group = ""
+	rule.Kind = groupKind
 	if group, kind, hasGroup := strings.Cut(groupKind, "/"); hasGroup {
-		rule.Group, rule.Kind = group, kind
+		rule.Group = group
+		rule.Kind = kind
 	}
 	resources.IgnoreDifferences = append(resources.IgnoreDifferences, rule)
 }

@@ -44,36 +44,51 @@ type Settings struct {
 
 // New reads the control plane's objects. Those that it does not know are ignored.
 func New(namespace string, configMaps []corev1.ConfigMap, secrets []corev1.Secret) *Settings {
-	s := &Settings{Namespace: namespace, Config: readConfig(nil), Keyring: newKeyring(nil), partOfArgoCD: map[string]secretData{}}
-	for _, configMap := range configMaps {
-		switch configMap.Name {
-		case configName:
-			s.Config = readConfig(configMap.Data)
-			s.Config.Version = configMap.ResourceVersion
-		case gpgKeysName:
-			s.Keyring = newKeyring(configMap.Data)
-		case tlsCertsName:
-			s.tlsCerts = configMap.Data
-		case knownHostsName:
-			s.knownHosts = configMap.Data["ssh_known_hosts"]
-		}
+	s := &Settings{
+		Namespace:    namespace,
+		Config:       readConfig(nil),
+		Keyring:      newKeyring(nil),
+		partOfArgoCD: map[string]secretData{},
 	}
+	for i := range configMaps {
+		s.addConfigMap(&configMaps[i])
+	}
+
+	// The order decides which of two Secrets for one URL or server is used.
 	byName := func(a, b corev1.Secret) int { return cmp.Compare(a.Name, b.Name) }
 	for _, secret := range slices.SortedFunc(slices.Values(secrets), byName) {
-		data := secretData(SecretData(&secret))
-		switch secret.Labels[v1alpha1.LabelSecretType] {
-		case "repository":
-			s.repositories = append(s.repositories, readRepository(secret.Name, data))
-		case "repo-creds":
-			s.templates = append(s.templates, readRepository(secret.Name, data))
-		case "cluster":
-			s.clusters = append(s.clusters, readCluster(&secret, data))
-		}
-		if secret.Name == secretName || isPartOfArgoCD(&secret) {
-			s.partOfArgoCD[secret.Name] = data
-		}
+		s.addSecret(&secret)
 	}
 	return s
+}
+
+func (s *Settings) addConfigMap(configMap *corev1.ConfigMap) {
+	switch configMap.Name {
+	case configName:
+		s.Config = readConfig(configMap.Data)
+		s.Config.Version = configMap.ResourceVersion
+	case gpgKeysName:
+		s.Keyring = newKeyring(configMap.Data)
+	case tlsCertsName:
+		s.tlsCerts = configMap.Data
+	case knownHostsName:
+		s.knownHosts = configMap.Data["ssh_known_hosts"]
+	}
+}
+
+func (s *Settings) addSecret(secret *corev1.Secret) {
+	data := secretData(SecretData(secret))
+	switch secret.Labels[v1alpha1.LabelSecretType] {
+	case "repository":
+		s.repositories = append(s.repositories, readRepository(secret.Name, data))
+	case "repo-creds":
+		s.templates = append(s.templates, readRepository(secret.Name, data))
+	case "cluster":
+		s.clusters = append(s.clusters, readCluster(secret, data))
+	}
+	if secret.Name == secretName || isPartOfArgoCD(secret) {
+		s.partOfArgoCD[secret.Name] = data
+	}
 }
 
 // IsSetting reports whether New may have a use for a ConfigMap or a Secret.
@@ -94,31 +109,11 @@ func (s *Settings) TLSCertificates(hostname string) string { return s.tlsCerts[h
 // KnownHosts is the trusted SSH host keys, in OpenSSH's format.
 func (s *Settings) KnownHosts() string { return s.knownHosts }
 
-// secretData is a Secret's keys, with stringData folded in as the API server would.
-type secretData map[string]string
-
-// SecretData gives a Secret's keys as text.
-func SecretData(secret *corev1.Secret) map[string]string {
-	data := secretData{}
-	for key, value := range secret.Data {
-		data[key] = string(value)
-	}
-	for key, value := range secret.StringData {
-		data[key] = value
-	}
-	return data
-}
-
-// line reads a one-line value, without the newline that `echo | base64` adds.
-func (d secretData) line(key string) string { return strings.TrimRight(d[key], "\r\n") }
-
-// word reads a value in which no surrounding space can be meant.
-func (d secretData) word(key string) string { return strings.TrimSpace(d[key]) }
-
 func splitList(text string) []string {
 	var items []string
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
