@@ -2,17 +2,14 @@ package change
 
 import (
 	"fmt"
-	"html"
 	"strings"
 	"unicode"
 )
 
-// commentBytes leaves room under GitHub's limit of 65,536 characters for a comment.
-const commentBytes = 60_000
-
 var (
 	actions = []Action{Added, Changed, Moved, Deleted, Held, Kept}
 	signs   = map[Action]string{Added: "+", Changed: "~", Moved: ">", Deleted: "-", Held: "!", Kept: "="}
+	// colours holds ANSI codes by the first character of a line.
 	colours = map[byte]string{'+': "32", '-': "31", '~': "33", '>': "33", '!': "35", '@': "36"}
 )
 
@@ -46,7 +43,11 @@ func tally(items []Item) string {
 }
 
 func (i *Item) heading() string {
-	return strings.TrimSuffix(fmt.Sprintf("%s %s %s: %s", signs[i.Action], i.title(), i.Action, i.Note), ": ")
+	heading := fmt.Sprintf("%s %s %s", signs[i.Action], i.title(), i.Action)
+	if i.Note == "" {
+		return heading
+	}
+	return heading + ": " + i.Note
 }
 
 // Printable keeps users' text from steering a terminal, or starting a new line.
@@ -61,66 +62,32 @@ func Printable(text string) string {
 
 // Text is for a terminal or a log.
 func Text(items []Item, colour bool) string {
-	var out strings.Builder
-	line := func(indent, text string) {
-		if text = Printable(strings.TrimSuffix(text, "\n")); colour && text != "" && colours[text[0]] != "" {
-			text = "\x1b[" + colours[text[0]] + "m" + text + "\x1b[0m"
-		}
-		out.WriteString(indent + text + "\n")
-	}
-	var write func(indent string, items []Item)
-	write = func(indent string, items []Item) {
-		for _, item := range items {
-			line(indent, item.heading())
-			for text := range strings.Lines(item.Diff) {
-				line(indent+"    ", text)
-			}
-			write(indent+"  ", item.Objects)
-		}
-	}
-	write("", items)
-	return out.String() + Summary(items) + "\n"
+	w := &textWriter{colour: colour}
+	w.writeItems("", items)
+	return w.out.String() + Summary(items) + "\n"
 }
 
-// Markdown fits one comment. Failures and deletions come first, and diffs get the room that is left.
-func Markdown(items []Item, failures []error) string {
-	out := "### Flotilla\n\n" + Summary(items) + "\n"
-	var warnings []string
-	for _, err := range failures {
-		warnings = append(warnings, Printable("! failed: "+err.Error()))
-	}
+type textWriter struct {
+	out    strings.Builder
+	colour bool
+}
+
+func (w *textWriter) writeItems(indent string, items []Item) {
 	for _, item := range items {
-		for _, each := range append([]Item{item}, item.Objects...) {
-			if each.Action == Held || (each.Action == Deleted && (item.Action != Deleted || each.title() == item.title())) {
-				warnings = append(warnings, Printable(each.heading()))
-			}
+		w.writeLine(indent, item.heading())
+		for line := range strings.Lines(item.Diff) {
+			w.writeLine(indent+"    ", line)
 		}
+		w.writeItems(indent+"  ", item.Objects)
 	}
-	if len(warnings) > 0 {
-		out += "\n" + fenced(strings.Join(warnings, "\n"), commentBytes/4)
-	}
-	for i, item := range items {
-		body := item.Diff
-		for _, object := range item.Objects {
-			body += Printable(object.heading()) + "\n" + object.Diff
-		}
-		section := fmt.Sprintf("\n<details><summary>%s</summary>\n\n%s\n</details>\n", html.EscapeString(Printable(item.heading())), fenced(body, commentBytes/4))
-		if len(out)+len(section) > commentBytes {
-			return out + fmt.Sprintf("\n%d more apps do not fit. Run `flotilla diff` to see them.\n", len(items)-i)
-		}
-		out += section
-	}
-	return out
 }
 
-// fenced uses a fence that the text cannot close.
-func fenced(text string, maxBytes int) string {
-	if len(text) > maxBytes {
-		text = strings.ToValidUTF8(text[:maxBytes], "") + "\n(cut short)"
+func (w *textWriter) writeLine(indent, line string) {
+	line = Printable(strings.TrimSuffix(line, "\n"))
+	if w.colour && line != "" {
+		if code, hasColour := colours[line[0]]; hasColour {
+			line = "\x1b[" + code + "m" + line + "\x1b[0m"
+		}
 	}
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += fence
-	}
-	return fence + "diff\n" + strings.TrimSuffix(text, "\n") + "\n" + fence + "\n"
+	w.out.WriteString(indent + line + "\n")
 }

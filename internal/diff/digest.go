@@ -20,6 +20,8 @@ func Sum(value any) Digest {
 	return Digest(sum[:len(Digest{})])
 }
 
+// encode starts each value with a letter for its type, and each string, list and map with its length,
+// so that no two values have the same bytes.
 func encode(out []byte, value any) []byte {
 	switch v := value.(type) {
 	case nil:
@@ -29,6 +31,7 @@ func encode(out []byte, value any) []byte {
 	case int64:
 		return binary.AppendVarint(append(out, 'i'), v)
 	case float64:
+		// A whole number has one digest, whichever type it was decoded to.
 		if v == math.Trunc(v) && math.Abs(v) < 1<<63 {
 			return encode(out, int64(v))
 		}
@@ -44,7 +47,8 @@ func encode(out []byte, value any) []byte {
 		keys := slices.AppendSeq(make([]string, 0, len(v)), maps.Keys(v))
 		slices.Sort(keys)
 		for _, key := range keys {
-			out = encode(encodeString(out, key), v[key])
+			out = encodeString(out, key)
+			out = encode(out, v[key])
 		}
 		return out
 	default:
@@ -53,5 +57,7 @@ func encode(out []byte, value any) []byte {
 }
 
 func encodeString(out []byte, text string) []byte {
-	return append(binary.AppendVarint(append(out, 's'), int64(len(text))), text...)
+	out = append(out, 's')
+	out = binary.AppendVarint(out, int64(len(text)))
+	return append(out, text...)
 }

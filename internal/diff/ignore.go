@@ -38,9 +38,9 @@ type Ignore struct {
 // For gathers the rules that match an object.
 func (r *Rules) For(key resource.Key) Ignore {
 	var ignore Ignore
-	for i, rule := range r.rules {
-		if !settings.MatchGlob(rule.Group, key.Group) || !settings.MatchGlob(rule.Kind, key.Kind) ||
-			(rule.Name != "" && rule.Name != key.Name) || (rule.Namespace != "" && rule.Namespace != key.Namespace) {
+	for i := range r.rules {
+		rule := &r.rules[i]
+		if !ruleMatches(rule, key) {
 			continue
 		}
 		for _, pointer := range rule.JSONPointers {
@@ -50,6 +50,13 @@ func (r *Rules) For(key resource.Key) Ignore {
 		ignore.managers = append(ignore.managers, rule.ManagedFieldsManagers...)
 	}
 	return ignore
+}
+
+func ruleMatches(rule *v1alpha1.ResourceIgnoreDifferences, key resource.Key) bool {
+	return settings.MatchGlob(rule.Group, key.Group) &&
+		settings.MatchGlob(rule.Kind, key.Kind) &&
+		(rule.Name == "" || rule.Name == key.Name) &&
+		(rule.Namespace == "" || rule.Namespace == key.Namespace)
 }
 
 // With also ignores the fields at some JSON pointers.
@@ -76,25 +83,38 @@ func (i Ignore) Digest() Digest {
 // resolve finds the ignored fields in an object, where live says who manages what.
 func (i Ignore) resolve(object, live map[string]any) ([]path, error) {
 	paths, err := i.paths.resolve(object)
+	if err != nil {
+		return nil, err
+	}
 	for _, managed := range managedPaths(live, i.managers) {
 		if found := translate(managed, live, object); found != nil {
 			paths = append(paths, found)
 		}
 	}
-	return paths, err
+	return paths, nil
 }
 
 // Equal compares the content of two objects, less the ignored fields.
 func (i Ignore) Equal(live, predicted map[string]any) (bool, error) {
-	var digests [2]Digest
-	for side, object := range []map[string]any{live, predicted} {
-		paths, err := i.resolve(object, live)
-		if err != nil {
-			return false, err
-		}
-		digests[side] = Sum(sweep(Content(without(object, paths)), isEmpty))
+	liveDigest, err := i.digestOfRest(live, live)
+	if err != nil {
+		return false, err
 	}
-	return digests[0] == digests[1], nil
+	predictedDigest, err := i.digestOfRest(predicted, live)
+	if err != nil {
+		return false, err
+	}
+	return liveDigest == predictedDigest, nil
+}
+
+// digestOfRest also drops empty maps and lists, since removing a field may leave one on only one side.
+func (i Ignore) digestOfRest(object, live map[string]any) (Digest, error) {
+	paths, err := i.resolve(object, live)
+	if err != nil {
+		return Digest{}, err
+	}
+	rest := Content(without(object, paths))
+	return Sum(sweep(rest, isEmpty)), nil
 }
 
 func isEmpty(value any) bool {
@@ -113,10 +133,13 @@ func (i Ignore) KeepLive(desired, live map[string]any) (map[string]any, error) {
 	kept := runtime.DeepCopyJSON(desired)
 	for _, steps := range paths {
 		if inLive := translate(steps, desired, live); inLive != nil {
-			assign(follow(kept, steps[:len(steps)-1]), steps[len(steps)-1], runtime.DeepCopyJSONValue(follow(live, inLive)))
+			replace(kept, steps, runtime.DeepCopyJSONValue(follow(live, inLive)))
 		}
 	}
-	return kept, i.keepOwned(kept, live)
+	if err := i.keepOwned(kept, live); err != nil {
+		return nil, err
+	}
+	return kept, nil
 }
 
 // keepOwned restores the ignored fields that we own and git no longer sets.
@@ -127,13 +150,16 @@ func (i Ignore) keepOwned(kept, live map[string]any) error {
 	}
 	owned := managedPaths(live, []string{resource.FieldManager})
 	for _, steps := range ignored {
-		name, isField := steps[len(steps)-1].(string)
-		within := func(leaf path) bool { return len(leaf) >= len(steps) && slices.Equal(leaf[:len(steps)], steps) }
-		inKept := translate(steps[:len(steps)-1], live, kept)
-		if !isField || inKept == nil || !slices.ContainsFunc(owned, within) {
+		name, isField := steps.last().(string)
+		if !isField || !slices.ContainsFunc(owned, steps.contains) {
 			continue
 		}
-		if parent := asMap(follow(kept, inKept)); parent != nil && parent[name] == nil {
+		parentInKept := translate(steps.parent(), live, kept)
+		if parentInKept == nil {
+			continue
+		}
+		parent := asMap(follow(kept, parentInKept))
+		if parent != nil && parent[name] == nil {
 			parent[name] = runtime.DeepCopyJSONValue(follow(live, steps))
 		}
 	}
@@ -146,32 +172,35 @@ func (i Ignore) keepOwned(kept, live map[string]any) error {
 func translate(steps path, from, to any) path {
 	translated := path{}
 	for _, step := range steps {
-		var inFrom, inTo bool
-		from, inFrom = descend(from, step)
-		if position, isPosition := step.(int); isPosition {
-			list, _ := to.([]any)
-			if step = counterpartIndex(from, position, list); asMap(from) == nil {
-				step = position
-			}
-		}
-		if to, inTo = descend(to, step); !inFrom || !inTo {
+		nextFrom, exists := descend(from, step)
+		if !exists {
 			return nil
 		}
+		// A scalar has no identity but its value, which is what may differ. It keeps its position.
+		if position, isPosition := step.(int); isPosition && asMap(nextFrom) != nil {
+			list, _ := to.([]any)
+			step = counterpartIndex(nextFrom, position, list)
+		}
+		nextTo, exists := descend(to, step)
+		if !exists {
+			return nil
+		}
+
 		translated = append(translated, step)
+		from = nextFrom
+		to = nextTo
 	}
 	return translated
 }
 
-func follow(value any, steps path) any {
-	for _, step := range steps {
-		value, _ = descend(value, step)
-	}
-	return value
-}
-
 // Equivalent compares two values, taking zero values for absent ones, as a typed decoder would.
 func Equivalent(a, b any) bool {
+	return digestWithoutZeros(a) == digestWithoutZeros(b)
+}
+
+func digestWithoutZeros(value any) Digest {
 	isZero := func(value any) bool { return value == nil || value == false || value == "" || isEmpty(value) }
-	canonical := func(value any) Digest { return Sum(sweep([]any{runtime.DeepCopyJSONValue(value)}, isZero)) }
-	return canonical(a) == canonical(b)
+	// The list lets the value itself be dropped too.
+	wrapped := []any{runtime.DeepCopyJSONValue(value)}
+	return Sum(sweep(wrapped, isZero))
 }

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,14 +21,23 @@ type Management struct {
 func Managers(object map[string]any) []Management {
 	entries, _ := child(object, "metadata")["managedFields"].([]any)
 	managers := make([]Management, len(entries))
-	for i, entry := range entries {
-		text := func(key string) string { value, _ := asMap(entry)[key].(string); return value }
+	for i, item := range entries {
+		entry := asMap(item)
 		managers[i] = Management{
-			Manager: text("manager"), APIVersion: text("apiVersion"), Subresource: text("subresource"), Time: text("time"),
-			Operation: metav1.ManagedFieldsOperationType(text("operation")), fields: child(asMap(entry), "fieldsV1"),
+			Manager:     stringField(entry, "manager"),
+			APIVersion:  stringField(entry, "apiVersion"),
+			Subresource: stringField(entry, "subresource"),
+			Time:        stringField(entry, "time"),
+			Operation:   metav1.ManagedFieldsOperationType(stringField(entry, "operation")),
+			fields:      child(entry, "fieldsV1"),
 		}
 	}
 	return managers
+}
+
+func stringField(object map[string]any, key string) string {
+	value, _ := object[key].(string)
+	return value
 }
 
 // Applied extracts the fields that a manager owns through server-side apply.
@@ -40,22 +50,29 @@ func Applied(object map[string]any, manager string) (map[string]any, bool) {
 		}
 		// Field paths of one version say nothing about an object served in another.
 		if entry.APIVersion != object["apiVersion"] {
-			break
+			return nil, false
 		}
 		applied := extractMap(object, entry.fields)
-		applied["apiVersion"], applied["kind"] = object["apiVersion"], object["kind"]
-		metadata := map[string]any{}
-		for key, value := range child(object, "metadata") {
-			if key == "name" || key == "namespace" {
-				metadata[key] = value
-			} else if owned, isOwned := child(applied, "metadata")[key]; isOwned {
-				metadata[key] = owned
-			}
-		}
-		applied["metadata"] = metadata
+		addIdentity(applied, object)
 		return applied, true
 	}
 	return nil, false
+}
+
+// addIdentity adds the fields that every apply has, and that managedFields never lists.
+func addIdentity(applied, object map[string]any) {
+	applied["apiVersion"] = object["apiVersion"]
+	applied["kind"] = object["kind"]
+
+	// The map is a new one, because the extracted one may be the object's own.
+	metadata := map[string]any{}
+	maps.Copy(metadata, child(applied, "metadata"))
+	for _, key := range []string{"name", "namespace"} {
+		if value, exists := child(object, "metadata")[key]; exists {
+			metadata[key] = value
+		}
+	}
+	applied["metadata"] = metadata
 }
 
 // extract takes a leaf whole. It may be atomic, and then every part of it counts.
@@ -105,24 +122,34 @@ func ownedElements(list []any, owned map[string]any) map[int]map[string]any {
 // elementIndex resolves a FieldsV1 path element: k: gives keys, v: a value, and i: a position.
 func elementIndex(list []any, element string) int {
 	form, text, _ := strings.Cut(element, ":")
-	if position, err := strconv.Atoi(text); form == "i" && err == nil {
+	if form == "i" {
+		position, err := strconv.Atoi(text)
+		if err != nil {
+			return -1
+		}
 		return position
 	}
+
 	var wanted any
-	if json.Unmarshal([]byte(text), &wanted) != nil {
+	if err := json.Unmarshal([]byte(text), &wanted); err != nil {
 		return -1
 	}
-	return slices.IndexFunc(list, func(item any) bool {
-		if form == "v" {
-			return sameScalar(wanted, item)
+	switch form {
+	case "v":
+		return slices.IndexFunc(list, func(item any) bool { return sameScalar(wanted, item) })
+	case "k":
+		return slices.IndexFunc(list, func(item any) bool { return hasKeys(asMap(item), asMap(wanted)) })
+	}
+	return -1
+}
+
+func hasKeys(item, keys map[string]any) bool {
+	for key, value := range keys {
+		if !sameScalar(value, item[key]) {
+			return false
 		}
-		for key, value := range asMap(wanted) {
-			if !sameScalar(value, asMap(item)[key]) {
-				return false
-			}
-		}
-		return form == "k"
-	})
+	}
+	return true
 }
 
 // ownedPaths lists the leaves of an object that the fields cover.

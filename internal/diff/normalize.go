@@ -2,12 +2,9 @@ package diff
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 var serverMetadata = []string{
@@ -33,6 +30,7 @@ func dropServerFields(object map[string]any) {
 // Normalize puts a desired object, in place, into the form in which it is applied.
 func Normalize(object map[string]any) {
 	dropServerFields(object)
+
 	// A label or annotation with no value is an empty string, not an absent one.
 	for _, field := range []string{"labels", "annotations"} {
 		emptyForNull(child(child(object, "metadata"), field))
@@ -41,8 +39,10 @@ func Normalize(object map[string]any) {
 		emptyForNull(child(object, "data"))
 		emptyForNull(child(object, "stringData"))
 	}
+
 	// In a custom resource a null can be a value, as in a chart's values.
-	if apiVersion, _ := object["apiVersion"].(string); IsBuiltIn(apiVersion) && object["kind"] != "CustomResourceDefinition" {
+	apiVersion, _ := object["apiVersion"].(string)
+	if IsBuiltIn(apiVersion) && object["kind"] != "CustomResourceDefinition" {
 		dropNulls(object)
 	} else {
 		dropNulls(object["metadata"])
@@ -55,8 +55,12 @@ func Normalize(object map[string]any) {
 // IsBuiltIn reports whether an apiVersion belongs to Kubernetes itself.
 func IsBuiltIn(apiVersion string) bool {
 	group, _, hasGroup := strings.Cut(apiVersion, "/")
+	// The group of a custom resource always has a dot.
+	if !hasGroup || !strings.Contains(group, ".") {
+		return true
+	}
 	name, isReserved := strings.CutSuffix(group, ".k8s.io")
-	return !hasGroup || !strings.Contains(group, ".") || (isReserved && slices.Contains(reservedGroups, name))
+	return isReserved && slices.Contains(reservedGroups, name)
 }
 
 // Some custom resources, such as the Gateway API's, also end in .k8s.io.
@@ -113,81 +117,6 @@ func NormalizePointer(group, kind, pointer string) string {
 		return "/data" + rest
 	}
 	return pointer
-}
-
-// LastAppliedLeftovers reports whether a client-side apply set a field that is
-// still live and no longer desired. A server-side dry run would not notice it.
-func LastAppliedLeftovers(live, desired map[string]any) bool {
-	text, _ := child(child(live, "metadata"), "annotations")[corev1.LastAppliedConfigAnnotation].(string)
-	var last map[string]any
-	if json.Unmarshal([]byte(text), &last) != nil {
-		return false
-	}
-	Normalize(last)
-	return leftover(last, desired, live)
-}
-
-func leftover(last, desired, live any) bool {
-	switch applied := last.(type) {
-	case map[string]any:
-		for key, value := range applied {
-			if leftover(value, asMap(desired)[key], asMap(live)[key]) {
-				return true
-			}
-		}
-		return false
-	case []any:
-		for i, item := range applied {
-			if leftover(item, counterpart(item, i, desired), counterpart(item, i, live)) {
-				return true
-			}
-		}
-		return false
-	}
-	return last != nil && desired == nil && live != nil
-}
-
-// identityKeys are the fields by which Kubernetes merges list elements.
-var identityKeys = []string{"mountPath", "devicePath", "containerPort", "port", "ip", "topologyKey", "name"}
-
-// counterpart finds the element of another list that stands for item: by
-// identity if it has one, and otherwise by position.
-func counterpart(item any, position int, other any) any {
-	list, _ := other.([]any)
-	if i := counterpartIndex(item, position, list); i >= 0 {
-		return list[i]
-	}
-	return nil
-}
-
-func counterpartIndex(item any, position int, list []any) int {
-	same := func(any) bool { return true }
-	if fields := asMap(item); fields == nil {
-		same = func(other any) bool { return sameScalar(item, other) }
-	} else if i := slices.IndexFunc(identityKeys, func(key string) bool { return isScalar(fields[key]) }); i >= 0 {
-		same = func(other any) bool { return sameScalar(fields[identityKeys[i]], asMap(other)[identityKeys[i]]) }
-	} else if position >= len(list) {
-		return -1
-	}
-	if position < len(list) && same(list[position]) {
-		return position
-	}
-	return slices.IndexFunc(list, same)
-}
-
-func isScalar(value any) bool {
-	switch value.(type) {
-	case string, int64, float64, bool:
-		return true
-	}
-	return false
-}
-
-func sameScalar(a, b any) bool {
-	if text, isString := a.(string); isString {
-		return b == text
-	}
-	return Sum(a) == Sum(b)
 }
 
 func isSecret(object map[string]any) bool {

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/itchyny/gojq"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 const (
@@ -20,9 +18,6 @@ const (
 
 // ErrTimeout marks a jq expression that ran out of time. A busy processor can cause that, so it is worth another try.
 var ErrTimeout = fmt.Errorf("exceeds the limit of %s", jqTimeLimit)
-
-// path leads to a value that exists: a string for each key, an int for each position.
-type path []any
 
 // Paths selects fields by JSON pointers and jq path expressions.
 type Paths struct {
@@ -39,17 +34,22 @@ type query struct {
 func NewPaths(jsonPointers, jqPathExpressions []string) (*Paths, error) {
 	p := &Paths{pointers: jsonPointers}
 	for _, text := range jqPathExpressions {
-		parsed, err := gojq.Parse("path(" + text + "\n)")
+		code, err := compileJQ(text)
 		if err != nil {
 			return nil, fmt.Errorf("correct the jq path expression %q: %w", text, err)
 		}
-		code, err := gojq.Compile(parsed)
-		if err != nil {
-			return nil, fmt.Errorf("correct the jq path expression %q: %w", text, err)
-		}
-		p.queries = append(p.queries, query{text, code})
+		p.queries = append(p.queries, query{text: text, code: code})
 	}
 	return p, nil
+}
+
+func compileJQ(expression string) (*gojq.Code, error) {
+	// The line break ends a comment that the expression may have.
+	parsed, err := gojq.Parse("path(" + expression + "\n)")
+	if err != nil {
+		return nil, err
+	}
+	return gojq.Compile(parsed)
 }
 
 // Remove gives a copy of the object without the selected fields.
@@ -80,6 +80,7 @@ func (p *Paths) resolve(object map[string]any) ([]path, error) {
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
+// resolvePointer returns nil if the pointer leads to nothing.
 func resolvePointer(value any, pointer string) path {
 	var found path
 	for _, token := range strings.Split(pointer, "/")[1:] {
@@ -89,11 +90,12 @@ func resolvePointer(value any, pointer string) path {
 				step = position
 			}
 		}
-		var exists bool
-		if value, exists = descend(value, step); !exists {
+		next, exists := descend(value, step)
+		if !exists {
 			return nil
 		}
 		found = append(found, step)
+		value = next
 	}
 	return found
 }
@@ -139,65 +141,6 @@ func forJQ(value any) any {
 			list[i] = forJQ(item)
 		}
 		return list
-	}
-	return value
-}
-
-func descend(value, step any) (any, bool) {
-	switch at := step.(type) {
-	case string:
-		found, exists := asMap(value)[at]
-		return found, exists
-	case int:
-		if list, _ := value.([]any); at >= 0 && at < len(list) {
-			return list[at], true
-		}
-	}
-	return nil, false
-}
-
-func assign(parent, step, value any) {
-	if _, exists := descend(parent, step); !exists {
-		return
-	}
-	if position, isPosition := step.(int); isPosition {
-		parent.([]any)[position] = value
-	} else {
-		asMap(parent)[step.(string)] = value
-	}
-}
-
-// removed marks a value until all paths are followed, so that no position shifts meanwhile.
-type removed struct{}
-
-func without(object map[string]any, paths []path) map[string]any {
-	copied := runtime.DeepCopyJSON(object)
-	for _, steps := range paths {
-		var parent any = copied
-		for _, step := range steps[:len(steps)-1] {
-			parent, _ = descend(parent, step)
-		}
-		assign(parent, steps[len(steps)-1], removed{})
-	}
-	return asMap(sweep(copied, isRemoved))
-}
-
-func isRemoved(value any) bool { return value == removed{} }
-
-// sweep drops, in place and innermost first, the values that drop selects.
-func sweep(value any, drop func(any) bool) any {
-	switch v := value.(type) {
-	case map[string]any:
-		for key, item := range v {
-			if v[key] = sweep(item, drop); drop(v[key]) {
-				delete(v, key)
-			}
-		}
-	case []any:
-		for i, item := range v {
-			v[i] = sweep(item, drop)
-		}
-		return slices.DeleteFunc(v, drop)
 	}
 	return value
 }

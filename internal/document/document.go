@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"math"
 	"regexp"
 
 	"go.yaml.in/yaml/v2"
@@ -20,7 +19,8 @@ import (
 const maxAliasGrowth = 16 << 20
 
 // ErrAliases marks a file that would exhaust memory.
-var ErrAliases = fmt.Errorf("its YAML aliases expand beyond the limit of %d MiB: write the values out, or split the file", maxAliasGrowth>>20)
+var ErrAliases = fmt.Errorf("its YAML aliases expand beyond the limit of %d MiB: write the values out, or split the file",
+	maxAliasGrowth>>20)
 
 // Text turns a file with a byte-order mark into plain UTF-8, and leaves any other as it is.
 func Text(data []byte) ([]byte, error) {
@@ -32,7 +32,8 @@ func Text(data []byte) ([]byte, error) {
 // The dialect is YAML 1.1, as in kubectl. Empty documents are left out.
 func Each(name string, data []byte) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		if err := each(data, func(document []byte) bool { return yield(document, nil) }); err != nil {
+		err := each(data, func(document []byte) bool { return yield(document, nil) })
+		if err != nil {
 			yield(nil, fmt.Errorf("%s: %w", name, err))
 		}
 	}
@@ -51,29 +52,33 @@ func each(data []byte, yield func([]byte) bool) error {
 	if err != nil {
 		return err
 	}
-	// JSON has escapes that YAML lacks.
+	// JSON is not read as YAML, because it has escapes that YAML lacks.
 	if trimmed := bytes.TrimSpace(text); json.Valid(trimmed) && string(trimmed) != "null" {
 		yield(trimmed)
 		return nil
 	}
+
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	budget := 2*len(text) + maxAliasGrowth
+	toJSON := &converter{bytesLeft: 2*len(text) + maxAliasGrowth}
 	for {
 		var value any
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&value)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return explain(err)
 		}
 		if value == nil {
 			continue
 		}
-		if value, err = jsonValue(value, &budget); err != nil {
+
+		document, err := toJSON.encode(value)
+		if err != nil {
 			return err
 		}
-		document, err := json.Marshal(value)
-		if err != nil || !yield(document) {
-			return err
+		if !yield(document) {
+			return nil
 		}
 	}
 }
@@ -103,40 +108,6 @@ func HideValues(message string) string {
 	return quotedValue.ReplaceAllString(message, "$1$2(a value)")
 }
 
-// jsonValue gives maps string keys, and charges each value to the budget.
-func jsonValue(value any, budget *int) (converted any, err error) {
-	if *budget--; *budget < 0 {
-		return nil, ErrAliases
-	}
-	switch v := value.(type) {
-	case string:
-		*budget -= len(v)
-	case float64:
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			return nil, errors.New(".inf and .nan are not numbers that Kubernetes accepts: put them in quotes")
-		}
-	case []any:
-		list := make([]any, len(v))
-		for i, item := range v {
-			if list[i], err = jsonValue(item, budget); err != nil {
-				return nil, err
-			}
-		}
-		return list, nil
-	case map[any]any:
-		fields := make(map[string]any, len(v))
-		for key, item := range v {
-			name := fmt.Sprint(key)
-			*budget -= len(name)
-			if fields[name], err = jsonValue(item, budget); err != nil {
-				return nil, err
-			}
-		}
-		return fields, nil
-	}
-	return value, nil
-}
-
 // JSON checks that a file holds exactly one JSON value.
 func JSON(name string, data []byte) ([]byte, error) {
 	text, err := Text(data)
@@ -144,8 +115,10 @@ func JSON(name string, data []byte) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	var value json.RawMessage
-	if syntax, failed := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &value)); failed {
-		return nil, fmt.Errorf("%s: line %d: %w", name, 1+bytes.Count(text[:syntax.Offset], []byte("\n")), syntax)
+	err = json.Unmarshal(text, &value)
+	if syntax, failed := errors.AsType[*json.SyntaxError](err); failed {
+		line := 1 + bytes.Count(text[:syntax.Offset], []byte("\n"))
+		return nil, fmt.Errorf("%s: line %d: %w", name, line, syntax)
 	}
 	return value, nil
 }

@@ -36,17 +36,26 @@ func String(text string) string {
 func Fields(pointer any) { walk(reflect.ValueOf(pointer)) }
 
 func walk(value reflect.Value) {
-	switch kind := value.Kind(); {
-	case kind == reflect.Pointer:
+	if value.Kind() == reflect.Pointer {
 		walk(value.Elem())
-	case !value.CanSet():
-	case kind == reflect.String:
+		return
+	}
+	// An unexported field cannot be set, and nor can what a nil pointer points at.
+	if !value.CanSet() {
+		return
+	}
+
+	switch value.Kind() {
+	case reflect.String:
 		value.SetString(String(value.String()))
-	case kind == reflect.Struct:
+	case reflect.Struct:
 		for i := range value.NumField() {
 			walk(value.Field(i))
 		}
-	case kind == reflect.Slice && value.Type().Elem().Kind() != reflect.Uint8:
+	case reflect.Slice:
+		if value.Type().Elem().Kind() == reflect.Uint8 {
+			return
+		}
 		for i := range value.Len() {
 			walk(value.Index(i))
 		}

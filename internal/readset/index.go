@@ -19,13 +19,14 @@ type Index[K comparable] struct {
 	seed maphash.Seed
 
 	mu      sync.Mutex
-	entries map[K]*indexed[K]
-	// Facts are kept as hashes: a collision costs one needless wake-up. Most have one reader.
-	sole   map[uint64]*indexed[K]
-	shared map[uint64]map[*indexed[K]]struct{}
+	entries map[K]*reader[K]
+	// The maps below are keyed by a hash of the Ref and the Fact. A collision costs one needless wake-up.
+	// firstReader spares a set for each of the many Facts that have one reader.
+	firstReader  map[uint64]*reader[K]
+	otherReaders map[uint64]map[*reader[K]]struct{}
 }
 
-type indexed[K comparable] struct {
+type reader[K comparable] struct {
 	key K
 	set *Set
 }
@@ -33,27 +34,32 @@ type indexed[K comparable] struct {
 // NewIndex makes an empty Index.
 func NewIndex[K comparable]() *Index[K] {
 	return &Index[K]{
-		seed: maphash.MakeSeed(), entries: map[K]*indexed[K]{},
-		sole: map[uint64]*indexed[K]{}, shared: map[uint64]map[*indexed[K]]struct{}{},
+		seed:         maphash.MakeSeed(),
+		entries:      map[K]*reader[K]{},
+		firstReader:  map[uint64]*reader[K]{},
+		otherReaders: map[uint64]map[*reader[K]]struct{}{},
 	}
 }
 
-func (x *Index[K]) slot(ref unique.Handle[source.Ref], fact source.Fact) uint64 {
-	type placed struct {
-		ref  unique.Handle[source.Ref]
-		fact source.Fact
-	}
-	return maphash.Comparable(x.seed, placed{ref, fact})
+// factOfRef is what the Index hashes.
+type factOfRef struct {
+	ref  unique.Handle[source.Ref]
+	fact source.Fact
 }
 
-func (x *Index[K]) slots(set *Set) iter.Seq[uint64] {
+func (x *Index[K]) hash(ref unique.Handle[source.Ref], fact source.Fact) uint64 {
+	return maphash.Comparable(x.seed, factOfRef{ref: ref, fact: fact})
+}
+
+// hashes yields all under which a Set's reader is listed.
+func (x *Index[K]) hashes(set *Set) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		for _, s := range set.sources {
-			if !yield(x.slot(s.ref, wholeRef)) {
+			if !yield(x.hash(s.ref, wholeRef)) {
 				return
 			}
 			for _, r := range s.reads {
-				if !yield(x.slot(s.ref, r.fact())) {
+				if !yield(x.hash(s.ref, r.fact())) {
 					return
 				}
 			}
@@ -69,16 +75,17 @@ func (x *Index[K]) Put(key K, set *Set) {
 		return
 	}
 	x.remove(key)
-	entry := &indexed[K]{key, set}
+
+	entry := &reader[K]{key: key, set: set}
 	x.entries[key] = entry
-	for slot := range x.slots(set) {
+	for hash := range x.hashes(set) {
 		switch {
-		case x.sole[slot] == nil:
-			x.sole[slot] = entry
-		case x.shared[slot] == nil:
-			x.shared[slot] = map[*indexed[K]]struct{}{entry: {}}
+		case x.firstReader[hash] == nil:
+			x.firstReader[hash] = entry
+		case x.otherReaders[hash] == nil:
+			x.otherReaders[hash] = map[*reader[K]]struct{}{entry: {}}
 		default:
-			x.shared[slot][entry] = struct{}{}
+			x.otherReaders[hash][entry] = struct{}{}
 		}
 	}
 }
@@ -96,31 +103,34 @@ func (x *Index[K]) remove(key K) {
 		return
 	}
 	delete(x.entries, key)
-	for slot := range x.slots(entry.set) {
-		if x.sole[slot] == entry {
-			delete(x.sole, slot)
+	for hash := range x.hashes(entry.set) {
+		if x.firstReader[hash] == entry {
+			delete(x.firstReader, hash)
 		}
-		if delete(x.shared[slot], entry); len(x.shared[slot]) == 0 {
-			delete(x.shared, slot)
+		delete(x.otherReaders[hash], entry)
+		if len(x.otherReaders[hash]) == 0 {
+			delete(x.otherReaders, hash)
 		}
 	}
 }
 
 // Touched lists the readers whose reads the change may have broken.
 func (x *Index[K]) Touched(change source.Change) []K {
-	facts, ref := change.Facts, unique.Make(change.Ref)
+	ref := unique.Make(change.Ref)
+	facts := change.Facts
 	if change.Everything {
 		facts = []source.Fact{wholeRef}
 	}
+
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	touched := map[K]struct{}{}
 	for _, fact := range facts {
-		slot := x.slot(ref, fact)
-		if entry := x.sole[slot]; entry != nil {
+		hash := x.hash(ref, fact)
+		if entry := x.firstReader[hash]; entry != nil {
 			touched[entry.key] = struct{}{}
 		}
-		for entry := range x.shared[slot] {
+		for entry := range x.otherReaders[hash] {
 			touched[entry.key] = struct{}{}
 		}
 	}
@@ -129,8 +139,8 @@ func (x *Index[K]) Touched(change source.Change) []K {
 
 // InUse reports whether anyone reads the Ref.
 func (x *Index[K]) InUse(ref source.Ref) bool {
-	slot := x.slot(unique.Make(ref), wholeRef)
+	hash := x.hash(unique.Make(ref), wholeRef)
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return x.sole[slot] != nil || x.shared[slot] != nil
+	return x.firstReader[hash] != nil || x.otherReaders[hash] != nil
 }
