@@ -25,11 +25,15 @@ func TestSecretValuesReachNoStatusEventOrLog(t *testing.T) {
 	w.commit(files{
 		"quoted/s.yaml":   secret("quoted", "stringData: {key: "+value+"}"),
 		"mistyped/s.yaml": secret("mistyped", "stringData: {key: ["+value+"]}"),
+		"braced/s.yaml":   secret("braced", "stringData: {key: {"+value+"}}"),
+		"joined/s.yaml":   secret("joined", "stringData: {'key:"+value+"'}"),
+		"misspelt/s.yaml": secret("misspelt", "stringdata: {key: "+value+"}"),
 		"raw/s.yaml":      secret("raw", "data: {key: "+value+"}"),
 		"docker/s.yaml":   secret("docker", "type: kubernetes.io/dockerconfigjson\nstringData: {.dockerconfigjson: "+value+"}"),
 		"syntax/s.yaml":   secret("syntax", "stringData: {key: *"+value+"}"),
 		"tagged/s.yaml":   secret("tagged", "stringData: {key: !!int "+value+"}"),
 
+		"literal/kustomization.yaml": "secretGenerator: [{name: s, literals: [key=" + value + ", broken]}]",
 		"overlay/kustomization.yaml": "resources: [s.yaml]",
 		"overlay/s.yaml":             "apiVersion: v1\nkind: Secret\nstringData: {key: " + value + "}",
 		"values/Chart.yaml":          chartYAML,
@@ -38,7 +42,10 @@ func TestSecretValuesReachNoStatusEventOrLog(t *testing.T) {
 		"chart/templates/s.yaml":     "apiVersion: v1\nkind: Secret\nstringData: {key: " + value + "}",
 	})
 	var shown string
-	for _, name := range []string{"mistyped", "raw", "docker", "syntax", "tagged", "overlay", "values", "chart", "quoted"} {
+	for _, name := range []string{
+		"mistyped", "braced", "joined", "misspelt", "raw", "docker", "syntax", "tagged",
+		"literal", "overlay", "values", "chart", "quoted",
+	} {
 		w.plane.apply(application(name, noRetry))
 		w.app(name, idle, func(app *v1alpha1.Application) error { return expect(len(app.Status.Conditions) > 0, true) })
 		shown += w.plane.field("applications/"+name, ".status")
