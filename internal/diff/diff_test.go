@@ -49,7 +49,8 @@ func FuzzPointer(f *testing.F) {
 func FuzzRedactor(f *testing.F) {
 	f.Add("correct-horse\nbattery", "Invalid value")
 	f.Fuzz(func(t *testing.T, value, context string) {
-		if value = strings.TrimSpace(value); len(value) < shortValue || strings.Contains(value, "*") {
+		value = strings.TrimSpace(value)
+		if len(value) < shortValue || strings.Contains(value, "*") {
 			return
 		}
 		redactor := NewRedactor()

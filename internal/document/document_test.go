@@ -9,7 +9,9 @@ import (
 )
 
 func TestErrorsCiteNoValue(t *testing.T) {
-	for _, text := range []string{"key: *hunter2", "key: !!int hunter2", "key: !!int hun`ter2`hunter2", "{[hunter2]: 1}", "{{ hunter2 }}: 1"} {
+	for _, text := range []string{
+		"key: *hunter2", "key: !!int hunter2", "key: !!int hun`ter2`hunter2", "{[hunter2]: 1}", "{{ hunter2 }}: 1",
+	} {
 		_, err := First("secret.yaml", []byte(text))
 		require.ErrorContains(t, err, "secret.yaml", text)
 		assert.NotContains(t, err.Error(), "ter2")

@@ -20,7 +20,12 @@ type record struct {
 
 func TestFieldsSharesMemoryAndKeepsValues(t *testing.T) {
 	build := func() *record {
-		return &record{Names: []string{fmt.Sprint("app-", 1), ""}, Next: &record{Names: []string{fmt.Sprint("app-", 1)}}, At: time.Unix(1, 0), Raw: []byte("{}")}
+		return &record{
+			Names: []string{fmt.Sprint("app-", 1), ""},
+			Next:  &record{Names: []string{fmt.Sprint("app-", 1)}},
+			At:    time.Unix(1, 0),
+			Raw:   []byte("{}"),
+		}
 	}
 	shared := func(r *record) bool {
 		return reflect.ValueOf(r.Names[0]).UnsafePointer() == reflect.ValueOf(r.Next.Names[0]).UnsafePointer()

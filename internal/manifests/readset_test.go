@@ -38,11 +38,17 @@ var (
 		"plain/a.yaml": configMap("a"), "plain/notes.txt": "Notes", "plain/sub/b.yaml": configMap("b"),
 		"jsonnet/main.jsonnet": "import 'name.libsonnet'", "jsonnet/unused.libsonnet": "{}",
 		"lib/name.libsonnet": "{apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: 'lib'}}", "lib/other.libsonnet": "{}",
-		"overlay/kustomization.yaml": "resources: [../base]\nconfigMapGenerator: [{name: env, envs: [app.env]}]", "overlay/app.env": "A=1", "overlay/unused.yaml": configMap("unused"),
-		"base/kustomization.yaml": "resources: [c.yaml]", "base/c.yaml": configMap("base"), "base/unused.yaml": configMap("unused"),
-		"chart/Chart.yaml": "apiVersion: v2\nname: chart\nversion: 1.0.0", "chart/values.yaml": "name: default", "chart/README.md": "Hello",
-		"chart/templates/c.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Values.name }}}",
-		"chart/values-prod.yaml": "name: prod", "chart/values-dev.yaml": "name: dev",
+		"overlay/kustomization.yaml": "resources: [../base]\nconfigMapGenerator: [{name: env, envs: [app.env]}]",
+		"overlay/app.env":            "A=1",
+		"overlay/unused.yaml":        configMap("unused"),
+		"base/kustomization.yaml":    "resources: [c.yaml]",
+		"base/c.yaml":                configMap("base"),
+		"base/unused.yaml":           configMap("unused"),
+		"chart/Chart.yaml":           "apiVersion: v2\nname: chart\nversion: 1.0.0",
+		"chart/values.yaml":          "name: default",
+		"chart/README.md":            "Hello",
+		"chart/templates/c.yaml":     "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Values.name }}}",
+		"chart/values-prod.yaml":     "name: prod", "chart/values-dev.yaml": "name: dev",
 	}
 	sources = map[string]string{
 		"plain":   "{path: plain}",
@@ -90,7 +96,11 @@ func (f *fleet) render(name string, previous *manifests.Result) *manifests.Resul
 	spec := v1alpha1.ApplicationSource{RepoURL: f.repo.URL}
 	require.NoError(f, yaml.Unmarshal([]byte(sources[name]), &spec))
 	result, _ := f.renderer.Render(f.Context(), manifests.Request{
-		Name: name, Instance: name, Sources: []v1alpha1.ApplicationSource{spec}, Settings: f.settings, Cluster: manifests.NewOfflineCluster(),
+		Name:     name,
+		Instance: name,
+		Sources:  []v1alpha1.ApplicationSource{spec},
+		Settings: f.settings,
+		Cluster:  manifests.NewOfflineCluster(),
 	}, previous)
 	return result
 }
@@ -103,8 +113,10 @@ func (f *fleet) commit(changes files) (rendered []string) {
 	require.False(f, f.hub.Refresh(time.Now(), func() { close(done) }, source.Ref{URL: f.repo.URL}))
 	<-done
 	for _, name := range slices.Sorted(slices.Values(f.touched)) {
-		if result := f.render(name, f.results[name]); result != f.results[name] {
-			f.results[name], rendered = result, append(rendered, name)
+		result := f.render(name, f.results[name])
+		if result != f.results[name] {
+			f.results[name] = result
+			rendered = append(rendered, name)
 			f.index.Put(name, result.Reads)
 		}
 	}
@@ -163,21 +175,31 @@ func TestReadSetsAreExact(t *testing.T) {
 
 func TestCachedRendersEqualFreshOnes(t *testing.T) {
 	extra := files{
-		"plain/kustomization.yaml": "resources: [a.yaml]", "plain/sub/deeper/c.yaml": configMap("c"), "plain/.argocd-source-deep.yaml": "directory: {include: 'sub/*'}",
-		"jsonnet/name.libsonnet": "[]", "base/kustomization.yml": "resources: [unused.yaml]", "chart/optional.yaml": "name: optional",
-		"chart/.helmignore": "c.yaml", "chart/crds/crd.yaml": configMap("crd"), "chart/charts/sub/Chart.yaml": "apiVersion: v2\nname: sub\nversion: 1.0.0",
-		"chart/charts/sub/templates/d.yaml": configMap("sub"), "chart/templates/files.yaml": configMap(`n{{ len (.Files.Glob "*") }}`),
+		"plain/kustomization.yaml":          "resources: [a.yaml]",
+		"plain/sub/deeper/c.yaml":           configMap("c"),
+		"plain/.argocd-source-deep.yaml":    "directory: {include: 'sub/*'}",
+		"jsonnet/name.libsonnet":            "[]",
+		"base/kustomization.yml":            "resources: [unused.yaml]",
+		"chart/optional.yaml":               "name: optional",
+		"chart/.helmignore":                 "c.yaml",
+		"chart/crds/crd.yaml":               configMap("crd"),
+		"chart/charts/sub/Chart.yaml":       "apiVersion: v2\nname: sub\nversion: 1.0.0",
+		"chart/charts/sub/templates/d.yaml": configMap("sub"),
+		"chart/templates/files.yaml":        configMap(`n{{ len (.Files.Glob "*") }}`),
 	}
 	maps.Copy(extra, monorepo)
 	names := slices.Sorted(maps.Keys(extra))
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			f, random := newFleet(t), rand.New(rand.NewPCG(seed, 0))
+			f := newFleet(t)
+			random := rand.New(rand.NewPCG(seed, 0))
 			for step := range 40 {
 				changes := files{}
 				for range 1 + random.IntN(3) {
 					name := names[random.IntN(len(names))]
-					changes[name] = []string{extra[name], extra[name], extra[name], gitserver.Removed, configMap(fmt.Sprint("step-", step))}[random.IntN(5)]
+					changes[name] = []string{
+						extra[name], extra[name], extra[name], gitserver.Removed, configMap(fmt.Sprint("step-", step)),
+					}[random.IntN(5)]
 				}
 				if random.IntN(8) == 0 && step > 0 {
 					f.repo.Git("reset", "--quiet", "--hard", "HEAD~")

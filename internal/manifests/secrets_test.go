@@ -88,15 +88,21 @@ func TestRenderErrorsQuoteNoSecretValue(t *testing.T) {
 		},
 		"a replacement from a generated Secret": {
 			files{
-				kustomization: fmt.Sprintf(replacement, "data.password") + "secretGenerator: [{name: login, files: [password=p.txt]}]",
-				"p.txt":       "hunter2",
+				kustomization: fmt.Sprintf(
+					replacement, "data.password",
+				) + "secretGenerator: [{name: login, files: [password=p.txt]}]",
+				"p.txt": "hunter2",
 			}, "out of bounds",
 		},
 		"a malformed JSON patch": {
 			files{kustomization: `patches: [{patch: '[{op: add, path: /data/password, value: hunter2}]'}]`}, "unable to parse",
 		},
 		"a chart's password": {
-			files{"Chart.yaml": chart, "values.yaml": "db: {password: hunter2}", "templates/s.yaml": "{{ range .Values.db.password }}{{ end }}"},
+			files{
+				"Chart.yaml":       chart,
+				"values.yaml":      "db: {password: hunter2}",
+				"templates/s.yaml": "{{ range .Values.db.password }}{{ end }}",
+			},
 			"iterate",
 		},
 		"a syntax error in Jsonnet": {

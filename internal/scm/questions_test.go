@@ -66,7 +66,9 @@ func TestBranches(t *testing.T) {
 func TestExists(t *testing.T) {
 	forEachService(t, func(t *testing.T, account scm.Account, _ *forge.Server) {
 		options := scm.Options{Objects: withToken}
-		for path, want := range map[string]bool{"deploy": true, "deploy/app.yaml": true, "deploy/other.yaml": false, "no/such": false} {
+		for path, want := range map[string]bool{
+			"deploy": true, "deploy/app.yaml": true, "deploy/other.yaml": false, "no/such": false,
+		} {
 			found, err := askOnce[bool](t, options, scm.Exists{Account: account, In: shop, Commit: "main", Path: path})
 			require.NoError(t, err, path)
 			assert.Equal(t, want, found, path)
@@ -118,7 +120,9 @@ func TestAFailureOnALaterPageIsNeverAShortList(t *testing.T) {
 				_, _ = io.WriteString(w, test.body)
 				return true
 			})
-			found, err := askOnce[[]scm.Branch](t, scm.Options{Objects: withToken}, scm.Branches{Account: account, In: shop, All: true})
+			found, err := askOnce[[]scm.Branch](
+				t, scm.Options{Objects: withToken}, scm.Branches{Account: account, In: shop, All: true},
+			)
 			require.ErrorContains(t, err, test.want, name)
 			assert.False(t, scm.IsNotFound(err), name)
 			assert.Nil(t, found, name)
@@ -137,22 +141,30 @@ func TestCredentials(t *testing.T) {
 		labels  data
 		wantErr string
 	}{
-		"a token":                  {account: scm.Account{Token: token}},
-		"a wrong token":            {account: scm.Account{Token: scm.Key{Name: "login", Key: "wrong"}}, wantErr: "check the token"},
-		"a missing key":            {account: scm.Account{Token: scm.Key{Name: "login", Key: "other"}}, wantErr: "has no key other"},
-		"a missing Secret":         {account: scm.Account{Token: scm.Key{Name: "other", Key: "token"}}, wantErr: "not found"},
-		"strict, without a label":  {account: scm.Account{Token: token}, strict: true, wantErr: "--token-ref-strict-mode"},
-		"strict, with the label":   {account: scm.Account{Token: token}, strict: true, labels: data{v1alpha1.LabelSecretType: "scm-creds"}},
+		"a token":       {account: scm.Account{Token: token}},
+		"a wrong token": {account: scm.Account{Token: scm.Key{Name: "login", Key: "wrong"}}, wantErr: "check the token"},
+		"a missing key": {
+			account: scm.Account{Token: scm.Key{Name: "login", Key: "other"}}, wantErr: "has no key other",
+		},
+		"a missing Secret":        {account: scm.Account{Token: scm.Key{Name: "other", Key: "token"}}, wantErr: "not found"},
+		"strict, without a label": {account: scm.Account{Token: token}, strict: true, wantErr: "--token-ref-strict-mode"},
+		"strict, with the label": {
+			account: scm.Account{Token: token}, strict: true, labels: data{v1alpha1.LabelSecretType: "scm-creds"},
+		},
 		"the environment's token":  {account: scm.Account{Ambient: true}},
 		"no leave to use that one": {wantErr: "check the token"},
 		"an App without IDs":       {account: scm.Account{App: "login"}, strict: true, wantErr: "must be whole numbers"},
-		"an authority without PEM": {account: scm.Account{Token: token, Authority: scm.Key{Name: "trust", Key: "ca"}}, wantErr: "no PEM"},
+		"an authority without PEM": {
+			account: scm.Account{Token: token, Authority: scm.Key{Name: "trust", Key: "ca"}}, wantErr: "no PEM",
+		},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			test.account.Service = scm.GitHub
 			test.account.API = server.URL
-			plane := objects{secrets: withToken.secrets, secretLabels: test.labels, configMaps: map[string]data{"trust": {"ca": "text"}}}
+			plane := objects{
+				secrets: withToken.secrets, secretLabels: test.labels, configMaps: map[string]data{"trust": {"ca": "text"}},
+			}
 
 			question := scm.Branches{Account: test.account, In: shop, Name: "main"}
 			_, err := askOnce[[]scm.Branch](t, scm.Options{Objects: plane, StrictTokens: test.strict}, question)

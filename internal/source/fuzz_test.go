@@ -39,7 +39,9 @@ func FuzzArchivePaths(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file, link, target, asked string) {
 		var packed bytes.Buffer
 		writer := tar.NewWriter(&packed)
-		if writer.WriteHeader(&tar.Header{Name: file}) != nil || writer.WriteHeader(&tar.Header{Name: link, Typeflag: tar.TypeSymlink, Linkname: target}) != nil {
+		if writer.WriteHeader(&tar.Header{Name: file}) != nil || writer.WriteHeader(&tar.Header{
+			Name: link, Typeflag: tar.TypeSymlink, Linkname: target,
+		}) != nil {
 			return
 		}
 		unpacked, err := unpack(&packed, archiveFormat{}, DefaultLimits())
@@ -51,6 +53,8 @@ func FuzzArchivePaths(f *testing.F) {
 			require.NotContains(t, strings.Split(resolved, "/"), "..")
 			require.False(t, strings.HasPrefix(resolved, "/"))
 		}
-		require.NoError(t, fs.WalkDir(newSnapshot(unpacked, Hash{}, ""), ".", func(string, fs.DirEntry, error) error { return nil }))
+		require.NoError(
+			t, fs.WalkDir(newSnapshot(unpacked, Hash{}, ""), ".", func(string, fs.DirEntry, error) error { return nil }),
+		)
 	})
 }

@@ -9,14 +9,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/test/gitserver"
 )
 
 // follow gives a function that fetches the newest commit of a repository.
 func follow(t *testing.T, repo *gitserver.Repo) func() *Snapshot {
-	current, ref := settings.New("argocd", nil, nil), Ref{URL: repo.URL}
-	hub := NewHub(t.Context(), Options{Settings: func() *settings.Settings { return current }, Limits: DefaultLimits(), Interactive: true})
+	ref := Ref{URL: repo.URL}
+	hub := newTestHub(t, DefaultLimits())
 	return func() *Snapshot {
 		done := make(chan struct{})
 		hub.Refresh(time.Now(), func() { close(done) }, ref)
@@ -42,7 +41,8 @@ func TestFetchesAreIncrementalAndTheStoreIsBounded(t *testing.T) {
 	repo.Commit(manyFiles(400))
 	fetch := follow(t, repo)
 	first := fetch()
-	wholeFetches, whole := 0, first.storage.(store).bytes()
+	wholeFetches := 0
+	whole := first.storage.(store).bytes()
 	for i := range maxPacks + 10 {
 		repo.Commit(gitserver.Files{"apps/0/file-0": fmt.Sprint(i)})
 		packs := fetch().storage.(store).packs
@@ -72,7 +72,9 @@ func TestForcePushToHistoryThatWasNeverFetched(t *testing.T) {
 }
 
 func TestLinkLocalAddressesAreRefusedBeforeDialling(t *testing.T) {
-	for address, refused := range map[string]bool{"169.254.0.1:80": true, "[fe80::1]:80": true, "[::ffff:169.254.0.1]:80": true, "192.0.2.1:80": false} {
+	for address, refused := range map[string]bool{
+		"169.254.0.1:80": true, "[fe80::1]:80": true, "[::ffff:169.254.0.1]:80": true, "192.0.2.1:80": false,
+	} {
 		assert.Equal(t, refused, refuseLinkLocal("tcp", address, nil) != nil, address)
 	}
 }

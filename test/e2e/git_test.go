@@ -20,7 +20,11 @@ func TestBranchesTagsAndCommits(t *testing.T) {
 	w.git.RequireLogin("robot", "password")
 	w.secret("org", "repo-creds", map[string]string{"url": w.git.URL, "username": "robot", "password": "password\n"})
 	content := func(value string) files {
-		return files{"branch/c.yaml": configMap("branch", value), "tag/c.yaml": configMap("tag", value), "commit/c.yaml": configMap("commit", value)}
+		return files{
+			"branch/c.yaml": configMap("branch", value),
+			"tag/c.yaml":    configMap("tag", value),
+			"commit/c.yaml": configMap("commit", value),
+		}
 	}
 	first := w.commit(content("1"))
 	w.repo.Git("tag", "--annotate", "--message=Release", "v1")
@@ -52,16 +56,24 @@ func TestPollFindsCommitsAndWritesNothingAtRest(t *testing.T) {
 
 	const listings = `flotilla_source_listings_total{result="success"}`
 	versions := func() []string { return []string{w.app("a").ResourceVersion, w.app("b").ResourceVersion} }
-	before, polls, requests, audit := versions(), w.metric(listings), w.git.Requests(), w.audit()
+	before := versions()
+	polls := w.metric(listings)
+	requests := w.git.Requests()
+	audit := w.audit()
 	w.await(func() error { return expect(w.metric(listings) >= polls+5, true) })
-	assert.LessOrEqual(t, float64(w.git.Requests()-requests), w.metric(listings)-polls+1, "one request for each poll, however many apps")
+	assert.LessOrEqual(
+		t, float64(w.git.Requests()-requests), w.metric(listings)-polls+1, "one request for each poll, however many apps",
+	)
 	assert.Equal(t, before, versions())
 	assert.Empty(t, writes(audit))
 }
 
 func TestRequeueAfterSecondsPollsForOneSet(t *testing.T) {
 	w := newWorld(t)
-	w.launch([]string{"a"}, "spec: {generators: [{git: {repoURL: $REPO, revision: HEAD, requeueAfterSeconds: 1, directories: [{path: apps/*}]}}]}")
+	w.launch(
+		[]string{"a"},
+		"spec: {generators: [{git: {repoURL: $REPO, revision: HEAD, requeueAfterSeconds: 1, directories: [{path: apps/*}]}}]}",
+	)
 	w.commit(folders("b"))
 	w.awaitValue("b", "1")
 }
@@ -77,7 +89,8 @@ func TestWebhooksAreVerified(t *testing.T) {
 		mac.Write([]byte(payload))
 		return fmt.Sprintf("%x", mac.Sum(nil))
 	}
-	push, gitlabPush := harness.PushPayload(w.repo.URL), fmt.Sprintf(`{"project":{"git_http_url":%q}}`, w.repo.URL)
+	push := harness.PushPayload(w.repo.URL)
+	gitlabPush := fmt.Sprintf(`{"project":{"git_http_url":%q}}`, w.repo.URL)
 	for secret, send := range map[string]func(secret string) error{
 		"hub": func(s string) error {
 			return w.controller.Post(push, "X-GitHub-Event", "push", "X-Hub-Signature-256", "sha256="+sign(s, push))
@@ -119,10 +132,14 @@ func TestSSHKeyIsRotatedAndHistoryRewritten(t *testing.T) {
 }
 
 func TestChartRangeFollowsItsRepository(t *testing.T) {
-	w, charts := newWorld(t), registry.Start(t)
+	w := newWorld(t)
+	charts := registry.Start(t)
 	charts.Publish("web", "1.0.0", registry.Chart(t, "web", "1.0.0"))
 	w.commit(files{"values.yaml": "note: ' first'"})
-	w.plane.apply(application("a", "spec: {source: null, sources: [{repoURL: '"+charts.URL+"', chart: web, targetRevision: 1.x, helm: {valueFiles: [$env/values.yaml]}}, {repoURL: $REPO, ref: env}]}"))
+	w.plane.apply(application(
+		"a",
+		"spec: {source: null, sources: [{repoURL: '"+charts.URL+"', chart: web, targetRevision: 1.x, helm: {valueFiles: [$env/values.yaml]}}, {repoURL: $REPO, ref: env}]}",
+	))
 	w.awaitValue("web", "1.0.0 first")
 	revision := w.push(files{"values.yaml": "note: ' second'"})
 	w.awaitValue("web", "1.0.0 second")

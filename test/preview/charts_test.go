@@ -17,13 +17,25 @@ import (
 func charts(t *testing.T) (server *registry.Server, logins string) {
 	t.Parallel()
 	server = registry.Start(t)
-	for version, tag := range map[string]string{"1.0.0": "1.0.0", "1.2.0+build": "1.2.0_build", "2.0.0": "2.0.0", "3.0.0-rc.1": "3.0.0-rc.1"} {
+	for version, tag := range map[string]string{
+		"1.0.0": "1.0.0", "1.2.0+build": "1.2.0_build", "2.0.0": "2.0.0", "3.0.0-rc.1": "3.0.0-rc.1",
+	} {
 		server.Publish("web", version, registry.Chart(t, "web", version))
 		server.Push("charts/web", tag, registry.ChartLayer, registry.Chart(t, "web", version))
 	}
 	server.RequireLogin("robot", "password")
 	login := func(url string) string {
-		return secret("repository", values{"url": url, "name": url[:1], "type": "helm", "username": "robot", "password": "password", "insecureOCIForceHttp": "true"})
+		return secret(
+			"repository",
+			values{
+				"url":                  url,
+				"name":                 url[:1],
+				"type":                 "helm",
+				"username":             "robot",
+				"password":             "password",
+				"insecureOCIForceHttp": "true",
+			},
+		)
 	}
 	return server, login(server.URL) + "---\n" + login(server.Host+"/charts") + "---\n" + login("oci://"+server.Host+"/charts/web")
 }
@@ -31,13 +43,17 @@ func charts(t *testing.T) (server *registry.Server, logins string) {
 func TestChartVersions(t *testing.T) {
 	server, logins := charts(t)
 	for _, url := range []string{server.URL, server.Host + "/charts"} {
-		for revision, want := range map[string]string{"1.0.0": "1.0.0", "1.*": "1.2.0+build", "1.2.0+build": "1.2.0+build", "*": "2.0.0", ">=2.0.0-0": "3.0.0-rc.1"} {
+		for revision, want := range map[string]string{
+			"1.0.0": "1.0.0", "1.*": "1.2.0+build", "1.2.0+build": "1.2.0+build", "*": "2.0.0", ">=2.0.0-0": "3.0.0-rc.1",
+		} {
 			render(t, app("repoURL: %q, chart: web, targetRevision: %q", url, revision), logins).gives(values{"web": want})
 		}
 		render(t, app("repoURL: %q, chart: web, targetRevision: 9.0.0", url), logins).fails(`"9.0.0"`, "web")
 	}
 	render(t, app("repoURL: %q, chart: web, targetRevision: 1.0.0", server.URL)).fails("authentication failed")
-	render(t, app("repoURL: 'oci://%s/charts/web', path: ., targetRevision: '~1.0'", server.Host), logins).gives(values{"web": "1.0.0"})
+	render(
+		t, app("repoURL: 'oci://%s/charts/web', path: ., targetRevision: '~1.0'", server.Host), logins,
+	).gives(values{"web": "1.0.0"})
 }
 
 func TestOCIArtifact(t *testing.T) {
@@ -45,7 +61,14 @@ func TestOCIArtifact(t *testing.T) {
 	server := registry.Start(t)
 	url := "oci://" + server.Host + "/config"
 	plain := secret("repository", values{"url": url, "type": "oci", "insecureOCIForceHttp": "true"})
-	content := registry.Archive(t, files{"prod/kustomization.yaml": "resources: [../base]\nnamePrefix: prod-", "base/kustomization.yaml": "resources: [c.yaml]", "base/c.yaml": configMap("c", "1")})
+	content := registry.Archive(
+		t,
+		files{
+			"prod/kustomization.yaml": "resources: [../base]\nnamePrefix: prod-",
+			"base/kustomization.yaml": "resources: [c.yaml]",
+			"base/c.yaml":             configMap("c", "1"),
+		},
+	)
 	digest := server.Push("config", "v1.0.0", ocispec.MediaTypeImageLayerGzip, content)
 	server.Push("config", "odd", "application/x-unknown", content)
 	for _, revision := range []string{"v1.0.0", "1.x", digest} {
@@ -58,7 +81,10 @@ func TestChartDependencies(t *testing.T) {
 	server, logins := charts(t)
 	chart := func(repository string) files {
 		return files{
-			"Chart.yaml":  chartYAML + fmt.Sprintf("dependencies:\n- {name: web, version: '1.x', repository: %[1]q}\n- {name: web, alias: spare, version: '1.x', repository: %[1]q, condition: spare.enabled}", repository),
+			"Chart.yaml": chartYAML + fmt.Sprintf(
+				"dependencies:\n- {name: web, version: '1.x', repository: %[1]q}\n- {name: web, alias: spare, version: '1.x', repository: %[1]q, condition: spare.enabled}",
+				repository,
+			),
 			"values.yaml": "web: {note: '!'}\nspare: {enabled: false}",
 		}
 	}
@@ -86,7 +112,9 @@ func TestPassCredentials(t *testing.T) {
 		_, _ = w.Write(archive)
 	}), archive)
 	for _, pass := range []bool{false, true} {
-		render(t, app("repoURL: %q, chart: far, targetRevision: 1.0.0, helm: {passCredentials: %t}", server.URL, pass), logins).gives(values{"far": "1.0.0"})
+		render(
+			t, app("repoURL: %q, chart: far, targetRevision: 1.0.0, helm: {passCredentials: %t}", server.URL, pass), logins,
+		).gives(values{"far": "1.0.0"})
 		assert.Equal(t, pass, passed.Load())
 	}
 }
@@ -97,7 +125,9 @@ func TestValuesFromElsewhere(t *testing.T) {
 	chart := fmt.Sprintf("repoURL: %q, chart: web, targetRevision: 1.0.0", server.URL)
 	render(t, app("%s, helm: {valueFiles: [%q]}", chart, url), logins).gives(values{"web": "1.0.0 from a URL"})
 	render(t, app("%s, helm: {valueFiles: [%q], ignoreMissingValueFiles: true}", chart, url+".gone"), logins).fails("not found")
-	render(t, app("%s, helm: {valueFiles: [%q]}", chart, url), logins, setting("argocd-cm", values{"helm.valuesFileSchemes": "https"})).fails("valuesFileSchemes")
+	render(
+		t, app("%s, helm: {valueFiles: [%q]}", chart, url), logins, setting("argocd-cm", values{"helm.valuesFileSchemes": "https"}),
+	).fails("valuesFileSchemes")
 	renderLocal(t, files{"envs/prod.yaml": "note: ' from git'"},
 		appWith(fmt.Sprintf("sources: [{%s, helm: {valueFiles: [$env/envs/*.yaml]}}, {repoURL: %q, ref: env}]", chart, localURL)), logins).gives(values{"web": "1.0.0 from git"})
 }
@@ -123,7 +153,9 @@ func TestKustomizeLoadRestrictor(t *testing.T) {
 	repo := files{"app/kustomization.yaml": "resources: [../c.yaml]", "c.yaml": configMap("c", "hello")}
 	input := app("repoURL: %q, path: app", localURL)
 	renderLocal(t, repo, input).fails("c.yaml")
-	renderLocal(t, repo, input, setting("argocd-cm", values{"kustomize.buildOptions": "--load-restrictor LoadRestrictionsNone"})).gives(hello)
+	renderLocal(
+		t, repo, input, setting("argocd-cm", values{"kustomize.buildOptions": "--load-restrictor LoadRestrictionsNone"}),
+	).gives(hello)
 }
 
 func TestBuildVariablesAndOverrideFiles(t *testing.T) {
@@ -139,14 +171,19 @@ func TestBuildVariablesAndOverrideFiles(t *testing.T) {
 func TestAppsThatShareAChartShareNoValues(t *testing.T) {
 	t.Parallel()
 	repo := files{
-		"Chart.yaml": chartYAML + "dependencies: [{name: web, version: 1.0.0, condition: web.enabled}]", "values.yaml": "seen: {}\nweb: {enabled: true}",
+		"Chart.yaml":           chartYAML + "dependencies: [{name: web, version: 1.0.0, condition: web.enabled}]",
+		"values.yaml":          "seen: {}\nweb: {enabled: true}",
 		"charts/web-1.0.0.tgz": string(registry.Chart(t, "web", "1.0.0")),
-		"templates/c.yaml":     "{{ $_ := set .Values.seen .Release.Name 1 }}\n" + configMap("{{ .Release.Name }}", "{{ len .Values.seen }} {{ len .Subcharts }}"),
+		"templates/c.yaml": "{{ $_ := set .Values.seen .Release.Name 1 }}\n" + configMap(
+			"{{ .Release.Name }}", "{{ len .Values.seen }} {{ len .Subcharts }}",
+		),
 	}
 	var apps []string
 	want := values{"web": "1.0.0"}
 	for i := range 12 {
-		apps = append(apps, app("repoURL: %q, path: ., helm: {releaseName: r%d, valuesObject: {web: {enabled: %t}}}", localURL, i, i%2 == 1))
+		apps = append(
+			apps, app("repoURL: %q, path: ., helm: {releaseName: r%d, valuesObject: {web: {enabled: %t}}}", localURL, i, i%2 == 1),
+		)
 		want[fmt.Sprint("r", i)] = fmt.Sprint("1 ", i%2)
 	}
 	renderLocal(t, repo, apps...).gives(want)

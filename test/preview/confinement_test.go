@@ -28,14 +28,20 @@ func TestRenderReadsNothingOutsideItsSource(t *testing.T) {
 		"kustomize file URL":   {repo: files{"a/kustomization.yaml": "resources: ['file://" + filepath.Dir(outside) + "//x']"}},
 		"value file":           {repo: files{"a/Chart.yaml": chartYAML}, options: "helm: {valueFiles: [../../outside.yaml]}"},
 		"value file URL":       {repo: files{"a/Chart.yaml": chartYAML}, options: "helm: {valueFiles: ['file://" + outside + "']}"},
-		"file parameter":       {repo: files{"a/Chart.yaml": chartYAML}, options: "helm: {fileParameters: [{name: a, path: ../../outside.yaml}]}"},
-		"linked template":      {repo: files{"a/Chart.yaml": chartYAML, "a/templates/c.yaml": "-> ../../../outside.yaml"}},
-		"chart dependency":     {repo: files{"a/Chart.yaml": chartYAML + "dependencies: [{name: x, repository: 'file://../..'}]"}},
-		"schema reference":     {repo: files{"a/Chart.yaml": chartYAML, "a/values.schema.json": `{"$ref": "file://` + outside + `"}`}},
-		"environment":          {repo: files{"a/Chart.yaml": chartYAML, "a/templates/c.yaml": `{{ env "HOME" }}`}},
-		"jsonnet import":       {repo: files{"a/c.jsonnet": "std.parseYaml(importstr '../../outside.yaml')"}},
-		"jsonnet absolute":     {repo: files{"a/c.jsonnet": "std.parseYaml(importstr '" + outside + "')"}},
-		"jsonnet library":      {repo: files{"a/c.jsonnet": "std.parseYaml(importstr 'outside.yaml')"}, options: "directory: {jsonnet: {libs: [..]}}"},
+		"file parameter": {
+			repo: files{"a/Chart.yaml": chartYAML}, options: "helm: {fileParameters: [{name: a, path: ../../outside.yaml}]}",
+		},
+		"linked template":  {repo: files{"a/Chart.yaml": chartYAML, "a/templates/c.yaml": "-> ../../../outside.yaml"}},
+		"chart dependency": {repo: files{"a/Chart.yaml": chartYAML + "dependencies: [{name: x, repository: 'file://../..'}]"}},
+		"schema reference": {repo: files{
+			"a/Chart.yaml": chartYAML, "a/values.schema.json": `{"$ref": "file://` + outside + `"}`,
+		}},
+		"environment":      {repo: files{"a/Chart.yaml": chartYAML, "a/templates/c.yaml": `{{ env "HOME" }}`}},
+		"jsonnet import":   {repo: files{"a/c.jsonnet": "std.parseYaml(importstr '../../outside.yaml')"}},
+		"jsonnet absolute": {repo: files{"a/c.jsonnet": "std.parseYaml(importstr '" + outside + "')"}},
+		"jsonnet library": {
+			repo: files{"a/c.jsonnet": "std.parseYaml(importstr 'outside.yaml')"}, options: "directory: {jsonnet: {libs: [..]}}",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			all := withInput(attempt.repo, app("repoURL: %q, path: a, %s", localURL, attempt.options)+"---\n"+
@@ -50,14 +56,21 @@ func TestRenderReadsNothingOutsideItsSource(t *testing.T) {
 
 func TestLinksInsideTheRepositoryWork(t *testing.T) {
 	t.Parallel()
-	renderLocal(t, files{"a/c.yaml": "-> ../shared/c.yaml", "a/dangling.yaml": "-> nowhere", "shared/c.yaml": configMap("c", "hello"), "other/bad": "-> /"},
+	renderLocal(t, files{
+		"a/c.yaml":        "-> ../shared/c.yaml",
+		"a/dangling.yaml": "-> nowhere",
+		"shared/c.yaml":   configMap("c", "hello"),
+		"other/bad":       "-> /",
+	},
 		app("repoURL: %q, path: a", localURL)).gives(hello)
 }
 
 func TestArchiveEntriesStayInside(t *testing.T) {
 	t.Parallel()
 	server := registry.Start(t)
-	for name, entry := range map[string]files{"dots": {"../c.yaml": "x"}, "absolute": {"/c.yaml": "x"}, "link": {"chart/c.yaml": "-> ../../c.yaml"}} {
+	for name, entry := range map[string]files{
+		"dots": {"../c.yaml": "x"}, "absolute": {"/c.yaml": "x"}, "link": {"chart/c.yaml": "-> ../../c.yaml"},
+	} {
 		entry["chart/Chart.yaml"] = chartYAML
 		server.Publish(name, "1.0.0", registry.Archive(t, entry))
 		render(t, app("repoURL: %q, chart: %s, targetRevision: 1.0.0", server.URL, name)).fails("c.yaml", "outside")

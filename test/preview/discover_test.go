@@ -13,16 +13,24 @@ import (
 func TestDiscover(t *testing.T) {
 	_, repo := helloRepo(t)
 	repo.Commit(files{
-		"c.yaml": "# Moved", "apps/web/base/kustomization.yaml": "resources: [c.yaml]", "apps/web/base/c.yaml": configMap("web", "1"),
-		"apps/web/overlays/prod/kustomization.yaml": "resources: [../../base]", "apps/old/c.yaml": configMap("old", "1"), "apps/plain/c.yaml": configMap("plain", "1"),
-		"apps/plain/package.json": "{}", "apps/plain/.ci.yaml": configMap("hidden", "1"), "apps/plain/a,b.yaml": "apiVersion: skaffold/v4\nkind: Config\nmetadata: {name: tool}",
+		"c.yaml":                                    "# Moved",
+		"apps/web/base/kustomization.yaml":          "resources: [c.yaml]",
+		"apps/web/base/c.yaml":                      configMap("web", "1"),
+		"apps/web/overlays/prod/kustomization.yaml": "resources: [../../base]",
+		"apps/old/c.yaml":                           configMap("old", "1"),
+		"apps/plain/c.yaml":                         configMap("plain", "1"),
+		"apps/plain/package.json":                   "{}",
+		"apps/plain/.ci.yaml":                       configMap("hidden", "1"),
+		"apps/plain/a,b.yaml":                       "apiVersion: skaffold/v4\nkind: Config\nmetadata: {name: tool}",
 	})
 	for _, where := range []string{repo.Dir, repo.URL} {
 		table := harness.Run(t, binary, repo.Dir, "discover", where, "--exclude", "apps/old")
 		assert.Empty(t, table.Stderr)
 		for _, row := range []string{
 			`web-prod +apps/web/overlays/prod +Kustomize +web-prod +it has a kustomization`, `plain +apps/plain +Directory`,
-			`apps/old +it is excluded by apps/old`, `apps/web/base +folders named base`, `\. +none of its files is a Kubernetes manifest`,
+			`apps/old +it is excluded by apps/old`,
+			`apps/web/base +folders named base`,
+			`\. +none of its files is a Kubernetes manifest`,
 		} {
 			assert.Regexp(t, "(?m)^"+row, table.Stdout)
 		}

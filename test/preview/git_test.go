@@ -43,9 +43,11 @@ func TestGitRevisions(t *testing.T) {
 	_, repo := helloRepo(t)
 	commits := values{}
 	for _, ref := range []string{
-		"refs/tags/v1.0.0", "refs/tags/1.2.0", "refs/tags/v1.3.0-rc.1", "refs/tags/v2.0.0", "refs/tags/shop/v1.1.0", "refs/heads/release", "refs/pull/1/head", "unnamed", "tip",
+		"refs/tags/v1.0.0", "refs/tags/1.2.0", "refs/tags/v1.3.0-rc.1", "refs/tags/v2.0.0", "refs/tags/shop/v1.1.0",
+		"refs/heads/release", "refs/pull/1/head", "unnamed", "tip",
 	} {
-		if commits[ref] = repo.Commit(files{"c.yaml": configMap("c", ref)}); strings.HasPrefix(ref, "refs/") {
+		commits[ref] = repo.Commit(files{"c.yaml": configMap("c", ref)})
+		if strings.HasPrefix(ref, "refs/") {
 			repo.Git("update-ref", ref, "HEAD")
 		}
 	}
@@ -54,8 +56,11 @@ func TestGitRevisions(t *testing.T) {
 		"targetRevision: ''": "tip", "targetRevision: HEAD": "tip", "targetRevision: release": "refs/heads/release",
 		"targetRevision: refs/heads/release": "refs/heads/release", "targetRevision: refs/pull/1/head": "refs/pull/1/head",
 		"targetRevision: stable": "refs/tags/v1.0.0", "targetRevision: v1.0.0": "refs/tags/v1.0.0",
-		"targetRevision: '1.*'": "refs/tags/1.2.0", "targetRevision: '>=1.0.0-0 <2.0.0-0'": "refs/tags/v1.3.0-rc.1", "targetRevision: '*'": "refs/tags/v2.0.0",
-		"targetRevision: '1.*', tagPrefix: shop/": "refs/tags/shop/v1.1.0", "targetRevision: v1.1.0, tagPrefix: shop/": "refs/tags/shop/v1.1.0",
+		"targetRevision: '1.*'":                             "refs/tags/1.2.0",
+		"targetRevision: '>=1.0.0-0 <2.0.0-0'":              "refs/tags/v1.3.0-rc.1",
+		"targetRevision: '*'":                               "refs/tags/v2.0.0",
+		"targetRevision: '1.*', tagPrefix: shop/":           "refs/tags/shop/v1.1.0",
+		"targetRevision: v1.1.0, tagPrefix: shop/":          "refs/tags/shop/v1.1.0",
 		"targetRevision: release, tagPrefix: shop/":         "refs/heads/release",
 		"targetRevision: '" + commits["unnamed"] + "'":      "unnamed",
 		"targetRevision: '" + commits["unnamed"][:10] + "'": "unnamed",
@@ -86,14 +91,19 @@ func TestSubmodules(t *testing.T) {
 	parent.Git("update-index", "--add", "--cacheinfo", "160000,"+pinned+",near", "--cacheinfo", "160000,"+other+",far")
 	parent.Git("commit", "--message=Add submodules")
 	server.RequireLogin("robot", "password")
-	render(t, app("repoURL: %q, path: ., directory: {recurse: true}", parent.URL), secret("repository", values{"url": parent.URL, "username": "robot", "password": "password"})).
+	render(
+		t,
+		app("repoURL: %q, path: ., directory: {recurse: true}", parent.URL),
+		secret("repository", values{"url": parent.URL, "username": "robot", "password": "password"}),
+	).
 		gives(values{"c": "hello", "d": "public"})
 	assert.False(t, leaked.Load())
 }
 
 func TestSSH(t *testing.T) {
 	server, _ := helloRepo(t)
-	ssh, impostor := server.ServeSSH(), server.ServeSSH()
+	ssh := server.ServeSSH()
+	impostor := server.ServeSSH()
 	url := ssh.URL + "/repo.git"
 	key := func(private, insecure string) string {
 		return secret("repository", values{"url": url, "sshPrivateKey": private, "insecure": insecure})
@@ -111,7 +121,10 @@ func TestPrivateAuthorityAndClientCertificate(t *testing.T) {
 	server, _ := helloRepo(t)
 	listener := server.ServeTLS(&tls.Config{ClientAuth: tls.RequireAnyClientCert})
 	url := listener.URL + "/repo.git"
-	trust := setting("argocd-tls-certs-cm", values{"127.0.0.1": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: listener.Certificate().Raw}))})
+	trust := setting(
+		"argocd-tls-certs-cm",
+		values{"127.0.0.1": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: listener.Certificate().Raw}))},
+	)
 	certificate, key, err := cert.GenerateSelfSignedCertKey("robot", nil, nil)
 	require.NoError(t, err)
 	identity := values{"url": url, "tlsClientCertData": string(certificate), "tlsClientCertKey": string(key)}
@@ -147,7 +160,9 @@ func TestGitHubApp(t *testing.T) {
 		case "GET /repos/org/app/installation":
 			_, _ = fmt.Fprint(w, `{"id": 7}`)
 		case "POST /app/installations/7/access_tokens":
-			_, _ = fmt.Fprintf(w, `{"token": "installation-token", "expires_at": %q}`, time.Now().Add(time.Hour).Format(time.RFC3339))
+			_, _ = fmt.Fprintf(
+				w, `{"token": "installation-token", "expires_at": %q}`, time.Now().Add(time.Hour).Format(time.RFC3339),
+			)
 		default:
 			http.NotFound(w, r)
 		}
@@ -156,7 +171,9 @@ func TestGitHubApp(t *testing.T) {
 	require.NoError(t, err)
 	login := values{
 		"url": server.URL, "githubAppID": "1", "githubAppEnterpriseBaseUrl": api,
-		"githubAppPrivateKey": string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
+		"githubAppPrivateKey": string(pem.EncodeToMemory(&pem.Block{
+			Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key),
+		})),
 	}
 	render(t, root(repo.URL), secret("repo-creds", login)).gives(hello)
 	login["githubAppInstallationID"] = "8"

@@ -50,7 +50,11 @@ func appWith(spec string) string {
 
 func secret(kind string, data values) string {
 	encoded, _ := json.Marshal(data)
-	return fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: access, labels: {argocd.argoproj.io/secret-type: %s}}\nstringData: %s\n", kind, encoded)
+	return fmt.Sprintf(
+		"apiVersion: v1\nkind: Secret\nmetadata: {name: access, labels: {argocd.argoproj.io/secret-type: %s}}\nstringData: %s\n",
+		kind,
+		encoded,
+	)
 }
 
 func setting(name string, data values) string {
@@ -93,7 +97,12 @@ func run(t *testing.T, all files, command string, flags ...string) result {
 			require.NoError(t, os.Symlink(strings.ReplaceAll(target, "$DIR", dir), path))
 		}
 	}
-	return result{t, harness.Run(t, binary, dir, append([]string{command, "input.yaml", "-o", "json", "--repo", localURL + "=repo"}, flags...)...)}
+	return result{
+		t,
+		harness.Run(
+			t, binary, dir, append([]string{command, "input.yaml", "-o", "json", "--repo", localURL + "=repo"}, flags...)...,
+		),
+	}
 }
 
 // values gives data.value of each object, by name.

@@ -47,10 +47,16 @@ spec:
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	t.Parallel()
 	clean := withInput(files{
-		"my café/config.yaml": "name: plain\n", "my café/first é.yaml": configMap("plain", "crème"), "my café/.argocd-source.yaml": "directory: {recurse: true}\n",
-		"overlay/config.yaml": "name: overlay\n", "overlay/kustomization.yaml": "resources:\n- c é.yaml\npatches:\n- path: patch.yaml\n",
-		"overlay/c é.yaml": configMap("overlay", "old"), "overlay/patch.yaml": configMap("overlay", "crème"),
-		"chart/config.yaml": "name: chart\n", "chart/Chart.yaml": chartYAML, "chart/values.yaml": "word: crème\n", "chart/templates/c.yaml": configMap("chart", "{{.Values.word}}"),
+		"my café/config.yaml":         "name: plain\n",
+		"my café/first é.yaml":        configMap("plain", "crème"),
+		"my café/.argocd-source.yaml": "directory: {recurse: true}\n",
+		"overlay/config.yaml":         "name: overlay\n",
+		"overlay/kustomization.yaml":  "resources:\n- c é.yaml\npatches:\n- path: patch.yaml\n",
+		"overlay/c é.yaml":            configMap("overlay", "old"), "overlay/patch.yaml": configMap("overlay", "crème"),
+		"chart/config.yaml":      "name: chart\n",
+		"chart/Chart.yaml":       chartYAML,
+		"chart/values.yaml":      "word: crème\n",
+		"chart/templates/c.yaml": configMap("chart", "{{.Values.word}}"),
 	}, folderSet(`git: {repoURL: "`+localURL+`", files: [{path: "*/config.yaml"}]}`))
 	want := run(t, clean, "manifests")
 	want.gives(values{"plain": "crème", "overlay": "crème", "chart": "crème"})
@@ -80,7 +86,14 @@ func TestParseErrorsNameTheFileAndLine(t *testing.T) {
 	}
 	run(t, files{"input.yaml": broken}, "generate").fails("input.yaml", "line 4")
 
-	partly := run(t, withInput(files{"a/config.yaml": broken, "b/config.yaml": "name: good"}, folderSet(`git: {repoURL: "`+localURL+`", files: [{path: "*/config.yaml"}]}`)), "generate")
+	partly := run(
+		t,
+		withInput(
+			files{"a/config.yaml": broken, "b/config.yaml": "name: good"},
+			folderSet(`git: {repoURL: "`+localURL+`", files: [{path: "*/config.yaml"}]}`),
+		),
+		"generate",
+	)
 	partly.fails("a/config.yaml", "line 4")
 	require.Contains(t, partly.values(), "good", "the rest is still printed")
 }

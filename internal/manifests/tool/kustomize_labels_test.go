@@ -40,7 +40,9 @@ func TestLabelsComeOutAsKustomizeAloneGivesThem(t *testing.T) {
 			files[folder.name+"/fields.yaml"] = &fstest.MapFile{Data: []byte("labels: [{path: spec/extra, create: true}]")}
 		}
 		output := Run(Job{
-			Sources: []v1alpha1.ApplicationSource{{Path: "app"}}, Refs: []source.Ref{{}}, Tools: settings.Tools{KustomizeEnabled: true},
+			Sources: []v1alpha1.ApplicationSource{{Path: "app"}},
+			Refs:    []source.Ref{{}},
+			Tools:   settings.Tools{KustomizeEnabled: true},
 		}, hostOf(files))
 		require.Empty(t, output.Error)
 		want := plainBuild(t, files)
@@ -52,9 +54,16 @@ func TestLabelsComeOutAsKustomizeAloneGivesThem(t *testing.T) {
 }
 
 func labelledObjects() (stream []byte) {
-	for _, kind := range []string{"v1 Service", "apps/v1 Deployment", "apps/v1 StatefulSet", "batch/v1 CronJob", "example.com/v1 Widget"} {
+	for _, kind := range []string{
+		"v1 Service", "apps/v1 Deployment", "apps/v1 StatefulSet", "batch/v1 CronJob", "example.com/v1 Widget",
+	} {
 		version, kind, _ := strings.Cut(kind, " ")
-		stream = fmt.Appendf(stream, "---\n{apiVersion: %s, kind: %s, metadata: {name: web}, spec: {volumeClaimTemplates: [{metadata: {name: data}}]}}\n", version, kind)
+		stream = fmt.Appendf(
+			stream,
+			"---\n{apiVersion: %s, kind: %s, metadata: {name: web}, spec: {volumeClaimTemplates: [{metadata: {name: data}}]}}\n",
+			version,
+			kind,
+		)
 	}
 	return stream
 }
@@ -65,7 +74,9 @@ func drawLabels(t *rapid.T, k *types.Kustomization) {
 		return rapid.SampledFrom([]bool{false, false, false, false, false, true}).Draw(t, name)
 	}
 	for range rapid.IntRange(0, 2).Draw(t, "entries") {
-		entry := types.Label{Pairs: pairs.Draw(t, "pairs"), IncludeSelectors: !seldom("no selectors"), IncludeTemplates: seldom("templates")}
+		entry := types.Label{
+			Pairs: pairs.Draw(t, "pairs"), IncludeSelectors: !seldom("no selectors"), IncludeTemplates: seldom("templates"),
+		}
 		if seldom("fields") {
 			entry.FieldSpecs = []types.FieldSpec{{Path: "spec/own", CreateIfNotPresent: true}}
 		}

@@ -57,8 +57,11 @@ func FuzzImage(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		image, separators := parseImage(text), strings.NewReplacer("=", "", ":", "", "@", "")
-		require.Equal(t, separators.Replace(text), separators.Replace(image.Name+image.NewName+image.NewTag+image.Digest), "nothing is lost")
+		image := parseImage(text)
+		separators := strings.NewReplacer("=", "", ":", "", "@", "")
+		require.Equal(
+			t, separators.Replace(text), separators.Replace(image.Name+image.NewName+image.NewTag+image.Digest), "nothing is lost",
+		)
 	})
 }
 
@@ -67,7 +70,8 @@ func FuzzParameterValue(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value string) {
 		// Helm gives a meaning to backslashes and braces.
 		values := map[string]any{}
-		if value = strings.ToValidUTF8(value, ""); !strings.ContainsAny(value, `\{`) {
+		value = strings.ToValidUTF8(value, "")
+		if !strings.ContainsAny(value, `\{`) {
 			require.NoError(t, strvals.ParseIntoString("key="+escapeCommas(value), values))
 			require.Equal(t, map[string]any{"key": value}, values)
 		}
