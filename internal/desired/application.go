@@ -22,6 +22,7 @@ func Admit(app *v1alpha1.Application, s *settings.Settings, projects tenancy.Pro
 	if err := Validate(app); err != nil {
 		return nil, settings.Cluster{}, err
 	}
+
 	cluster, err := s.Cluster(app.Spec.Destination)
 	if err != nil {
 		return nil, cluster, err
@@ -53,7 +54,13 @@ func AdmitDeletion(app *v1alpha1.Application, s *settings.Settings, projects ten
 	if err != nil {
 		return nil, err
 	}
-	return project, cmp.Or(s.Config.Err, v1alpha1.Malformed(app), project.CheckTenant(app))
+	if s.Config.Err != nil {
+		return project, s.Config.Err
+	}
+	if err := v1alpha1.Malformed(app); err != nil {
+		return project, err
+	}
+	return project, project.CheckTenant(app)
 }
 
 // Validate checks what can be told from the Application alone.
@@ -64,6 +71,7 @@ func Validate(app *v1alpha1.Application) error {
 	if app.Spec.SourceHydrator != nil {
 		return errors.New("spec.sourceHydrator is not supported: point spec.source at the hydrated branch, or at the dry source")
 	}
+
 	sources := app.Spec.AllSources()
 	if len(sources) == 0 {
 		return errors.New("the Application has no source: set spec.source or spec.sources")
@@ -73,10 +81,13 @@ func Validate(app *v1alpha1.Application) error {
 		if app.Spec.HasMultipleSources() {
 			field = fmt.Sprintf("spec.sources[%d]", i)
 		}
+		// A source that only lends its files to the others needs nothing to render.
+		isOnlyRef := source.Ref != "" && app.Spec.HasMultipleSources()
+
 		switch {
 		case source.RepoURL == "":
 			return fmt.Errorf("%s.repoURL is required", field)
-		case source.Path == "" && source.Chart == "" && (source.Ref == "" || !app.Spec.HasMultipleSources()):
+		case source.Path == "" && source.Chart == "" && !isOnlyRef:
 			return fmt.Errorf("%s needs a path or a chart: the root of a repository is `path: .`", field)
 		case source.Chart != "" && source.TargetRevision == "":
 			return fmt.Errorf("%s.targetRevision is required with a chart: give a version or a range", field)
@@ -90,6 +101,7 @@ func Validate(app *v1alpha1.Application) error {
 func Request(app *v1alpha1.Application, s *settings.Settings, project *tenancy.Project, cluster manifests.Cluster) manifests.Request {
 	spec := app.Spec.DeepCopy()
 	spec.Normalize()
+
 	request := manifests.Request{
 		Name:             app.Name,
 		Instance:         app.InstanceName(s.Namespace),
@@ -102,7 +114,8 @@ func Request(app *v1alpha1.Application, s *settings.Settings, project *tenancy.P
 		PermitRepository: func(string) error { return nil },
 	}
 	if project != nil {
-		request.PermitRepository, request.Verify = project.CheckRepository, project.CheckSignature
+		request.PermitRepository = project.CheckRepository
+		request.Verify = project.CheckSignature
 	}
 	return request
 }

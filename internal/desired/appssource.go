@@ -14,65 +14,92 @@ import (
 )
 
 // Discover makes a source's children. existing, which may be nil, gives the child that has a name now.
-func Discover(ctx context.Context, given *flotilla.AppsSource, world World, existing func(name string) *v1alpha1.Application) (*Children, *discovery.Result) {
+func Discover(
+	ctx context.Context, given *flotilla.AppsSource, world World, existing func(name string) *v1alpha1.Application,
+) (*Children, *discovery.Result) {
 	apps := *given
 	apps.Namespace = cmp.Or(apps.Namespace, world.Settings.Namespace)
-	b := newBrood(ctx, &apps, &world)
-	repositories, err := b.repositories(&apps.Spec)
-	if err = cmp.Or(v1alpha1.Malformed(&apps), err); err != nil {
+	b := newBuilder(ctx, &apps, &world)
+
+	repositories, err := b.repositories(&apps)
+	if err != nil {
 		b.fail(v1alpha1.ReasonGenerationError, err)
 		return b.done(), &discovery.Result{}
 	}
+
 	result := discovery.Discover(&apps, repositories, existing)
 	for _, err := range result.Failures {
 		b.fail(v1alpha1.ReasonGenerationError, err)
 	}
-	var candidates []candidate
-	for _, app := range result.Apps {
-		candidates = append(candidates, candidate{app.Application, app.Origin})
-	}
+
 	if !b.Pending {
+		var candidates []candidate
+		for _, app := range result.Apps {
+			candidates = append(candidates, candidate{app: app.Application, origin: app.Origin})
+		}
 		b.admit(candidates, "rename one")
 	}
+
+	// The children outlive the result, and must not keep all of it.
 	lapses := result.Lapses
-	b.Caution = func(app *v1alpha1.Application) string { return caution(app, lapses) }
+	b.Caution = func(app *v1alpha1.Application) string { return discoveryCaution(app, lapses) }
 	return b.done(), result
 }
 
-func (b *brood) repositories(spec *flotilla.AppsSourceSpec) ([]discovery.Repository, error) {
-	project := cmp.Or(spec.Project, v1alpha1.DefaultProject)
-	// The source's own project reads for it. A tenant that names none may have any of its projects permit that.
-	if spec.Project == "" && b.isTenant() {
-		project = ""
+// repositories lists those that a source scans.
+func (b *builder) repositories(apps *flotilla.AppsSource) ([]discovery.Repository, error) {
+	if err := v1alpha1.Malformed(apps); err != nil {
+		return nil, err
 	}
-	repository := func(url, revision, name string) discovery.Repository {
-		return discovery.Repository{URL: url, Revision: revision, Name: name, Open: func(revision string) (discovery.Tree, error) {
-			snapshot, err := b.open(url, revision, project)
-			if err != nil {
-				return discovery.Tree{}, err
-			}
-			ref := source.Ref{URL: url, Revision: revision, Project: project}
-			return discovery.Tree{FS: snapshot, DefaultBranches: snapshot.DefaultBranches(), Matters: func(name string, unchanged func([]byte) bool) {
-				b.recorder.Tolerate(ref, name, unchanged)
-			}}, nil
-		}}
-	}
+	spec := &apps.Spec
 	if (spec.RepoURL == "") == (spec.SCMProvider == nil) {
 		return nil, errors.New("give either spec.repoURL or spec.scmProvider")
 	}
-	if spec.SCMProvider == nil {
-		return []discovery.Repository{repository(spec.RepoURL, "", "")}, nil
+
+	// The source's own project reads for it. A tenant that names none may have any of its projects permit that.
+	project := spec.Project
+	if project == "" && !b.isTenant() {
+		project = v1alpha1.DefaultProject
 	}
+
+	if spec.SCMProvider == nil {
+		return []discovery.Repository{{URL: spec.RepoURL, Open: b.treeOpener(spec.RepoURL, project)}}, nil
+	}
+
 	branches, err := b.Branches(spec.SCMProvider)
+	if err != nil {
+		return nil, err
+	}
 	var repositories []discovery.Repository
 	for _, branch := range branches {
-		repositories = append(repositories, repository(branch.URL, branch.Name, branch.Repository))
+		repositories = append(repositories, discovery.Repository{
+			URL:      branch.URL,
+			Revision: branch.Name,
+			Name:     branch.Repository,
+			Open:     b.treeOpener(branch.URL, project),
+		})
 	}
-	return repositories, err
+	return repositories, nil
 }
 
-// caution says why deleting a discovered child needs approval, if it does.
-func caution(app *v1alpha1.Application, lapses discovery.Lapses) string {
+func (b *builder) treeOpener(url, project string) func(revision string) (discovery.Tree, error) {
+	return func(revision string) (discovery.Tree, error) {
+		snapshot, err := b.openRepository(url, revision, project)
+		if err != nil {
+			return discovery.Tree{}, err
+		}
+
+		ref := source.Ref{URL: url, Revision: revision, Project: project}
+		return discovery.Tree{
+			FS:              snapshot,
+			DefaultBranches: snapshot.DefaultBranches(),
+			Matters:         func(name string, unchanged func([]byte) bool) { b.recorder.Tolerate(ref, name, unchanged) },
+		}, nil
+	}
+}
+
+// discoveryCaution says why deleting a discovered child needs approval, if it does.
+func discoveryCaution(app *v1alpha1.Application, lapses discovery.Lapses) string {
 	holdsData := func(r v1alpha1.ResourceStatus) bool {
 		return (r.Group == "" && r.Kind == "PersistentVolumeClaim") || (r.Group == "apps" && r.Kind == "StatefulSet")
 	}

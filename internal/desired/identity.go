@@ -45,18 +45,21 @@ func Repeats(rendered []manifests.Object, namespace string) ([]string, error) {
 	return repeats, err
 }
 
+// identify gives each object the namespace that it will have. namespace is the app's destination.
 func identify(rendered []manifests.Object, namespace string, scope Scope) ([]identified, error) {
 	objects := make([]identified, len(rendered))
 	defined := map[schema.GroupKind]bool{}
 	for i, object := range rendered {
-		var err error
-		if objects[i], err = readIdentity(object); err != nil {
+		found, err := readIdentity(object)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", origin(object), err)
 		}
-		if definition := objects[i].definition; definition != nil {
-			defined[definition.Kind] = definition.Namespaced
+		objects[i] = found
+		if found.definition != nil {
+			defined[found.definition.Kind] = found.definition.Namespaced
 		}
 	}
+
 	for i := range objects {
 		key := &objects[i].key
 		// The cluster's word comes first: a CRD must not pass a cluster-scoped kind off as namespaced.
@@ -64,7 +67,9 @@ func identify(rendered []manifests.Object, namespace string, scope Scope) ([]ide
 		if !known {
 			namespaced, known = defined[key.GroupKind()]
 		}
-		if key.Namespace = cmp.Or(key.Namespace, namespace); known && !namespaced {
+
+		key.Namespace = cmp.Or(key.Namespace, namespace)
+		if known && !namespaced {
 			key.Namespace = ""
 		}
 		if namespaced && key.Namespace == "" {
@@ -93,9 +98,13 @@ func readIdentity(object manifests.Object) (identified, error) {
 	if err != nil {
 		return identified{}, fmt.Errorf("%s %s: apiVersion: %w", header.Kind, header.Metadata.Name, err)
 	}
+
+	meta := header.Metadata
 	result := identified{
-		Object: object, version: version.Version, generateName: header.Metadata.GenerateName,
-		key: resource.Key{Group: version.Group, Kind: header.Kind, Namespace: header.Metadata.Namespace, Name: header.Metadata.Name},
+		Object:       object,
+		key:          resource.Key{Group: version.Group, Kind: header.Kind, Namespace: meta.Namespace, Name: meta.Name},
+		version:      version.Version,
+		generateName: meta.GenerateName,
 	}
 	if result.key.GroupKind() == resource.CRD {
 		result.definition = readDefinition(header.Spec)
@@ -116,7 +125,9 @@ func readDefinition(data []byte) *Definition {
 	if json.Unmarshal(data, &spec) != nil {
 		return nil
 	}
-	definition := &Definition{Kind: schema.GroupKind{Group: spec.Group, Kind: spec.Names.Kind}, Namespaced: spec.Scope != "Cluster"}
+
+	kind := schema.GroupKind{Group: spec.Group, Kind: spec.Names.Kind}
+	definition := &Definition{Kind: kind, Namespaced: spec.Scope != "Cluster"}
 	for _, version := range spec.Versions {
 		if version.Served {
 			definition.Versions = append(definition.Versions, version.Name)
@@ -125,7 +136,10 @@ func readDefinition(data []byte) *Definition {
 	return definition
 }
 
-func lastOfEach(objects []identified) (kept []identified, repeats []string, err error) {
+// lastOfEach keeps the last of the objects that share an identity, and describes the others.
+func lastOfEach(objects []identified) ([]identified, []string, error) {
+	var kept []identified
+	var repeats []string
 	last := map[resource.Key]identified{}
 	for _, object := range slices.Backward(objects) {
 		winner, repeated := last[object.key]
@@ -134,8 +148,10 @@ func lastOfEach(objects []identified) (kept []identified, repeats []string, err 
 			kept = append(kept, object)
 			continue
 		}
+
 		// A copied Application whose name was not changed would silently replace the original.
-		if object.key.GroupKind() == resource.Application && object.Source == winner.Source && !bytes.Equal(object.JSON, winner.JSON) {
+		isApplication := object.key.GroupKind() == resource.Application
+		if isApplication && object.Source == winner.Source && !bytes.Equal(object.JSON, winner.JSON) {
 			return nil, nil, fmt.Errorf("%s is declared differently in %s and in %s: rename one of them",
 				object.key, origin(object.Object), origin(winner.Object))
 		}

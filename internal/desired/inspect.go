@@ -30,7 +30,9 @@ func (o *Object) inspect(content map[string]any) {
 			}
 		}
 	}
-	switch kind := o.GroupKind(); {
+
+	kind := o.GroupKind()
+	switch {
 	case resource.IsAdmissionWebhook(kind):
 		for i, webhook := range items(content, "webhooks") {
 			o.notePlaceholder(field(webhook, "clientConfig"), fmt.Sprintf("/webhooks/%d/clientConfig", i))
@@ -73,6 +75,7 @@ func ingressURLs(spec any) []string {
 	for _, tls := range items(spec, "tls") {
 		secured = append(secured, items(tls, "hosts")...)
 	}
+
 	var urls []string
 	for _, rule := range items(spec, "rules") {
 		host, _ := field(rule, "host").(string)

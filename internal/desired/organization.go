@@ -1,7 +1,6 @@
 package desired
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,111 +12,169 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/scm"
 )
 
-// scan is one look at an organisation. It goes on past a failure, so that all its questions are asked together.
-type scan struct {
-	*matcher
-	brood       *brood
-	account     scm.Account
-	period      time.Duration
-	allBranches bool
+// organizationProvider is what an scmProvider generator says, whichever provider it names.
+type organizationProvider struct {
+	login        login
+	organization scm.Organization
+	allBranches  bool
 }
 
-// Branches implements generators.Services.
-func (b *brood) Branches(g *v1alpha1.SCMProviderGenerator) (found []generators.Branch, err error) {
-	s := &scan{matcher: newMatcher(), brood: b, period: Seconds(g.RequeueAfterSeconds, defaultScanPeriod)}
-	l, org, err := s.provider(g)
-	if protocol := g.CloneProtocol; err == nil && protocol != "" && protocol != "ssh" && protocol != "https" {
-		err = fmt.Errorf("cloneProtocol is %q: use ssh or https", protocol)
-	}
-	if err == nil {
-		s.account, err = b.account(l)
-	}
-	if err != nil {
-		return nil, err
-	}
-	repositories, err := ask[[]scm.Repository](b, scm.Repositories{Account: s.account, Organization: org}, s.period)
-	ofRepositories, ofBranches := groupFilters(g.Filters)
-	for _, repository := range repositories {
-		fits := func(f v1alpha1.SCMProviderFilter) bool { return s.fitsRepository(f, &repository) }
-		if !satisfies(ofRepositories, fits) || !satisfies(ofBranches, fits) {
-			continue
-		}
-		url := repository.SSHURL
-		if g.CloneProtocol == "https" {
-			url = repository.HTTPURL
-		}
-		for _, branch := range s.branches(&repository) {
-			if satisfies(ofBranches, func(f v1alpha1.SCMProviderFilter) bool { return fits(f) && s.fitsBranch(f, &repository, branch) }) {
-				found = append(found, generators.Branch{
-					Organization: repository.Owner, Repository: repository.Name, RepositoryID: repository.ID, URL: url, Name: branch.Name, SHA: branch.SHA, Labels: repository.Labels,
-				})
-			}
-		}
-	}
-	if err = cmp.Or(err, s.err); err != nil {
-		return nil, err
-	}
-	return found, nil
-}
-
-func (s *scan) provider(g *v1alpha1.SCMProviderGenerator) (l login, org scm.Organization, err error) {
+func readOrganizationProvider(g *v1alpha1.SCMProviderGenerator) (organizationProvider, error) {
 	switch {
 	case g.GitHub != nil:
 		p := g.GitHub
-		l, s.allBranches = login{service: scm.GitHub, api: p.API, token: p.TokenRef, app: p.AppSecretName}, p.AllBranches
-		org = scm.Organization{Name: p.Organization, Archived: !p.ExcludeArchivedRepos}
+		return organizationProvider{
+			login:        login{service: scm.GitHub, api: p.API, token: p.TokenRef, appSecret: p.AppSecretName},
+			organization: scm.Organization{Name: p.Organization, Archived: !p.ExcludeArchivedRepos},
+			allBranches:  p.AllBranches,
+		}, nil
 	case g.GitLab != nil:
 		p := g.GitLab
-		l, s.allBranches = login{service: scm.GitLab, api: p.API, token: p.TokenRef, ca: p.CARef, insecure: p.Insecure}, p.AllBranches
-		org = scm.Organization{Name: p.Group, Topic: p.Topic, Subgroups: p.IncludeSubgroups, Shared: *cmp.Or(p.IncludeSharedProjects, new(true)), ArchivedWanted: p.IncludeArchivedRepos}
+		return organizationProvider{
+			login: login{service: scm.GitLab, api: p.API, token: p.TokenRef, ca: p.CARef, insecure: p.Insecure},
+			organization: scm.Organization{
+				Name:           p.Group,
+				Topic:          p.Topic,
+				Subgroups:      p.IncludeSubgroups,
+				Shared:         p.IncludeSharedProjects == nil || *p.IncludeSharedProjects,
+				ArchivedWanted: p.IncludeArchivedRepos,
+			},
+			allBranches: p.AllBranches,
+		}, nil
 	case g.Gitea != nil:
 		p := g.Gitea
-		l, s.allBranches = login{service: scm.Gitea, api: p.API, token: p.TokenRef, insecure: p.Insecure}, p.AllBranches
-		org = scm.Organization{Name: p.Owner, Archived: !p.ExcludeArchivedRepos}
-	default:
-		err = unsupportedProvider(map[string]bool{
-			"bitbucket": g.Bitbucket != nil, "bitbucketServer": g.BitbucketServer != nil, "azureDevOps": g.AzureDevOps != nil, "awsCodeCommit": g.AWSCodeCommit != nil,
-		})
+		return organizationProvider{
+			login:        login{service: scm.Gitea, api: p.API, token: p.TokenRef, insecure: p.Insecure},
+			organization: scm.Organization{Name: p.Owner, Archived: !p.ExcludeArchivedRepos},
+			allBranches:  p.AllBranches,
+		}, nil
 	}
-	if err == nil && org.Name == "" {
-		err = errors.New("name the organization, group or owner")
+	return organizationProvider{}, unsupportedProvider(map[string]bool{
+		"awsCodeCommit":   g.AWSCodeCommit != nil,
+		"azureDevOps":     g.AzureDevOps != nil,
+		"bitbucket":       g.Bitbucket != nil,
+		"bitbucketServer": g.BitbucketServer != nil,
+	})
+}
+
+// Branches implements generators.Services.
+func (b *builder) Branches(g *v1alpha1.SCMProviderGenerator) ([]generators.Branch, error) {
+	provider, err := readOrganizationProvider(g)
+	if err != nil {
+		return nil, err
 	}
-	return l, org, err
+	if provider.organization.Name == "" {
+		return nil, errors.New("name the organization, group or owner")
+	}
+	if !slices.Contains([]string{"", "ssh", "https"}, g.CloneProtocol) {
+		return nil, fmt.Errorf("cloneProtocol is %q: use ssh or https", g.CloneProtocol)
+	}
+	account, err := b.account(provider.login)
+	if err != nil {
+		return nil, err
+	}
+
+	s := &scan{
+		matcher:     newMatcher(),
+		builder:     b,
+		account:     account,
+		period:      Seconds(g.RequeueAfterSeconds, defaultScanPeriod),
+		allBranches: provider.allBranches,
+		overHTTPS:   g.CloneProtocol == "https",
+	}
+	s.repositoryFilters, s.branchFilters = groupFilters(g.Filters)
+	return s.run(provider.organization)
 }
 
 // groupFilters sorts filters into the two groups, of which a row must satisfy each.
 func groupFilters(filters []v1alpha1.SCMProviderFilter) (ofRepositories, ofBranches []v1alpha1.SCMProviderFilter) {
 	for _, f := range filters {
-		if f.BranchMatch != nil || len(f.PathsExist)+len(f.PathsDoNotExist) > 0 {
+		switch {
+		case f.BranchMatch != nil || len(f.PathsExist) > 0 || len(f.PathsDoNotExist) > 0:
 			ofBranches = append(ofBranches, f)
-		} else if f.RepositoryMatch != nil || f.LabelMatch != nil {
+		case f.RepositoryMatch != nil || f.LabelMatch != nil:
 			ofRepositories = append(ofRepositories, f)
 		}
 	}
 	return ofRepositories, ofBranches
 }
 
-func satisfies(group []v1alpha1.SCMProviderFilter, fits func(v1alpha1.SCMProviderFilter) bool) bool {
-	return len(group) == 0 || slices.ContainsFunc(group, fits)
+// scan is one look at an organisation. It goes on past a failure, so that all its questions are asked together.
+type scan struct {
+	*matcher
+	builder     *builder
+	account     scm.Account
+	period      time.Duration
+	allBranches bool
+	overHTTPS   bool
+
+	repositoryFilters, branchFilters []v1alpha1.SCMProviderFilter
 }
 
-func (s *scan) fitsRepository(f v1alpha1.SCMProviderFilter, repository *scm.Repository) bool {
-	return s.matches(f.RepositoryMatch, repository.Name) && s.matches(f.LabelMatch, repository.Labels...)
+func (s *scan) run(organization scm.Organization) ([]generators.Branch, error) {
+	repositories, err := ask[[]scm.Repository](s.builder, scm.Repositories{Account: s.account, Organization: organization}, s.period)
+	s.noteError(err)
+
+	var found []generators.Branch
+	for i := range repositories {
+		found = append(found, s.selectedBranches(&repositories[i])...)
+	}
+	if s.err != nil {
+		return nil, s.err
+	}
+	return found, nil
 }
 
-func (s *scan) branches(repository *scm.Repository) []scm.Branch {
-	branches, err := ask[[]scm.Branch](s.brood, scm.Branches{Account: s.account, In: repository.Address(), All: s.allBranches, Name: repository.DefaultBranch}, s.period)
-	s.err = cmp.Or(s.err, err)
-	return branches
+func (s *scan) selectedBranches(repository *scm.Repository) []generators.Branch {
+	// A branch filter may rule out a whole repository, which saves listing its branches.
+	repositoryPasses := func(f v1alpha1.SCMProviderFilter) bool {
+		return s.matches(f.RepositoryMatch, repository.Name) && s.matches(f.LabelMatch, repository.Labels...)
+	}
+	if !satisfies(s.repositoryFilters, repositoryPasses) || !satisfies(s.branchFilters, repositoryPasses) {
+		return nil
+	}
+
+	url := repository.SSHURL
+	if s.overHTTPS {
+		url = repository.HTTPURL
+	}
+
+	question := scm.Branches{Account: s.account, In: repository.Address(), All: s.allBranches, Name: repository.DefaultBranch}
+	branches, err := ask[[]scm.Branch](s.builder, question, s.period)
+	s.noteError(err)
+
+	var selected []generators.Branch
+	for _, branch := range branches {
+		passes := func(f v1alpha1.SCMProviderFilter) bool {
+			return repositoryPasses(f) && s.branchPasses(f, repository, branch)
+		}
+		if !satisfies(s.branchFilters, passes) {
+			continue
+		}
+		selected = append(selected, generators.Branch{
+			Organization: repository.Owner,
+			Repository:   repository.Name,
+			RepositoryID: repository.ID,
+			URL:          url,
+			Name:         branch.Name,
+			SHA:          branch.SHA,
+			Labels:       repository.Labels,
+		})
+	}
+	return selected
 }
 
-func (s *scan) fitsBranch(f v1alpha1.SCMProviderFilter, repository *scm.Repository, branch scm.Branch) bool {
+func (s *scan) branchPasses(f v1alpha1.SCMProviderFilter, repository *scm.Repository, branch scm.Branch) bool {
 	exists := func(path string) bool {
+		question := scm.Exists{Account: s.account, In: repository.Address(), Commit: branch.SHA, Path: strings.Trim(path, "/")}
 		// A commit never changes, so the answer is not renewed.
-		found, err := ask[bool](s.brood, scm.Exists{Account: s.account, In: repository.Address(), Commit: branch.SHA, Path: strings.Trim(path, "/")}, 0)
-		s.err = cmp.Or(s.err, err)
+		found, err := ask[bool](s.builder, question, 0)
+		s.noteError(err)
 		return found
 	}
-	lacks := func(path string) bool { return !exists(path) }
-	return s.matches(f.BranchMatch, branch.Name) && !slices.ContainsFunc(f.PathsExist, lacks) && !slices.ContainsFunc(f.PathsDoNotExist, exists)
+	isAbsent := func(path string) bool { return !exists(path) }
+
+	return s.matches(f.BranchMatch, branch.Name) &&
+		!slices.ContainsFunc(f.PathsExist, isAbsent) &&
+		!slices.ContainsFunc(f.PathsDoNotExist, exists)
 }

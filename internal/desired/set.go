@@ -1,18 +1,13 @@
 package desired
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/generators"
@@ -26,31 +21,48 @@ func Generate(ctx context.Context, set *v1alpha1.ApplicationSet, world World) *C
 
 // Regenerate is Generate, but reuses the children of unchanged rows. previous is nil, or came from the same spec and annotations.
 func Regenerate(ctx context.Context, set *v1alpha1.ApplicationSet, world World, previous *Children) *Children {
-	b := newBrood(ctx, set, &world)
-	engine, err := render.New(set.Spec.GoTemplate, set.Spec.GoTemplateOptions)
-	if PlacesChildren(set) && b.isTenant() {
-		err = fmt.Errorf("the annotation %s is not permitted outside the control plane, or beneath a confined project: remove it", v1alpha1.AnnotationTemplateNamespace)
-	}
-	if err = cmp.Or(v1alpha1.Malformed(set), err); err != nil {
+	b := newBuilder(ctx, set, &world)
+	engine, err := b.newEngine(set)
+	if err != nil {
 		b.fail(v1alpha1.ReasonRenderTemplateError, err)
 		return b.done()
 	}
+
+	// A project that differs from child to child cannot read for the set.
 	project := set.Spec.Template.Spec.Project
 	if strings.Contains(project, "{{") {
 		project = ""
 	}
+
 	result := generators.Generate(set.Spec.Generators, engine, generators.Inputs{
-		HiddenDirectories: world.Git.HiddenDirectories, DoublestarFiles: world.Git.DoublestarFiles, Clusters: b.clusters, Services: b,
-		Repository: func(url, revision string) (fs.FS, error) { return b.open(url, revision, project) },
+		Repository:        func(url, revision string) (fs.FS, error) { return b.openRepository(url, revision, project) },
+		Clusters:          b.clusters,
+		Services:          b,
+		HiddenDirectories: world.Git.HiddenDirectories,
+		DoublestarFiles:   world.Git.DoublestarFiles,
 	})
 	for _, err := range result.Failures {
 		b.fail(v1alpha1.ReasonGenerationError, err)
 	}
+
 	if !b.Pending {
-		b.admit(b.fill(set, engine, result.Rows, previous), "make template.metadata.name differ for them")
+		candidates := b.renderRows(set, engine, result.Rows, previous)
+		b.admit(candidates, "make template.metadata.name differ for them")
 	}
 	b.Warnings = slices.Concat(result.Warnings, engine.Warnings())
 	return b.done()
+}
+
+// newEngine also checks what can be told from the set alone.
+func (b *builder) newEngine(set *v1alpha1.ApplicationSet) (*render.Engine, error) {
+	if err := v1alpha1.Malformed(set); err != nil {
+		return nil, err
+	}
+	if PlacesChildren(set) && b.isTenant() {
+		return nil, fmt.Errorf("the annotation %s is not permitted outside the control plane, or beneath a confined project: remove it",
+			v1alpha1.AnnotationTemplateNamespace)
+	}
+	return render.New(set.Spec.GoTemplate, set.Spec.GoTemplateOptions)
 }
 
 // PlacesChildren reports whether a set's children go to the namespace in its template.
@@ -61,68 +73,66 @@ func PlacesChildren(set *v1alpha1.ApplicationSet) bool {
 // rowDigest stands for all that a row adds to its set.
 type rowDigest [sha256.Size]byte
 
-func digestOf(row generators.Row) (rowDigest, error) {
+// digestOf reports false for a row that cannot be encoded, whose child is then never reused.
+func digestOf(row generators.Row) (rowDigest, bool) {
 	encoded, err := json.Marshal([]any{row.Params, row.Template})
-	return sha256.Sum256(encoded), err
+	return sha256.Sum256(encoded), err == nil
 }
 
-func (b *brood) fill(set *v1alpha1.ApplicationSet, engine *render.Engine, rows []generators.Row, previous *Children) (candidates []candidate) {
-	var known map[rowDigest]*v1alpha1.Application
-	// Only filling a template again gives its warnings again.
+func (b *builder) renderRows(set *v1alpha1.ApplicationSet, engine *render.Engine, rows []generators.Row, previous *Children) []candidate {
+	var reusable map[rowDigest]*v1alpha1.Application
+	// Only rendering a template again gives its warnings again.
 	if previous != nil && len(previous.Warnings) == 0 {
-		known = previous.byRow
+		reusable = previous.byRow
 	}
+
+	renderer := rowRenderer{set: set, engine: engine, templates: map[*v1alpha1.ApplicationSetTemplate]*render.Template{}}
 	b.byRow = make(map[rowDigest]*v1alpha1.Application, len(rows))
-	templates := map[*v1alpha1.ApplicationSetTemplate]*render.Template{}
-	fill := func(row generators.Row) (app *v1alpha1.Application, err error) {
-		if templates[row.Template] == nil {
-			templates[row.Template], err = engine.Template(set, row.Template)
-		}
-		if err == nil {
-			app, err = templates[row.Template].Application(row.Params)
-		}
-		if err == nil && (app.Namespace == "" || !PlacesChildren(set)) {
-			app.Namespace = set.Namespace
-		}
-		return app, err
-	}
+
+	var candidates []candidate
 	for _, row := range rows {
-		digest, undigestible := digestOf(row)
-		app := known[digest]
+		digest, hasDigest := digestOf(row)
+		app := reusable[digest]
 		if app == nil {
-			var err error
-			if app, err = fill(row); err != nil {
+			rendered, err := renderer.render(row)
+			if err != nil {
 				b.fail(v1alpha1.ReasonRenderTemplateError, fmt.Errorf("%s: %w", row.Origin, err))
 				continue
 			}
+			app = rendered
 		}
-		if candidates = append(candidates, candidate{app, row.Origin}); undigestible == nil {
+
+		candidates = append(candidates, candidate{app: app, origin: row.Origin})
+		if hasDigest {
 			b.byRow[digest] = app
 		}
 	}
 	return candidates
 }
 
-// clusters gives those that a selector matches, so that a change to any other leaves the set alone.
-func (b *brood) clusters(selector labels.Selector) []generators.Cluster {
-	ask := func(_ context.Context, w *World) string { return fmt.Sprintf("%#v", w.clusters(selector)) }
-	b.consulted["clusters "+selector.String()] = answered{ask, ask(b.ctx, b.world)}
-	return b.world.clusters(selector)
+// rowRenderer turns a set's rows into Applications.
+type rowRenderer struct {
+	set    *v1alpha1.ApplicationSet
+	engine *render.Engine
+	// templates holds the set's template as each generator's own, or nil, overrides it.
+	templates map[*v1alpha1.ApplicationSetTemplate]*render.Template
 }
 
-func (w *World) clusters(selector labels.Selector) (clusters []generators.Cluster) {
-	for _, c := range w.Settings.Clusters() {
-		// Any selector at all leaves the built-in cluster out.
-		if (c.Secret == "" && !selector.Empty()) || !selector.Matches(labels.Set(c.Labels)) {
-			continue
+func (r rowRenderer) render(row generators.Row) (*v1alpha1.Application, error) {
+	if r.templates[row.Template] == nil {
+		template, err := r.engine.Template(r.set, row.Template)
+		if err != nil {
+			return nil, err
 		}
-		// This annotation holds the Secret's data, credentials included.
-		annotations := map[string]string{}
-		maps.Copy(annotations, c.Annotations)
-		delete(annotations, corev1.LastAppliedConfigAnnotation)
-		clusters = append(clusters, generators.Cluster{
-			Name: c.Name, Server: c.Server, Project: c.Project, Labels: c.Labels, Annotations: annotations, BuiltIn: c.Secret == "",
-		})
+		r.templates[row.Template] = template
 	}
-	return clusters
+
+	app, err := r.templates[row.Template].Application(row.Params)
+	if err != nil {
+		return nil, err
+	}
+	if app.Namespace == "" || !PlacesChildren(r.set) {
+		app.Namespace = r.set.Namespace
+	}
+	return app, nil
 }

@@ -48,7 +48,7 @@ type Object struct {
 	Digest, Unmarked diff.Digest
 	// Definition is set for a CRD.
 	Definition *Definition
-	// Random and Injected point at fields whose live values may stand: those
+	// Random and Injected point at fields whose live values are kept: those
 	// that differ between renders, and placeholders that a controller fills.
 	Random, Injected []string
 	SetsReplicas     bool
@@ -84,14 +84,13 @@ func NewTarget(rendered *manifests.Result, placement Placement) (*Target, error)
 	if err != nil {
 		return nil, err
 	}
-	target := &Target{Warnings: slices.Clone(rendered.Warnings)}
-	if all, target.Repeated, err = lastOfEach(all); err != nil {
+	kept, repeated, err := lastOfEach(all)
+	if err != nil {
 		return nil, err
 	}
-	output := sha256.New()
-	output.Write([]byte(placement.ConfinedTo))
-	for _, found := range all {
-		output.Write(found.JSON)
+
+	target := &Target{Repeated: repeated, Warnings: slices.Clone(rendered.Warnings)}
+	for _, found := range kept {
 		if placement.Config.Resources.Excludes(found.key.Group, found.key.Kind, placement.Server) {
 			target.Excluded = append(target.Excluded, found.key.String())
 			continue
@@ -103,10 +102,23 @@ func NewTarget(rendered *manifests.Result, placement Placement) (*Target, error)
 			target.Inputs = rendered.Inputs
 		}
 	}
-	if target.Digest = target.Inputs; target.Inputs == "" {
-		target.Digest = hex.EncodeToString(output.Sum(nil)[:16])
+
+	// Random output differs at each render, so its inputs stand for it.
+	target.Digest = target.Inputs
+	if target.Digest == "" {
+		target.Digest = outputDigest(kept, placement.ConfinedTo)
 	}
 	return target, nil
+}
+
+// outputDigest is stored in Applications, so its value must not change between releases.
+func outputDigest(objects []identified, confinedTo string) string {
+	hash := sha256.New()
+	hash.Write([]byte(confinedTo))
+	for _, object := range objects {
+		hash.Write(object.JSON)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
 }
 
 func (t *Target) add(found identified, placement Placement) error {
@@ -120,18 +132,24 @@ func (t *Target) add(found identified, placement Placement) error {
 		}
 		t.Redactor.AddObject(content.Object)
 	}
+
 	diff.Normalize(content.Object)
 	if err := checkMetadata(content); err != nil {
 		return err
 	}
+
 	object := &Object{
-		File: origin(found.Object), Key: found.key, Version: found.version, Definition: found.definition,
+		Key:        found.key,
 		Directives: resource.ReadDirectives(content.GetAnnotations()),
+		Version:    found.version,
+		File:       origin(found.Object),
+		Definition: found.definition,
 	}
 	if object.Name == "" {
-		if object.GenerateName = found.generateName; !object.Hook && !object.Skip {
+		if !object.Hook && !object.Skip {
 			return fmt.Errorf("only a hook may use generateName %q: give it a metadata.name", found.generateName)
 		}
+		object.GenerateName = found.generateName
 	}
 	for _, option := range object.Options.Unknown() {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("%s has the unknown sync option %q, which is ignored", object.Key, option))
@@ -139,7 +157,9 @@ func (t *Target) add(found identified, placement Placement) error {
 	for _, pointer := range found.Volatile {
 		object.Random = append(object.Random, diff.NormalizePointer(object.Group, object.Kind, pointer))
 	}
-	if content.SetNamespace(cmp.Or(content.GetNamespace(), object.Namespace)); placement.Unmarked {
+
+	content.SetNamespace(cmp.Or(content.GetNamespace(), object.Namespace))
+	if placement.Unmarked {
 		object.Unmarked = diff.Sum(content.Object)
 	}
 	if err := object.mark(content, placement); err != nil {
@@ -148,20 +168,26 @@ func (t *Target) add(found identified, placement Placement) error {
 	if placement.ConfinedTo != "" && tenancy.IsInherited(object.GroupKind()) {
 		resource.Annotate(content, v1alpha1.AnnotationConfinedTo, placement.ConfinedTo)
 	}
+
 	object.inspect(content.Object)
 	object.Digest = diff.Sum(content.Object)
 	object.content, err = json.Marshal(content.Object)
+	if err != nil {
+		return err
+	}
 	t.Objects = append(t.Objects, object)
-	return err
+	return nil
 }
 
 func (o *Object) mark(content *unstructured.Unstructured, placement Placement) error {
 	// A CRD goes unmarked, and so is never pruned, unless its manifest has a namespace or a marker.
-	unmarked := o.GroupKind() == resource.CRD && content.GetNamespace() == "" && content.GetAnnotations()[v1alpha1.AnnotationTrackingID] == ""
+	unmarked := o.GroupKind() == resource.CRD && content.GetNamespace() == "" &&
+		content.GetAnnotations()[v1alpha1.AnnotationTrackingID] == ""
 	content.SetNamespace(o.Namespace)
 	if unmarked {
 		return nil
 	}
+
 	marker, err := resource.NewMarker(placement.Config.Tracking, placement.Instance, placement.Namespace, o.Key)
 	if err != nil {
 		return &SpecError{err}
@@ -180,6 +206,7 @@ func checkMetadata(content *unstructured.Unstructured) error {
 		if value != nil && !isMap {
 			return fmt.Errorf("metadata.%s must be a map of strings", field)
 		}
+
 		var unquoted []string
 		for key, entry := range entries {
 			if _, isString := entry.(string); !isString && entry != nil {
@@ -201,6 +228,9 @@ func decode(data []byte) (*unstructured.Unstructured, error) {
 // Defines reports whether a CRD of the target serves the kind at that version.
 func (t *Target) Defines(kind schema.GroupVersionKind) bool {
 	return slices.ContainsFunc(t.Objects, func(o *Object) bool {
-		return o.Definition != nil && !o.Skip && o.Definition.Kind == kind.GroupKind() && slices.Contains(o.Definition.Versions, kind.Version)
+		if o.Definition == nil || o.Skip {
+			return false
+		}
+		return o.Definition.Kind == kind.GroupKind() && slices.Contains(o.Definition.Versions, kind.Version)
 	})
 }

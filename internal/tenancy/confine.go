@@ -17,9 +17,9 @@ func IsInherited(kind schema.GroupKind) bool {
 	return resource.MakesApps(kind) || kind == resource.Project
 }
 
-// confines takes a mistyped value for true.
-func (p *rules) confines() bool {
-	text, isSet := p.annotations[v1alpha1.AnnotationConfine]
+// confines reports whether the project is confined. A mistyped value counts as true.
+func (r *rules) confines() bool {
+	text, isSet := r.annotations[v1alpha1.AnnotationConfine]
 	value, err := strconv.ParseBool(text)
 	return isSet && (value || err != nil)
 }
@@ -32,17 +32,18 @@ func (p *Project) Boundary() string {
 	return ""
 }
 
-func escapes(project, boundary string) error {
-	return fmt.Errorf("project %q is not permitted beneath the confined project %q: use that one, or one that descends from it through %s",
-		project, boundary, v1alpha1.AnnotationParent)
+func escapeError(project, boundary string) error {
+	return fmt.Errorf("project %q is not permitted beneath the confined project %q: "+
+		"use that one, or one that descends from it through %s", project, boundary, v1alpha1.AnnotationParent)
 }
 
 // checkDescent keeps a project that a confined app made beneath that app's project, whatever became of its parents since.
 func (p *Project) checkDescent() error {
 	for i, level := range p.levels {
 		boundary := level.annotations[v1alpha1.AnnotationConfinedTo]
-		if above := (Project{levels: p.levels[i+1:]}); boundary != "" && !above.Within(boundary) {
-			return escapes(level.name, boundary)
+		ancestors := Project{levels: p.levels[i+1:]}
+		if boundary != "" && !ancestors.Within(boundary) {
+			return escapeError(level.name, boundary)
 		}
 	}
 	return nil
@@ -51,18 +52,31 @@ func (p *Project) checkDescent() error {
 // InControlPlane goes by the namespace alone, since the local cluster may be registered under any address.
 func (p *Project) InControlPlane(key resource.Key) bool { return key.Namespace == p.settings.Namespace }
 
+// checkConfined limits what the apps of a confined project may have in the control plane.
 func (p *Project) checkConfined(level *rules, key resource.Key) error {
-	if !level.confines() || (!p.InControlPlane(key) && key != resource.NewKey(resource.Namespace, "", p.settings.Namespace)) {
+	if !level.confines() {
 		return nil
 	}
-	if !IsInherited(key.GroupKind()) {
-		return fmt.Errorf("%s is not permitted in project %q, which is confined: in the control plane it may have only Applications, ApplicationSets, AppsSources and AppProjects",
-			key, level.name)
+	isControlPlaneNamespace := key == resource.NewKey(resource.Namespace, "", p.settings.Namespace)
+	if !p.InControlPlane(key) && !isControlPlaneNamespace {
+		return nil
 	}
-	above := Project{levels: p.levels[slices.Index(p.levels, level):]}
-	isGlobal := slices.ContainsFunc(p.settings.Config.GlobalProjects, func(g settings.GlobalProject) bool { return g.ProjectName == key.Name })
-	if key.GroupKind() == resource.Project && (above.Within(key.Name) || isGlobal || key.Name == v1alpha1.DefaultProject) {
-		return fmt.Errorf("%s is not permitted in project %q, which is confined: it cannot edit itself, its ancestors, the default project or a global one", key, level.name)
+
+	if !IsInherited(key.GroupKind()) {
+		return fmt.Errorf("%s is not permitted in project %q, which is confined: "+
+			"in the control plane it may have only Applications, ApplicationSets, AppsSources and AppProjects", key, level.name)
+	}
+	if key.GroupKind() != resource.Project {
+		return nil
+	}
+
+	selfAndAncestors := Project{levels: p.levels[slices.Index(p.levels, level):]}
+	isGlobal := slices.ContainsFunc(p.settings.Config.GlobalProjects, func(global settings.GlobalProject) bool {
+		return global.ProjectName == key.Name
+	})
+	if selfAndAncestors.Within(key.Name) || isGlobal || key.Name == v1alpha1.DefaultProject {
+		return fmt.Errorf("%s is not permitted in project %q, which is confined: "+
+			"it cannot edit itself, its ancestors, the default project or a global one", key, level.name)
 	}
 	return nil
 }
@@ -76,10 +90,12 @@ func (p *Project) CheckDescendant(key resource.Key, projects []string) error {
 	}
 	for _, name := range projects {
 		if name == "" {
-			return fmt.Errorf("%s is not permitted beneath the confined project %q without a parent: annotate it with %s=%s", key, boundary, v1alpha1.AnnotationParent, boundary)
+			return fmt.Errorf("%s is not permitted beneath the confined project %q without a parent: annotate it with %s=%s",
+				key, boundary, v1alpha1.AnnotationParent, boundary)
 		}
-		if named, err := Resolve(name, p.projects, p.settings); err == nil && !named.Within(boundary) {
-			return fmt.Errorf("%s: %w", key, escapes(name, boundary))
+		named, err := Resolve(name, p.projects, p.settings)
+		if err == nil && !named.Within(boundary) {
+			return fmt.Errorf("%s: %w", key, escapeError(name, boundary))
 		}
 	}
 	return nil

@@ -3,7 +3,6 @@
 package tenancy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -59,22 +58,27 @@ func Default(namespace string) *v1alpha1.AppProject {
 // Resolve builds the effective project.
 func Resolve(name string, projects Projects, s *settings.Settings) (*Project, error) {
 	p := &Project{projects: projects, settings: s}
-	for next := name; next != ""; next = strings.TrimSpace(p.levels[len(p.levels)-1].annotations[v1alpha1.AnnotationParent]) {
+	next := name
+	for next != "" {
 		stored, found := projects.Project(next)
 		switch {
 		case !found && next == name:
-			return nil, fmt.Errorf("project %q %w: create that AppProject in namespace %s, or correct spec.project", name, ErrNoProject, s.Namespace)
+			return nil, fmt.Errorf("project %q %w: create that AppProject in namespace %s, or correct spec.project",
+				name, ErrNoProject, s.Namespace)
 		case !found:
-			return nil, fmt.Errorf("project %q descends from %q, which is missing: create it, or correct the annotation %s", name, next, v1alpha1.AnnotationParent)
+			return nil, fmt.Errorf("project %q descends from %q, which is missing: create it, or correct the annotation %s",
+				name, next, v1alpha1.AnnotationParent)
 		case p.Within(next) || len(p.levels) > maxAncestors:
 			return nil, fmt.Errorf("the parents of project %q form a cycle, or exceed the limit of %d: correct the annotation %s of %q",
 				name, maxAncestors, v1alpha1.AnnotationParent, p.levels[len(p.levels)-1].name)
 		}
+
 		level, err := newRules(stored, projects, s)
 		if err != nil {
 			return nil, err
 		}
 		p.levels = append(p.levels, level)
+		next = strings.TrimSpace(level.annotations[v1alpha1.AnnotationParent])
 	}
 	return p, p.checkDescent()
 }
@@ -87,14 +91,17 @@ func (p *Project) Within(name string) bool {
 	return slices.ContainsFunc(p.levels, func(level *rules) bool { return level.name == name })
 }
 
-// all gives the first objection, from the project itself upwards.
-func (p *Project) all(check func(*rules) error) error {
+// checkLevels gives the first objection, from the project itself upwards.
+func (p *Project) checkLevels(check func(*rules) error) error {
 	for i, level := range p.levels {
-		if err := check(level); err != nil && i > 0 {
-			return fmt.Errorf("%w (project %q descends from it)", err, p.Name())
-		} else if err != nil {
-			return err
+		err := check(level)
+		if err == nil {
+			continue
 		}
+		if i > 0 {
+			return fmt.Errorf("%w (project %q descends from it)", err, p.Name())
+		}
+		return err
 	}
 	return nil
 }
@@ -104,7 +111,8 @@ func newRules(stored *v1alpha1.AppProject, projects Projects, s *settings.Settin
 	if err := v1alpha1.Malformed(stored); err != nil {
 		return nil, fmt.Errorf("project %q: %w", name, err)
 	}
-	p := &rules{name: name, annotations: stored.Annotations, spec: stored.Spec, settings: s}
+
+	r := &rules{name: name, annotations: stored.Annotations, spec: stored.Spec, settings: s}
 	for _, global := range s.Config.GlobalProjects {
 		selector, err := metav1.LabelSelectorAsSelector(&global.LabelSelector)
 		if err != nil {
@@ -113,25 +121,26 @@ func newRules(stored *v1alpha1.AppProject, projects Projects, s *settings.Settin
 		if global.ProjectName == name || !selector.Matches(labels.Set(stored.Labels)) {
 			continue
 		}
-		lender, found := projects.Project(global.ProjectName)
+
+		globalProject, found := projects.Project(global.ProjectName)
 		if !found {
-			return nil, fmt.Errorf("project %q inherits from the global project %q, which is missing: create it, or remove it from argocd-cm",
-				name, global.ProjectName)
+			return nil, fmt.Errorf("project %q inherits from the global project %q, which is missing: "+
+				"create it, or remove it from argocd-cm", name, global.ProjectName)
 		}
-		p.inherit(&lender.Spec)
+		r.inherit(&globalProject.Spec)
 	}
-	return p, nil
+	return r, nil
 }
 
-func (p *rules) inherit(from *v1alpha1.AppProjectSpec) {
-	extend(&p.spec.SourceRepos, from.SourceRepos)
-	extend(&p.spec.Destinations, from.Destinations)
-	extend(&p.spec.ClusterResourceWhitelist, from.ClusterResourceWhitelist)
-	extend(&p.spec.ClusterResourceBlacklist, from.ClusterResourceBlacklist)
-	extend(&p.spec.NamespaceResourceWhitelist, from.NamespaceResourceWhitelist)
-	extend(&p.spec.NamespaceResourceBlacklist, from.NamespaceResourceBlacklist)
-	extend(&p.spec.SyncWindows, from.SyncWindows)
-	extend(&p.spec.DestinationServiceAccounts, from.DestinationServiceAccounts)
+func (r *rules) inherit(from *v1alpha1.AppProjectSpec) {
+	extend(&r.spec.SourceRepos, from.SourceRepos)
+	extend(&r.spec.Destinations, from.Destinations)
+	extend(&r.spec.ClusterResourceWhitelist, from.ClusterResourceWhitelist)
+	extend(&r.spec.ClusterResourceBlacklist, from.ClusterResourceBlacklist)
+	extend(&r.spec.NamespaceResourceWhitelist, from.NamespaceResourceWhitelist)
+	extend(&r.spec.NamespaceResourceBlacklist, from.NamespaceResourceBlacklist)
+	extend(&r.spec.SyncWindows, from.SyncWindows)
+	extend(&r.spec.DestinationServiceAccounts, from.DestinationServiceAccounts)
 }
 
 // extend never writes to the list's own array, which belongs to the cache.
@@ -140,13 +149,18 @@ func extend[T any](list *[]T, more []T) { *list = append(slices.Clip(*list), mor
 // CheckTenant checks that an Application, or the set that makes it, may use the project at all.
 func (p *Project) CheckTenant(object metav1.Object) error {
 	if boundary := object.GetAnnotations()[v1alpha1.AnnotationConfinedTo]; boundary != "" && !p.Within(boundary) {
-		return escapes(p.Name(), boundary)
+		return escapeError(p.Name(), boundary)
 	}
+
 	namespace := object.GetNamespace()
+	if namespace == "" || namespace == p.settings.Namespace {
+		return nil
+	}
 	admits := func(pattern string) bool { return settings.MatchNamespace(pattern, namespace) }
-	return p.all(func(level *rules) error {
-		if namespace != "" && namespace != p.settings.Namespace && !slices.ContainsFunc(level.spec.SourceNamespaces, admits) {
-			return fmt.Errorf("project %q does not admit Applications from namespace %q: add it to spec.sourceNamespaces", level.name, namespace)
+	return p.checkLevels(func(level *rules) error {
+		if !slices.ContainsFunc(level.spec.SourceNamespaces, admits) {
+			return fmt.Errorf("project %q does not admit Applications from namespace %q: add it to spec.sourceNamespaces",
+				level.name, namespace)
 		}
 		return nil
 	})
@@ -162,15 +176,20 @@ func (p *Project) CheckApplication(app *v1alpha1.Application, cluster settings.C
 			return err
 		}
 	}
-	return p.all(func(level *rules) error { return level.checkDestination(cluster, app.Spec.Destination.Namespace) })
+	return p.checkLevels(func(level *rules) error { return level.checkDestination(cluster, app.Spec.Destination.Namespace) })
 }
 
 // CheckRepository applies sourceRepos.
 func (p *Project) CheckRepository(repoURL string) error {
-	return p.all(func(level *rules) error { return level.checkRepository(repoURL) })
+	return p.checkLevels(func(level *rules) error { return level.checkRepository(repoURL) })
 }
 
 // CheckObject checks an object's kind and namespace against the project and the cluster's Secret.
 func (p *Project) CheckObject(cluster settings.Cluster, key resource.Key) error {
-	return p.all(func(level *rules) error { return cmp.Or(level.checkObject(cluster, key), p.checkConfined(level, key)) })
+	return p.checkLevels(func(level *rules) error {
+		if err := level.checkObject(cluster, key); err != nil {
+			return err
+		}
+		return p.checkConfined(level, key)
+	})
 }

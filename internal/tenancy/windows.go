@@ -26,25 +26,44 @@ type SyncRequest struct {
 }
 
 // CheckWindows says why a sync may not go on now, and when to ask again. That is zero if only an edit can help.
-func (p *Project) CheckWindows(sync SyncRequest, now time.Time) (again time.Time, err error) {
-	err = p.all(func(level *rules) error {
+func (p *Project) CheckWindows(sync SyncRequest, now time.Time) (time.Time, error) {
+	var again time.Time
+	err := p.checkLevels(func(level *rules) error {
 		windows, err := level.windowsFor(sync)
 		if err != nil {
 			return fmt.Errorf("correct spec.syncWindows of project %q: %w", level.name, err)
 		}
-		blocking := blockers(windows, sync.Manual, now)
-		overruns := !sync.StartedAt.IsZero() && !slices.ContainsFunc(blocking, func(w window) bool { return !w.SyncOverrun })
-		if len(blocking) == 0 || (overruns && len(blockers(windows, sync.Manual, sync.StartedAt)) == 0) {
+
+		blocking := blockingWindows(windows, sync.Manual, now)
+		if len(blocking) == 0 || mayOverrun(sync, windows, blocking) {
 			return nil
 		}
-		for _, w := range windows {
-			if change := w.nextChange(now); !change.IsZero() && (again.IsZero() || change.Before(again)) {
-				again = change
-			}
-		}
-		return fmt.Errorf("project %q has the %s window %q for %s", level.name, blocking[0].Kind, blocking[0].Schedule, blocking[0].Duration)
+
+		again = earliestChange(windows, now)
+		first := blocking[0]
+		return fmt.Errorf("project %q has the %s window %q for %s", level.name, first.Kind, first.Schedule, first.Duration)
 	})
 	return again, err
+}
+
+// mayOverrun reports whether a sync that started when it was allowed to may go on to its end.
+func mayOverrun(sync SyncRequest, windows, blocking []window) bool {
+	if sync.StartedAt.IsZero() || slices.ContainsFunc(blocking, func(w window) bool { return !w.SyncOverrun }) {
+		return false
+	}
+	return len(blockingWindows(windows, sync.Manual, sync.StartedAt)) == 0
+}
+
+// earliestChange is when any of the windows next opens or closes. It is zero if none ever does.
+func earliestChange(windows []window, now time.Time) time.Time {
+	var earliest time.Time
+	for _, w := range windows {
+		change := w.nextChange(now)
+		if !change.IsZero() && (earliest.IsZero() || change.Before(earliest)) {
+			earliest = change
+		}
+	}
+	return earliest
 }
 
 type window struct {
@@ -54,27 +73,37 @@ type window struct {
 	zone     *time.Location
 }
 
-func (p *rules) windowsFor(sync SyncRequest) ([]window, error) {
+func (r *rules) windowsFor(sync SyncRequest) ([]window, error) {
 	var windows []window
-	for _, spec := range p.spec.SyncWindows {
+	for _, spec := range r.spec.SyncWindows {
 		if !selects(spec, sync) {
 			continue
 		}
-		w := window{SyncWindow: spec}
-		var badSchedule, badLength error
-		w.schedule, badSchedule = parseSchedule(spec.Schedule)
-		w.length, badLength = time.ParseDuration(spec.Duration)
-		if err := cmp.Or(badSchedule, badLength); err != nil {
+		w, err := parseWindow(spec)
+		if err != nil {
 			return nil, err
 		}
-		if spec.Kind != "allow" && spec.Kind != "deny" {
-			return nil, fmt.Errorf("the kind %q is neither allow nor deny", spec.Kind)
-		}
-		zone, _ := time.LoadLocation(spec.TimeZone)
-		w.zone = cmp.Or(zone, time.UTC)
 		windows = append(windows, w)
 	}
 	return windows, nil
+}
+
+func parseWindow(spec v1alpha1.SyncWindow) (window, error) {
+	schedule, err := parseSchedule(spec.Schedule)
+	if err != nil {
+		return window{}, err
+	}
+	length, err := time.ParseDuration(spec.Duration)
+	if err != nil {
+		return window{}, err
+	}
+	if spec.Kind != "allow" && spec.Kind != "deny" {
+		return window{}, fmt.Errorf("the kind %q is neither allow nor deny", spec.Kind)
+	}
+
+	// An unknown time zone counts as UTC.
+	zone, _ := time.LoadLocation(spec.TimeZone)
+	return window{SyncWindow: spec, schedule: schedule, length: length, zone: cmp.Or(zone, time.UTC)}, nil
 }
 
 func parseSchedule(text string) (cron.Schedule, error) {
@@ -87,24 +116,36 @@ func parseSchedule(text string) (cron.Schedule, error) {
 
 // selects knows a cluster by both its name and its address, so that neither spelling escapes a window.
 func selects(w v1alpha1.SyncWindow, sync SyncRequest) bool {
-	var matches []bool
-	test := func(patterns []string, texts ...string) {
-		if len(patterns) > 0 {
-			matches = append(matches, slices.ContainsFunc(patterns, func(pattern string) bool {
-				return slices.ContainsFunc(texts, func(text string) bool { return settings.MatchGlob(pattern, text) })
-			}))
-		}
+	// There is one result for each selector that the window sets.
+	var results []bool
+	if len(w.Applications) > 0 {
+		results = append(results, matchAny(w.Applications, sync.App.Name))
 	}
-	test(w.Applications, sync.App.Name)
-	test(w.Namespaces, sync.App.Spec.Destination.Namespace)
-	test(w.Clusters, sync.Cluster.Server, cmp.Or(sync.Cluster.Name, sync.Cluster.Server))
-	return slices.Contains(matches, true) && (!w.AndOperator || !slices.Contains(matches, false))
+	if len(w.Namespaces) > 0 {
+		results = append(results, matchAny(w.Namespaces, sync.App.Spec.Destination.Namespace))
+	}
+	if len(w.Clusters) > 0 {
+		byName := sync.Cluster.Name != "" && matchAny(w.Clusters, sync.Cluster.Name)
+		results = append(results, byName || matchAny(w.Clusters, sync.Cluster.Server))
+	}
+
+	if w.AndOperator && slices.Contains(results, false) {
+		return false
+	}
+	return slices.Contains(results, true)
+}
+
+func matchAny(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return settings.MatchGlob(pattern, text) })
 }
 
 // opening is when the window opened, if it is open, or else when it next does. It is zero if that is never.
 func (w window) opening(at time.Time) time.Time { return w.schedule.Next(at.Add(-w.length).In(w.zone)) }
 
-func (w window) isOpen(at time.Time) bool { return !w.opening(at).IsZero() && !w.opening(at).After(at) }
+func (w window) isOpen(at time.Time) bool {
+	opening := w.opening(at)
+	return !opening.IsZero() && !opening.After(at)
+}
 
 func (w window) nextChange(at time.Time) time.Time {
 	if w.isOpen(at) {
@@ -113,11 +154,13 @@ func (w window) nextChange(at time.Time) time.Time {
 	return w.opening(at)
 }
 
-func blockers(windows []window, manual bool, at time.Time) []window {
+// blockingWindows lists the open deny windows, or else the allow windows if all of them are closed.
+func blockingWindows(windows []window, manual bool, at time.Time) []window {
 	var denying, closed []window
 	allowed := false
 	for _, w := range windows {
-		switch open := w.isOpen(at); {
+		open := w.isOpen(at)
+		switch {
 		case w.Kind == "deny" && open:
 			denying = append(denying, w)
 		case w.Kind == "allow" && open:
@@ -126,6 +169,7 @@ func blockers(windows []window, manual bool, at time.Time) []window {
 			closed = append(closed, w)
 		}
 	}
+
 	blocking := denying
 	if len(denying) == 0 && !allowed {
 		blocking = closed
