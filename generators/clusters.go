@@ -23,6 +23,7 @@ func (r *run) clusters(g *v1alpha1.ClusterGenerator) ([]Row, error) {
 	if err != nil {
 		return nil, fmt.Errorf("correct the selector: %w", err)
 	}
+
 	var rows []Row
 	seen := map[string]bool{}
 	for _, cluster := range r.Clusters(selector) {
@@ -32,10 +33,13 @@ func (r *run) clusters(g *v1alpha1.ClusterGenerator) ([]Row, error) {
 		seen[cluster.Name] = true
 		rows = append(rows, Row{Params: r.shaped(cluster.params()), Origin: fmt.Sprintf("cluster %q", cluster.Name)})
 	}
+
 	wanted := len(rows)
-	if rows = r.withValues(rows, g.Values); !g.FlatList {
+	rows = r.withValues(rows, g.Values)
+	if !g.FlatList {
 		return rows, nil
 	}
+
 	if len(rows) < wanted {
 		return nil, fmt.Errorf("flatList would lack %d clusters whose values failed", wanted-len(rows))
 	}
@@ -51,11 +55,13 @@ func (c *Cluster) params() render.Row {
 	if c.BuiltIn {
 		return params
 	}
+
 	metadata := map[string]any{}
-	for name, entries := range map[string]map[string]string{"labels": c.Labels, "annotations": c.Annotations} {
-		if len(entries) > 0 {
-			metadata[name] = maps.Clone(entries)
-		}
+	if len(c.Labels) > 0 {
+		metadata["labels"] = maps.Clone(c.Labels)
+	}
+	if len(c.Annotations) > 0 {
+		metadata["annotations"] = maps.Clone(c.Annotations)
 	}
 	params["metadata"] = metadata
 	return params

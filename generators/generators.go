@@ -23,7 +23,8 @@ const (
 	maxNesting = 32
 )
 
-var errTooManyRows = errors.New("the rows exceed the limit of 100,000, or of 5 million values in all: narrow the generators, or split the set")
+var errTooManyRows = errors.New("the rows exceed the limit of 100,000, or of 5 million values in all: " +
+	"narrow the generators, or split the set")
 
 // Inputs is all that generators may read.
 type Inputs struct {
@@ -54,10 +55,12 @@ type Result struct {
 	Warnings []string
 }
 
+// run is one evaluation of a set's generators.
 type run struct {
 	Inputs
 	engine *render.Engine
 	result Result
+	// copies counts the values that were copied, against maxCopies.
 	copies int
 }
 
@@ -65,104 +68,116 @@ type run struct {
 func Generate(generators []v1alpha1.Generator, engine *render.Engine, inputs Inputs) Result {
 	r := &run{Inputs: inputs, engine: engine}
 	for i := range generators {
-		before := len(r.result.Failures)
+		earlierFailures := len(r.result.Failures)
+
 		rows, err := r.generate(&generators[i], scope{})
-		if err == nil && len(r.result.Rows)+len(rows) > maxRows {
-			err = errTooManyRows
-		}
-		if err != nil {
-			r.result.Failures = append(r.result.Failures, err)
-		} else {
+		switch {
+		case err != nil:
+			r.fail(err)
+		case len(r.result.Rows)+len(rows) > maxRows:
+			r.fail(errTooManyRows)
+		default:
 			r.result.Rows = append(r.result.Rows, rows...)
 		}
-		for j := before; j < len(r.result.Failures); j++ {
-			r.result.Failures[j] = fmt.Errorf("spec.generators[%d]: %w", i, r.result.Failures[j])
+
+		newFailures := r.result.Failures[earlierFailures:]
+		for j, failure := range newFailures {
+			newFailures[j] = fmt.Errorf("spec.generators[%d]: %w", i, failure)
 		}
 	}
 	return r.result
 }
 
-// scope is where a generator stands among others.
+// scope is a generator's place within matrices and merges.
 type scope struct {
 	depth int
 	// outer holds the parameters of the generators before it, in enclosing matrices.
 	outer render.Row
 }
 
-type kind struct {
+// namedGenerator is one of the generators that an entry of a list names. Most entries name one.
+type namedGenerator struct {
 	name     string
 	template *v1alpha1.ApplicationSetTemplate
 	rows     func() ([]Row, error)
 }
 
-func (r *run) kinds(g *v1alpha1.Generator, in scope) []kind {
-	var kinds []kind
+func (r *run) generatorsOf(g *v1alpha1.Generator, in scope) []namedGenerator {
+	var named []namedGenerator
+	add := func(name string, template *v1alpha1.ApplicationSetTemplate, rows func() ([]Row, error)) {
+		named = append(named, namedGenerator{name: name, template: template, rows: rows})
+	}
+
 	if g.List != nil {
-		kinds = append(kinds, kind{"list", g.List.Template, func() ([]Row, error) { return r.list(g.List) }})
+		add("list", g.List.Template, func() ([]Row, error) { return r.list(g.List) })
 	}
 	if g.Clusters != nil {
-		kinds = append(kinds, kind{"clusters", g.Clusters.Template, func() ([]Row, error) { return r.clusters(g.Clusters) }})
+		add("clusters", g.Clusters.Template, func() ([]Row, error) { return r.clusters(g.Clusters) })
 	}
 	if g.Git != nil {
-		kinds = append(kinds, kind{"git", g.Git.Template, func() ([]Row, error) { return r.git(g.Git) }})
+		add("git", g.Git.Template, func() ([]Row, error) { return r.git(g.Git) })
 	}
 	if g.Matrix != nil {
-		kinds = append(kinds, kind{"matrix", g.Matrix.Template, func() ([]Row, error) { return r.matrix(g.Matrix, in) }})
+		add("matrix", g.Matrix.Template, func() ([]Row, error) { return r.matrix(g.Matrix, in) })
 	}
 	if g.Merge != nil {
-		kinds = append(kinds, kind{"merge", g.Merge.Template, func() ([]Row, error) { return r.merge(g.Merge, in) }})
+		add("merge", g.Merge.Template, func() ([]Row, error) { return r.merge(g.Merge, in) })
 	}
 	if g.SCMProvider != nil {
-		kinds = append(kinds, kind{"scmProvider", g.SCMProvider.Template, func() ([]Row, error) { return r.scmProvider(g.SCMProvider) }})
+		add("scmProvider", g.SCMProvider.Template, func() ([]Row, error) { return r.scmProvider(g.SCMProvider) })
 	}
 	if g.PullRequest != nil {
-		kinds = append(kinds, kind{"pullRequest", g.PullRequest.Template, func() ([]Row, error) { return r.pullRequest(g.PullRequest) }})
+		add("pullRequest", g.PullRequest.Template, func() ([]Row, error) { return r.pullRequest(g.PullRequest) })
 	}
 	if g.Plugin != nil {
-		kinds = append(kinds, kind{"plugin", g.Plugin.Template, func() ([]Row, error) { return r.plugin(g.Plugin) }})
+		add("plugin", g.Plugin.Template, func() ([]Row, error) { return r.plugin(g.Plugin) })
 	}
 	if g.ClusterDecisionResource != nil {
-		kinds = append(kinds, kind{name: "clusterDecisionResource", rows: func() ([]Row, error) {
+		add("clusterDecisionResource", nil, func() ([]Row, error) {
 			return nil, errors.New("this generator is not supported: label the cluster Secrets, and use clusters")
-		}})
+		})
 	}
-	return kinds
+	return named
 }
 
 func (r *run) generate(g *v1alpha1.Generator, in scope) ([]Row, error) {
-	kinds := r.kinds(g, in)
+	named := r.generatorsOf(g, in)
 	switch {
 	case g.Err() != nil:
 		return nil, g.Err()
 	case in.depth > maxNesting:
 		return nil, fmt.Errorf("generators nest beyond the limit of %d levels", maxNesting)
-	case len(kinds) == 0:
+	case len(named) == 0:
 		return nil, errors.New("the entry names no generator: check its indentation, and write one with no options as `clusters: {}`")
-	case len(kinds) > 1 && in.depth > 0:
-		return nil, fmt.Errorf("one entry holds both %s and %s: give each a list item of its own", kinds[0].name, kinds[1].name)
+	case len(named) > 1 && in.depth > 0:
+		return nil, fmt.Errorf("one entry holds both %s and %s: give each a list item of its own", named[0].name, named[1].name)
 	}
+
 	var all []Row
-	for _, k := range kinds {
-		rows, err := k.rows()
+	for _, generator := range named {
+		rows, err := generator.rows()
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", k.name, err)
+			return nil, fmt.Errorf("%s: %w", generator.name, err)
 		}
 		for i := range rows {
-			rows[i].Template = k.template
+			rows[i].Template = generator.template
 		}
 		all = append(all, rows...)
 	}
 	return filter(all, g.Selector)
 }
 
+func (r *run) fail(err error) { r.result.Failures = append(r.result.Failures, err) }
+
 // failRow reports one row, and lets the others go on.
 func (r *run) failRow(origin string, err error) {
-	r.result.Failures = append(r.result.Failures, fmt.Errorf("%s: %w", origin, err))
+	r.fail(fmt.Errorf("%s: %w", origin, err))
 }
 
 func (r *run) warn(format string, args ...any) {
 	const maxWarnings = 20
-	if warning := fmt.Sprintf(format, args...); len(r.result.Warnings) < maxWarnings && !slices.Contains(r.result.Warnings, warning) {
+	warning := fmt.Sprintf(format, args...)
+	if len(r.result.Warnings) < maxWarnings && !slices.Contains(r.result.Warnings, warning) {
 		r.result.Warnings = append(r.result.Warnings, warning)
 	}
 }

@@ -22,32 +22,42 @@ func (r *run) git(g *v1alpha1.GitGenerator) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	find := r.fileRows
 	if len(g.Directories) > 0 {
 		find = r.directoryRows
 	}
 	rows, err := find(files, g)
-	return r.withValues(rows, g.Values), err
+	if err != nil {
+		return nil, err
+	}
+	return r.withValues(rows, g.Values), nil
 }
 
 func (r *run) directoryRows(files fs.FS, g *v1alpha1.GitGenerator) ([]Row, error) {
 	found, err := selectPaths(g.Directories, func(pattern string) ([]string, error) { return r.matchDirectories(files, pattern) })
+	if err != nil {
+		return nil, err
+	}
 	slices.SortFunc(found, bySegments)
+
 	rows := make([]Row, len(found))
 	for i, dir := range found {
 		rows[i] = Row{Params: r.pathParams(g.PathParamPrefix, dir, ""), Origin: dir}
 	}
-	return rows, err
+	return rows, nil
 }
 
 // bySegments puts a/b before a-b, as a walk does.
 func bySegments(a, b string) int {
 	for a != "" && b != "" {
-		var first, second string
-		first, a, _ = strings.Cut(a, "/")
-		if second, b, _ = strings.Cut(b, "/"); first != second {
-			return strings.Compare(first, second)
+		segmentA, restA, _ := strings.Cut(a, "/")
+		segmentB, restB, _ := strings.Cut(b, "/")
+		if segmentA != segmentB {
+			return strings.Compare(segmentA, segmentB)
 		}
+		a = restA
+		b = restB
 	}
 	return len(a) - len(b)
 }
@@ -58,11 +68,12 @@ func (r *run) fileRows(files fs.FS, g *v1alpha1.GitGenerator) ([]Row, error) {
 		return nil, err
 	}
 	slices.Sort(found)
+
 	var rows []Row
 	for _, name := range found {
 		contents, err := r.readConfig(files, name)
 		if err != nil {
-			r.result.Failures = append(r.result.Failures, err)
+			r.fail(err)
 		}
 		for _, content := range contents {
 			params := r.shaped(content)
@@ -76,50 +87,67 @@ func (r *run) fileRows(files fs.FS, g *v1alpha1.GitGenerator) ([]Row, error) {
 	return rows, nil
 }
 
+// readConfig gives the rows of one file. An empty file is one row with no parameters of its own.
 func (r *run) readConfig(files fs.FS, name string) ([]render.Row, error) {
 	text, err := fs.ReadFile(files, name)
 	if err != nil {
 		return nil, err
 	}
-	var value any
-	for data, err := range document.Each(name, text) {
-		if value != nil {
-			r.warn("%s has more than one YAML document, and only the first is used: make them a list", name)
-			break
-		}
-		if err == nil {
-			value, err = document.Parameters(data)
-		}
-		if err != nil {
-			return nil, err
-		}
+	value, err := r.firstDocument(name, text)
+	if err != nil {
+		return nil, err
 	}
 	if value == nil {
 		return []render.Row{{}}, nil
 	}
+
 	items, isList := value.([]any)
 	if !isList {
 		items = []any{value}
 	}
 	rows := make([]render.Row, len(items))
 	for i, item := range items {
-		var isMap bool
-		if rows[i], isMap = item.(render.Row); !isMap {
+		row, isMap := item.(render.Row)
+		if !isMap {
 			return nil, fmt.Errorf("%s must hold a map of parameters, or a list of them", name)
 		}
+		rows[i] = row
 	}
 	return rows, nil
 }
 
+// firstDocument decodes the first document that is not empty, and warns if another follows.
+func (r *run) firstDocument(name string, text []byte) (any, error) {
+	var value any
+	for data, err := range document.Each(name, text) {
+		if value != nil {
+			r.warn("%s has more than one YAML document, and only the first is used: make them a list", name)
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		value, err = document.Parameters(data)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return value, nil
+}
+
+// pathParams gives the parameters that describe a folder, or a file in it.
 func (r *run) pathParams(prefix, dir, filename string) render.Row {
 	segments := strings.Split(dir, "/")
 	fields := render.Row{"basename": path.Base(dir), "basenameNormalized": render.Normalize(path.Base(dir))}
 	if filename != "" {
-		fields["filename"], fields["filenameNormalized"] = filename, render.Normalize(filename)
+		fields["filename"] = filename
+		fields["filenameNormalized"] = render.Normalize(filename)
 	}
+
 	params := render.Row{"path": fields}
 	if r.engine.GoTemplate() {
-		fields["path"], fields["segments"] = dir, segments
+		fields["path"] = dir
+		fields["segments"] = segments
 	} else {
 		params = flatten(params)
 		params["path"] = dir
@@ -127,6 +155,7 @@ func (r *run) pathParams(prefix, dir, filename string) render.Row {
 			params[fmt.Sprintf("path[%d]", i)] = segment
 		}
 	}
+
 	if prefix == "" {
 		return params
 	}

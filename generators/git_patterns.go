@@ -16,6 +16,7 @@ import (
 
 // selectPaths lets any exclusion beat any inclusion.
 func selectPaths(patterns []v1alpha1.GitPathPattern, match func(pattern string) ([]string, error)) ([]string, error) {
+	// This has an entry for each path that any pattern matches.
 	excluded := map[string]bool{}
 	for _, pattern := range patterns {
 		found, err := match(pattern.Path)
@@ -26,16 +27,19 @@ func selectPaths(patterns []v1alpha1.GitPathPattern, match func(pattern string) 
 			excluded[name] = excluded[name] || pattern.Exclude
 		}
 	}
+
 	maps.DeleteFunc(excluded, func(_ string, isExcluded bool) bool { return isExcluded })
 	return slices.Collect(maps.Keys(excluded)), nil
 }
 
 // matchDirectories lists only the folders on the pattern's way, so that no other commit wakes the set.
 func (r *run) matchDirectories(files fs.FS, pattern string) ([]string, error) {
-	if _, err := path.Match(pattern, ""); err != nil || path.Clean(pattern) != pattern || path.IsAbs(pattern) {
+	_, err := path.Match(pattern, "")
+	if err != nil || path.Clean(pattern) != pattern || path.IsAbs(pattern) {
 		r.warn("the directory pattern %q can match nothing: check its brackets, and remove any leading ./ or / and trailing /", pattern)
 		return nil, nil
 	}
+
 	found := []string{"."}
 	for segment := range strings.SplitSeq(pattern, "/") {
 		parents := found
@@ -46,7 +50,7 @@ func (r *run) matchDirectories(files fs.FS, pattern string) ([]string, error) {
 				return nil, err
 			}
 			for _, entry := range entries {
-				if fits, _ := path.Match(segment, entry.Name()); fits && entry.IsDir() && (r.HiddenDirectories || entry.Name()[0] != '.') {
+				if r.matchesDirectory(segment, entry) {
 					found = append(found, path.Join(parent, entry.Name()))
 				}
 			}
@@ -55,39 +59,61 @@ func (r *run) matchDirectories(files fs.FS, pattern string) ([]string, error) {
 	return found, nil
 }
 
+func (r *run) matchesDirectory(segment string, entry fs.DirEntry) bool {
+	isHidden := strings.HasPrefix(entry.Name(), ".")
+	if !entry.IsDir() || (isHidden && !r.HiddenDirectories) {
+		return false
+	}
+	matches, _ := path.Match(segment, entry.Name())
+	return matches
+}
+
 func (r *run) matchFiles(files fs.FS, pattern string) ([]string, error) {
 	pattern = path.Join(".", pattern)
 	if r.DoublestarFiles {
 		return doublestar.Glob(files, pattern, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())
 	}
+
+	// The walk starts at the last folder before the first wildcard.
 	root := pattern
 	if wildcard := strings.IndexAny(pattern, `*?[\`); wildcard >= 0 {
 		root = path.Dir(pattern[:wildcard] + "x")
 	}
+	hasWildcard := root != pattern
+
 	var found []string
-	var deeper string
 	err := fs.WalkDir(files, root, func(name string, entry fs.DirEntry, err error) error {
 		if name == root && errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
-		if err != nil || entry.IsDir() || (root != pattern && !fitsPathspec(pattern, name)) {
+		if err != nil {
 			return err
 		}
-		if found = append(found, name); deeper == "" && root != pattern && strings.Count(name, "/") > strings.Count(pattern, "/") {
-			deeper = name
+		if !entry.IsDir() && (!hasWildcard || matchesPathspec(pattern, name)) {
+			found = append(found, name)
 		}
 		return nil
 	})
-	if deeper != "" && !strings.Contains(pattern, "**") {
-		r.warn("the file pattern %q also matches %s, because its * crosses slashes: exclude that path if it is not meant", pattern, deeper)
+
+	if hasWildcard && !strings.Contains(pattern, "**") {
+		r.warnOfDeeperMatch(pattern, found)
 	}
 	return found, err
+}
+
+func (r *run) warnOfDeeperMatch(pattern string, found []string) {
+	depth := strings.Count(pattern, "/")
+	i := slices.IndexFunc(found, func(name string) bool { return strings.Count(name, "/") > depth })
+	if i >= 0 {
+		r.warn("the file pattern %q also matches %s, because its * crosses slashes: exclude that path if it is not meant",
+			pattern, found[i])
+	}
 }
 
 // In a git pathspec a wildcard matches slashes too, so they are hidden from path.Match.
 var pathspecToGlob = strings.NewReplacer("/", "\x00", "[!", "[^")
 
-func fitsPathspec(pattern, name string) bool {
-	fits, _ := path.Match(pathspecToGlob.Replace(pattern), strings.ReplaceAll(name, "/", "\x00"))
-	return fits || name == pattern
+func matchesPathspec(pattern, name string) bool {
+	matches, _ := path.Match(pathspecToGlob.Replace(pattern), strings.ReplaceAll(name, "/", "\x00"))
+	return matches || name == pattern
 }

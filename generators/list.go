@@ -15,30 +15,41 @@ func (r *run) list(g *v1alpha1.ListGenerator) ([]Row, error) {
 	var rows []Row
 	for i, element := range g.Elements {
 		origin := fmt.Sprintf("list element %d", i+1)
-		if params, err := r.element(element.Raw); err != nil {
+		params, err := r.element(element.Raw)
+		if err != nil {
 			r.failRow(origin, err)
-		} else {
-			rows = append(rows, Row{Params: params, Origin: origin})
+			continue
 		}
+		rows = append(rows, Row{Params: params, Origin: origin})
 	}
-	data, err := document.First("elementsYaml", []byte(g.ElementsYaml))
+
+	items, err := parseElementsYaml(g.ElementsYaml)
+	if err != nil {
+		return nil, err
+	}
+	for i, item := range items {
+		origin := fmt.Sprintf("elementsYaml element %d", i+1)
+		params, isMap := item.(render.Row)
+		if !isMap {
+			r.failRow(origin, errNotMap)
+			continue
+		}
+		rows = append(rows, Row{Params: params, Origin: origin})
+	}
+	return rows, nil
+}
+
+func parseElementsYaml(text string) ([]any, error) {
+	data, err := document.First("elementsYaml", []byte(text))
 	if err != nil || data == nil {
-		return rows, err
+		return nil, err
 	}
 	value, err := document.Parameters(data)
 	items, isList := value.([]any)
 	if err != nil || !isList {
 		return nil, errors.New("elementsYaml must hold a list of maps")
 	}
-	for i, item := range items {
-		origin := fmt.Sprintf("elementsYaml element %d", i+1)
-		if params, isMap := item.(render.Row); isMap {
-			rows = append(rows, Row{Params: params, Origin: origin})
-		} else {
-			r.failRow(origin, errNotMap)
-		}
-	}
-	return rows, nil
+	return items, nil
 }
 
 var errNotMap = errors.New("must be a map of parameters")
@@ -52,6 +63,8 @@ func (r *run) element(data []byte) (render.Row, error) {
 	if r.engine.GoTemplate() {
 		return params, nil
 	}
+
+	// Plain templates take only strings, and no nesting but that of values.
 	if values, isMap := params["values"].(map[string]any); isMap {
 		delete(params, "values")
 		for key, value := range values {

@@ -17,53 +17,90 @@ func (r *run) matrix(g *v1alpha1.MatrixGenerator, in scope) ([]Row, error) {
 		return nil, errors.New("give two generators or more")
 	}
 	in.depth++
+
 	rows, err := r.generate(&g.Generators[0], in)
-	for i := 1; i < len(g.Generators) && err == nil && len(rows) > 0; i++ {
-		rows, err = r.multiply(rows, &g.Generators[i], in)
+	if err != nil {
+		return nil, err
 	}
-	return rows, err
+	for i := 1; i < len(g.Generators) && len(rows) > 0; i++ {
+		rows, err = r.multiply(rows, &g.Generators[i], in)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
 }
 
-// multiply runs a generator for each row, or just once if it has no templates.
+// multiply combines each row with each row of the next generator.
 func (r *run) multiply(rows []Row, next *v1alpha1.Generator, in scope) ([]Row, error) {
 	definition, err := json.Marshal(next)
 	if err != nil {
 		return nil, err
 	}
-	dependent := bytes.Contains(definition, []byte("{{"))
-	var partners, product []Row
-	if !dependent {
-		if partners, err = r.generate(next, in); err != nil {
+	if bytes.Contains(definition, []byte("{{")) {
+		return r.multiplyDependent(rows, next, in, len(definition))
+	}
+
+	// A generator with no templates gives the same for every row, and so runs once.
+	partners, err := r.generate(next, in)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows)*len(partners) > maxRows {
+		return nil, errTooManyRows
+	}
+
+	var product []Row
+	for _, row := range rows {
+		product, err = r.appendCombinations(product, row, partners)
+		if err != nil {
 			return nil, err
 		}
-		if len(rows)*len(partners) > maxRows {
+	}
+	return product, nil
+}
+
+// multiplyDependent runs the next generator once for each row, whose parameters fill its templates.
+func (r *run) multiplyDependent(rows []Row, next *v1alpha1.Generator, in scope, definitionBytes int) ([]Row, error) {
+	const bytesPerValue = 16
+
+	var product []Row
+	for _, row := range rows {
+		partners, err := r.generateFor(row, next, in)
+		if errors.Is(err, errTooManyRows) {
+			return nil, err
+		}
+		if err != nil {
+			r.failRow(row.Origin, err)
+		}
+		// The definition was copied even if a selector then dropped all its rows.
+		r.copies += definitionBytes / bytesPerValue
+
+		product, err = r.appendCombinations(product, row, partners)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return product, nil
+}
+
+// appendCombinations fails only when a limit is reached. A pair that cannot be combined is reported, and left out.
+func (r *run) appendCombinations(product []Row, row Row, partners []Row) ([]Row, error) {
+	for _, partner := range partners {
+		origin := row.Origin + " with " + partner.Origin
+		params, err := r.combine(row.Params, partner.Params)
+		if err != nil {
+			r.failRow(origin, fmt.Errorf("matrix: %w", err))
+		} else {
+			product = append(product, Row{Params: params, Origin: origin})
+		}
+
+		if len(product)+len(r.result.Failures) > maxRows || r.copies > maxCopies {
 			return nil, errTooManyRows
 		}
 	}
-	for _, row := range rows {
-		if dependent {
-			if partners, err = r.generateFor(row, next, in); errors.Is(err, errTooManyRows) {
-				return nil, err
-			} else if err != nil {
-				r.failRow(row.Origin, err)
-			}
-			// Rows that a selector drops have cost their time too.
-			r.copies += len(definition) / 16
-		}
-		for _, partner := range partners {
-			origin := row.Origin + " with " + partner.Origin
-			if params, err := r.combine(row.Params, partner.Params); err != nil {
-				r.failRow(origin, fmt.Errorf("matrix: %w", err))
-			} else {
-				product = append(product, Row{Params: params, Origin: origin})
-			}
-			if len(product)+len(r.result.Failures) > maxRows || r.copies > maxCopies {
-				return nil, errTooManyRows
-			}
-		}
-		if r.copies > maxCopies {
-			return nil, errTooManyRows
-		}
+	if r.copies > maxCopies {
+		return nil, errTooManyRows
 	}
 	return product, nil
 }
@@ -77,10 +114,12 @@ func (r *run) generateFor(row Row, next *v1alpha1.Generator, in scope) ([]Row, e
 	return r.generate(filled, in)
 }
 
+// combine joins two rows. With Go templates the first wins a conflict, and without them a conflict is an error.
 func (r *run) combine(first, second render.Row) (render.Row, error) {
 	if r.engine.GoTemplate() {
 		return r.overlayRow(second, first), nil
 	}
+
 	combined := make(render.Row, len(first)+len(second))
 	for _, params := range []render.Row{first, second} {
 		for _, key := range slices.Sorted(maps.Keys(params)) {
@@ -93,84 +132,4 @@ func (r *run) combine(first, second render.Row) (render.Row, error) {
 	}
 	r.copies += len(combined)
 	return combined, nil
-}
-
-// interpolate fills a generator's definition from a row. Text that a later pass
-// will see again is tentative: it is left whole if it names a parameter yet to come.
-func (r *run) interpolate(g *v1alpha1.Generator, row render.Row, tentative bool) (*v1alpha1.Generator, error) {
-	fill := func(tentative bool) func(string) (string, error) {
-		return func(text string) (string, error) {
-			if !tentative {
-				return r.engine.String(text, row)
-			}
-			filled, err := r.engine.Strict(text, row)
-			if errors.Is(err, render.ErrMissingKey) {
-				return text, nil
-			}
-			return filled, err
-		}
-	}
-	plain := g.DeepCopy()
-	values, children := detach(plain)
-	filled, err := render.Strings(plain, fill(tentative))
-	if err != nil {
-		return nil, err
-	}
-	filledValues, err := render.Strings(&values, fill(true))
-	if err != nil {
-		return nil, err
-	}
-	for i := range children {
-		child, err := r.interpolate(&children[i], row, tentative || (g.Matrix != nil && i > 0))
-		if err != nil {
-			return nil, err
-		}
-		children[i] = *child
-	}
-	filled.Selector = g.Selector
-	attach(filled, *filledValues, children)
-	return filled, nil
-}
-
-// detach takes from a generator the parts that are not filled with the rest.
-func detach(g *v1alpha1.Generator) (values map[string]string, children []v1alpha1.Generator) {
-	switch g.Selector = nil; {
-	case g.List != nil:
-		g.List.Template = nil
-	case g.Clusters != nil:
-		values, g.Clusters.Template = g.Clusters.Values, nil
-	case g.Git != nil:
-		values, g.Git.Template = g.Git.Values, nil
-	case g.SCMProvider != nil:
-		values, g.SCMProvider.Template = g.SCMProvider.Values, nil
-	case g.PullRequest != nil:
-		values, g.PullRequest.Template = g.PullRequest.Values, nil
-	case g.Plugin != nil:
-		values, g.Plugin.Template = g.Plugin.Values, nil
-	case g.Matrix != nil:
-		children, g.Matrix.Template = g.Matrix.Generators, nil
-	case g.Merge != nil:
-		children, g.Merge.Template = g.Merge.Generators, nil
-	}
-	attach(g, nil, nil)
-	return values, children
-}
-
-func attach(g *v1alpha1.Generator, values map[string]string, children []v1alpha1.Generator) {
-	switch {
-	case g.Clusters != nil:
-		g.Clusters.Values = values
-	case g.Git != nil:
-		g.Git.Values = values
-	case g.SCMProvider != nil:
-		g.SCMProvider.Values = values
-	case g.PullRequest != nil:
-		g.PullRequest.Values = values
-	case g.Plugin != nil:
-		g.Plugin.Values = values
-	case g.Matrix != nil:
-		g.Matrix.Generators = children
-	case g.Merge != nil:
-		g.Merge.Generators = children
-	}
 }

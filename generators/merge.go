@@ -14,21 +14,24 @@ func (r *run) merge(g *v1alpha1.MergeGenerator, in scope) ([]Row, error) {
 		return nil, errors.New("give two generators or more, and mergeKeys")
 	}
 	in.depth++
-	rows, positions, err := r.keyed(&g.Generators[0], g.MergeKeys, in)
+
+	rows, positions, err := r.keyedRows(&g.Generators[0], g.MergeKeys, in)
 	if err != nil {
 		return nil, err
 	}
+
 	for i := 1; i < len(g.Generators); i++ {
-		failures := len(r.result.Failures)
-		overrides, keys, err := r.keyed(&g.Generators[i], g.MergeKeys, in)
+		earlierFailures := len(r.result.Failures)
+		overrides, overridePositions, err := r.keyedRows(&g.Generators[i], g.MergeKeys, in)
 		if err != nil {
 			return nil, err
 		}
 		// Nobody knows which row the failed one would have overridden.
-		if len(r.result.Failures) > failures {
+		if len(r.result.Failures) > earlierFailures {
 			return nil, fmt.Errorf("generator %d has a row that failed, so any row may lack its overrides", i+1)
 		}
-		for key, override := range keys {
+
+		for key, override := range overridePositions {
 			if position, matched := positions[key]; matched {
 				rows[position].Params = r.overlayRow(rows[position].Params, overrides[override].Params)
 			}
@@ -37,12 +40,13 @@ func (r *run) merge(g *v1alpha1.MergeGenerator, in scope) ([]Row, error) {
 	return rows, nil
 }
 
-// keyed gives a generator's rows, and the position of each by its merge keys.
-func (r *run) keyed(g *v1alpha1.Generator, keys []string, in scope) ([]Row, map[string]int, error) {
+// keyedRows gives a generator's rows, and the position of each by its merge keys.
+func (r *run) keyedRows(g *v1alpha1.Generator, keys []string, in scope) ([]Row, map[string]int, error) {
 	rows, err := r.generate(g, in)
 	if err != nil {
 		return nil, nil, err
 	}
+
 	positions := make(map[string]int, len(rows))
 	for i, row := range rows {
 		values := map[string]any{}
@@ -53,8 +57,10 @@ func (r *run) keyed(g *v1alpha1.Generator, keys []string, in scope) ([]Row, map[
 		if err != nil {
 			return nil, nil, err
 		}
+
 		if other, taken := positions[string(tuple)]; taken {
-			return nil, nil, fmt.Errorf("%s and %s both have the merge keys %s: make them differ, or add a key", rows[other].Origin, row.Origin, tuple)
+			return nil, nil, fmt.Errorf("%s and %s both have the merge keys %s: make them differ, or add a key",
+				rows[other].Origin, row.Origin, tuple)
 		}
 		positions[string(tuple)] = i
 	}

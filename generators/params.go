@@ -6,33 +6,32 @@ import (
 	"slices"
 	"strconv"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"github.com/flotilla-cd/flotilla/render"
 )
 
 // flatten joins nested keys with dots, and prints each leaf.
 func flatten(params render.Row) render.Row {
 	flat := render.Row{}
-	var add func(name string, value any)
-	add = func(name string, value any) {
-		if fields, isMap := asMap(value); isMap {
-			for key, item := range fields {
-				add(name+"."+key, item)
-			}
-		} else if list, isList := value.([]any); isList {
-			for i, item := range list {
-				add(name+"."+strconv.Itoa(i), item)
-			}
-		} else {
-			flat[name] = fmt.Sprint(value)
-		}
-	}
 	for _, key := range slices.Sorted(maps.Keys(params)) {
-		add(key, params[key])
+		addFlattened(flat, key, params[key])
 	}
 	return flat
+}
+
+func addFlattened(flat render.Row, name string, value any) {
+	if fields, isMap := asMap(value); isMap {
+		for key, item := range fields {
+			addFlattened(flat, name+"."+key, item)
+		}
+		return
+	}
+	if list, isList := value.([]any); isList {
+		for i, item := range list {
+			addFlattened(flat, name+"."+strconv.Itoa(i), item)
+		}
+		return
+	}
+	flat[name] = fmt.Sprint(value)
 }
 
 // asMap takes maps of strings too. Labels and values have that type, so that
@@ -74,17 +73,20 @@ func (r *run) clone(value any) any {
 
 // overlay gives a new value in which maps are merged, and top wins everything else.
 func (r *run) overlay(bottom, top any) any {
-	bottomTexts, isTexts := bottom.(map[string]string)
-	if topTexts, bothTexts := top.(map[string]string); isTexts && bothTexts {
+	bottomTexts, bottomIsTexts := bottom.(map[string]string)
+	topTexts, topIsTexts := top.(map[string]string)
+	if bottomIsTexts && topIsTexts {
 		merged := maps.Clone(bottomTexts)
 		maps.Copy(merged, topTexts)
 		return merged
 	}
+
 	under, bottomIsMap := asMap(bottom)
 	over, topIsMap := asMap(top)
 	if !bottomIsMap || !topIsMap {
 		return r.clone(top)
 	}
+
 	merged := make(map[string]any, len(under)+len(over))
 	for key, value := range under {
 		if _, overridden := over[key]; !overridden {
@@ -102,22 +104,35 @@ func (r *run) overlayRow(bottom, top render.Row) render.Row {
 }
 
 // withValues renders a generator's values against each row, and adds them to it.
+// A row whose values fail is reported, and left out.
 func (r *run) withValues(rows []Row, values map[string]string) []Row {
 	if len(values) == 0 {
 		return rows
 	}
-	return slices.DeleteFunc(rows, func(row Row) bool {
-		rendered := make(map[string]string, len(values))
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			var err error
-			if rendered[key], err = r.engine.String(values[key], row.Params); err != nil {
-				r.failRow(row.Origin, fmt.Errorf("values.%s: %w", key, err))
-				return true
-			}
+
+	kept := rows[:0]
+	for _, row := range rows {
+		rendered, err := r.renderValues(values, row.Params)
+		if err != nil {
+			r.failRow(row.Origin, err)
+			continue
 		}
 		maps.Copy(row.Params, r.shaped(render.Row{"values": rendered}))
-		return false
-	})
+		kept = append(kept, row)
+	}
+	return kept
+}
+
+func (r *run) renderValues(values map[string]string, params render.Row) (map[string]string, error) {
+	rendered := make(map[string]string, len(values))
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		text, err := r.engine.String(values[key], params)
+		if err != nil {
+			return nil, fmt.Errorf("values.%s: %w", key, err)
+		}
+		rendered[key] = text
+	}
+	return rendered, nil
 }
 
 // shaped gives nested parameters the shape that the set's templates use.
@@ -126,33 +141,4 @@ func (r *run) shaped(params render.Row) render.Row {
 		return params
 	}
 	return flatten(params)
-}
-
-// filter does its own matching, because a parameter need not be a valid label value.
-func filter(rows []Row, selector *metav1.LabelSelector) ([]Row, error) {
-	if selector == nil {
-		return rows, nil
-	}
-	tests := slices.Clone(selector.MatchExpressions)
-	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
-		tests = append(tests, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{selector.MatchLabels[key]}})
-	}
-	for _, test := range tests {
-		needsValues := test.Operator == metav1.LabelSelectorOpIn || test.Operator == metav1.LabelSelectorOpNotIn
-		takesNone := test.Operator == metav1.LabelSelectorOpExists || test.Operator == metav1.LabelSelectorOpDoesNotExist
-		if problems := validation.IsQualifiedName(test.Key); len(problems) > 0 {
-			return nil, fmt.Errorf("selector: the key %q must be a valid label key: %s", test.Key, problems[0])
-		}
-		if needsValues == takesNone || needsValues != (len(test.Values) > 0) {
-			return nil, fmt.Errorf("selector: correct the operator %q of key %s: In and NotIn need values, and Exists and DoesNotExist take none", test.Operator, test.Key)
-		}
-	}
-	return slices.DeleteFunc(rows, func(row Row) bool {
-		flat := flatten(row.Params)
-		return slices.ContainsFunc(tests, func(test metav1.LabelSelectorRequirement) bool {
-			value, exists := flat[test.Key].(string)
-			found := exists && (len(test.Values) == 0 || slices.Contains(test.Values, value))
-			return found != (test.Operator == metav1.LabelSelectorOpIn || test.Operator == metav1.LabelSelectorOpExists)
-		})
-	}), nil
 }

@@ -38,30 +38,55 @@ type PullRequest struct {
 
 func (r *run) scmProvider(g *v1alpha1.SCMProviderGenerator) ([]Row, error) {
 	branches, err := r.Services.Branches(g)
-	rows := make([]Row, len(branches))
-	for i, b := range branches {
-		rows[i] = Row{Origin: fmt.Sprintf("branch %s of %s", b.Name, b.Repository), Params: r.shaped(render.Row{
-			"organization": b.Organization, "repository": b.Repository, "repository_id": b.RepositoryID, "url": b.URL, "labels": strings.Join(b.Labels, ","),
-			"branch": b.Name, "branchNormalized": render.Normalize(b.Name), "sha": b.SHA, "short_sha": fmt.Sprintf("%.8s", b.SHA), "short_sha_7": fmt.Sprintf("%.7s", b.SHA),
-		})}
+	if err != nil {
+		return nil, err
 	}
-	return r.withValues(rows, g.Values), err
+
+	rows := make([]Row, len(branches))
+	for i, branch := range branches {
+		params := render.Row{
+			"organization":     branch.Organization,
+			"repository":       branch.Repository,
+			"repository_id":    branch.RepositoryID,
+			"url":              branch.URL,
+			"labels":           strings.Join(branch.Labels, ","),
+			"branch":           branch.Name,
+			"branchNormalized": render.Normalize(branch.Name),
+			"sha":              branch.SHA,
+			"short_sha":        fmt.Sprintf("%.8s", branch.SHA),
+			"short_sha_7":      fmt.Sprintf("%.7s", branch.SHA),
+		}
+		rows[i] = Row{Params: r.shaped(params), Origin: fmt.Sprintf("branch %s of %s", branch.Name, branch.Repository)}
+	}
+	return r.withValues(rows, g.Values), nil
 }
 
 func (r *run) pullRequest(g *v1alpha1.PullRequestGenerator) ([]Row, error) {
 	requests, err := r.Services.PullRequests(g)
-	rows := make([]Row, len(requests))
-	for i, p := range requests {
-		rows[i] = Row{Origin: fmt.Sprintf("pull request %d", p.Number), Params: render.Row{
-			"number": strconv.FormatInt(p.Number, 10), "title": p.Title, "author": p.Author,
-			"branch": p.Branch, "branch_slug": branchSlug(p.Branch), "target_branch": p.TargetBranch, "target_branch_slug": branchSlug(p.TargetBranch),
-			"head_sha": p.SHA, "head_short_sha": fmt.Sprintf("%.8s", p.SHA), "head_short_sha_7": fmt.Sprintf("%.7s", p.SHA),
-		}}
-		if r.engine.GoTemplate() {
-			rows[i].Params["labels"] = append([]string{}, p.Labels...)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return r.withValues(rows, g.Values), err
+
+	rows := make([]Row, len(requests))
+	for i, request := range requests {
+		params := render.Row{
+			"number":             strconv.FormatInt(request.Number, 10),
+			"title":              request.Title,
+			"author":             request.Author,
+			"branch":             request.Branch,
+			"branch_slug":        branchSlug(request.Branch),
+			"target_branch":      request.TargetBranch,
+			"target_branch_slug": branchSlug(request.TargetBranch),
+			"head_sha":           request.SHA,
+			"head_short_sha":     fmt.Sprintf("%.8s", request.SHA),
+			"head_short_sha_7":   fmt.Sprintf("%.7s", request.SHA),
+		}
+		if r.engine.GoTemplate() {
+			params["labels"] = append([]string{}, request.Labels...)
+		}
+		rows[i] = Row{Params: params, Origin: fmt.Sprintf("pull request %d", request.Number)}
+	}
+	return r.withValues(rows, g.Values), nil
 }
 
 // branchSlug shortens by itself, since the library's length is a global variable.
@@ -82,6 +107,8 @@ func (r *run) plugin(g *v1alpha1.PluginGenerator) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	// The input is decoded with the answer, so that its values get the same types.
 	encoded, err := json.Marshal(map[string]any{"rows": json.RawMessage(data), "generator": map[string]any{"input": g.Input}})
 	if err != nil {
 		return nil, err
@@ -90,12 +117,14 @@ func (r *run) plugin(g *v1alpha1.PluginGenerator) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
+	both := decoded.(render.Row)
+
 	var rows []Row
-	for i, item := range decoded.(render.Row)["rows"].([]any) {
+	for i, item := range both["rows"].([]any) {
 		params := render.Row{}
 		fields, _ := item.(render.Row)
 		maps.Copy(params, fields)
-		params["generator"] = r.clone(decoded.(render.Row)["generator"])
+		params["generator"] = r.clone(both["generator"])
 		rows = append(rows, Row{Params: r.shaped(params), Origin: fmt.Sprintf("row %d of plugin %s", i+1, g.ConfigMapRef.Name)})
 	}
 	return r.withValues(rows, g.Values), nil

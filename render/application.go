@@ -18,7 +18,8 @@ import (
 type Template struct {
 	engine *Engine
 	set    *v1alpha1.ApplicationSet
-	tree   any
+	// tree is the template as decoded JSON.
+	tree any
 }
 
 // Template lays a generator's own template, which may be nil, over the set's.
@@ -28,69 +29,106 @@ func (e *Engine) Template(set *v1alpha1.ApplicationSet, override *v1alpha1.Appli
 		return nil, err
 	}
 	over, err := toTree(override)
-	return &Template{engine: e, set: set, tree: overlay(base, over)}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Template{engine: e, set: set, tree: overlay(base, over)}, nil
 }
 
 // overlay lets no zero value override, as in Argo CD.
 func overlay(base, over any) any {
-	fields, isMap := over.(map[string]any)
-	baseFields, baseIsMap := base.(map[string]any)
-	if list, isList := over.([]any); over == nil || over == "" || over == json.Number("0") || (isList && len(list) == 0) {
+	if isUnset(over) {
 		return base
 	}
+	fields, isMap := over.(map[string]any)
+	baseFields, baseIsMap := base.(map[string]any)
 	if !isMap || !baseIsMap {
 		return over
 	}
+
 	for key, value := range fields {
-		// A false is encoded only where the field is optional, and is then meant.
+		// Helm values are replaced whole.
 		if key == "valuesObject" {
 			baseFields[key] = value
-		} else if merged := overlay(baseFields[key], value); merged != nil {
+			continue
+		}
+		merged := overlay(baseFields[key], value)
+		switch {
+		case merged != nil:
 			baseFields[key] = merged
-		} else if value == "" {
+		case value == "":
 			baseFields[key] = value
 		}
 	}
 	return baseFields
 }
 
+// isUnset leaves false out: that is encoded only where the field is optional, and is then meant.
+func isUnset(value any) bool {
+	if list, isList := value.([]any); isList {
+		return len(list) == 0
+	}
+	return value == nil || value == "" || value == json.Number("0")
+}
+
 // Application renders one row. The namespace is the template's, for the caller to decide on.
 func (t *Template) Application(row Row) (*v1alpha1.Application, error) {
-	e := t.engine
-	fill := func(text string) (string, error) {
-		if e.goTemplate {
-			return e.String(text, row)
-		}
-		return substitute(text, row, func(tag string) { e.unknownTags[tag] = true })
-	}
+	fill := func(text string) (string, error) { return t.fill(text, row) }
+
+	// As in Argo CD, a row with no parameters leaves the template as it is, and adds no finalizer.
+	hasParams := len(row) > 0
 	replace := fill
-	if len(row) == 0 {
+	if !hasParams {
 		replace = func(text string) (string, error) { return text, nil }
 	}
-	filled, err := fromTree[v1alpha1.ApplicationSetTemplate](t.tree, replace, len(row) > 0)
+	filled, err := fromTree[v1alpha1.ApplicationSetTemplate](t.tree, replace, hasParams)
 	if err != nil {
 		return nil, err
 	}
-	m := filled.Metadata
+
 	app := &v1alpha1.Application{
-		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.KindApplication},
-		ObjectMeta: metav1.ObjectMeta{Name: m.Name, Namespace: m.Namespace, Labels: m.Labels, Annotations: m.Annotations, Finalizers: m.Finalizers},
-		Spec:       filled.Spec,
+		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.KindApplication},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        filled.Metadata.Name,
+			Namespace:   filled.Metadata.Namespace,
+			Labels:      filled.Metadata.Labels,
+			Annotations: filled.Metadata.Annotations,
+			Finalizers:  filled.Metadata.Finalizers,
+		},
+		Spec: filled.Spec,
 	}
-	if policy := t.set.Spec.SyncPolicy; len(row) > 0 && len(app.Finalizers) == 0 && (policy == nil || !policy.PreserveResourcesOnDeletion) {
+
+	policy := t.set.Spec.SyncPolicy
+	preservesResources := policy != nil && policy.PreserveResourcesOnDeletion
+	if hasParams && len(app.Finalizers) == 0 && !preservesResources {
 		app.Finalizers = []string{v1alpha1.FinalizerResources}
 	}
-	if t.set.Spec.TemplatePatch != nil {
-		patch, err := fill(*t.set.Spec.TemplatePatch)
-		if err == nil {
-			err = applyPatch(app, patch)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("templatePatch: %w", err)
-		}
+
+	if err := t.patch(app, row); err != nil {
+		return nil, fmt.Errorf("templatePatch: %w", err)
 	}
 	app.Spec.Normalize()
 	return app, nil
+}
+
+// fill is Engine.String, but notes the plain tags that name no parameter.
+func (t *Template) fill(text string, row Row) (string, error) {
+	if t.engine.goTemplate {
+		return t.engine.String(text, row)
+	}
+	return substitute(text, row, func(tag string) { t.engine.unknownTags[tag] = true })
+}
+
+// patch applies the set's templatePatch, if it has one.
+func (t *Template) patch(app *v1alpha1.Application, row Row) error {
+	if t.set.Spec.TemplatePatch == nil {
+		return nil
+	}
+	text, err := t.fill(*t.set.Spec.TemplatePatch, row)
+	if err != nil {
+		return err
+	}
+	return applyPatch(app, text)
 }
 
 func applyPatch(app *v1alpha1.Application, text string) error {
@@ -102,17 +140,12 @@ func applyPatch(app *v1alpha1.Application, text string) error {
 	if err != nil || patch == nil {
 		return err
 	}
-	data, err := json.Marshal(app)
-	if err == nil {
-		data, err = jsonpatch.MergePatch(data, patch)
-	}
-	var patched v1alpha1.Application
-	if err == nil {
-		err = kjson.UnmarshalCaseSensitivePreserveInts(data, &patched)
-	}
+	patched, err := mergePatch(app, patch)
 	if err != nil {
 		return fmt.Errorf("its output must hold the fields of an Application: %w", err)
 	}
+
+	// A patch's finalizers add to the template's, unless it removes them all.
 	if patched.Finalizers != nil {
 		for _, finalizer := range app.Finalizers {
 			if !slices.Contains(patched.Finalizers, finalizer) {
@@ -120,8 +153,30 @@ func applyPatch(app *v1alpha1.Application, text string) error {
 			}
 		}
 	}
+	// A patch cannot change the project.
 	patched.Spec.Project = app.Spec.Project
-	app.Name, app.Labels, app.Annotations, app.Finalizers = patched.Name, patched.Labels, patched.Annotations, patched.Finalizers
-	app.Spec, app.Operation = patched.Spec, patched.Operation
+
+	app.Name = patched.Name
+	app.Labels = patched.Labels
+	app.Annotations = patched.Annotations
+	app.Finalizers = patched.Finalizers
+	app.Spec = patched.Spec
+	app.Operation = patched.Operation
 	return nil
+}
+
+func mergePatch(app *v1alpha1.Application, patch []byte) (*v1alpha1.Application, error) {
+	original, err := json.Marshal(app)
+	if err != nil {
+		return nil, err
+	}
+	merged, err := jsonpatch.MergePatch(original, patch)
+	if err != nil {
+		return nil, err
+	}
+	patched := &v1alpha1.Application{}
+	if err := kjson.UnmarshalCaseSensitivePreserveInts(merged, patched); err != nil {
+		return nil, err
+	}
+	return patched, nil
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"text/template"
-	"text/template/parse"
 	"time"
 )
 
@@ -26,9 +25,11 @@ type limitError string
 func (e limitError) Error() string { return string(e) }
 
 const (
-	errTooSlow    limitError = "exceeds the time limit of 5s for one template, or 30s for a set: look for a loop with no end"
-	errTooLarge   limitError = "exceeds the size limit of 4 MiB and 200 levels for one value, or 256 MiB for all: look for a loop with no end"
-	errTooManyInt limitError = "exceeds the limit of 200,000 numbers in a sequence"
+	errTooSlow limitError = "exceeds the time limit of 5s for one template, or 30s for a set: " +
+		"look for a loop with no end"
+	errTooLarge limitError = "exceeds the size limit of 4 MiB and 200 levels for one value, or 256 MiB for all: " +
+		"look for a loop with no end"
+	errLongSequence limitError = "exceeds the limit of 200,000 numbers in a sequence"
 )
 
 // budget is what the running template, and the set, have used.
@@ -41,13 +42,16 @@ type budget struct {
 
 func (b *budget) run(t *template.Template, row Row) (string, error) {
 	started := time.Now()
-	b.deadline, b.work = started.Add(min(maxTemplateTime, maxSetTime-b.spent)), 0
+	b.deadline = started.Add(min(maxTemplateTime, maxSetTime-b.spent))
+	b.work = 0
 	b.output.Reset()
+
 	err := t.Execute(b, row)
 	b.spent += time.Since(started)
 	return b.output.String(), err
 }
 
+// Write takes the template's output.
 func (b *budget) Write(data []byte) (int, error) {
 	if b.output.Len()+len(data) > maxValueBytes {
 		return 0, errTooLarge
@@ -55,6 +59,7 @@ func (b *budget) Write(data []byte) (int, error) {
 	return b.output.Write(data)
 }
 
+// check is what instrument calls. It passes its value on.
 func (b *budget) check(value any) (any, error) {
 	if time.Now().After(b.deadline) {
 		return nil, errTooSlow
@@ -63,47 +68,6 @@ func (b *budget) check(value any) (any, error) {
 		return nil, errTooLarge
 	}
 	return value, nil
-}
-
-// instrument makes every loop, call and output pass through check.
-func instrument(t *template.Template) {
-	for _, defined := range t.Templates() {
-		if defined.Tree != nil {
-			instrumentList(defined.Root, true)
-		}
-	}
-}
-
-func instrumentList(list *parse.ListNode, repeats bool) {
-	if list == nil {
-		return
-	}
-	check := func(args ...parse.Node) *parse.CommandNode {
-		return &parse.CommandNode{NodeType: parse.NodeCommand, Args: append([]parse.Node{parse.NewIdentifier(checkFunction)}, args...)}
-	}
-	for _, node := range list.Nodes {
-		var branch *parse.BranchNode
-		switch n := node.(type) {
-		case *parse.ActionNode:
-			if len(n.Pipe.Decl) == 0 {
-				n.Pipe.Cmds = append(n.Pipe.Cmds, check())
-			}
-		case *parse.RangeNode:
-			branch = &n.BranchNode
-		case *parse.IfNode:
-			branch = &n.BranchNode
-		case *parse.WithNode:
-			branch = &n.BranchNode
-		}
-		if branch != nil {
-			instrumentList(branch.List, branch.NodeType == parse.NodeRange)
-			instrumentList(branch.ElseList, false)
-		}
-	}
-	if repeats {
-		pipe := &parse.PipeNode{NodeType: parse.NodePipe, Cmds: []*parse.CommandNode{check(&parse.StringNode{NodeType: parse.NodeString, Quoted: `""`})}}
-		list.Nodes = slices.Insert(list.Nodes, 0, parse.Node(&parse.ActionNode{NodeType: parse.NodeAction, Pipe: pipe}))
-	}
 }
 
 // multiplying lists the functions whose result can be as large as the product of two arguments.
@@ -119,12 +83,14 @@ func (b *budget) guard(functions template.FuncMap) template.FuncMap {
 		if inner.Type().IsVariadic() {
 			call = inner.CallSlice
 		}
+
 		guarded[name] = reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
 			if err := b.admit(name, args); err != nil {
 				panic(err)
 			}
 			results := call(args)
-			if b.work += sizeOf(results[0], maxValueBytes, 0); b.work > maxWorkBytes {
+			b.work += sizeOf(results[0], maxValueBytes, 0)
+			if b.work > maxWorkBytes {
 				panic(errTooLarge)
 			}
 			return results
@@ -133,10 +99,13 @@ func (b *budget) guard(functions template.FuncMap) template.FuncMap {
 	return guarded
 }
 
+// admit refuses a call whose result could be too large, since a function cannot be stopped once it runs.
 func (b *budget) admit(name string, args []reflect.Value) error {
 	if time.Now().After(b.deadline) {
 		return errTooSlow
 	}
+
+	// A number counts with its value, as it may be a count, and anything else with its size.
 	factors := []float64{1, 1}
 	for _, arg := range args {
 		size := sizeOf(arg, maxValueBytes, 0)
@@ -149,18 +118,27 @@ func (b *budget) admit(name string, args []reflect.Value) error {
 		factors = append(factors, float64(size))
 	}
 	slices.Sort(factors)
-	largest := factors[len(factors)-2:]
+	largest := factors[len(factors)-1]
+	secondLargest := factors[len(factors)-2]
+
 	switch {
-	case slices.Contains(multiplying, name) && largest[0]*largest[1] > 16*maxValueBytes:
+	case slices.Contains(multiplying, name) && largest*secondLargest > 16*maxValueBytes:
 		return errTooLarge
-	case strings.HasPrefix(name, "rand") && name != "randInt" && largest[1] > maxSequence:
+	case strings.HasPrefix(name, "rand") && name != "randInt" && largest > maxSequence:
 		return errTooLarge
-	case name == "printf" && strings.Count(args[0].String(), "%")*max(sizeOf(args[1], maxValueBytes, 0), 1<<20) > 4*maxWorkBytes:
+	case name == "printf" && printfBound(args[0], args[1]) > 4*maxWorkBytes:
 		return errTooLarge
 	case name == "until" || name == "untilStep" || name == "seq":
 		return admitSequence(name, args)
 	}
 	return nil
+}
+
+// printfBound is the most that printf can make: each verb may print all the operands, or pad to a megabyte.
+func printfBound(format, operands reflect.Value) int {
+	const maxPadding = 1 << 20
+	verbs := strings.Count(format.String(), "%")
+	return verbs * max(sizeOf(operands, maxValueBytes, 0), maxPadding)
 }
 
 func admitSequence(name string, args []reflect.Value) error {
@@ -172,25 +150,31 @@ func admitSequence(name string, args []reflect.Value) error {
 			numbers = append(numbers, int(arg.Int()))
 		}
 	}
+
 	// A step that overflows would never end.
 	if len(numbers) > 0 && (slices.Max(numbers) > 1<<60 || slices.Min(numbers) < -1<<60) {
-		return errTooManyInt
+		return errLongSequence
 	}
-	first, last, step := 0, 0, 1
-	switch {
-	case len(numbers) == 3 && name == "seq":
-		first, step, last = numbers[0], numbers[1], numbers[2]
-	case len(numbers) == 3:
-		first, last, step = numbers[0], numbers[1], numbers[2]
-	case len(numbers) == 2:
-		first, last = numbers[0], numbers[1]
-	case len(numbers) == 1:
-		last = numbers[0]
-	}
-	if max(first-last, last-first)/max(step, -step, 1) > maxSequence {
-		return errTooManyInt
+	if sequenceLength(name, numbers) > maxSequence {
+		return errLongSequence
 	}
 	return nil
+}
+
+// sequenceLength takes the arguments of until (last), untilStep (first, last, step) or seq ([first [step]] last).
+func sequenceLength(name string, numbers []int) int {
+	length := func(first, last, step int) int { return max(first-last, last-first) / max(step, -step, 1) }
+	switch {
+	case len(numbers) == 3 && name == "seq":
+		return length(numbers[0], numbers[2], numbers[1])
+	case len(numbers) == 3:
+		return length(numbers[0], numbers[1], numbers[2])
+	case len(numbers) == 2:
+		return length(numbers[0], numbers[1], 1)
+	case len(numbers) == 1:
+		return length(0, numbers[0], 1)
+	}
+	return 0
 }
 
 // sizeOf estimates a value's size as text, and gives up once that is above limit.
@@ -210,7 +194,8 @@ func sizeOf(value reflect.Value, limit, depth int) int {
 			size += 1 + sizeOf(value.Index(i), limit-size, depth+1)
 		}
 	case reflect.Map:
-		for entries := value.MapRange(); size <= limit && entries.Next(); {
+		entries := value.MapRange()
+		for size <= limit && entries.Next() {
 			size += sizeOf(entries.Key(), limit, depth) + sizeOf(entries.Value(), limit-size, depth+1)
 		}
 	}

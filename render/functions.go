@@ -13,17 +13,27 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/document"
 )
 
+// functions gives those that a template may call: Sprig's, and Argo CD's additions.
 func functions() template.FuncMap {
 	all := sprig.TxtFuncMap()
 	// These would show the controller's environment and network to a set's author.
 	for _, name := range []string{"env", "expandenv", "getHostByName"} {
 		delete(all, name)
 	}
-	all["normalize"], all["slugify"], all["toYaml"] = Normalize, slugify, toYAML
-	all["fromYaml"], all["fromYamlArray"] = fromYAML[map[string]any], fromYAML[[]any]
+
+	all["normalize"] = Normalize
+	all["slugify"] = slugify
+	all["toYaml"] = toYAML
+	all["fromYaml"] = fromYAML[map[string]any]
+	all["fromYamlArray"] = fromYAML[[]any]
+
 	// The built-ins that make text are listed so that they too are charged to the budget.
-	all["print"], all["printf"], all["println"] = fmt.Sprint, fmt.Sprintf, fmt.Sprintln
-	all["html"], all["js"], all["urlquery"] = template.HTMLEscaper, template.JSEscaper, template.URLQueryEscaper
+	all["print"] = fmt.Sprint
+	all["printf"] = fmt.Sprintf
+	all["println"] = fmt.Sprintln
+	all["html"] = template.HTMLEscaper
+	all["js"] = template.JSEscaper
+	all["urlquery"] = template.URLQueryEscaper
 	return all
 }
 
@@ -38,31 +48,51 @@ func Normalize(text string) string {
 	return strings.Trim(name[:min(len(name), 253)], "-.")
 }
 
-func slugify(args ...any) (string, error) {
-	limit, smart, text, valid := 50, true, "", len(args) > 0 && len(args) <= 3
-	for i := 0; valid && i < len(args); i++ {
-		switch i {
-		case len(args) - 1:
-			text, valid = args[i].(string)
-		case 0:
-			limit, valid = args[i].(int)
-		default:
-			smart, valid = args[i].(bool)
-		}
+type slugArguments struct {
+	text string
+	// limit is the most characters to keep, or zero for all. With smart, the cut falls between words.
+	limit int
+	smart bool
+}
+
+// parseSlugArguments reports false unless the arguments are [length [smart]] text.
+func parseSlugArguments(args []any) (slugArguments, bool) {
+	parsed := slugArguments{limit: 50, smart: true}
+	if len(args) == 0 || len(args) > 3 {
+		return parsed, false
 	}
-	if !valid || limit < 0 {
+
+	var valid bool
+	parsed.text, valid = args[len(args)-1].(string)
+	if valid && len(args) >= 2 {
+		parsed.limit, valid = args[0].(int)
+	}
+	if valid && len(args) == 3 {
+		parsed.smart, valid = args[1].(bool)
+	}
+	return parsed, valid && parsed.limit >= 0
+}
+
+func slugify(args ...any) (string, error) {
+	parsed, valid := parseSlugArguments(args)
+	if !valid {
 		return "", errors.New("its arguments are [length [smart]] text")
 	}
-	if text = Normalize(text); !smart && limit > 0 {
-		text = text[:min(len(text), limit)]
+	limit := parsed.limit
+
+	slug := Normalize(parsed.text)
+	if !parsed.smart && limit > 0 {
+		slug = slug[:min(len(slug), limit)]
 	}
-	if text = strings.Trim(dashes.ReplaceAllString(text, "-"), "-"); limit == 0 || len(text) <= limit {
-		return text, nil
+	slug = strings.Trim(dashes.ReplaceAllString(slug, "-"), "-")
+	if limit == 0 || len(slug) <= limit {
+		return slug, nil
 	}
-	if dash := strings.LastIndex(text[:limit+1], "-"); dash > 0 {
-		return text[:dash], nil
+
+	if dash := strings.LastIndex(slug[:limit+1], "-"); dash > 0 {
+		return slug[:dash], nil
 	}
-	return text[:limit], nil
+	return slug[:limit], nil
 }
 
 func toYAML(value any) (string, error) {
@@ -71,15 +101,19 @@ func toYAML(value any) (string, error) {
 }
 
 func fromYAML[T any](text string) (T, error) {
-	var result T
+	var none T
 	data, err := document.First("its argument", []byte(text))
 	if err != nil || data == nil {
-		return result, err
+		return none, err
 	}
 	value, err := document.Parameters(data)
-	result, fits := value.(T)
-	if err == nil && !fits {
-		err = errors.New("its argument is of the wrong shape: use fromYaml for a map, and fromYamlArray for a list")
+	if err != nil {
+		return none, err
 	}
-	return result, err
+
+	result, isRightType := value.(T)
+	if !isRightType {
+		return none, errors.New("its argument is of the wrong shape: use fromYaml for a map, and fromYamlArray for a list")
+	}
+	return result, nil
 }

@@ -9,24 +9,28 @@ import (
 var plainTag = regexp.MustCompile(`{{.*}}`)
 
 // substitute replaces plain {{name}} tags, and reports those that it leaves.
-func substitute(text string, row Row, left func(tag string)) (string, error) {
+func substitute(text string, row Row, onUnknown func(tag string)) (string, error) {
 	if !plainTag.MatchString(text) {
 		return text, nil
 	}
+
 	var out strings.Builder
-	for rest := text; out.Len() <= maxValueBytes; {
+	rest := text
+	for out.Len() <= maxValueBytes {
 		before, after, opened := strings.Cut(rest, "{{")
-		if out.WriteString(before); !opened {
+		out.WriteString(before)
+		if !opened {
 			return out.String(), nil
 		}
 		name, after, closed := strings.Cut(after, "}}")
 		if !closed {
 			return "", fmt.Errorf("template %.80q has a {{ with no }}", text)
 		}
+
 		value, known := row[strings.TrimSpace(name)].(string)
 		if !known {
 			value = "{{" + name + "}}"
-			left(value)
+			onUnknown(value)
 		}
 		out.WriteString(value)
 		rest = after

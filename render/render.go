@@ -35,17 +35,22 @@ type Engine struct {
 // New takes a set's goTemplate and goTemplateOptions.
 func New(goTemplate bool, options []string) (*Engine, error) {
 	e := &Engine{
-		goTemplate: goTemplate, missingKey: "missingkey=default", budget: &budget{},
-		parsed: map[string]*template.Template{}, unknownTags: map[string]bool{},
+		goTemplate:  goTemplate,
+		missingKey:  "missingkey=default",
+		budget:      &budget{},
+		parsed:      map[string]*template.Template{},
+		unknownTags: map[string]bool{},
 	}
 	if !goTemplate {
 		return e, nil
 	}
+
 	known := []string{"missingkey=default", "missingkey=invalid", "missingkey=zero", "missingkey=error"}
-	for _, e.missingKey = range options {
-		if !slices.Contains(known, e.missingKey) {
-			return nil, fmt.Errorf("goTemplateOptions has %q: use one of %s", e.missingKey, strings.Join(known, ", "))
+	for _, option := range options {
+		if !slices.Contains(known, option) {
+			return nil, fmt.Errorf("goTemplateOptions has %q: use one of %s", option, strings.Join(known, ", "))
 		}
+		e.missingKey = option
 	}
 	e.functions = e.budget.guard(functions())
 	return e, nil
@@ -58,7 +63,8 @@ func (e *Engine) GoTemplate() bool { return e.goTemplate }
 func (e *Engine) Warnings() []string {
 	var warnings []string
 	for _, tag := range slices.Sorted(maps.Keys(e.unknownTags)) {
-		warnings = append(warnings, fmt.Sprintf("%.100s names no parameter, and was left as it is: check its spelling, or set goTemplate", tag))
+		warning := fmt.Sprintf("%.100s names no parameter, and was left as it is: check its spelling, or set goTemplate", tag)
+		warnings = append(warnings, warning)
 	}
 	return warnings
 }
@@ -87,16 +93,9 @@ func (e *Engine) execute(text string, row Row, missingKey string) (string, error
 	if !strings.Contains(text, "{{") {
 		return text, nil
 	}
-	parsed := e.parsed[text]
-	if parsed == nil {
-		var err error
-		if parsed, err = template.New("").Funcs(e.functions).Parse(text); err != nil {
-			return "", templateError(text, err)
-		}
-		instrument(parsed)
-		if len(e.parsed) < maxParsed {
-			e.parsed[text] = parsed
-		}
+	parsed, err := e.parse(text)
+	if err != nil {
+		return "", templateError(text, err)
 	}
 	output, err := e.budget.run(parsed.Option(missingKey), row)
 	if err != nil {
@@ -105,7 +104,25 @@ func (e *Engine) execute(text string, row Row, missingKey string) (string, error
 	return output, nil
 }
 
+// maxParsed bounds the cache, since a matrix can make a new template for each row.
 const maxParsed = 1000
+
+func (e *Engine) parse(text string) (*template.Template, error) {
+	if parsed, found := e.parsed[text]; found {
+		return parsed, nil
+	}
+
+	parsed, err := template.New("").Funcs(e.functions).Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	instrument(parsed)
+
+	if len(e.parsed) < maxParsed {
+		e.parsed[text] = parsed
+	}
+	return parsed, nil
+}
 
 func templateError(text string, err error) error {
 	if exceeded, isLimit := errors.AsType[limitError](err); isLimit {

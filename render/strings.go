@@ -19,22 +19,30 @@ func Strings[T any](value *T, replace func(string) (string, error)) (*T, error) 
 	return fromTree[T](tree, replace, false)
 }
 
-func toTree(value any) (tree any, err error) {
+// toTree gives a value as decoded JSON, with its numbers intact.
+func toTree(value any) (any, error) {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return nil, err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	return tree, decoder.Decode(&tree)
+
+	var tree any
+	if err := decoder.Decode(&tree); err != nil {
+		return nil, err
+	}
+	return tree, nil
 }
 
+// fromTree makes a value from a tree, whose templates it replaces. The tree is left as it is.
 func fromTree[T any](tree any, replace func(string) (string, error), dropNulls bool) (*T, error) {
 	w := &walker{replace: replace, dropNulls: dropNulls}
 	replaced := w.walk(tree)
 	if w.err != nil {
 		return nil, w.err
 	}
+
 	data, err := json.Marshal(replaced)
 	if err != nil {
 		return nil, err
@@ -43,6 +51,7 @@ func fromTree[T any](tree any, replace func(string) (string, error), dropNulls b
 	return result, json.Unmarshal(data, result)
 }
 
+// walker copies a tree. After its first error it replaces nothing more.
 type walker struct {
 	replace   func(string) (string, error)
 	dropNulls bool
@@ -51,13 +60,17 @@ type walker struct {
 }
 
 func (w *walker) text(text string) string {
-	if w.err == nil && strings.Contains(text, "{{") {
-		text, w.err = w.replace(text)
-		if w.bytes += len(text); w.bytes > maxValueBytes {
-			w.err = fmt.Errorf("the result %w", errTooLarge)
-		}
+	if w.err != nil || !strings.Contains(text, "{{") {
+		return text
 	}
-	return text
+
+	replaced, err := w.replace(text)
+	w.err = err
+	w.bytes += len(replaced)
+	if w.bytes > maxValueBytes {
+		w.err = fmt.Errorf("the result %w", errTooLarge)
+	}
+	return replaced
 }
 
 // walk visits keys in order, so that the error reported is always the same one.

@@ -12,23 +12,32 @@ import (
 // in the caller, so that it fails one reconcile and not the process.
 func Map[In, Out any](workers int, inputs []In, do func(In) Out) []Out {
 	outputs := make([]Out, len(inputs))
-	var group sync.WaitGroup
 	var taken atomic.Int64
-	var crash atomic.Value
-	for range min(workers, len(inputs)) {
-		group.Go(func() {
-			defer func() {
-				if cause := recover(); cause != nil {
-					crash.Store(fmt.Sprintf("%v\n%s", cause, debug.Stack()))
-				}
-			}()
-			for i := taken.Add(1) - 1; i < int64(len(inputs)); i = taken.Add(1) - 1 {
-				outputs[i] = do(inputs[i])
+	var panicked atomic.Value
+
+	work := func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				panicked.Store(fmt.Sprintf("%v\n%s", cause, debug.Stack()))
 			}
-		})
+		}()
+		for {
+			i := taken.Add(1) - 1
+			if i >= int64(len(inputs)) {
+				return
+			}
+			outputs[i] = do(inputs[i])
+		}
 	}
-	if group.Wait(); crash.Load() != nil {
-		panic(crash.Load())
+
+	var group sync.WaitGroup
+	for range min(workers, len(inputs)) {
+		group.Go(work)
+	}
+	group.Wait()
+
+	if cause := panicked.Load(); cause != nil {
+		panic(cause)
 	}
 	return outputs
 }

@@ -8,13 +8,14 @@ import (
 
 // Slots is safe for concurrent use.
 type Slots struct {
+	// Each piece of work holds a place in one of these.
 	fast, slow chan struct{}
-	patience   time.Duration
+	slowAfter  time.Duration
 }
 
-// New lets fast pieces of work run at once. Up to slow more stop counting once they outlast the patience.
-func New(fast, slow int, patience time.Duration) *Slots {
-	return &Slots{fast: make(chan struct{}, fast), slow: make(chan struct{}, slow), patience: patience}
+// New lets fast pieces of work run at once. Up to slow more stop counting once they have run for slowAfter.
+func New(fast, slow int, slowAfter time.Duration) *Slots {
+	return &Slots{fast: make(chan struct{}, fast), slow: make(chan struct{}, slow), slowAfter: slowAfter}
 }
 
 // Take waits for a slot. Unless it fails, Hold must follow.
@@ -30,7 +31,8 @@ func (s *Slots) Take(ctx context.Context) error {
 // Hold starts the clock of a slot that was taken. Call release when the work is done.
 func (s *Slots) Hold() (release func()) {
 	done := make(chan struct{})
-	timer := time.AfterFunc(s.patience, func() {
+	timer := time.AfterFunc(s.slowAfter, func() {
+		// The work gives up its fast place when it ends or finds a slow one, whichever comes first.
 		select {
 		case <-done:
 			<-s.fast
@@ -40,8 +42,11 @@ func (s *Slots) Hold() (release func()) {
 			<-s.slow
 		}
 	})
+
 	return func() {
-		if close(done); timer.Stop() {
+		close(done)
+		// If the timer has fired, its function frees the place.
+		if timer.Stop() {
 			<-s.fast
 		}
 	}

@@ -43,10 +43,10 @@ func (r Request) String() string {
 
 // Audit follows one user's requests.
 type Audit struct {
-	user     string
-	log      *bufio.Reader
-	unended  []byte
-	requests []Request
+	user        string
+	log         *bufio.Reader
+	partialLine []byte
+	requests    []Request
 }
 
 // Audit starts to follow a user now.
@@ -63,14 +63,23 @@ func (c *Cluster) Audit(t scope.T, user string) *Audit {
 func (a *Audit) Requests() []Request {
 	for {
 		part, err := a.log.ReadBytes('\n')
-		if a.unended = append(a.unended, part...); err != nil {
+		a.partialLine = append(a.partialLine, part...)
+		if err != nil {
 			return a.requests
 		}
-		var request Request
-		// The first line may be the tail of one that was being written.
-		if bytes.Contains(a.unended, []byte(a.user)) && json.Unmarshal(a.unended, &request) == nil && request.User.Username == a.user {
-			a.requests = append(a.requests, request)
-		}
-		a.unended = a.unended[:0]
+		a.addLine(a.partialLine)
+		a.partialLine = a.partialLine[:0]
+	}
+}
+
+func (a *Audit) addLine(line []byte) {
+	if !bytes.Contains(line, []byte(a.user)) {
+		return
+	}
+	var request Request
+	// The first line may be the tail of one that was being written, and then does not parse.
+	err := json.Unmarshal(line, &request)
+	if err == nil && request.User.Username == a.user {
+		a.requests = append(a.requests, request)
 	}
 }

@@ -60,21 +60,33 @@ func Start(t scope.T) *Cluster {
 	dir := t.TempDir()
 	c := &Cluster{auditLog: filepath.Join(dir, "audit.log")}
 	environment := &envtest.Environment{
-		UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: time.Minute,
-		CRDDirectoryPaths: crdPaths(t), ErrorIfCRDPathMissing: true,
-		CRDInstallOptions: envtest.CRDInstallOptions{MaxTime: time.Minute},
+		UseExistingCluster:       new(false),
+		ControlPlaneStartTimeout: 2 * time.Minute,
+		ControlPlaneStopTimeout:  time.Minute,
+		CRDDirectoryPaths:        crdPaths(t),
+		ErrorIfCRDPathMissing:    true,
+		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: time.Minute},
 	}
+
 	c.plane = &environment.ControlPlane
-	c.plane.Etcd, c.plane.KubectlPath = &envtest.Etcd{Path: Program(t, "etcd")}, Program(t, "kubectl")
+	c.plane.Etcd = &envtest.Etcd{Path: Program(t, "etcd")}
+	c.plane.KubectlPath = Program(t, "kubectl")
 	c.plane.GetAPIServer().Path = Program(t, "kube-apiserver")
-	c.plane.GetAPIServer().Configure().Set("service-cluster-ip-range", "10.96.0.0/16").Set("advertise-address", "127.0.0.1").
-		Set("endpoint-reconciler-type", "none").Set("shutdown-watch-termination-grace-period", "1s").
-		Set("audit-policy-file", scope.WriteFile(t, dir, "audit-policy.yaml", auditPolicy)).Set("audit-log-path", c.auditLog).Set("audit-log-maxsize", "100000")
+	c.plane.GetAPIServer().Configure().
+		Set("service-cluster-ip-range", "10.96.0.0/16").
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none").
+		Set("shutdown-watch-termination-grace-period", "1s").
+		Set("audit-policy-file", scope.WriteFile(t, dir, "audit-policy.yaml", auditPolicy)).
+		Set("audit-log-path", c.auditLog).
+		Set("audit-log-maxsize", "100000")
+
 	t.Cleanup(func() { scope.Check(t, environment.Stop()) })
 	var err error
 	c.Config, err = environment.Start()
 	scope.Check(t, err)
-	c.Config.QPS, c.Config.WarningHandlerWithContext = -1, rest.NoWarnings{}
+	c.Config.QPS = -1
+	c.Config.WarningHandlerWithContext = rest.NoWarnings{}
 	c.Kubeconfig = scope.WriteFile(t, dir, "kubeconfig", string(environment.KubeConfig))
 
 	kinds := runtime.NewScheme()
@@ -83,8 +95,10 @@ func Start(t scope.T) *Cluster {
 	scope.Check(t, flotilla.AddToScheme(kinds))
 	c.Client, err = client.New(c.Config, client.Options{Scheme: kinds})
 	scope.Check(t, err)
-	// It starts after the CRDs are in, because the garbage collector looks for new kinds only twice a minute.
-	scope.StartProcess(t, Program(t, "kube-controller-manager"), "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
+
+	// The controller manager starts after the CRDs are in, because the garbage collector looks for new kinds only twice a minute.
+	scope.StartProcess(t, Program(t, "kube-controller-manager"),
+		"--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 		"--controllers=garbagecollector,namespace,clusterrole-aggregation,pvc-protection", "--kube-api-qps=500", "--kube-api-burst=1000")
 	return c
 }
@@ -117,7 +131,8 @@ var adding sync.Mutex
 // Kubectl runs kubectl as the admin, with the input on its standard input, and gives its output.
 func (c *Cluster) Kubectl(t scope.T, input string, args ...string) string {
 	t.Helper()
-	command := exec.CommandContext(t.Context(), c.plane.KubectlPath, append([]string{"--kubeconfig", c.Kubeconfig, "--cache-dir", filepath.Join(filepath.Dir(c.Kubeconfig), "cache")}, args...)...)
+	common := []string{"--kubeconfig", c.Kubeconfig, "--cache-dir", filepath.Join(filepath.Dir(c.Kubeconfig), "cache")}
+	command := exec.CommandContext(t.Context(), c.plane.KubectlPath, append(common, args...)...)
 	command.Stdin = strings.NewReader(input)
 	output, err := command.CombinedOutput()
 	if err != nil {
@@ -132,12 +147,17 @@ func (c *Cluster) Apply(t scope.T, namespace, documents string) {
 	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(documents), 4096)
 	for {
 		object := &unstructured.Unstructured{}
-		if err := decoder.Decode(&object.Object); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&object.Object)
+		if errors.Is(err, io.EOF) {
 			return
-		} else if scope.Check(t, err); len(object.Object) == 0 {
+		}
+		scope.Check(t, err)
+		if len(object.Object) == 0 {
 			continue
 		}
+
 		object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
-		scope.Check(t, c.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("admin"), client.ForceOwnership))
+		configuration := client.ApplyConfigurationFromUnstructured(object)
+		scope.Check(t, c.Client.Apply(t.Context(), configuration, client.FieldOwner("admin"), client.ForceOwnership))
 	}
 }

@@ -19,7 +19,8 @@ func Proxy(t scope.T, config *rest.Config) http.Handler {
 	target, err := url.Parse(config.Host)
 	scope.Check(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
+	proxy.FlushInterval = -1
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	proxy.Transport, err = rest.TransportFor(config)
 	scope.Check(t, err)
 	return proxy
