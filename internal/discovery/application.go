@@ -18,64 +18,107 @@ import (
 var applicationType = metav1.TypeMeta{APIVersion: argo.GroupVersion.String(), Kind: argo.KindApplication}
 
 // add makes a folder's Application. A shared one is made for every environment, and named after each.
-func (s *sweep) add(c candidate, shared bool) {
-	chosen, chooser, err := merge(s.layers(c.folder))
+func (s *scan) add(c candidate, shared bool) {
+	// An app whose settings fail is still added, so that it keeps its name and others can wait for it.
+	layers := s.layers(c.folder)
+	chosen, err := mergeLayers(layers)
 	if chosen.Ignore {
-		s.pass(c.folder, "its settings say ignore")
+		s.passOver(c.folder, "its settings say ignore")
 		return
 	}
-	app := &App{Origin: s.origin(c.dir), Why: c.why, Environment: s.env.Name, Type: string(c.tool), dir: c.dir, repository: s.repository, dependsOn: chosen.DependsOn}
-	app.Application = &argo.Application{
-		TypeMeta:   applicationType,
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.source.Namespace, Labels: chosen.Labels, Annotations: chosen.Annotations, Finalizers: []string{argo.FinalizerResources}},
-		Spec:       argo.ApplicationSpec{Destination: chosen.Destination, SyncPolicy: chosen.SyncPolicy, IgnoreDifferences: chosen.IgnoreDifferences, Source: s.sourceOf(c, &chosen, shared)},
-	}
-	app.stem, app.Name = s.name(c.folder, shared)
-	if !c.explicit {
-		resource.Annotate(app.Application, v1alpha1.AnnotationGuessed, "true")
-	}
-	destination := &app.Spec.Destination
-	if destination.Name == "" {
-		destination.Server = cmp.Or(destination.Server, argo.InClusterServer)
-	}
-	if destination.Namespace == "" {
-		destination.Namespace = s.namespaceOf(c, app.Name)
+
+	baseName, name := s.name(c.folder, shared)
+	app := &App{
+		Application: s.newApplication(c, name, &chosen, shared),
+		Origin:      s.origin(c.dir),
+		Why:         c.why,
+		Environment: s.env.Name,
+		Type:        string(c.tool),
+		dir:         c.dir,
+		baseName:    baseName,
+		repository:  s.repository,
+		dependsOn:   chosen.DependsOn,
 	}
 	if err == nil {
-		app.Spec.Project, err = s.projectOf(c.dir, chooser)
+		app.Spec.Project, err = s.projectOf(c.dir, lastToNameProject(layers))
 	}
-	if app.Spec.Normalize(); err != nil {
-		app.failure = s.in(err)
+	if err != nil {
+		app.failure = s.inRepository(err)
 	}
+
+	app.Spec.Normalize()
 	s.Apps = append(s.Apps, app)
 }
 
-func (s *sweep) sourceOf(c candidate, chosen *appSettings, shared bool) *argo.ApplicationSource {
+// newApplication fills in all but the project.
+func (s *scan) newApplication(c candidate, name string, chosen *appSettings, shared bool) *argo.Application {
+	destination := chosen.Destination
+	if destination.Name == "" && destination.Server == "" {
+		destination.Server = argo.InClusterServer
+	}
+	if destination.Namespace == "" {
+		destination.Namespace = s.namespaceOf(c, name)
+	}
+
+	app := &argo.Application{
+		TypeMeta: applicationType,
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        name,
+			Namespace:   s.source.Namespace,
+			Labels:      chosen.Labels,
+			Annotations: chosen.Annotations,
+			Finalizers:  []string{argo.FinalizerResources},
+		},
+		Spec: argo.ApplicationSpec{
+			Source:            s.sourceOf(c, chosen, shared),
+			Destination:       destination,
+			SyncPolicy:        chosen.SyncPolicy,
+			IgnoreDifferences: chosen.IgnoreDifferences,
+		},
+	}
+	if !c.explicit {
+		resource.Annotate(app, v1alpha1.AnnotationGuessed, "true")
+	}
+	return app
+}
+
+func (s *scan) sourceOf(c candidate, chosen *appSettings, shared bool) *argo.ApplicationSource {
 	source := &argo.ApplicationSource{RepoURL: s.repository.URL, TargetRevision: cmp.Or(chosen.Revision, s.revision), Path: c.path}
-	switch values := "values-" + s.env.Name + ".yaml"; c.tool {
+
+	switch c.tool {
 	case argo.SourceTypeKustomize:
 		source.Kustomize = chosen.Kustomize
 	case argo.SourceTypeHelm:
-		if source.Helm = cmp.Or(chosen.Helm, &argo.ApplicationSourceHelm{}); shared && c.has(values) && !slices.Contains(source.Helm.ValueFiles, values) {
-			source.Helm.ValueFiles = append(source.Helm.ValueFiles, values)
+		source.Helm = cmp.Or(chosen.Helm, &argo.ApplicationSourceHelm{})
+		environmentValues := "values-" + s.env.Name + ".yaml"
+		if shared && c.has(environmentValues) && !slices.Contains(source.Helm.ValueFiles, environmentValues) {
+			source.Helm.ValueFiles = append(source.Helm.ValueFiles, environmentValues)
 		}
 	default:
 		source.Directory = cmp.Or(chosen.Directory, &argo.ApplicationSourceDirectory{})
-		var patterns []string
-		for _, name := range c.foreign {
-			patterns = append(patterns, strings.ReplaceAll(glob.QuoteMeta(name), ",", `\,`))
-		}
-		if given := source.Directory.Exclude; given != "" {
-			patterns = append(patterns, given)
-		}
-		if source.Directory.Exclude = strings.Join(patterns, ","); len(patterns) > 1 {
-			source.Directory.Exclude = "{" + source.Directory.Exclude + "}"
-		}
+		source.Directory.Exclude = excludePattern(c.foreign, source.Directory.Exclude)
 	}
 	return source
 }
 
-func (s *sweep) namespaceOf(c candidate, name string) string {
+// excludePattern gives one glob that matches the files, and whatever the given glob does.
+func excludePattern(files []string, given string) string {
+	var patterns []string
+	for _, name := range files {
+		patterns = append(patterns, strings.ReplaceAll(glob.QuoteMeta(name), ",", `\,`))
+	}
+	if given != "" {
+		patterns = append(patterns, given)
+	}
+
+	joined := strings.Join(patterns, ",")
+	if len(patterns) > 1 {
+		return "{" + joined + "}"
+	}
+	return joined
+}
+
+func (s *scan) namespaceOf(c candidate, name string) string {
 	switch {
 	case c.kustomization != nil && c.kustomization.namespace != "":
 		return c.kustomization.namespace
@@ -86,24 +129,34 @@ func (s *sweep) namespaceOf(c candidate, name string) string {
 }
 
 // projectOf gives a folder's project. The chooser is the last layer that names one, or nil.
-func (s *sweep) projectOf(dir string, chooser *layer) (string, error) {
-	assigned := cmp.Or(s.env.Project, s.spec.Project, argo.DefaultProject)
-	for _, l := range s.env.defaults {
-		if l.ofEnvironment || s.env.Project == "" {
-			assigned = cmp.Or(l.Environments[s.env.Name].Project, l.Project, assigned)
-		}
-	}
-	i := slices.IndexFunc(s.spec.Projects, func(rule v1alpha1.ProjectRule) bool { return covers(rule.Path, dir) })
-	fixed := ""
-	if i >= 0 {
-		fixed = s.spec.Projects[i].Project
+func (s *scan) projectOf(dir string, chooser *layer) (string, error) {
+	assigned := s.defaultProject()
+	// A rule of spec.projects overrides all else.
+	var byRule string
+	if i := slices.IndexFunc(s.spec.Projects, func(rule v1alpha1.ProjectRule) bool { return covers(rule.Path, dir) }); i >= 0 {
+		byRule = s.spec.Projects[i].Project
 	}
 	if chooser == nil || !chooser.isFile() {
-		return cmp.Or(fixed, assigned), nil
+		return cmp.Or(byRule, assigned), nil
 	}
+
 	choice := chooser.Project
-	if choice != assigned && choice != fixed && !slices.ContainsFunc(s.spec.AllowedProjects, func(pattern string) bool { return settings.MatchGlob(pattern, choice) }) {
-		return "", chooser.errorAt("project", fmt.Sprintf("the project %q is not allowed: add it to spec.allowedProjects of AppsSource %s", choice, s.source.Name))
+	isListed := slices.ContainsFunc(s.spec.AllowedProjects, func(pattern string) bool { return settings.MatchGlob(pattern, choice) })
+	if choice != assigned && choice != byRule && !isListed {
+		problem := fmt.Sprintf("the project %q is not allowed: add it to spec.allowedProjects of AppsSource %s", choice, s.source.Name)
+		return "", chooser.errorAt("project", problem)
 	}
-	return cmp.Or(fixed, choice), nil
+	return cmp.Or(byRule, choice), nil
+}
+
+// defaultProject is the one that the source's spec gives this environment's apps.
+func (s *scan) defaultProject() string {
+	project := cmp.Or(s.env.Project, s.spec.Project, argo.DefaultProject)
+	for _, l := range s.env.defaults {
+		// An environment's project overrides the defaults that all environments share.
+		if l.ofEnvironment || s.env.Project == "" {
+			project = cmp.Or(l.Environments[s.env.Name].Project, l.Project, project)
+		}
+	}
+	return project
 }

@@ -1,7 +1,6 @@
 package discovery
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -18,102 +17,159 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-func (s *sweep) readApplicationFiles(d *folder) {
+// readApplicationFiles adds the Applications that are written out in a folder's files.
+func (s *scan) readApplicationFiles(d *folder) {
 	patterns := s.spec.ApplicationFiles
 	if len(patterns) == 0 {
 		patterns = []string{"**/argoapp.yaml"}
 	}
+
 	for _, file := range d.files {
 		name := path.Join(d.dir, file)
 		isMatch := func(pattern string) bool { return doublestar.MatchUnvalidated(cleanPath(pattern), name) }
-		if !slices.ContainsFunc(patterns, isMatch) || s.deselected(d, true) != "" || covering(s.env.Exclude, name) >= 0 {
+		if !slices.ContainsFunc(patterns, isMatch) || s.whyDeselected(d, true) != "" || firstCovering(s.env.Exclude, name) >= 0 {
 			continue
 		}
-		s.replaced[d.path] = name
+
+		s.replacedBy[d.path] = name
 		if err := s.readApplicationFile(d, name); err != nil {
-			s.fail(s.in(err))
+			s.fail(s.inRepository(err))
 		}
 	}
 }
 
-func (s *sweep) readApplicationFile(d *folder, name string) error {
-	file := &layer{at: path.Join(s.finder.root, name), keys: []string{"spec"}}
-	var err error
-	if file.text, err = fs.ReadFile(s.FS, file.at); err != nil {
+func (s *scan) readApplicationFile(d *folder, name string) error {
+	fullPath := path.Join(s.finder.root, name)
+	text, err := fs.ReadFile(s.FS, fullPath)
+	if err != nil {
 		return err
 	}
-	for object, err := range document.Each(file.at, file.text) {
+	// As a layer, the file can give the line of a project that is not allowed.
+	file := &layer{origin: fullPath, text: text, keys: []string{"spec"}}
+
+	for object, err := range document.Each(fullPath, text) {
 		if err != nil {
 			return err
 		}
-		var app argo.Application
-		unknown, err := kjson.UnmarshalStrict(object, &app, kjson.DisallowUnknownFields)
+		app, err := decodeApplication(object)
 		if app.TypeMeta != applicationType {
-			return fmt.Errorf("%s: a document is no Application: move it, or change spec.applicationFiles", file.at)
+			return fmt.Errorf("%s: a document is no Application: move it, or change spec.applicationFiles", fullPath)
 		}
-		s.standIn(&app, name)
-		if err = cmp.Or(err, cmp.Or(unknown...)); err != nil {
-			return fmt.Errorf("%s: correct the Application %q: %w", file.at, app.Name, err)
+		// Even an Application with a mistake replaces its folders, or they would turn into apps while it is broken.
+		s.replaceFolders(app, name)
+		if err != nil {
+			return fmt.Errorf("%s: correct the Application %q: %w", fullPath, app.Name, err)
 		}
-		if key := s.repository.URL + "\x00" + name + "\x00" + app.Name; !s.counts(&app) {
-			s.Passed = append(s.Passed, Passed{s.origin(name), s.env.Name, fmt.Sprintf("its Application %s is for a revision other than %s", app.Name, s.revision)})
-		} else if !s.claimed[key] {
-			s.claimed[key], file.Project = true, app.Spec.Project
-			s.addGiven(&app, d, name, file)
+
+		if !s.isForThisRevision(app) {
+			why := fmt.Sprintf("its Application %s is for a revision other than %s", app.Name, s.revision)
+			s.Passed = append(s.Passed, Passed{Path: s.origin(name), Environment: s.env.Name, Why: why})
+			continue
+		}
+
+		key := s.repository.URL + "\x00" + name + "\x00" + app.Name
+		if !s.claimed[key] {
+			s.claimed[key] = true
+			s.addFromFile(app, d, name, file)
 		}
 	}
 	return nil
 }
 
-func (s *sweep) isHere(source *argo.ApplicationSource) bool {
+// decodeApplication gives as much as it could read, even with an error.
+func decodeApplication(data []byte) (*argo.Application, error) {
+	app := &argo.Application{}
+	unknown, err := kjson.UnmarshalStrict(data, app, kjson.DisallowUnknownFields)
+	if err != nil {
+		return app, err
+	}
+	if len(unknown) > 0 {
+		return app, unknown[0]
+	}
+	return app, nil
+}
+
+func (s *scan) isInThisRepository(source *argo.ApplicationSource) bool {
 	return settings.RepositoryName(source.RepoURL) == settings.RepositoryName(s.repository.URL)
 }
 
-func (s *sweep) standIn(app *argo.Application, file string) {
+// replaceFolders keeps the folders that an application file deploys from becoming apps of their own.
+func (s *scan) replaceFolders(app *argo.Application, file string) {
 	for _, source := range app.Spec.AllSources() {
-		if !s.isHere(&source) || source.Path == "" {
+		if !s.isInThisRepository(&source) || source.Path == "" {
 			continue
 		}
 		target := cleanPath(source.Path)
-		if s.replaced[target] = file; source.Directory != nil && source.Directory.Recurse {
-			for _, below := range s.folders {
-				if target == "." || strings.HasPrefix(below.path, target+"/") {
-					s.replaced[below.path] = file
-				}
+		s.replacedBy[target] = file
+
+		if source.Directory == nil || !source.Directory.Recurse {
+			continue
+		}
+		for _, below := range s.folders {
+			if target == "." || strings.HasPrefix(below.path, target+"/") {
+				s.replacedBy[below.path] = file
 			}
 		}
 	}
 }
 
-// counts is false of a file on one branch that is meant for another, as after a branch was made from main.
-func (s *sweep) counts(app *argo.Application) bool {
-	plain := func(revision string) string {
-		if revision = strings.TrimPrefix(revision, "refs/heads/"); revision == "" || slices.Contains(s.DefaultBranches, revision) {
-			return "HEAD"
+// isForThisRevision is false of a file on one branch that is meant for another, as after a branch was made from main.
+func (s *scan) isForThisRevision(app *argo.Application) bool {
+	for _, source := range app.Spec.AllSources() {
+		if s.isInThisRepository(&source) && s.normalizeRevision(source.TargetRevision) != s.normalizeRevision(s.revision) {
+			return false
 		}
-		return revision
 	}
-	return !slices.ContainsFunc(app.Spec.AllSources(), func(source argo.ApplicationSource) bool {
-		return s.isHere(&source) && plain(source.TargetRevision) != plain(s.revision)
-	})
+	return true
 }
 
-func (s *sweep) addGiven(given *argo.Application, d *folder, name string, file *layer) {
-	app := &App{Origin: s.origin(name), Why: "it is an application file", Type: "File", dir: d.dir, stem: given.Name, repository: s.repository}
-	app.Application = &argo.Application{TypeMeta: applicationType, Spec: given.Spec, ObjectMeta: metav1.ObjectMeta{
-		Name: given.Name, Namespace: s.source.Namespace, Labels: given.Labels, Annotations: given.Annotations, Finalizers: given.Finalizers,
-	}}
-	chooser, others := file, maps.Clone(given.Annotations)
-	if file.Project == "" {
-		chooser = nil
+func (s *scan) normalizeRevision(revision string) string {
+	revision = strings.TrimPrefix(revision, "refs/heads/")
+	if revision == "" || slices.Contains(s.DefaultBranches, revision) {
+		return "HEAD"
 	}
-	var err error
-	app.Spec.Project, err = s.projectOf(d.dir, chooser)
-	if delete(others, argo.AnnotationDependsOn); reserved(others) != "" {
-		err = fmt.Errorf("%s: a file cannot set the annotation %s: remove it", file.at, reserved(others))
+	return revision
+}
+
+func (s *scan) addFromFile(given *argo.Application, d *folder, name string, file *layer) {
+	app := &App{
+		Application: &argo.Application{
+			TypeMeta: applicationType,
+			ObjectMeta: metav1.ObjectMeta{
+				Name:        given.Name,
+				Namespace:   s.source.Namespace,
+				Labels:      given.Labels,
+				Annotations: given.Annotations,
+				Finalizers:  given.Finalizers,
+			},
+			Spec: given.Spec,
+		},
+		Origin:     s.origin(name),
+		Why:        "it is an application file",
+		Type:       "File",
+		dir:        d.dir,
+		baseName:   given.Name,
+		repository: s.repository,
 	}
-	if app.Spec.Normalize(); err != nil {
-		app.failure = s.in(err)
+
+	var chooser *layer
+	if given.Spec.Project != "" {
+		file.Project = given.Spec.Project
+		chooser = file
 	}
+	project, err := s.projectOf(d.dir, chooser)
+	app.Spec.Project = project
+	if err != nil {
+		app.failure = s.inRepository(err)
+	}
+
+	// Of Flotilla's own annotations, an application file may set only the dependencies.
+	annotations := maps.Clone(given.Annotations)
+	delete(annotations, argo.AnnotationDependsOn)
+	if key := reservedAnnotation(annotations); key != "" {
+		app.failure = s.inRepository(fmt.Errorf("%s: a file cannot set the annotation %s: remove it", file.origin, key))
+	}
+
+	app.Spec.Normalize()
 	s.Apps = append(s.Apps, app)
 }

@@ -11,39 +11,51 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	argo "github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 var (
-	silentSegments = append([]string{"apps", "charts", "manifests", "deploy", "k8s", "base"}, environmentParents...)
-	notInLabel     = regexp.MustCompile(`[^a-z0-9-]+`)
+	// genericSegments are the folder names that say nothing about an app, and so are no part of its name.
+	genericSegments = append([]string{"apps", "charts", "manifests", "deploy", "k8s", "base"}, environmentParents...)
+	notInLabel      = regexp.MustCompile(`[^a-z0-9-]+`)
 )
 
-// name depends on the folder's own path and settings alone, so that adding a folder renames nothing.
-func (s *sweep) name(d *folder, shared bool) (stem, name string) {
+// name gives an app's name, without and with the prefix and the environment. It depends
+// on the folder's own path and settings alone, so that adding a folder renames nothing.
+func (s *scan) name(d *folder, shared bool) (baseName, name string) {
+	base := s.nameFromPath(d.dir)
+	var nameInEnvironment string
+	if d.settings != nil {
+		base = cmp.Or(d.settings.Name, base)
+		nameInEnvironment = d.settings.Environments[s.env.Name].Name
+	}
+
+	switch {
+	case nameInEnvironment != "":
+		return Label(base), Label(s.spec.NamePrefix + nameInEnvironment)
+	case shared:
+		return Label(base), Label(s.spec.NamePrefix + base + "-" + s.env.Name)
+	}
+	return Label(base), Label(s.spec.NamePrefix + base)
+}
+
+func (s *scan) nameFromPath(dir string) string {
 	var kept []string
-	lead := s.repository.Name
-	for _, segment := range segments(d.dir) {
+	startsWithEnvironment := false
+	for _, segment := range segments(dir) {
 		if len(kept) == 0 && isEnvironmentParent(segment) {
-			lead = cmp.Or(lead, s.source.Name)
+			startsWithEnvironment = true
 		}
-		if !slices.Contains(silentSegments, segment) {
+		if !slices.Contains(genericSegments, segment) {
 			kept = append(kept, segment)
 		}
 	}
-	if len(kept) == 0 {
-		lead = cmp.Or(lead, s.source.Name)
+
+	// A path such as overlays/prod does not say what the app is, so the source's name does.
+	prefix := s.repository.Name
+	if prefix == "" && (len(kept) == 0 || startsWithEnvironment) {
+		prefix = s.source.Name
 	}
-	stem = strings.Trim(lead+"-"+strings.Join(kept, "-"), "-")
-	if own := d.settings; own != nil {
-		if stem = cmp.Or(own.Name, stem); own.Environments[s.env.Name].Name != "" {
-			return Label(stem), Label(s.spec.NamePrefix + own.Environments[s.env.Name].Name)
-		}
-	}
-	if name = s.spec.NamePrefix + stem; shared {
-		name += "-" + s.env.Name
-	}
-	return Label(stem), Label(name)
+	return strings.Trim(prefix+"-"+strings.Join(kept, "-"), "-")
 }
 
 // Label makes text a DNS label. A hash keeps those apart that are too long, or have no usable letter.
@@ -53,78 +65,55 @@ func Label(text string) string {
 	if label != "" && len(label) <= validation.DNS1123LabelMaxLength {
 		return label
 	}
+
 	sum := sha256.Sum256([]byte(text))
 	kept := strings.TrimRight(label[:min(len(label), validation.DNS1123LabelMaxLength-hashLength-1)], "-")
 	return fmt.Sprintf("%s-%x", cmp.Or(kept, "app"), sum[:hashLength/2])
 }
 
-// settleNames leaves each name to the existing child, or else to the shorter path.
-func (f *finder) settleNames(existing func(name string) *argo.Application) {
+// resolveNameConflicts fails all but one of the apps that share a name.
+func (f *finder) resolveNameConflicts(existing func(name string) *argo.Application) {
 	byName := map[string][]*App{}
 	for _, app := range f.Apps {
 		byName[app.Name] = append(byName[app.Name], app)
 	}
-	for name, rivals := range byName {
-		if len(rivals) == 1 {
+
+	for name, conflicting := range byName {
+		if len(conflicting) == 1 {
 			continue
 		}
-		slices.SortStableFunc(rivals, func(a, b *App) int { return cmp.Or(len(a.Origin)-len(b.Origin), cmp.Compare(a.Origin, b.Origin)) })
-		keeper := rivals[0]
-		if existing != nil && existing(name) != nil {
-			keeper = rivals[max(slices.IndexFunc(rivals, func(app *App) bool { return folders(app.Application) == folders(existing(name)) }), 0)]
+		var current *argo.Application
+		if existing != nil {
+			current = existing(name)
 		}
-		for _, app := range rivals {
-			if app != keeper {
-				app.failure = fmt.Errorf("%s and %s both get the name %q, which the first keeps: set name in a %s", keeper.Origin, app.Origin, name, settingsFile)
+
+		winner := chooseWinner(conflicting, current)
+		for _, app := range conflicting {
+			if app != winner {
+				app.failure = fmt.Errorf("%s and %s both get the name %q, which the first keeps: set name in a %s",
+					winner.Origin, app.Origin, name, settingsFile)
 			}
 		}
 	}
 }
 
-func folders(app *argo.Application) (all string) {
-	for _, source := range app.Spec.AllSources() {
-		all += source.RepoURL + "\x00" + source.Path + "\x00"
-	}
-	return all
-}
-
-// neighbourhood is the apps of one repository and environment. Those of application files have no environment, and are in all.
-type neighbourhood struct {
-	repository  *Repository
-	environment string
-}
-
-// addDependencies turns order and dependsOn into the annotation.
-func (f *finder) addDependencies() {
-	stems, stages := map[neighbourhood]map[string]string{}, make([][]*App, len(f.spec.Order))
-	for _, app := range f.Apps {
-		here := neighbourhood{app.repository, app.Environment}
-		if stems[here] == nil {
-			stems[here] = map[string]string{}
-		}
-		stems[here][app.stem] = app.Name
-		if i := covering(f.spec.Order, app.dir); i >= 0 {
-			stages[i] = append(stages[i], app)
-		}
-	}
-	for _, app := range f.Apps {
-		names := strings.FieldsFunc(app.Annotations[argo.AnnotationDependsOn], func(r rune) bool { return r == ',' || r == ' ' })
-		for _, name := range app.dependsOn {
-			// A list that is inherited may name the app itself.
-			if name = cmp.Or(stems[neighbourhood{app.repository, app.Environment}][name], name); name != app.Name {
-				names = append(names, name)
+// chooseWinner leaves a name to the app that is the current child, if any is, or else to the one with the shortest path.
+func chooseWinner(conflicting []*App, current *argo.Application) *App {
+	slices.SortStableFunc(conflicting, func(a, b *App) int {
+		return cmp.Or(len(a.Origin)-len(b.Origin), cmp.Compare(a.Origin, b.Origin))
+	})
+	if current != nil {
+		for _, app := range conflicting {
+			if sameFolders(app.Application, current) {
+				return app
 			}
 		}
-		var earlier []string
-		for i := covering(f.spec.Order, app.dir) - 1; i >= 0 && len(earlier) == 0; i-- {
-			for _, other := range stages[i] {
-				if other.repository == app.repository && (other.Environment == app.Environment || other.Environment == "" || app.Environment == "") {
-					earlier = append(earlier, other.Name)
-				}
-			}
-		}
-		if names = append(names, earlier...); len(names) > 0 {
-			resource.Annotate(app.Application, argo.AnnotationDependsOn, strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ","))
-		}
 	}
+	return conflicting[0]
+}
+
+func sameFolders(a, b *argo.Application) bool {
+	return slices.EqualFunc(a.Spec.AllSources(), b.Spec.AllSources(), func(x, y argo.ApplicationSource) bool {
+		return x.RepoURL == y.RepoURL && x.Path == y.Path
+	})
 }

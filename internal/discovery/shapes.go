@@ -24,31 +24,39 @@ type fileShape struct {
 	foreign bool
 }
 
+// toolGroups are the API groups of files that look like manifests, and are for some tool rather than a cluster.
 var toolGroups = []string{"backstage.io", "scaffolder.backstage.io", "skaffold", "kind.x-k8s.io", "kind.sigs.k8s.io"}
 
 func mentionsObject(text []byte) bool {
 	return bytes.Contains(text, []byte("apiVersion")) && bytes.Contains(text, []byte("kind"))
 }
 
-func shapeOfFile(name string, data []byte) (shape fileShape) {
-	if text, _ := document.Text(data); !mentionsObject(text) {
+func shapeOfFile(name string, data []byte) fileShape {
+	text, _ := document.Text(data)
+	if !mentionsObject(text) {
 		return fileShape{foreign: path.Ext(name) == ".json"}
 	}
+
+	var shape fileShape
 	for object, err := range document.Each(name, data) {
+		// A manifest with a typo is still one: its app must fail, and not vanish.
+		if err != nil {
+			return fileShape{manifest: true}
+		}
+
 		var header struct {
 			metav1.TypeMeta
 			Metadata struct{ Name any }
 			Items    []json.RawMessage
 		}
-		// A manifest with a typo is still one: its app must fail, and not vanish.
-		if err != nil {
-			return fileShape{manifest: true}
-		}
 		_ = json.Unmarshal(object, &header) // What does not fit is no manifest.
+
 		group, _, _ := strings.Cut(header.APIVersion, "/")
 		if slices.Contains(toolGroups, group) || strings.HasSuffix(group, ".config.k8s.io") {
 			shape.foreign = true
-		} else if header.APIVersion != "" && header.Kind != "" && (header.Metadata.Name != nil || len(header.Items) > 0) {
+			continue
+		}
+		if header.APIVersion != "" && header.Kind != "" && (header.Metadata.Name != nil || len(header.Items) > 0) {
 			return fileShape{manifest: true}
 		}
 	}
@@ -56,14 +64,17 @@ func shapeOfFile(name string, data []byte) (shape fileShape) {
 }
 
 var (
-	appKind  = regexp.MustCompile(`\bkind"?: *["']?(` + resource.Application.Kind + `|` + resource.Set.Kind + `|` + resource.AppsSource.Kind + `)\b`)
+	appKinds = []string{resource.Application.Kind, resource.Set.Kind, resource.AppsSource.Kind}
+	appKind  = regexp.MustCompile(`\bkind"?: *["']?(` + strings.Join(appKinds, "|") + `)\b`)
 	appGroup = regexp.MustCompile(`\bapiVersion"?: *["']?(argoproj\.io|flotilla\.dev)/`)
 )
 
 // makesApps goes by the text, so that it can read a chart's templates too. It only chooses a default namespace.
 func makesApps(_ string, data []byte) bool {
 	text, _ := document.Text(data)
-	return (bytes.Contains(text, []byte("argoproj.io/")) || bytes.Contains(text, []byte("flotilla.dev/"))) && appGroup.Match(text) && appKind.Match(text)
+	// The plain search spares most files the slower patterns.
+	mentionsGroup := bytes.Contains(text, []byte("argoproj.io/")) || bytes.Contains(text, []byte("flotilla.dev/"))
+	return mentionsGroup && appGroup.Match(text) && appKind.Match(text)
 }
 
 type chartShape struct {
@@ -72,18 +83,19 @@ type chartShape struct {
 	uses []string
 }
 
-func shapeOfChart(name string, data []byte) (shape chartShape) {
+func shapeOfChart(name string, data []byte) chartShape {
 	var chart struct {
 		Type         string
 		Dependencies []struct{ Repository string }
 	}
 	decodeLoosely(name, data, &chart)
+
+	shape := chartShape{library: chart.Type == "library"}
 	for _, dependency := range chart.Dependencies {
 		if local, isLocal := strings.CutPrefix(dependency.Repository, "file://"); isLocal {
 			shape.uses = append(shape.uses, local)
 		}
 	}
-	shape.library = chart.Type == "library"
 	return shape
 }
 
@@ -94,15 +106,18 @@ type kustomizationShape struct {
 	resources, uses []string
 }
 
+// listedPath finds what look like paths in a kustomization that does not parse.
 var listedPath = regexp.MustCompile(`[\w./-]*\.\./[\w./-]*|- +[\w./-]+`)
 
 func shapeOfKustomization(name string, data []byte) kustomizationShape {
 	var k struct {
-		Kind, Namespace                                                                     string
-		Resources, Bases, Components, Generators, Transformers, CRDs, PatchesStrategicMerge []string
-		Patches                                                                             []struct{ Path string }
-		HelmGlobals                                                                         struct{ ChartHome string }
-		HelmCharts                                                                          []struct{ Name string }
+		Kind, Namespace                string
+		Resources, Bases, Components   []string
+		Generators, Transformers, CRDs []string
+		PatchesStrategicMerge          []string
+		Patches                        []struct{ Path string }
+		HelmGlobals                    struct{ ChartHome string }
+		HelmCharts                     []struct{ Name string }
 	}
 	if !decodeLoosely(name, data, &k) {
 		// Its bases must not turn into apps while it is broken.
@@ -112,7 +127,12 @@ func shapeOfKustomization(name string, data []byte) kustomizationShape {
 		}
 		return kustomizationShape{component: bytes.Contains(text, []byte("kind: Component")), uses: k.Resources}
 	}
-	shape := kustomizationShape{component: k.Kind == "Component", namespace: k.Namespace, resources: slices.Concat(k.Resources, k.Bases, k.Components)}
+
+	shape := kustomizationShape{
+		component: k.Kind == "Component",
+		namespace: k.Namespace,
+		resources: slices.Concat(k.Resources, k.Bases, k.Components),
+	}
 	shape.uses = slices.Concat(shape.resources, k.Generators, k.Transformers, k.CRDs, k.PatchesStrategicMerge)
 	for _, patch := range k.Patches {
 		if patch.Path != "" {
@@ -125,8 +145,14 @@ func shapeOfKustomization(name string, data []byte) kustomizationShape {
 	return shape
 }
 
-// decodeLoosely leaves it to the render to say what is wrong with a file.
+// decodeLoosely reports whether it succeeded. It leaves it to the render to say what is wrong with a file.
 func decodeLoosely(name string, data []byte, into any) bool {
 	object, err := document.First(name, data)
-	return err == nil && (object == nil || json.Unmarshal(object, into) == nil)
+	if err != nil {
+		return false
+	}
+	if object == nil {
+		return true
+	}
+	return json.Unmarshal(object, into) == nil
 }

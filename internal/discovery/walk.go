@@ -1,7 +1,6 @@
 package discovery
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"path"
@@ -15,22 +14,28 @@ import (
 const maxFolders = 1_000_000
 
 // walk reads the folders of each depth in parallel, and lists them in the order of their paths.
-func (l *layout) walk(named func(string) bool) error {
+// isIncluded reports whether an include spells out a folder's name.
+func (l *layout) walk(isIncluded func(string) bool) error {
 	top := &folder{path: l.root, dir: "."}
 	var found atomic.Int64
-	scan := func(d *folder) error {
+	read := func(d *folder) error {
 		// One level alone can be far wider than the limit.
 		if found.Load() >= maxFolders {
 			return fmt.Errorf("the repository exceeds the limit of %d folders: set spec.path", maxFolders)
 		}
-		err := l.scan(d, named)
+		err := l.readFolder(d, isIncluded)
 		found.Add(int64(len(d.children)))
 		return err
 	}
-	for level := []*folder{top}; len(level) > 0; {
-		if err := cmp.Or(parallel.Map(runtime.GOMAXPROCS(0), level, scan)...); err != nil {
-			return err
+
+	level := []*folder{top}
+	for len(level) > 0 {
+		for _, err := range parallel.Map(runtime.GOMAXPROCS(0), level, read) {
+			if err != nil {
+				return err
+			}
 		}
+
 		var below []*folder
 		for _, d := range level {
 			below = append(below, d.children...)
@@ -42,13 +47,14 @@ func (l *layout) walk(named func(string) bool) error {
 }
 
 func (l *layout) index(d *folder) {
-	l.folders, l.byPath[d.path] = append(l.folders, d), d
+	l.folders = append(l.folders, d)
+	l.byPath[d.path] = d
 	for _, child := range d.children {
 		l.index(child)
 	}
 }
 
-func (l *layout) scan(d *folder, named func(string) bool) error {
+func (l *layout) readFolder(d *folder, isIncluded func(string) bool) error {
 	entries, err := fs.ReadDir(l.FS, d.path)
 	if err != nil {
 		return err
@@ -59,15 +65,19 @@ func (l *layout) scan(d *folder, named func(string) bool) error {
 		}
 	}
 	l.readMarkers(d)
+
 	for _, entry := range entries {
 		name := entry.Name()
-		if entry.IsDir() && (name[0] != '.' || named(name)) && (d.chart == nil || name != "templates") {
-			d.children = append(d.children, &folder{path: path.Join(d.path, name), dir: path.Join(d.dir, name), parent: d})
+		isChartTemplates := d.chart != nil && name == "templates"
+		if !entry.IsDir() || isChartTemplates || (isHidden(name) && !isIncluded(name)) {
+			continue
 		}
+		d.children = append(d.children, &folder{path: path.Join(d.path, name), dir: path.Join(d.dir, name), parent: d})
 	}
 	return nil
 }
 
+// readMarkers reads the files that say what kind of folder it is.
 func (l *layout) readMarkers(d *folder) {
 	if d.has("Chart.yaml") {
 		d.chart = new(shapeOf(l, path.Join(d.path, "Chart.yaml"), shapeOfChart))

@@ -1,0 +1,66 @@
+package discovery
+
+import (
+	"slices"
+
+	"github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+)
+
+// environmentParents are the folders whose subfolders stand for environments.
+var environmentParents = []string{"overlays", "envs", "environments"}
+
+func isEnvironmentParent(name string) bool { return slices.Contains(environmentParents, name) }
+
+// environment is the source's settings for one environment, or for the only one.
+type environment struct {
+	v1alpha1.Environment
+	defaults []*layer
+}
+
+// environments gives one with no name for a source that lists none.
+func (f *finder) environments() ([]*environment, error) {
+	common, err := specLayer("spec.defaults", f.spec.Defaults)
+	if err != nil {
+		return nil, err
+	}
+	listed := f.spec.Environments
+	if len(listed) == 0 {
+		listed = []v1alpha1.Environment{{}}
+	}
+
+	var environments []*environment
+	for _, given := range listed {
+		own, err := specLayer("the defaults of environment "+given.Name, given.Defaults)
+		if err != nil {
+			return nil, err
+		}
+		own.ofEnvironment = true
+
+		// An environment's includes replace the source's, and its excludes add to them.
+		if len(given.Include) == 0 {
+			given.Include = f.spec.Include
+		}
+		given.Exclude = slices.Concat(f.spec.Exclude, given.Exclude)
+		environments = append(environments, &environment{Environment: given, defaults: []*layer{common, own}})
+	}
+
+	if err := validatePatterns(f.allPatterns(environments)); err != nil {
+		return nil, err
+	}
+	return environments, nil
+}
+
+func (f *finder) allPatterns(environments []*environment) []string {
+	patterns := slices.Concat(f.spec.Order, f.spec.ApplicationFiles)
+	for _, rule := range f.spec.Projects {
+		patterns = append(patterns, rule.Path)
+	}
+	for _, env := range environments {
+		patterns = slices.Concat(patterns, env.Include, env.Exclude)
+	}
+	return patterns
+}
+
+func (f *finder) isEnvironment(name string) bool {
+	return slices.ContainsFunc(f.spec.Environments, func(e v1alpha1.Environment) bool { return e.Name == name })
+}

@@ -1,0 +1,116 @@
+package discovery
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+)
+
+const builtInSettings = `{"syncPolicy": {"automated": {"prune": true, "selfHeal": true}, "syncOptions": ["CreateNamespace=true"]}}`
+
+// layers lists those that apply to a folder, in the order in which they merge.
+func (s *scan) layers(d *folder) []*layer {
+	var files []*layer
+	for above := d; above != nil; above = above.parent {
+		if above.settings != nil {
+			files = append(files, above.settings)
+		}
+	}
+	slices.Reverse(files)
+
+	var all []*layer
+	for _, l := range slices.Concat(s.env.defaults, files) {
+		all = append(all, l)
+		if section := l.section(s.env.Name); section != nil {
+			all = append(all, section)
+		}
+	}
+	return all
+}
+
+// mergeLayers lays the layers over each other, and over the built-in settings.
+func mergeLayers(layers []*layer) (appSettings, error) {
+	merged := []byte(builtInSettings)
+	var cluster clusterChoice
+	for _, l := range layers {
+		if err := l.validate(); err != nil {
+			return appSettings{}, err
+		}
+		if err := cluster.update(l); err != nil {
+			return appSettings{}, err
+		}
+		if string(l.json) == "{}" {
+			continue
+		}
+
+		patched, err := jsonpatch.MergePatch(merged, l.json)
+		if err != nil {
+			return appSettings{}, l.errorAt("", err.Error())
+		}
+		merged = patched
+	}
+
+	var settings appSettings
+	err := json.Unmarshal(merged, &settings)
+	settings.Destination.Name = cluster.name
+	settings.Destination.Server = cluster.server
+	return settings, err
+}
+
+// clusterChoice follows the destination's cluster through the layers. Its name and server are replaced together.
+type clusterChoice struct {
+	name, server string
+	// fixedBy is the environment's layer that chose it, if one did. No file may then change it.
+	fixedBy *layer
+}
+
+func (c *clusterChoice) update(l *layer) error {
+	given := l.Destination
+	if given.Name == "" && given.Server == "" {
+		return nil
+	}
+	differs := given.Name != c.name || given.Server != c.server
+	if differs && c.fixedBy != nil && l.isFile() {
+		return l.errorAt("destination", "the cluster is set by "+c.fixedBy.origin+", and no file can change it: remove it here")
+	}
+
+	c.name = given.Name
+	c.server = given.Server
+	if l.ofEnvironment {
+		c.fixedBy = l
+	}
+	return nil
+}
+
+// lastToNameProject gives nil if no layer names one.
+func lastToNameProject(layers []*layer) *layer {
+	for _, l := range slices.Backward(layers) {
+		if l.Project != "" {
+			return l
+		}
+	}
+	return nil
+}
+
+func (l *layer) validate() error {
+	if l.err != nil {
+		return l.err
+	}
+	if key := reservedAnnotation(l.Annotations); key != "" && l.isFile() {
+		return l.errorAt("annotations", "a file cannot set the annotation "+key+": remove it")
+	}
+	return nil
+}
+
+// reservedAnnotation gives the first of Flotilla's own annotations, if there is one.
+func reservedAnnotation(annotations map[string]string) string {
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if strings.HasPrefix(key, "flotilla.dev/") {
+			return key
+		}
+	}
+	return ""
+}
