@@ -23,8 +23,6 @@ const (
 	shortWatch = 20 * time.Second
 	// watchGrace is how far past its time a silent watch may run before it counts as hung.
 	watchGrace = 10 * time.Second
-	// clockSlack allows for a server whose clock runs faster than ours.
-	clockSlack = time.Second
 	// stableWatch is how long a watch must stay open to count as working.
 	stableWatch = 2 * time.Second
 )
@@ -79,7 +77,10 @@ func (r *reflector) watch(ctx context.Context) error {
 		r.failures = 0
 	}
 	r.streamFailing = r.failures >= quietFailures
-	if errors.Is(err, errClosedEarly) && time.Since(requested) >= length-clockSlack {
+
+	// A thousandth is allowed for a server whose clock runs faster than ours.
+	ranItsTime := time.Since(requested) >= length-length/1000
+	if ranItsTime && errors.Is(err, errClosedEarly) {
 		return nil
 	}
 	return r.explainHang(ctx, err)

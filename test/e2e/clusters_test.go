@@ -264,6 +264,28 @@ func TestBrokenWatchShowsOnItsApps(t *testing.T) {
 	w.app("a", synced, noConditions)
 }
 
+func TestWatchThatEndsOnTimeCostsNoList(t *testing.T) {
+	w := newWorld(t)
+	remote, _ := w.registerFlaky()
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote)
+
+	// The front speaks HTTP/1.1, over which a watch is short.
+	var watches, others atomic.Int64
+	remote.fault.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
+		switch {
+		case !strings.HasSuffix(r.URL.Path, "/configmaps"):
+		case r.URL.Query().Get("watch") != "":
+			watches.Add(1)
+		default:
+			others.Add(1)
+		}
+		return false
+	}))
+
+	w.await(func() error { return expect(watches.Load() > 0, true) })
+	assert.Zero(t, others.Load())
+}
+
 func TestBrokenAggregatedAPIHarmsNoOtherKind(t *testing.T) {
 	w := newWorld(t)
 	there, token := w.remote("ClusterRoleBinding")
