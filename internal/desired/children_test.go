@@ -35,8 +35,12 @@ func newWorld(t *testing.T, projectTexts ...string) desired.World {
 	var secrets []corev1.Secret
 	for _, name := range []string{"blue", "red"} {
 		secrets = append(secrets, corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: controlPlane, Labels: map[string]string{v1alpha1.LabelSecretType: "cluster"}},
-			Data:       map[string][]byte{"name": []byte(name), "server": []byte("https://" + name + ".example.com")},
+			ObjectMeta: metav1.ObjectMeta{
+				Name:      name,
+				Namespace: controlPlane,
+				Labels:    map[string]string{v1alpha1.LabelSecretType: "cluster"},
+			},
+			Data: map[string][]byte{"name": []byte(name), "server": []byte("https://" + name + ".example.com")},
 		})
 	}
 	all := projects{}

@@ -32,6 +32,14 @@ func object(t *testing.T, kind, fields string) *unstructured.Unstructured {
 func TestBuiltInRules(t *testing.T) {
 	const current = "observedGeneration: 2"
 	conditions := func(list string) string { return "status: {conditions: [" + list + "]}" }
+	observed := func(spec, status string) string {
+		return "spec: {" + spec + "}, status: {" + current + ", " + status + "}"
+	}
+	partition := func(n string) string {
+		return "updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: " + n + "}}"
+	}
+	restarting := func(status string) string { return "spec: {restartPolicy: Always}, status: {" + status + "}" }
+
 	for kind, cases := range map[string]map[string]string{
 		"apps/v1 Deployment": {
 			"spec: {paused: true}":            "Suspended",
@@ -42,11 +50,11 @@ func TestBuiltInRules(t *testing.T) {
 			"spec: {replicas: 1}, status: {" + current + ", replicas: 1, updatedReplicas: 1, availableReplicas: 1}": "Healthy",
 		},
 		"apps/v1 StatefulSet": {
-			"spec: {replicas: 2}, status: {" + current + ", readyReplicas: 1}":                                                                                           "Progressing",
-			"spec: {replicas: 1}, status: {" + current + ", readyReplicas: 1, currentRevision: a, updateRevision: b}":                                                    "Progressing",
-			"spec: {replicas: 1, updateStrategy: {type: OnDelete}}, status: {" + current + ", readyReplicas: 1, updateRevision: b}":                                      "Healthy",
-			"spec: {replicas: 3, updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 1}}}, status: {" + current + ", readyReplicas: 3, updatedReplicas: 1}": "Progressing",
-			"spec: {replicas: 3, updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 2}}}, status: {" + current + ", readyReplicas: 3, updatedReplicas: 1}": "Healthy",
+			observed("replicas: 2", "readyReplicas: 1"):                                                      "Progressing",
+			observed("replicas: 1", "readyReplicas: 1, currentRevision: a, updateRevision: b"):               "Progressing",
+			observed("replicas: 1, updateStrategy: {type: OnDelete}", "readyReplicas: 1, updateRevision: b"): "Healthy",
+			observed("replicas: 3, "+partition("1"), "readyReplicas: 3, updatedReplicas: 1"):                 "Progressing",
+			observed("replicas: 3, "+partition("2"), "readyReplicas: 3, updatedReplicas: 1"):                 "Healthy",
 		},
 		"apps/v1 DaemonSet": {
 			"status: {" + current + ", desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 1}": "Progressing",
@@ -54,34 +62,49 @@ func TestBuiltInRules(t *testing.T) {
 		},
 		"apps/v1 ReplicaSet": {"status: {" + current + ", conditions: [{type: ReplicaFailure, status: 'True'}]}": "Degraded"},
 		"batch/v1 Job": {
-			"": "Progressing", conditions("{type: Failed, status: 'True'}"): "Degraded", conditions("{type: Complete, status: 'True'}"): "Healthy",
-			conditions("{type: Suspended, status: 'True'}"): "Suspended", conditions("{type: Suspended, status: 'False'}"): "Healthy",
+			"": "Progressing",
+			conditions("{type: Failed, status: 'True'}"):     "Degraded",
+			conditions("{type: Complete, status: 'True'}"):   "Healthy",
+			conditions("{type: Suspended, status: 'True'}"):  "Suspended",
+			conditions("{type: Suspended, status: 'False'}"): "Healthy",
 		},
 		"batch/v1 CronJob": {
 			"status: {lastScheduleTime: '2026-01-02T00:00:00Z', lastSuccessfulTime: '2026-01-01T00:00:00Z'}":               "Degraded",
 			"status: {lastScheduleTime: '2026-01-02T00:00:00Z', lastSuccessfulTime: '2026-01-01T00:00:00Z', active: [{}]}": "Healthy",
 		},
 		"v1 Pod": {
-			"spec: {restartPolicy: Always}, status: {phase: Pending, containerStatuses: [{state: {waiting: {reason: ImagePullBackOff}}}]}": "Degraded",
-			"spec: {restartPolicy: Always}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}":                         "Healthy",
-			"spec: {restartPolicy: Never}, status: {phase: Running}":                                                                       "Progressing",
-			"status: {phase: Failed}": "Degraded", "status: {phase: Succeeded}": "Healthy",
+			restarting("phase: Pending, containerStatuses: [{state: {waiting: {reason: ImagePullBackOff}}}]"): "Degraded",
+			restarting("phase: Running, conditions: [{type: Ready, status: 'True'}]"):                         "Healthy",
+			"spec: {restartPolicy: Never}, status: {phase: Running}":                                          "Progressing",
+			"status: {phase: Failed}":    "Degraded",
+			"status: {phase: Succeeded}": "Healthy",
 		},
 		"v1 Service":                   {"": "Healthy", "spec: {type: LoadBalancer}": "Progressing"},
 		"networking.k8s.io/v1 Ingress": {"": "Progressing", "status: {loadBalancer: {ingress: [{}]}}": "Healthy"},
-		"v1 PersistentVolumeClaim":     {"status: {phase: Bound}": "Healthy", "status: {phase: Pending}": "Progressing", "status: {phase: Lost}": "Degraded"},
+		"v1 PersistentVolumeClaim": {
+			"status: {phase: Bound}":   "Healthy",
+			"status: {phase: Pending}": "Progressing",
+			"status: {phase: Lost}":    "Degraded",
+		},
 		"autoscaling/v2 HorizontalPodAutoscaler": {
-			"": "Progressing", conditions("{type: AbleToScale, status: 'True'}"): "Healthy", conditions("{type: AbleToScale, reason: FailedGetScale}"): "Degraded",
+			"": "Progressing",
+			conditions("{type: AbleToScale, status: 'True'}"):         "Healthy",
+			conditions("{type: AbleToScale, reason: FailedGetScale}"): "Degraded",
 		},
 		"policy/v1 PodDisruptionBudget": {
-			"": "Progressing", conditions("{status: 'False', reason: InsufficientPods}"): "Healthy", conditions("{status: 'False', reason: SyncFailed}"): "Degraded",
+			"": "Progressing",
+			conditions("{status: 'False', reason: InsufficientPods}"): "Healthy",
+			conditions("{status: 'False', reason: SyncFailed}"):       "Degraded",
 		},
 		"apiregistration.k8s.io/v1 APIService": {"": "Progressing", conditions("{type: Available, status: 'True'}"): "Healthy"},
 		"argoproj.io/v1alpha1 Workflow":        {"": "Progressing", "status: {phase: Error}": "Degraded"},
 		"v1 ConfigMap":                         {"": "", "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}": "Progressing"},
 		"example.com/v1 Widget": {
-			"": "", "status: {observedGeneration: 1, conditions: [{type: Ready, status: 'True'}]}": "Progressing",
-			conditions("{type: Ready, status: Unknown}"): "Progressing", conditions("{type: Stalled, status: 'True'}"): "Degraded", conditions("{type: Other}"): "",
+			"": "",
+			"status: {observedGeneration: 1, conditions: [{type: Ready, status: 'True'}]}": "Progressing",
+			conditions("{type: Ready, status: Unknown}"):                                   "Progressing",
+			conditions("{type: Stalled, status: 'True'}"):                                  "Degraded",
+			conditions("{type: Other}"):                                                    "",
 		},
 	} {
 		for fields, want := range cases {

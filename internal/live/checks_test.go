@@ -78,7 +78,8 @@ func TestAWrittenObjectIsNotHealthyBeforeItsCheck(t *testing.T) {
 
 	require.NoError(t, err)
 	assert.Equal(t, v1alpha1.HealthProgressing, reply.Health.Status)
-	assert.Contains(t, []v1alpha1.HealthStatusCode{v1alpha1.HealthProgressing, v1alpha1.HealthUnknown}, view.Get(keyOf("own")).Health.Status)
+	pendingOrFailed := []v1alpha1.HealthStatusCode{v1alpha1.HealthProgressing, v1alpha1.HealthUnknown}
+	assert.Contains(t, pendingOrFailed, view.Get(keyOf("own")).Health.Status)
 }
 
 func TestAnUnownedObjectIsCheckedOnceAnAppAsks(t *testing.T) {

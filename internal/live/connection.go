@@ -65,7 +65,8 @@ func remoteConfig(server string, secret settings.ClusterConfig) (*rest.Config, e
 		return config, nil
 	}
 	if _, err := exec.LookPath(plugin.Command); err != nil {
-		return nil, fmt.Errorf("the helper program %q is missing: add it to the controller's image. %s", plugin.Command, plugin.InstallHint)
+		return nil, fmt.Errorf("the helper program %q is missing: add it to the controller's image. %s",
+			plugin.Command, plugin.InstallHint)
 	}
 	config.ExecProvider = plugin
 	return config, nil

@@ -45,6 +45,11 @@ func TestARestoredClusterIsListedAgain(t *testing.T) {
 }
 
 func TestAWatchThatKeepsFailingIsReported(t *testing.T) {
+	t.Parallel()
+	// The cases mostly wait for backoffs, so all run at once, however few processors there are.
+	var cases sync.WaitGroup
+	defer cases.Wait()
+
 	for name, c := range map[string]struct{ stream, want string }{
 		"error event": {`{"type": "ERROR", "object": {"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 500,
 			"message": "conversion webhook failed"}}`, "conversion webhook failed"},
@@ -54,13 +59,13 @@ func TestAWatchThatKeepsFailingIsReported(t *testing.T) {
 		"not an event":   {`{"hello": 1}`, "not a watch event"},
 		"closed at once": {"", "closed"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		test := func(t *testing.T) {
 			f := newFixture(t, newAPIServer(t, true), live.Options{})
 			view := f.watch("a", f.remote("a"))
 			wakes := f.wakes.Load()
 
-			f.server.watchFault.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, c.stream) })))
+			fault := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, c.stream) })
+			f.server.watchFault.Store(&fault)
 			f.server.endWatches()
 			f.await(func() bool { return view.Watch(widgetKind) != nil })
 			assert.ErrorContains(t, view.Watch(widgetKind), c.want)
@@ -72,7 +77,8 @@ func TestAWatchThatKeepsFailingIsReported(t *testing.T) {
 
 			f.server.watchFault.Store(nil)
 			f.await(func() bool { return view.Watch(widgetKind) == nil })
-		})
+		}
+		cases.Go(func() { t.Run(name, test) })
 	}
 }
 

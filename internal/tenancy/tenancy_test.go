@@ -40,11 +40,19 @@ func project(t *testing.T, spec string) *Project {
 
 func TestSourceRepos(t *testing.T) {
 	for list, urls := range map[string]map[string]bool{
-		"[]":                          {"https://git.test/a": false},
-		"['https://git.test/shop/*']": {"https://GIT.test/shop/cart.git": true, "https://git.test/shop/eu/cart": false, "git@git.test:shop/cart": false},
+		"[]": {"https://git.test/a": false},
+		"['https://git.test/shop/*']": {
+			"https://GIT.test/shop/cart.git": true,
+			"https://git.test/shop/eu/cart":  false,
+			"git@git.test:shop/cart":         false,
+		},
 		"['https://git.test/shop/**', '!https://git.test/shop/vault']": {
-			"https://git.test/shop/eu/cart": true, "https://git.test/other": false, "https://git.test/shop/../other": false,
-			"https://git.test/shop/vault": false, "https://git.test/shop/vault.git/": false, "https://git.test/shop/%76ault": false,
+			"https://git.test/shop/eu/cart":    true,
+			"https://git.test/other":           false,
+			"https://git.test/shop/../other":   false,
+			"https://git.test/shop/vault":      false,
+			"https://git.test/shop/vault.git/": false,
+			"https://git.test/shop/%76ault":    false,
 		},
 		"['!https://git.test/vault']": {"https://git.test/other": true, "https://git.test/vault": false},
 		"['git@git.test:shop/*']":     {"ssh://git@git.test/shop/cart.git": true},
@@ -57,8 +65,11 @@ func TestSourceRepos(t *testing.T) {
 
 func TestDestinations(t *testing.T) {
 	for list, permitted := range map[string]bool{
-		"[]": false, "[{server: '*', namespace: 'sh*'}]": true, "[{name: edge, namespace: shop}]": true, "[{server: '*'}]": false,
-		"[{server: '*', namespace: '!vault'}]":                                  true,
+		"[]":                                   false,
+		"[{server: '*', namespace: 'sh*'}]":    true,
+		"[{name: edge, namespace: shop}]":      true,
+		"[{server: '*'}]":                      false,
+		"[{server: '*', namespace: '!vault'}]": true,
 		"[{server: '*', namespace: '*'}, {server: '*', namespace: '!shop'}]":    false,
 		"[{server: '*', namespace: '*'}, {name: edge, namespace: '!shop'}]":     false,
 		"[{server: '*', namespace: mine}, {server: '*', namespace: '!vault'}]":  false,
@@ -71,7 +82,8 @@ func TestDestinations(t *testing.T) {
 }
 
 func TestNamesInResourceLists(t *testing.T) {
-	p := project(t, "{clusterResourceWhitelist: [{group: '', kind: Namespace, name: 'shop-*'}], clusterResourceBlacklist: [{group: '*', kind: '*', name: '*-vault'}]}")
+	p := project(t, "{clusterResourceWhitelist: [{group: '', kind: Namespace, name: 'shop-*'}], "+
+		"clusterResourceBlacklist: [{group: '*', kind: '*', name: '*-vault'}]}")
 	for name, permitted := range map[string]bool{"shop-cart": true, "other": false, "shop-vault": false} {
 		assert.Equal(t, permitted, p.CheckObject(edge, resource.NewKey(resource.Namespace, "", name)) == nil, name)
 	}
@@ -79,7 +91,10 @@ func TestNamesInResourceLists(t *testing.T) {
 
 func TestSyncWindows(t *testing.T) {
 	noon := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
-	const open, closed = "schedule: '30 11 * * *', duration: 1h, applications: ['*']", "schedule: '0 22 * * *', duration: 1h, applications: ['*']"
+	const (
+		open   = "schedule: '30 11 * * *', duration: 1h, applications: ['*']"
+		closed = "schedule: '0 22 * * *', duration: 1h, applications: ['*']"
+	)
 	for _, c := range []struct {
 		windows string
 		manual  bool
@@ -119,7 +134,8 @@ func TestChildNeverAdmitsWhatAnAncestorDenies(t *testing.T) {
 	kind := rapid.Custom(func(t *rapid.T) metav1.GroupKind { return metav1.GroupKind{Kind: pattern.Draw(t, "kind")} })
 	spec := rapid.Custom(func(t *rapid.T) v1alpha1.AppProjectSpec {
 		s := v1alpha1.AppProjectSpec{
-			SourceRepos: rapid.SliceOfN(pattern, 1, 2).Draw(t, "repos"), SourceNamespaces: rapid.SliceOfN(pattern, 0, 2).Draw(t, "tenants"),
+			SourceRepos:                rapid.SliceOfN(pattern, 1, 2).Draw(t, "repos"),
+			SourceNamespaces:           rapid.SliceOfN(pattern, 0, 2).Draw(t, "tenants"),
 			ClusterResourceWhitelist:   []v1alpha1.ClusterResourceRule{{Kind: pattern.Draw(t, "cluster kind")}},
 			NamespaceResourceBlacklist: rapid.SliceOfN(kind, 0, 1).Draw(t, "denied"),
 		}
@@ -130,23 +146,28 @@ func TestChildNeverAdmitsWhatAnAncestorDenies(t *testing.T) {
 	})
 	outcomes := map[bool]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		family, parent := projects{}, ""
+		family := projects{}
+		parent := ""
 		var alone []*Project
 		for _, name := range []string{"top", "middle", "child"}[:rapid.IntRange(2, 3).Draw(t, "depth")] {
 			stored := v1alpha1.AppProject{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec.Draw(t, name)}
 			single, err := Resolve(name, projects{name: stored.DeepCopy()}, defaults)
 			require.NoError(t, err)
 			stored.Annotations = map[string]string{v1alpha1.AnnotationParent: parent}
-			alone, family[name], parent = append(alone, single), &stored, name
+			alone = append(alone, single)
+			family[name] = &stored
+			parent = name
 		}
 		child, err := Resolve(parent, family, defaults)
 		require.NoError(t, err)
 		app := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: word.Draw(t, "tenant")}, Spec: v1alpha1.ApplicationSpec{
-			Source: &v1alpha1.ApplicationSource{RepoURL: word.Draw(t, "repo")}, Destination: v1alpha1.ApplicationDestination{Namespace: word.Draw(t, "destination")},
+			Source:      &v1alpha1.ApplicationSource{RepoURL: word.Draw(t, "repo")},
+			Destination: v1alpha1.ApplicationDestination{Namespace: word.Draw(t, "destination")},
 		}}
 		key := resource.Key{Kind: word.Draw(t, "kind"), Namespace: rapid.SampledFrom([]string{"", "a", "b"}).Draw(t, "namespace")}
 		for _, check := range []func(*Project) error{
-			func(p *Project) error { return p.CheckApplication(app, edge) }, func(p *Project) error { return p.CheckObject(edge, key) },
+			func(p *Project) error { return p.CheckApplication(app, edge) },
+			func(p *Project) error { return p.CheckObject(edge, key) },
 		} {
 			denied := slices.ContainsFunc(alone, func(p *Project) bool { return check(p) != nil })
 			require.Equal(t, denied, check(child) != nil)
