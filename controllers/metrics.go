@@ -2,36 +2,49 @@ package controllers
 
 import (
 	"cmp"
+	"context"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	_ "sigs.k8s.io/controller-runtime/pkg/controller" // It registers the metrics of the process and of work queues.
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-// Only argocd_app_info has a sample for each app, because existing alerts and dashboards need it.
 var (
-	passDuration = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
-		Name: "flotilla_reconcile_duration_seconds", Help: "Time of one pass, by kind.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
+	reconcileDuration = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
+		Name:    "flotilla_reconcile_duration_seconds",
+		Help:    "Time of one reconcile, by kind.",
+		Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
 	}, []string{"kind"})
-	syncs = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "flotilla_syncs_total", Help: "Operations that have ended, by phase.",
-	}, []string{"phase"})
-	generations = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
-		Name: "flotilla_generations_total", Help: "Times that a parent's children were worked out anew.",
-	})
+
 	applications = prometheus.NewDesc("flotilla_applications", "Applications, by sync status and health.", []string{"sync", "health"}, nil)
-	appInfo      = prometheus.NewDesc("argocd_app_info", "Information about an Application, as Argo CD gives it.",
-		[]string{"namespace", "name", "project", "repo", "dest_server", "dest_namespace", "autosync_enabled", "sync_status", "health_status", "operation"}, nil)
+
+	// Only this metric has a sample for each app, because existing alerts and dashboards need it.
+	appInfo = prometheus.NewDesc("argocd_app_info", "Information about an Application, as Argo CD gives it.", []string{
+		"namespace", "name", "project", "repo", "dest_server", "dest_namespace", "autosync_enabled", "sync_status", "health_status", "operation",
+	}, nil)
 )
 
+func observeDuration(kind string, start time.Time) {
+	reconcileDuration.WithLabelValues(kind).Observe(time.Since(start).Seconds())
+}
+
+func timed(kind string, reconciler reconcile.Reconciler) reconcile.Reconciler {
+	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		defer observeDuration(kind, time.Now())
+		return reconciler.Reconcile(ctx, request)
+	})
+}
+
 // fleetGauge counts Applications when it is scraped.
-type fleetGauge struct{ plane *controlPlane }
+type fleetGauge struct{ plane *controlplane.Plane }
 
 func (fleetGauge) Describe(out chan<- *prometheus.Desc) {
 	out <- applications
@@ -39,24 +52,38 @@ func (fleetGauge) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (g fleetGauge) Collect(out chan<- prometheus.Metric) {
-	counts := map[[2]string]float64{}
-	for _, app := range g.plane.servedApps() {
-		sync, health := string(cmp.Or(app.Status.Sync.Status, v1alpha1.SyncStatusUnknown)), string(cmp.Or(app.Status.Health.Status, v1alpha1.HealthUnknown))
-		counts[[2]string{sync, health}]++
-		var repo, operation string
-		if sources := app.Spec.AllSources(); len(sources) > 0 {
-			repo = settings.DisplayURL(strings.TrimSuffix(sources[0].RepoURL, ".git"))
-		}
-		if app.DeletionTimestamp != nil {
-			operation = "delete"
-		} else if app.Operation != nil {
-			operation = "sync"
-		}
-		cluster, _ := g.plane.settings().Cluster(app.Spec.Destination) // One that is unknown has no address.
-		out <- prometheus.MustNewConstMetric(appInfo, prometheus.GaugeValue, 1, app.Namespace, app.Name, app.Spec.ProjectName(), repo,
-			cluster.Server, app.Spec.Destination.Namespace, strconv.FormatBool(app.Spec.Automated() != nil), sync, health, operation)
+	type state struct{ sync, health string }
+	counts := map[state]float64{}
+	for _, app := range g.plane.Apps() {
+		sync := string(cmp.Or(app.Status.Sync.Status, v1alpha1.SyncStatusUnknown))
+		health := string(cmp.Or(app.Status.Health.Status, v1alpha1.HealthUnknown))
+		counts[state{sync, health}]++
+
+		// A cluster that is not registered has no address.
+		cluster, _ := g.plane.Settings().Cluster(app.Spec.Destination)
+		out <- prometheus.MustNewConstMetric(appInfo, prometheus.GaugeValue, 1,
+			app.Namespace, app.Name, app.Spec.ProjectName(), repositoryOf(app), cluster.Server, app.Spec.Destination.Namespace,
+			strconv.FormatBool(app.Spec.Automated() != nil), sync, health, operationOf(app))
 	}
 	for labels, count := range counts {
-		out <- prometheus.MustNewConstMetric(applications, prometheus.GaugeValue, count, labels[:]...)
+		out <- prometheus.MustNewConstMetric(applications, prometheus.GaugeValue, count, labels.sync, labels.health)
 	}
+}
+
+func repositoryOf(app *v1alpha1.Application) string {
+	sources := app.Spec.AllSources()
+	if len(sources) == 0 {
+		return ""
+	}
+	return settings.DisplayURL(strings.TrimSuffix(sources[0].RepoURL, ".git"))
+}
+
+func operationOf(app *v1alpha1.Application) string {
+	switch {
+	case app.DeletionTimestamp != nil:
+		return "delete"
+	case app.Operation != nil:
+		return "sync"
+	}
+	return ""
 }

@@ -77,6 +77,8 @@ subjects:
 ---
 # What it needs to find and claim the namespaces of --application-namespaces.
 # Its rights to write there come from the Role that it then gives itself.
+# It also reads namespaces and its own CRDs before a cascade, to tell a person's
+# delete from the removal of either. Every installation needs this role.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -85,6 +87,10 @@ rules:
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get, list, watch, patch]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [applications.argoproj.io, applicationsets.argoproj.io, appssources.flotilla.dev]
+  verbs: [get]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]

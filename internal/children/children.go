@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/guard"
 )
 
 // Existing holds a parent's children, and whatever else has the name of one.
@@ -37,8 +36,10 @@ type Parent struct {
 	Steps []v1alpha1.RolloutStep
 	// Reverse deletes the children one by one, the last step first, when the parent is deleted.
 	Reverse bool
-	// Named gives the name of the set with a UID, or empty if there is none.
-	Named func(types.UID) string
+	// ShownHolds are the messages of its stored DeletionHeld conditions.
+	ShownHolds []string
+	// SetName returns the name of the set with a UID. It is empty if there is none.
+	SetName func(types.UID) string
 }
 
 // Follow takes on what a set's spec says about its children.
@@ -69,14 +70,18 @@ func (p *Parent) MayDelete() bool {
 	return p.Policy == v1alpha1.PolicySync || p.Policy == v1alpha1.PolicyCreateDelete
 }
 
-// Owns goes by name, so that a parent that is restored from a backup keeps its
-// children. A confined one could choose its name to take another's, so it cannot.
+// Owns reports whether an Application is the parent's child. It goes by name, so
+// that a parent that is restored from a backup keeps its children. A confined
+// parent could choose its name to take another's children, so it goes by UID.
 func (p *Parent) Owns(app *v1alpha1.Application) bool {
 	owner := metav1.GetControllerOfNoCopy(app)
 	if app.Namespace != p.Namespace {
 		return owner == nil && app.Labels[v1alpha1.LabelParentUID] == string(p.Reference.UID)
 	}
-	return owner != nil && owner.Kind == p.Reference.Kind && owner.Name == p.Reference.Name && (owner.UID == p.Reference.UID || !p.isConfined())
+	if owner == nil || owner.Kind != p.Reference.Kind || owner.Name != p.Reference.Name {
+		return false
+	}
+	return owner.UID == p.Reference.UID || !p.isConfined()
 }
 
 // checkAdoption objects to taking an Application that the parent does not own.
@@ -84,16 +89,17 @@ func (p *Parent) checkAdoption(app *v1alpha1.Application) error {
 	if owner := metav1.GetControllerOfNoCopy(app); owner != nil {
 		return fmt.Errorf("it belongs to %s %s: change the name in one of the two", owner.Kind, owner.Name)
 	}
-	if uid := app.Labels[v1alpha1.LabelParentUID]; uid != "" && p.Named(types.UID(uid)) != "" {
-		return fmt.Errorf("it belongs to ApplicationSet %s: change the name in one of the two", p.Named(types.UID(uid)))
+	if uid := app.Labels[v1alpha1.LabelParentUID]; uid != "" && p.SetName(types.UID(uid)) != "" {
+		return fmt.Errorf("it belongs to ApplicationSet %s: change the name in one of the two", p.SetName(types.UID(uid)))
 	}
-	if boundary := p.Annotations[v1alpha1.AnnotationConfinedTo]; p.isConfined() && app.Annotations[v1alpha1.AnnotationConfinedTo] != boundary {
+	boundary := p.Annotations[v1alpha1.AnnotationConfinedTo]
+	if p.isConfined() && app.Annotations[v1alpha1.AnnotationConfinedTo] != boundary {
 		return fmt.Errorf("it already exists, and adopting it is not permitted beneath the confined project %q: choose another name", boundary)
 	}
 	return nil
 }
 
-// own gives a child as it is stored. It shares what it does not change.
+// own returns a child as it is stored. The result shares the fields that it does not change.
 func (p *Parent) own(app *v1alpha1.Application) *v1alpha1.Application {
 	child := *app
 	if app.Namespace == p.Namespace {
@@ -137,68 +143,9 @@ func (p *Parent) Writes(desired []*v1alpha1.Application, existing Existing) (wri
 	return writes, failures
 }
 
-// Doubts are the reasons to distrust that a child which was not generated is unwanted.
-type Doubts struct {
-	SetFailed                         bool
-	SuccessorPending, SuccessorBroken string
-	// MayEmpty says that having no children is normal, as for pull requests.
-	MayEmpty bool
-	// Caution, if set, says why deleting a child needs approval however few go.
-	Caution func(*v1alpha1.Application) string
-}
-
-// Surplus lists the parent's children that it no longer generates.
-func (p *Parent) Surplus(desired []*v1alpha1.Application, existing Existing) []*v1alpha1.Application {
-	left := maps.Clone(existing)
-	for _, app := range desired {
-		delete(left, NameOf(app))
-	}
-	return slices.DeleteFunc(Sorted(left), func(app *v1alpha1.Application) bool { return !p.Owns(app) || app.DeletionTimestamp != nil })
-}
-
 // Sorted lists Applications by name.
 func Sorted(apps Existing) []*v1alpha1.Application {
 	return slices.SortedFunc(maps.Values(apps), func(a, b *v1alpha1.Application) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
 	})
-}
-
-// Deletions passes the surplus through the guards. A hold explains why some are not deleted.
-func (p *Parent) Deletions(surplus []*v1alpha1.Application, wanted int, doubts Doubts) (deletions []*v1alpha1.Application, hold guard.Verdict) {
-	var doomed []guard.Doomed
-	var held []string
-	for _, app := range surplus {
-		child := guard.Child{
-			Application: app, Policy: p.Policy, SetFailed: doubts.SetFailed,
-			SuccessorPending: doubts.SuccessorPending, SuccessorBroken: doubts.SuccessorBroken,
-		}
-		switch verdict := child.Judge(); verdict.Outcome {
-		case guard.Delete:
-			entry := guard.Doomed{Name: app.Name, UID: app.UID}
-			if doubts.Caution != nil {
-				entry.Caution = doubts.Caution(app)
-			}
-			deletions, doomed = append(deletions, app), append(doomed, entry)
-		case guard.Hold, guard.Wait:
-			hold, held = verdict, append(held, app.Name)
-		}
-	}
-	if len(held) > 0 {
-		hold.Message = fmt.Sprintf("deleting %s is held, because %s", guard.Names(held), hold.Message)
-		return nil, hold
-	}
-	if hold = guard.Brake(p.Annotations, doomed, wanted+len(surplus), wanted == 0 && !doubts.MayEmpty); hold.Outcome != guard.Delete {
-		return nil, hold
-	}
-	return deletions, hold
-}
-
-// Teardown picks the children that a deleted parent must delete, and wait for, next. The rest are the garbage collector's.
-func (p *Parent) Teardown(family []*v1alpha1.Application) []*v1alpha1.Application {
-	if p.Reverse && len(family) > 0 {
-		if last := slices.MaxFunc(family, func(a, b *v1alpha1.Application) int { return p.StepOf(a) - p.StepOf(b) }); p.StepOf(last) > 0 {
-			return []*v1alpha1.Application{last}
-		}
-	}
-	return slices.DeleteFunc(family, func(app *v1alpha1.Application) bool { return app.Namespace == p.Namespace })
 }

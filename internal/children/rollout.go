@@ -65,14 +65,17 @@ type Rollout struct {
 	Step int
 }
 
-// StepOf gives the first step that selects a child, from 1, or else -1.
+// StepOf returns the first step that selects a child, counted from 1. It is -1 if none does.
 func (p *Parent) StepOf(app *v1alpha1.Application) int {
-	fails := func(e v1alpha1.RolloutExpression) bool {
-		value, isSet := app.Labels[e.Key]
-		return (isSet && slices.Contains(e.Values, value)) != (e.Operator == "In")
+	fails := func(expression v1alpha1.RolloutExpression) bool {
+		value, isSet := app.Labels[expression.Key]
+		isIn := isSet && slices.Contains(expression.Values, value)
+		return isIn != (expression.Operator == "In")
 	}
-	if i := slices.IndexFunc(p.Steps, func(s v1alpha1.RolloutStep) bool { return !slices.ContainsFunc(s.MatchExpressions, fails) }); i >= 0 {
-		return i + 1
+	for i, step := range p.Steps {
+		if !slices.ContainsFunc(step.MatchExpressions, fails) {
+			return i + 1
+		}
 	}
 	return -1
 }
@@ -92,38 +95,27 @@ func (p *Parent) CheckSteps() error {
 // Roll works out a rollout from the members' progress alone, so that a restart or a second commit cannot confuse it.
 func (p *Parent) Roll(members []Member) Rollout {
 	rollout := Rollout{Statuses: make([]v1alpha1.RolloutStatus, len(members))}
-	steps, unmatched := make([][]int, len(p.Steps)), 0
-	for i, m := range members {
-		app := cmp.Or(m.Desired, m.Live)
-		step := p.StepOf(app)
-		status := v1alpha1.RolloutStatus{Application: app.Name, Step: strconv.Itoa(step), TargetRevisions: append([]string{}, m.Revisions...)}
-		if status.Status, status.Message = m.place(); !m.Known {
-			status.TargetRevisions = append([]string{}, m.Before.TargetRevisions...)
-		}
-		if rollout.Statuses[i] = status; step > 0 {
+	// steps holds, for each step, the positions of its members.
+	steps := make([][]int, len(p.Steps))
+	unmatched := 0
+	for i := range members {
+		step := p.StepOf(members[i].application())
+		rollout.Statuses[i] = members[i].status(step)
+		if step > 0 {
 			steps[step-1] = append(steps[step-1], i)
 		} else {
 			unmatched++
 		}
 	}
+
 	for number, step := range steps {
-		// A member that drifts stays Healthy, but one that is sick now holds the later steps back.
-		done := func(i int) bool {
-			return members[i].Known && members[i].Healthy && rollout.Statuses[i].Status == Healthy
+		size := len(step)
+		// Argo CD counts the children that no step selects towards the first step's percentage.
+		if number == 0 {
+			size += unmatched
 		}
-		room := maxUpdate(p.Steps[number].MaxUpdate, len(step)+unmatched)
-		for _, i := range step {
-			if status := rollout.Statuses[i].Status; !members[i].Known || status == Pending || status == Progressing {
-				room--
-			}
-		}
-		for _, i := range step {
-			if status := &rollout.Statuses[i]; room > 0 && status.Status == Waiting && p.MayUpdate() && members[i].canSync() {
-				status.Status, status.Message = Pending, "Its sync has been asked for"
-				rollout.Due, room = append(rollout.Due, members[i]), room-1
-			}
-		}
-		if unmatched = 0; slices.ContainsFunc(step, func(i int) bool { return !done(i) }) {
+		done := p.advanceStep(&rollout, members, step, maxUpdate(p.Steps[number].MaxUpdate, size))
+		if !done {
 			rollout.Step = number + 1
 			break
 		}
@@ -131,7 +123,50 @@ func (p *Parent) Roll(members []Member) Rollout {
 	return rollout
 }
 
+// advanceStep asks for as many syncs as the step has room for, and reports whether the step is done.
+func (p *Parent) advanceStep(rollout *Rollout, members []Member, step []int, room int) bool {
+	for _, i := range step {
+		status := rollout.Statuses[i].Status
+		if !members[i].Known || status == Pending || status == Progressing {
+			room--
+		}
+	}
+
+	done := true
+	for _, i := range step {
+		member := members[i]
+		status := &rollout.Statuses[i]
+		if room > 0 && status.Status == Waiting && p.MayUpdate() && member.canSync() {
+			status.Status = Pending
+			status.Message = "Its sync has been asked for"
+			rollout.Due = append(rollout.Due, member)
+			room--
+		}
+		// A member that drifts stays Healthy, but one that is unhealthy now holds the later steps back.
+		done = done && member.Known && member.Healthy && status.Status == Healthy
+	}
+	return done
+}
+
+func (m *Member) application() *v1alpha1.Application { return cmp.Or(m.Desired, m.Live) }
+
+func (m *Member) status(step int) v1alpha1.RolloutStatus {
+	revisions := m.Revisions
+	if !m.Known {
+		revisions = m.Before.TargetRevisions
+	}
+	place, message := m.place()
+	return v1alpha1.RolloutStatus{
+		Application:     m.application().Name,
+		Step:            strconv.Itoa(step),
+		Status:          place,
+		Message:         message,
+		TargetRevisions: append([]string{}, revisions...),
+	}
+}
+
 func (m *Member) place() (status, message string) {
+	wasHealthyOnTheseRevisions := m.Before.Status == Healthy && slices.Equal(m.Before.TargetRevisions, m.Revisions)
 	switch {
 	case m.Desired == nil || m.Live == nil:
 		return Waiting, "Its set cannot make it"
@@ -141,7 +176,7 @@ func (m *Member) place() (status, message string) {
 		return Waiting, "It cannot be compared: see its conditions"
 	case !m.Busy && IsRolloutOf(m.Live.Operation, m.Target):
 		return Pending, "Its sync has been asked for"
-	case m.Ready(), m.Before.Status == Healthy && !m.Busy && (m.Tried || m.Synced) && slices.Equal(m.Before.TargetRevisions, m.Revisions):
+	case m.Ready(), wasHealthyOnTheseRevisions && !m.Busy && (m.Tried || m.Synced):
 		return Healthy, "It is Synced and Healthy"
 	case m.Busy || m.Tried || m.Synced:
 		return Progressing, "It is not yet Synced and Healthy"
@@ -156,22 +191,34 @@ func IsRolloutOf(operation *v1alpha1.Operation, target string) bool {
 
 // canSync lets a rollout replace its own older sync, but not a person's.
 func (m *Member) canSync() bool {
-	return m.Desired != nil && m.Live != nil && m.Known && m.Target != "" && m.Live.DeletionTimestamp == nil &&
-		m.Live.Annotations[v1alpha1.AnnotationPaused] != "true" && (m.Live.Operation == nil || m.Live.Operation.InitiatedBy.Automated)
+	if m.Desired == nil || m.Live == nil || !m.Known || m.Target == "" {
+		return false
+	}
+	if m.Live.DeletionTimestamp != nil || v1alpha1.IsPaused(m.Live) {
+		return false
+	}
+	return m.Live.Operation == nil || m.Live.Operation.InitiatedBy.Automated
 }
 
-// Operation names the very inputs that the earlier steps have passed.
+// Operation is the sync that a rollout asks for. It names the very inputs that the earlier steps have passed.
 func (m *Member) Operation() *v1alpha1.Operation {
 	policy := cmp.Or(m.Desired.Spec.SyncPolicy, &v1alpha1.SyncPolicy{})
-	sync := &v1alpha1.SyncOperation{SyncOptions: policy.SyncOptions, Prune: m.Desired.Spec.Automated() != nil && policy.Automated.Prune}
+	sync := &v1alpha1.SyncOperation{
+		SyncOptions: policy.SyncOptions,
+		Prune:       m.Desired.Spec.Automated() != nil && policy.Automated.Prune,
+	}
 	if m.Live.Spec.HasMultipleSources() {
-		sync.Sources, sync.Revisions = m.Live.Spec.Sources, m.Revisions
+		sync.Sources = m.Live.Spec.Sources
+		sync.Revisions = m.Revisions
 	} else {
-		sync.Source, sync.Revision = m.Live.Spec.Source, cmp.Or(m.Revisions...)
+		sync.Source = m.Live.Spec.Source
+		sync.Revision = cmp.Or(m.Revisions...)
 	}
 	return &v1alpha1.Operation{
-		InitiatedBy: v1alpha1.OperationInitiator{Username: rolloutUser, Automated: true}, Info: []v1alpha1.Info{{Name: rolloutInfo, Value: m.Target}},
-		Retry: *cmp.Or(policy.Retry, &v1alpha1.RetryStrategy{Limit: rolloutRetries}), Sync: sync,
+		InitiatedBy: v1alpha1.OperationInitiator{Username: rolloutUser, Automated: true},
+		Info:        []v1alpha1.Info{{Name: rolloutInfo, Value: m.Target}},
+		Retry:       *cmp.Or(policy.Retry, &v1alpha1.RetryStrategy{Limit: rolloutRetries}),
+		Sync:        sync,
 	}
 }
 

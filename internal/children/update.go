@@ -20,7 +20,7 @@ import (
 // alwaysPreserved are set on a child by people and by controllers.
 var alwaysPreserved = []string{
 	v1alpha1.AnnotationNotified, v1alpha1.AnnotationRefresh, v1alpha1.AnnotationHydrate, v1alpha1.AnnotationDeletionApproved,
-	v1alpha1.AnnotationInputs, v1alpha1.AnnotationBroken, v1alpha1.AnnotationApproveDeletion,
+	v1alpha1.AnnotationInputs, v1alpha1.AnnotationBroken, v1alpha1.AnnotationApproveDeletion, v1alpha1.AnnotationHeldDeletion,
 }
 
 type ignore struct {
@@ -40,38 +40,53 @@ func compileIgnores(rules []v1alpha1.IgnoreApplicationDifferences) ([]ignore, er
 	return ignores, nil
 }
 
-// update gives nil if the live child needs no change, or may get none.
+// update returns the merge patch for a live child. It is nil if the child needs no change, or may get none.
 func (p *Parent) update(desired, live *v1alpha1.Application, ignores []ignore) ([]byte, error) {
-	owner, owned := metav1.GetControllerOfNoCopy(live), p.Owns(live)
+	owned := p.Owns(live)
 	if !owned {
 		if err := p.checkAdoption(live); err != nil {
 			return nil, err
 		}
 	}
-	// One that is being deleted is made again once it is gone.
-	if live.DeletionTimestamp != nil || live.Annotations[v1alpha1.AnnotationPaused] == "true" {
+	// A child that is being deleted is made again once it is gone.
+	if live.DeletionTimestamp != nil {
 		return nil, nil
 	}
+
 	before := &v1alpha1.Application{Spec: live.Spec, ObjectMeta: metav1.ObjectMeta{
-		Name: live.Name, Labels: live.Labels, Annotations: live.Annotations, Finalizers: live.Finalizers, OwnerReferences: live.OwnerReferences,
+		Name:            live.Name,
+		Labels:          live.Labels,
+		Annotations:     live.Annotations,
+		Finalizers:      live.Finalizers,
+		OwnerReferences: live.OwnerReferences,
 	}}
 	after := *before
-	if !owned || p.MayUpdate() {
-		after.Spec, after.Finalizers = desired.Spec, keepHookFinalizers(desired.Finalizers, live.Finalizers)
+	switch {
+	case v1alpha1.IsPaused(live):
+		// A paused child is adopted, so that its parent hears when it is resumed. Nothing else about it changes.
+		if live.Namespace != p.Namespace {
+			after.Labels = labels.Merge(live.Labels, labels.Set{v1alpha1.LabelParentUID: string(p.Reference.UID)})
+		}
+	case !owned || p.MayUpdate():
+		after.Spec = desired.Spec
+		after.Finalizers = keepHookFinalizers(desired.Finalizers, live.Finalizers)
 		after.Labels = preserve(desired.Labels, live.Labels, p.Preserved.Labels)
 		after.Annotations = preserve(desired.Annotations, live.Annotations, slices.Concat(alwaysPreserved, p.Preserved.Annotations))
 	}
-	if live.Namespace == p.Namespace && (owner == nil || owner.UID != p.Reference.UID) {
-		others := slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(r metav1.OwnerReference) bool { return r.Controller != nil && *r.Controller })
+	if p.shouldSetOwner(live) {
+		others := slices.DeleteFunc(slices.Clone(live.OwnerReferences), isController)
 		after.OwnerReferences = slices.Concat(others, []metav1.OwnerReference{p.Reference})
 	}
-	// No rule of its own may free a child from its parent's confinement.
-	if boundary := desired.Annotations[v1alpha1.AnnotationConfinedTo]; p.isConfined() && live.Annotations[v1alpha1.AnnotationConfinedTo] != boundary {
-		after.Annotations, ignores = labels.Merge(after.Annotations, labels.Set{v1alpha1.AnnotationConfinedTo: boundary}), nil
+	// No ignore rule may free a child from its parent's confinement.
+	boundary := desired.Annotations[v1alpha1.AnnotationConfinedTo]
+	if p.isConfined() && live.Annotations[v1alpha1.AnnotationConfinedTo] != boundary {
+		after.Annotations = labels.Merge(after.Annotations, labels.Set{v1alpha1.AnnotationConfinedTo: boundary})
+		ignores = nil
 	}
 	if equality.Semantic.DeepEqual(before, &after) {
 		return nil, nil
 	}
+
 	patch, err := mergePatch(before, &after, ignores)
 	if err != nil || string(patch) == "{}" {
 		return nil, err
@@ -80,8 +95,30 @@ func (p *Parent) update(desired, live *v1alpha1.Application, ignores []ignore) (
 	if !slices.Equal(before.Finalizers, after.Finalizers) || !owned {
 		after.ResourceVersion = live.ResourceVersion
 	}
-	after.Operation = desired.Operation
+	if !v1alpha1.IsPaused(live) {
+		after.Operation = desired.Operation
+	}
 	return mergePatch(before, &after, ignores)
+}
+
+func isController(owner metav1.OwnerReference) bool {
+	return owner.Controller != nil && *owner.Controller
+}
+
+// shouldSetOwner reports whether a child's owner reference must be written.
+//
+// A stale reference, from a backup, is left alone if the child has finalizers.
+// The garbage collector may be deleting that child at this moment, and the stale
+// reference is what then tells the finalizer that the deletion was not meant.
+func (p *Parent) shouldSetOwner(live *v1alpha1.Application) bool {
+	if live.Namespace != p.Namespace {
+		return false
+	}
+	owner := metav1.GetControllerOfNoCopy(live)
+	if owner == nil {
+		return true
+	}
+	return owner.UID != p.Reference.UID && len(live.Finalizers) == 0
 }
 
 func mergePatch(before, after *v1alpha1.Application, ignores []ignore) ([]byte, error) {
@@ -105,18 +142,25 @@ func mergePatch(before, after *v1alpha1.Application, ignores []ignore) ([]byte, 
 	return jsonpatch.CreateMergePatch(from, to)
 }
 
-// compared gives an Application's content with and without its ignored fields.
+// compared returns an Application's content with and without its ignored fields.
 func compared(app *v1alpha1.Application, ignores []ignore) (whole, stripped map[string]any, err error) {
 	app = app.DeepCopy()
 	app.Spec.Normalize()
 	whole, err = runtime.DefaultUnstructuredConverter.ToUnstructured(app)
+	if err != nil {
+		return nil, nil, err
+	}
 	stripped = whole
 	for _, rule := range ignores {
-		if err == nil && (rule.name == "" || rule.name == app.Name) {
-			stripped, err = rule.paths.Remove(stripped)
+		if rule.name != "" && rule.name != app.Name {
+			continue
+		}
+		stripped, err = rule.paths.Remove(stripped)
+		if err != nil {
+			return nil, nil, err
 		}
 	}
-	return whole, stripped, err
+	return whole, stripped, nil
 }
 
 // keepParentsOfIgnored stops a patch from removing a map that holds ignored fields.

@@ -3,17 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"log/slog"
 	"os"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/flotilla-cd/flotilla/controllers"
@@ -25,10 +22,11 @@ const off = "0"
 type controllerFlags struct {
 	inputFlags
 	options        controllers.Options
-	manager        manager.Options
 	cluster        clusterFlags
 	healthChecks   string
 	policyOverride bool
+	logLevel       string
+	logFormat      string
 }
 
 func controllerCommand() *cobra.Command {
@@ -40,13 +38,13 @@ func controllerCommand() *cobra.Command {
 	flags := command.Flags()
 	f.bind(flags)
 	f.cluster.bindConnection(flags)
-	flags.StringVar(&f.manager.Metrics.BindAddress, "metrics-bind-address", metricsserver.DefaultBindAddress, "where /metrics is served; 0 for nowhere")
-	flags.StringVar(&f.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "where /healthz and /readyz are served; 0 for nowhere")
+	flags.StringVar(&f.options.MetricsAddress, "metrics-bind-address", metricsserver.DefaultBindAddress, "where /metrics is served; 0 for nowhere")
+	flags.StringVar(&f.options.ProbeAddress, "health-probe-bind-address", ":8081", "where /healthz and /readyz are served; 0 for nowhere")
 	flags.StringVar(&f.options.WebhookAddress, "webhook-bind-address", ":7000", "where /api/webhook is served; 0 for nowhere")
-	flags.StringVar(&f.manager.PprofBindAddress, "pprof-bind-address", off, "where /debug/pprof is served; 0 for nowhere")
+	flags.StringVar(&f.options.PprofAddress, "pprof-bind-address", off, "where /debug/pprof is served; 0 for nowhere")
 	flags.StringSliceVar(&f.options.ApplicationNamespaces, "application-namespaces", nil, "other namespaces to serve, as globs or /regular expressions/")
 	flags.StringVar(&f.options.ServiceAccount, "service-account", "flotilla", "the controller's own ServiceAccount, which gets a Role in each served namespace")
-	flags.BoolVar(&f.manager.LeaderElection, "leader-elect", false, "act only while this replica holds the Lease")
+	flags.BoolVar(&f.options.LeaderElection, "leader-elect", false, "act only while this replica holds the Lease")
 	flags.BoolVar(&f.options.GenerateOnly, "generate-only", false, "keep the Applications of sets, and leave syncing to Argo CD")
 	flags.Float64Var(&f.options.RevisionCatchUpRate, "revision-catch-up-rate", 0, "how many apps a second put a commit that did not touch them in status.sync.revision; 0 for none")
 	flags.StringVar(&f.healthChecks, "health-checks", "", "a folder of Lua health checks, laid out as <group>/<Kind>/health.lua")
@@ -54,32 +52,44 @@ func controllerCommand() *cobra.Command {
 	flags.BoolVar(&f.policyOverride, "enable-policy-override", true, "let a set's applicationsSync beat --policy")
 	flags.StringSliceVar(&f.options.Preserved.Annotations, "preserved-annotations", nil, "annotations that no set changes on its children")
 	flags.StringSliceVar(&f.options.Preserved.Labels, "preserved-labels", nil, "labels that no set changes on its children")
+	flags.StringVar(&f.logLevel, "log-level", "info", "the least that is logged: debug, info, warn or error")
+	flags.StringVar(&f.logFormat, "log-format", "text", "the format of log lines: text or json")
 	return command
 }
 
 func (f *controllerFlags) run(ctx context.Context) error {
-	logger := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
+	handler, err := f.logHandler()
+	if err != nil {
+		return err
+	}
+	logger := logr.FromSlogHandler(handler)
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
+
 	config, err := f.cluster.restConfig()
 	if err != nil {
 		return err
 	}
-	f.manager.Logger, f.manager.LeaderElectionID, f.manager.LeaderElectionNamespace = logger, "flotilla", f.namespace
-	// Safe because the process ends as soon as the manager does.
-	f.manager.LeaderElectionReleaseOnCancel = true
-	// A standby takes over within about 15 s of the leader's death.
-	f.manager.LeaseDuration, f.manager.RenewDeadline = new(12*time.Second), new(9*time.Second)
 	limitMemory(logger)
-	mgr, err := manager.New(config, f.manager)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(controllers.Setup(mgr, f.controllerOptions()), mgr.AddHealthzCheck("ping", healthz.Ping)); err != nil {
-		return err
-	}
+	options := f.controllerOptions()
+	options.Log = slog.New(handler)
 	logger.Info("Starting", "version", version())
-	return mgr.Start(ctx)
+	return controllers.Run(logr.NewContext(ctx, logger), config, options)
+}
+
+func (f *controllerFlags) logHandler() (slog.Handler, error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(f.logLevel)); err != nil {
+		return nil, fmt.Errorf("--log-level is %q: use debug, info, warn or error", f.logLevel)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch f.logFormat {
+	case "text":
+		return slog.NewTextHandler(os.Stderr, options), nil
+	case "json":
+		return slog.NewJSONHandler(os.Stderr, options), nil
+	}
+	return nil, fmt.Errorf("--log-format is %q: use text or json", f.logFormat)
 }
 
 func (f *controllerFlags) controllerOptions() controllers.Options {

@@ -4,185 +4,154 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
-	"regexp"
-	"strconv"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/csaupgrade"
 	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/deletion"
 	"github.com/flotilla-cd/flotilla/internal/diff"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// errRecreating says that an object was deleted to be made again, once it is gone.
+// errRecreating says that an object was deleted, to be made again once it is gone.
 var errRecreating = errors.New("waiting for it to be deleted")
 
-func hasOption(i *item, options resource.Options, option string) bool {
-	return options.Has(option) || i.desired.Options.Has(option) || (i.live != nil && i.live.Directives.Options.Has(option))
-}
-
-func isLenient(i *item, options resource.Options) bool {
-	return options.Has(resource.NoValidation) || i.desired.Options.Has(resource.NoValidation)
-}
-
-// isForced is never true of what takes other objects with it when it is deleted.
-func isForced(i *item, sync *v1alpha1.SyncOperation) bool {
-	strategy := cmp.Or(sync.SyncStrategy, &v1alpha1.SyncStrategy{})
-	asked := cmp.Or(strategy.Apply, strategy.Hook, &v1alpha1.SyncStrategyOptions{}).Force || hasOption(i, nil, resource.Force)
-	return asked && i.GroupKind() != resource.Namespace && i.GroupKind() != resource.CRD && !resource.MakesApps(i.GroupKind())
-}
-
-// migrants lists the client-side managers whose fields must become ours before
-// an apply, or the fields that leave git would stay.
-func (p *Pass) migrants(o *live.Object, options resource.Options) []string {
-	kubectl := cmp.Or(p.App.Annotations[v1alpha1.AnnotationMigrationManager], "kubectl-client-side-apply")
-	var managers []string
-	for _, manager := range o.Updaters {
-		if manager == resource.FieldManager || (manager == kubectl && !options.Has(resource.NoClientSideApplyMigration)) {
-			managers = append(managers, manager)
+// apply writes one ordinary object, and notes in its item that it is now the same.
+func (r *run) apply(ctx context.Context, i *item) error {
+	replace := i.Live != nil && i.hasOption(r.options, resource.Replace)
+	if replace && r.isForced(i) {
+		return r.recreate(ctx, i.Live)
+	}
+	// A confined app must not adopt an object that the watch has yet to show, as an apply would.
+	if i.Live == nil && r.App.IsConfined(i.Key) {
+		created, err := r.write(ctx, i, http.MethodPost)
+		if err != nil {
+			return err
 		}
+		i.Live = created
 	}
-	return managers
-}
 
-// apply writes one ordinary object, and notes that it is now in sync.
-func (p *Pass) apply(ctx context.Context, i *item, sync *v1alpha1.SyncOperation) error {
-	options := resource.Options(sync.SyncOptions)
-	replace := i.live != nil && hasOption(i, options, resource.Replace)
-	if replace && isForced(i, sync) {
-		return p.recreate(ctx, i.live)
-	}
-	if err := p.reserve(ctx, i, options); err != nil {
-		return err
-	}
-	var reply live.Reply
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+	var written *live.Object
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		if replace {
-			if _, err = p.write(ctx, i, http.MethodPut, options); err != nil {
+			if _, err := r.write(ctx, i, http.MethodPut); err != nil {
 				return err
 			}
 		}
-		// After a replacement too: only an apply records which fields are ours.
-		reply, err = p.write(ctx, i, http.MethodPatch, options)
+		// This follows a replacement too, because only an apply records which fields are ours.
+		var err error
+		written, err = r.write(ctx, i, http.MethodPatch)
 		return err
 	})
-	if i.live != nil && isForced(i, sync) && apierrors.IsInvalid(err) && unchangeable.MatchString(err.Error()) {
-		return p.recreate(ctx, i.live)
+	if i.Live != nil && isUnchangeable(err) && r.isForced(i) {
+		return r.recreate(ctx, i.Live)
 	}
-	if err == nil {
-		i.live = reply.Object
-		i.finding = finding{question: i.asked(), content: reply.Content, applied: reply.Applied, inSync: true}
-		i.masked = options.Has(resource.RespectIgnoreDifferences) && i.ignored.Digest() != i.protected.Digest()
-	}
-	return err
-}
-
-// unchangeable tells a field that cannot be changed from one that is wrong, which recreating would not mend.
-var unchangeable = regexp.MustCompile(`immutable|may not (change|be changed)|cannot change|Forbidden: (pod )?updates`)
-
-func (p *Pass) recreate(ctx context.Context, o *live.Object) error {
-	return cmp.Or(p.View.Delete(ctx, o, metav1.DeletePropagationBackground), errRecreating)
-}
-
-func (p *Pass) write(ctx context.Context, i *item, verb string, options resource.Options) (live.Reply, error) {
-	content, err := i.desired.Content()
 	if err != nil {
-		return live.Reply{}, err
+		return err
+	}
+	i.Live = written
+	i.state = same
+	i.masked = r.options.Has(resource.RespectIgnoreDifferences) && i.ignored.Digest() != i.protected.Digest()
+	return nil
+}
+
+// isForced is never true of an object that takes others with it when it is deleted.
+func (r *run) isForced(i *item) bool {
+	asked := i.hasOption(nil, resource.Force)
+	if strategy := r.sync.SyncStrategy; strategy != nil {
+		chosen := cmp.Or(strategy.Apply, strategy.Hook)
+		asked = asked || (chosen != nil && chosen.Force)
+	}
+	return asked && !guard.TakesOthers(i.Key)
+}
+
+func (r *run) recreate(ctx context.Context, object *live.Object) error {
+	if err := r.Gate.DeleteToReplace(ctx, r.scope(), object, deletion.ForceRecreate, r.Log); err != nil {
+		return err
+	}
+	return errRecreating
+}
+
+func (r *run) write(ctx context.Context, i *item, verb string) (*live.Object, error) {
+	content, err := i.Desired.Content()
+	if err != nil {
+		return nil, err
 	}
 	keep := i.protected
-	if options.Has(resource.RespectIgnoreDifferences) {
+	if r.options.Has(resource.RespectIgnoreDifferences) {
 		keep = i.ignored
 	}
-	if i.live != nil && (!keep.IsZero() || len(p.migrants(i.live, options)) > 0 || hasOption(i, options, resource.Replace)) {
-		if err := p.prepare(ctx, i, content, keep, verb, options); err != nil {
-			return live.Reply{}, err
+	if i.Live != nil {
+		migrating := len(managersToMigrate(r.App.Application, i.Live, r.options)) > 0
+		if migrating || !keep.IsZero() || i.hasOption(r.options, resource.Replace) {
+			if err := r.fitToLive(ctx, i, content, keep, verb); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return p.send(ctx, content, live.Write{Verb: verb, Lenient: isLenient(i, options)})
+	reply, err := r.send(ctx, content, live.Write{Verb: verb, Lenient: i.isLenient(r.options)})
+	return reply.Object, err
 }
 
-// prepare fits content to the object as it is now.
-func (p *Pass) prepare(ctx context.Context, i *item, content *unstructured.Unstructured, keep diff.Ignore, verb string, options resource.Options) error {
-	current, err := p.View.Fetch(ctx, i.Key, i.desired.Version)
+// fitToLive gives content the live values of the fields to keep. Leaving such a field out would reset it.
+func (r *run) fitToLive(ctx context.Context, i *item, content *unstructured.Unstructured, keep diff.Ignore, verb string) error {
+	current, err := r.View.Fetch(ctx, i.Key, i.Desired.Version)
 	if err != nil || current == nil {
 		return err
 	}
-	if managers := p.migrants(p.View.Reduce(current), options); len(managers) > 0 && verb == http.MethodPatch {
-		patch, err := csaupgrade.UpgradeManagedFieldsPatch(current, sets.New(managers...), resource.FieldManager)
-		if err == nil && patch != nil {
-			current, err = p.View.Patch(ctx, i.Key, i.desired.Version, patch)
-		}
+	if verb == http.MethodPatch {
+		current, err = r.migrateManagers(ctx, i, current)
 		if err != nil {
 			return err
 		}
 	}
-	if content.Object, err = keep.KeepLive(content.Object, current.Object); err != nil {
+	content.Object, err = keep.KeepLive(content.Object, current.Object)
+	if err != nil {
 		return err
 	}
-	// The live values that we send must still be the live ones.
+	// The live values that are sent must still be the live ones when they arrive.
 	if !keep.IsZero() || verb == http.MethodPut {
 		content.SetResourceVersion(current.GetResourceVersion())
 	}
 	return nil
 }
 
-var (
-	unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
-	pathStep     = regexp.MustCompile(`[^.\[\]]+`)
-)
-
-// send honours Validate=false. Server-side apply refuses unknown fields
-// whatever it is told, so a strict dry run names them, and they are left out.
-func (p *Pass) send(ctx context.Context, content *unstructured.Unstructured, write live.Write) (live.Reply, error) {
-	reply, err := p.View.Send(ctx, content, write)
-	if err == nil || !write.Lenient || !strings.Contains(err.Error(), "field not declared in schema") {
-		return reply, err
+// migrateManagers makes the fields of a client-side apply ours, and returns the object as it then is.
+func (r *run) migrateManagers(ctx context.Context, i *item, current *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	managers := managersToMigrate(r.App.Application, r.View.Reduce(current), r.options)
+	if len(managers) == 0 {
+		return current, nil
 	}
-	_, strictErr := p.View.Send(ctx, content, live.Write{Verb: http.MethodPost, DryRun: true})
-	if strictErr == nil {
-		return reply, err
+	patch, err := csaupgrade.UpgradeManagedFieldsPatch(current, sets.New(managers...), resource.FieldManager)
+	if err != nil || patch == nil {
+		return current, err
 	}
-	content = content.DeepCopy()
-	for _, found := range unknownField.FindAllStringSubmatch(strictErr.Error(), -1) {
-		removeField(content.Object, pathStep.FindAllString(found[1], -1))
-	}
-	return p.View.Send(ctx, content, write)
+	return r.View.Patch(ctx, i.Key, i.Desired.Version, patch)
 }
 
-func removeField(value any, steps []string) {
-	if len(steps) == 0 {
-		return
-	}
-	switch parent := value.(type) {
-	case map[string]any:
-		delete(parent, strings.Join(steps, "."))
-		removeField(parent[steps[0]], steps[1:])
-	case []any:
-		if position, err := strconv.Atoi(steps[0]); err == nil && position >= 0 && position < len(parent) {
-			removeField(parent[position], steps[1:])
-		}
-	}
-}
-
-// ensureNamespace does what CreateNamespace asks. The namespace is not tracked, and so never pruned.
-func (p *Pass) ensureNamespace(ctx context.Context, metadata *v1alpha1.ManagedNamespaceMetadata) error {
-	key := resource.NewKey(resource.Namespace, "", p.App.Spec.Destination.Namespace)
-	current, err := p.View.Fetch(ctx, key, "v1")
+// ensureNamespace does what CreateNamespace=true asks. The namespace gets no marker, and so is never pruned.
+func (r *run) ensureNamespace(ctx context.Context, key resource.Key, metadata *v1alpha1.ManagedNamespaceMetadata) error {
+	current, err := r.View.Fetch(ctx, key, "v1")
 	if apierrors.IsForbidden(err) && metadata == nil {
-		// An identity that may not see namespaces cannot make one, and it may well exist.
+		// An identity that may not see namespaces cannot make one, and this one may well exist.
 		return nil
 	}
-	if err != nil || (current != nil && metadata == nil) {
+	if err != nil {
 		return err
 	}
+	if current != nil && metadata == nil {
+		return nil
+	}
+
 	content := &unstructured.Unstructured{}
 	content.SetGroupVersionKind(resource.Namespace.WithVersion("v1"))
 	content.SetName(key.Name)
@@ -193,20 +162,21 @@ func (p *Pass) ensureNamespace(ctx context.Context, metadata *v1alpha1.ManagedNa
 		write.Verb = http.MethodPatch
 	}
 	if current != nil {
-		reduced := p.View.Reduce(current)
-		if reduced.Applied == diff.Sum(content.Object) {
+		existing := r.View.Reduce(current)
+		if existing.Applied == diff.Sum(content.Object) {
 			return nil
 		}
 		// All apps share one field manager, so this apply would remove the other app's fields.
-		if owner := reduced.Marker.Owner(); owner != "" && owner != p.instance() && p.Fleet.Exists(owner) {
-			return errors.New("it belongs to Application " + owner + ": set its metadata there, and remove managedNamespaceMetadata")
+		if owner := r.scope().OtherOwner(existing); owner != "" {
+			return fmt.Errorf("it belongs to Application %s: set its metadata there, and remove managedNamespaceMetadata", owner)
 		}
 	}
-	if err := p.Project.CheckObject(p.Cluster, key); err != nil {
+	if err := r.App.CheckObject(key); err != nil {
 		return err
 	}
-	if _, err := p.View.Send(ctx, content, write); !apierrors.IsAlreadyExists(err) {
-		return err
+	if _, err := r.View.Send(ctx, content, write); err != nil {
+		return client.IgnoreAlreadyExists(err)
 	}
+	r.Log.Info("Applied", "the sync has CreateNamespace=true", "object", key.String())
 	return nil
 }

@@ -3,7 +3,9 @@ package engine
 import (
 	"context"
 	"net/http"
+	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/flotilla-cd/flotilla/internal/change"
@@ -14,60 +16,105 @@ import (
 )
 
 // Changes describes what a sync with prune would write. It makes only reads and dry runs.
-func (p *Pass) Changes(ctx context.Context, c *Comparison) (changes []change.Item, err error) {
-	for _, i := range c.items {
-		described := change.New(i.Key, change.Changed, "")
+func Changes(ctx context.Context, d Destination, comparison *Comparison) ([]change.Item, error) {
+	changed := slices.DeleteFunc(slices.Clone(comparison.items), func(i *item) bool {
+		return i.state == same || i.Forbidden != nil || i.isPaused()
+	})
+	if len(changed) == 0 {
+		return nil, nil
+	}
+	redactor, err := d.withLiveSecrets(ctx, comparison)
+	if err != nil {
+		return nil, err
+	}
+
+	var changes []change.Item
+	for _, i := range changed {
 		switch {
-		case i.inSync || i.forbidden != nil || i.isPaused():
-			continue
-		case i.desired == nil && i.verdict.Outcome == guard.Delete:
-			described.Action = change.Deleted
-		case i.desired == nil && i.verdict.Outcome == guard.Keep:
-			described.Action, described.Note = change.Kept, i.verdict.Message
-		case i.desired == nil:
-			described.Action, described.Note = change.Held, i.verdict.Message
-		case i.standing.Shared():
-			described.Action, described.Note = change.Kept, "it belongs to Application "+i.standing.Rival.String()
+		case i.state == extra:
+			changes = append(changes, describePrune(i))
+		case i.Standing.Shared():
+			changes = append(changes, change.New(i.Key, change.Kept, "it belongs to Application "+i.Standing.Owner.String()))
 		default:
-			if err := p.describe(ctx, i, c.target.Redactor, &described); err != nil {
+			described, err := d.describeApply(ctx, i, redactor)
+			if err != nil {
 				return nil, err
 			}
-			if described.Diff == "" && i.rejected != nil {
-				continue
+			// For someone who may only read, every dry run is refused, even that of an object which is the same.
+			if described.Diff != "" || i.rejected == nil {
+				changes = append(changes, described)
 			}
 		}
-		changes = append(changes, described)
 	}
 	return changes, nil
 }
 
-func (p *Pass) describe(ctx context.Context, i *item, redactor *diff.Redactor, into *change.Item) error {
-	content, err := i.desired.Content()
+// withLiveSecrets also masks the values that the app's Secrets have now, which git may have replaced or dropped.
+func (d Destination) withLiveSecrets(ctx context.Context, comparison *Comparison) (*diff.Redactor, error) {
+	liveValues := diff.NewRedactor()
+	for _, i := range comparison.items {
+		if i.GroupKind() != resource.Secret || i.Live == nil {
+			continue
+		}
+		secret, err := d.View.Fetch(ctx, i.Key, i.Live.Version)
+		if err != nil && !apierrors.IsForbidden(err) {
+			return nil, err
+		}
+		if secret != nil {
+			liveValues.AddObject(secret.Object)
+		}
+	}
+	return comparison.Target.Redactor.With(liveValues), nil
+}
+
+func describePrune(i *item) change.Item {
+	switch i.verdict.Outcome {
+	case guard.Delete:
+		return change.New(i.Key, change.Deleted, "")
+	case guard.Keep, guard.Disown:
+		return change.New(i.Key, change.Kept, i.verdict.Message)
+	}
+	return change.New(i.Key, change.Held, i.verdict.Message)
+}
+
+func (d Destination) describeApply(ctx context.Context, i *item, redactor *diff.Redactor) (change.Item, error) {
+	described := change.New(i.Key, change.Changed, "")
+	content, err := i.Desired.Content()
 	if err != nil {
-		return err
+		return described, err
 	}
 	var current *unstructured.Unstructured
-	if i.live != nil {
-		if current, err = p.View.Fetch(ctx, i.Key, i.desired.Version); err != nil {
-			return err
+	if i.Live != nil {
+		current, err = d.View.Fetch(ctx, i.Key, i.Desired.Version)
+		if err != nil {
+			return described, err
 		}
 	}
 	if current == nil {
-		into.Action, into.Diff = change.Added, change.Between(nil, content.Object, redactor)
-		return nil
+		described.Action = change.Added
+		described.Diff = change.Between(nil, content.Object, redactor)
+		return described, nil
 	}
-	if content.Object, err = i.ignored.KeepLive(content.Object, current.Object); err != nil {
-		return err
+
+	content.Object, err = i.ignored.KeepLive(content.Object, current.Object)
+	if err != nil {
+		return described, err
 	}
-	before, after := current.Object, content.Object
-	if predicted, err := p.send(ctx, content, live.Write{Verb: http.MethodPatch, DryRun: true, Lenient: isLenient(i, p.specOptions())}); err == nil {
-		after = predicted.Whole.Object
-	} else if !isVerdict(err) {
-		return err
-	} else if applied, found := diff.Applied(before, resource.FieldManager); found {
-		// Someone who may only read still sees how the applied fields differ.
-		before, into.Note = applied, "the dry run was refused: "+redactor.Text(err.Error())
+	predicted, err := d.send(ctx, content, live.Write{Verb: http.MethodPatch, DryRun: true, Lenient: i.isLenient(d.App.SyncOptions())})
+	if err == nil {
+		described.Diff = change.Between(current.Object, predicted.Whole.Object, redactor)
+		return described, nil
 	}
-	into.Diff = change.Between(before, after, redactor)
-	return nil
+	if !isAnswer(err) {
+		return described, err
+	}
+
+	// Someone who may only read still sees how the applied fields differ.
+	before := current.Object
+	if applied, found := diff.Applied(before, resource.FieldManager); found {
+		before = applied
+		described.Note = "the dry run was refused: " + redactor.Text(err.Error())
+	}
+	described.Diff = change.Between(before, content.Object, redactor)
+	return described, nil
 }

@@ -1,138 +1,193 @@
 package engine
 
 import (
-	"context"
-	"fmt"
-	"maps"
+	"cmp"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"time"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/diff"
-	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// maxParallel bounds the requests of one app.
-const maxParallel = 4
-
 // Comparison sets a target against its cluster.
 type Comparison struct {
-	target *desired.Target
-	// items holds the ordinary objects, then the extraneous ones, and hooks the hooks.
+	Target *desired.Target
+	// Hold is the mass deletion that the app must store, if any.
+	Hold *guard.HeldDeletion
+	// Awaited names the app or the parent that a prune is waiting for, if any.
+	Awaited string
+
+	// items holds the ordinary objects and then the extra ones. hooks holds the hooks.
 	items, hooks []*item
 }
 
-// item is one object. It is extraneous if desired is nil, and missing if live is.
+// objectState is how one object compares.
+type objectState uint8
+
+const (
+	// missing is in git and not in the cluster.
+	missing objectState = iota
+	// same would not be changed by an apply.
+	same
+	differs
+	// extra is marked as the app's, and is not in git.
+	extra
+	// unknown needs a dry run. A finished comparison has no such object.
+	unknown
+)
+
+// item is one object in a comparison. Observed.Desired is nil for an extra one.
+// If Observed.Standing is shared, the object is another app's, whatever its state.
 type item struct {
 	resource.Key
-	desired *desired.Object
-	live    *live.Object
-	// forbidden is the project's refusal, and unserved says that the cluster lacks the kind.
-	forbidden, unserved error
-	standing            fleet.Standing
-	// protected fields always keep their live values, and ignored adds those of ignoreDifferences.
+	Observed
+	state objectState
+
+	// protected fields always keep their live values. ignored adds the fields of ignoreDifferences.
 	protected, ignored diff.Ignore
-	finding
-	// verdict is the guards' word on an extraneous object.
+	// masked is true if the object is the same only because of ignoreDifferences.
+	masked bool
+	// rejected is the API server's refusal of the dry run.
+	rejected error
+	// verdict is the guards' answer for an extra object.
 	verdict guard.Verdict
 }
 
-func (i *item) marked() string {
-	if i.live == nil {
-		return ""
-	}
-	return i.live.Marker.Owner()
-}
-
-// isPaused is true of a child Application that someone paused in the cluster, rather than in git.
-func (i *item) isPaused() bool {
-	return i.live != nil && i.live.Paused && !i.live.PausedByUs
-}
-
-// Compare fails with live.ErrPending until the watches that it needs have synced.
-func (p *Pass) Compare(ctx context.Context, target *desired.Target) (*Comparison, error) {
-	unserved, err := p.watch(target)
-	if err != nil {
-		return nil, err
-	}
-	rules, err := diff.NewRules(slices.Concat(p.App.Spec.IgnoreDifferences, p.Settings.Config.Resources.IgnoreDifferences))
-	if err != nil {
-		return nil, &desired.SpecError{Err: fmt.Errorf("ignoreDifferences: %w", err)}
-	}
-	c := &Comparison{target: target}
-	wanted := make(map[resource.Key]bool, len(target.Objects))
-	for _, o := range target.Objects {
-		if wanted[o.Key] = true; !isApplied(o) {
+// Compare says of each object whether it is the same, differs, is missing or is extra.
+// Where neither the digests nor an earlier dry run can tell, it asks for a dry run.
+func Compare(app *v1alpha1.Application, observation *Observation, dryRuns *DryRuns, now time.Time) *Comparison {
+	comparison := &Comparison{Target: observation.Target, Hold: observation.Hold, Awaited: observation.Awaited}
+	for _, observed := range observation.Wanted {
+		wanted := &item{Key: observed.Desired.Key, Observed: observed}
+		if observed.Desired.Hook {
+			comparison.hooks = append(comparison.hooks, wanted)
 			continue
 		}
-		i := &item{Key: o.Key, desired: o, forbidden: p.checkWrite(o), unserved: unserved[o.GroupVersionKind()]}
-		if o.Hook {
-			c.hooks = append(c.hooks, i)
+		protected := protectedFields(app, observation.Target, observed)
+		wanted.protected = diff.Ignore{}.With(protected...)
+		wanted.ignored = observation.Ignored(wanted.Key).With(protected...)
+		wanted.compare(app, dryRuns, now)
+		comparison.items = append(comparison.items, wanted)
+	}
+
+	for _, candidate := range observation.Extra {
+		// Such an object is not this app's to delete, and so does not make it OutOfSync.
+		if candidate.Verdict.Outcome == guard.Release || candidate.Verdict.Outcome == guard.HandOver {
 			continue
 		}
-		if c.items = append(c.items, i); i.forbidden == nil {
-			i.live = p.View.Get(o.Key)
-			i.standing = p.Fleet.Standing(p.name(), p.Cluster.Server, o.Key, i.marked())
-			i.protected = diff.Ignore{}.With(p.protectedFields(target, o)...)
-			i.ignored = rules.For(o.Key).With(p.protectedFields(target, o)...)
-		}
+		comparison.items = append(comparison.items, &item{
+			Key:      candidate.Object.Key,
+			Observed: Observed{Live: candidate.Object},
+			state:    extra,
+			verdict:  candidate.Verdict,
+		})
 	}
-	if err := p.examineAll(ctx, c.items); err != nil {
-		return nil, err
-	}
-	maps.DeleteFunc(p.Memory.findings, func(key resource.Key, _ *finding) bool { return !wanted[key] })
-	extraneous := slices.DeleteFunc(p.owned(), func(o *live.Object) bool { return wanted[o.Key] })
-	c.items = append(c.items, p.judgePrunes(extraneous)...)
-	return c, nil
+	return comparison
 }
 
-// protectedFields lists the fields whose live values stand whatever the options say.
-func (p *Pass) protectedFields(target *desired.Target, o *desired.Object) []string {
-	pointers := slices.Clip(o.Injected)
-	if recorded := p.App.Annotations[v1alpha1.AnnotationInputs]; recorded == "" || recorded == target.Inputs {
-		pointers = append(pointers, o.Random...)
+func (i *item) compare(app *v1alpha1.Application, dryRuns *DryRuns, now time.Time) {
+	switch {
+	case i.Live == nil:
+		i.state = missing
+		return
+	case i.Unserved != nil:
+		i.state = differs
+		return
+	case i.Live.Applied == i.Desired.Digest && len(managersToMigrate(app, i.Live, resource.OptionsOf(app))) == 0:
+		// The fields under our manager are the desired ones, so no request is needed.
+		i.state = same
+		return
 	}
-	if o.SetsReplicas && p.View.Autoscaled(o.Key) {
+
+	answer := dryRuns.answerFor(i, now)
+	switch {
+	case answer == nil:
+		i.state = unknown
+	case answer.same:
+		i.state = same
+		i.masked = answer.masked
+	default:
+		i.state = differs
+		i.rejected = answer.rejected
+	}
+}
+
+// protectedFields lists the fields whose live values stand, whatever the options say.
+func protectedFields(app *v1alpha1.Application, target *desired.Target, observed Observed) []string {
+	pointers := slices.Clip(observed.Desired.Injected)
+	// A chart's random output keeps its live value until the inputs of the render change.
+	syncedInputs := app.Annotations[v1alpha1.AnnotationInputs]
+	if syncedInputs == "" || syncedInputs == target.Inputs {
+		pointers = append(pointers, observed.Desired.Random...)
+	}
+	if observed.Autoscaled {
 		pointers = append(pointers, "/spec/replicas")
 	}
 	return pointers
 }
 
-func (p *Pass) examineAll(ctx context.Context, items []*item) error {
-	var group errgroup.Group
-	group.SetLimit(maxParallel)
-	var examined []*item
-	for _, i := range items {
-		if i.live != nil && i.unserved == nil && !p.recall(i) {
-			examined = append(examined, i)
-			group.Go(func() error { return p.examine(ctx, i) })
+// managersToMigrate lists the client-side field managers whose fields must become
+// ours before an apply. Otherwise the fields that leave git would stay.
+func managersToMigrate(app *v1alpha1.Application, object *live.Object, options resource.Options) []string {
+	kubectl := cmp.Or(app.Annotations[v1alpha1.AnnotationMigrationManager], "kubectl-client-side-apply")
+	var managers []string
+	for _, manager := range object.Updaters {
+		if manager == resource.FieldManager || (manager == kubectl && !options.Has(resource.NoClientSideApplyMigration)) {
+			managers = append(managers, manager)
 		}
 	}
-	err := group.Wait()
-	for _, i := range examined {
-		p.remember(i)
+	return managers
+}
+
+func (c *Comparison) needingDryRun() []*item {
+	var questions []*item
+	for _, i := range c.items {
+		if i.state == unknown {
+			questions = append(questions, i)
+		}
 	}
-	return err
+	return questions
 }
 
-// owned lists the live objects that are marked as the app's, less the excluded kinds.
-func (p *Pass) owned() []*live.Object {
-	return slices.DeleteFunc(p.View.Owned(p.instance()), func(o *live.Object) bool {
-		return p.Settings.Config.Resources.Excludes(o.Group, o.Kind, p.Cluster.Server)
-	})
-}
-
-// Refusal is the project's objection to any object of the target, which then syncs none.
+// Refusal is the project's objection to any object of the target. None is synced then.
 func (c *Comparison) Refusal() error {
 	for _, i := range slices.Concat(c.items, c.hooks) {
-		if i.forbidden != nil {
-			return i.forbidden
+		if i.Forbidden != nil {
+			return i.Forbidden
 		}
 	}
 	return nil
+}
+
+// HasExtra reports whether the app owns an object that has left git.
+func (c *Comparison) HasExtra() bool {
+	return slices.ContainsFunc(c.items, func(i *item) bool { return i.state == extra })
+}
+
+// HasRejection reports whether the API server refused a dry run. Ask again after RecheckRejected.
+func (c *Comparison) HasRejection() bool {
+	return slices.ContainsFunc(c.items, func(i *item) bool { return i.rejected != nil })
+}
+
+// belongsToAnother is true if another app owns the object, and is not about to let go.
+func (i *item) belongsToAnother() bool {
+	return i.Standing.Shared() && !i.Standing.Undecided
+}
+
+// isPaused is true of a child Application that someone paused in the cluster, rather than in git.
+func (i *item) isPaused() bool {
+	return i.Live != nil && i.Live.Paused && !i.Live.PausedByUs
+}
+
+// hasOption looks at the operation's options, the manifest's and the live object's.
+func (i *item) hasOption(options resource.Options, option string) bool {
+	return options.Has(option) || i.Desired.Options.Has(option) || (i.Live != nil && i.Live.Directives.Options.Has(option))
+}
+
+func (i *item) isLenient(options resource.Options) bool {
+	return options.Has(resource.NoValidation) || i.Desired.Options.Has(resource.NoValidation)
 }

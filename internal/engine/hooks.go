@@ -7,160 +7,166 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/deletion"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// hookRun marks the hooks that this attempt makes in a phase. One that bears it
+// hookRun marks the hooks that this try makes in a phase. A hook that has the mark
 // has been started, whatever the status says, and is never made again.
-func (a *attempt) hookRun(phase v1alpha1.SyncPhase) string {
-	return fmt.Sprintf("%s-%d-%s", a.operationID(), a.state.RetryCount, phase)
+func (r *run) hookRun(phase v1alpha1.SyncPhase) string {
+	return fmt.Sprintf("%s-%d-%s", r.operationID(), r.state.RetryCount, phase)
 }
 
-func (a *attempt) operationID() string {
-	return cmp.Or(info(a.state, infoRun), fmt.Sprint(a.state.StartedAt.Unix()))
+func (r *run) operationID() string {
+	return cmp.Or(info(r.state, infoRun), fmt.Sprint(r.state.StartedAt.Unix()))
 }
 
 // clearOldHooks deletes what earlier runs left under the names of hooks that are about to start.
-func (a *attempt) clearOldHooks(ctx context.Context, todo []*task) (waiting string, err error) {
-	saved := false
+// It returns what it is waiting for, if anything.
+func (r *run) clearOldHooks(ctx context.Context, todo []*task) (string, error) {
+	saveOnce := sync.OnceValue(func() error { return r.Save(ctx) })
+	var waiting string
 	for _, t := range todo {
-		if t.action != actionHook || a.sync.DryRun {
+		if t.action != actionHook || r.sync.DryRun {
 			continue
 		}
-		old := a.View.Get(t.key)
-		if old == nil || old.HookRun == a.hookRun(t.phase) || a.hookRival(old) != nil {
+		old := r.View.Get(t.key)
+		if old == nil || old.HookRun == r.hookRun(t.phase) || r.scope().OtherOwner(old) != "" {
 			continue
 		}
-		sameOperation := strings.HasPrefix(old.HookRun, a.operationID()+"-")
-		if !t.desired.DeletePolicy.Has(resource.BeforeHookCreation) && !sameOperation && !old.Terminating && t.desired.GenerateName == "" {
+		sameOperation := strings.HasPrefix(old.HookRun, r.operationID()+"-")
+		mustGo := t.Desired.DeletePolicy.Has(resource.BeforeHookCreation) || sameOperation || old.Terminating || t.Desired.GenerateName != ""
+		if !mustGo {
 			continue
 		}
-		// It may be this attempt's hook of an earlier phase, whose result must outlive it.
-		if sameOperation && !saved {
-			if saved, err = true, a.Save(ctx); err != nil {
+
+		// It may be this try's hook of an earlier phase, whose result must outlive it.
+		if sameOperation {
+			if err := saveOnce(); err != nil {
 				return "", err
 			}
 		}
-		if err := a.deleteHook(ctx, old); err != nil {
+		if err := r.deleteHook(ctx, old, deletion.HookRunsAgain); err != nil {
 			return "", err
 		}
-		waiting = cmp.Or(waiting, waitFor("the earlier %s to be deleted", t.key).waiting)
+		waiting = cmp.Or(waiting, fmt.Sprintf("waiting for the earlier %s to be deleted", t.key))
 	}
 	return waiting, nil
 }
 
-// hookRival objects to a hook that would replace another app's object.
-func (p *Pass) hookRival(o *live.Object) error {
-	if owner := o.Marker.Owner(); owner != "" && owner != p.instance() && p.Fleet.Exists(owner) {
-		return fmt.Errorf("it belongs to Application %s: give the hook another name, or a generateName", owner)
-	}
-	return nil
-}
-
-func (p *Pass) createHook(ctx context.Context, t *task, run string) error {
-	if existing := p.View.Get(t.key); existing != nil {
-		if err := p.hookRival(existing); err != nil || existing.HookRun == run {
-			return err
+func (r Runner) createHook(ctx context.Context, t *task, run string) error {
+	if existing := r.View.Get(t.key); existing != nil {
+		if owner := r.scope().OtherOwner(existing); owner != "" {
+			return fmt.Errorf("it belongs to Application %s: give the hook another name, or a generateName", owner)
+		}
+		if existing.HookRun == run {
+			return nil
 		}
 	}
-	content, err := t.desired.Content()
+
+	content, err := t.Desired.Content()
 	if err != nil {
 		return err
 	}
-	tracking := p.Settings.Config.Tracking
-	marker, err := resource.NewMarker(tracking, p.instance(), p.App.Spec.Destination.Namespace, t.key)
+	tracking := r.App.Settings.Config.Tracking
+	marker, err := resource.NewMarker(tracking, r.App.Instance(), r.App.Spec.Destination.Namespace, t.key)
 	if err != nil {
 		return err
 	}
 	content.SetName(t.key.Name)
 	marker.Stamp(tracking, content)
 	resource.Annotate(content, v1alpha1.AnnotationHookRun, run)
-	// The finalizer keeps the result from being collected before it is recorded.
+	// The finalizer keeps a sync's hook from being collected before its result is recorded.
 	if slices.Contains(phaseOrder, t.phase) {
 		content.SetFinalizers(append(content.GetFinalizers(), v1alpha1.FinalizerHook))
 	}
-	_, err = p.send(ctx, content, live.Write{Verb: http.MethodPatch, Lenient: isLenient(t.item, p.specOptions())})
-	return err
-}
 
-func hookPhase(hook *live.Object) (v1alpha1.OperationPhase, string) {
-	switch {
-	case hook == nil:
-	case hook.Health.Status == "" || hook.Health.Status == v1alpha1.HealthHealthy:
-		return v1alpha1.OperationSucceeded, ""
-	case hook.Health.Status == v1alpha1.HealthDegraded || hook.Health.Status == v1alpha1.HealthUnknown:
-		return v1alpha1.OperationFailed, cmp.Or(hook.Health.Message, "it is "+string(hook.Health.Status))
-	case !hook.Terminating:
-		return v1alpha1.OperationRunning, ""
+	if _, err := r.send(ctx, content, live.Write{Verb: http.MethodPatch, Lenient: t.isLenient(r.App.SyncOptions())}); err != nil {
+		return err
 	}
-	return v1alpha1.OperationFailed, "it was deleted before it finished"
+	r.Log.Info("Applied", fmt.Sprintf("it is a %s hook", t.phase), "object", t.key.String())
+	return nil
 }
 
-// cleanUpHooks applies the delete policies, which follow the attempt's outcome and not each hook's.
-func (a *attempt) cleanUpHooks(ctx context.Context, succeeded bool) error {
-	moment, saved := resource.HookFailed, false
+// hookPhase reads a hook's outcome from its health. The hook is nil if it is gone.
+func hookPhase(hook *live.Object) (v1alpha1.OperationPhase, string) {
+	const deletedEarly = "it was deleted before it finished"
+	if hook == nil {
+		return v1alpha1.OperationFailed, deletedEarly
+	}
+	switch hook.Health.Status {
+	case "", v1alpha1.HealthHealthy:
+		return v1alpha1.OperationSucceeded, ""
+	case v1alpha1.HealthDegraded, v1alpha1.HealthUnknown:
+		return v1alpha1.OperationFailed, cmp.Or(hook.Health.Message, "it is "+string(hook.Health.Status))
+	}
+	if hook.Terminating {
+		return v1alpha1.OperationFailed, deletedEarly
+	}
+	return v1alpha1.OperationRunning, ""
+}
+
+// cleanUpHooks applies the delete policies. They follow the outcome of the whole try, and not that of each hook.
+func (r *run) cleanUpHooks(ctx context.Context, succeeded bool) error {
+	moment := resource.HookFailed
 	if succeeded {
 		moment = resource.HookSucceeded
 	}
-	for _, t := range slices.Concat(a.steps...) {
-		if t.action != actionHook || a.sync.DryRun || a.results.of(t) == nil {
+	saveOnce := sync.OnceValue(func() error { return r.Save(ctx) })
+	for _, t := range r.plan.tasks() {
+		if t.action != actionHook || r.sync.DryRun || r.results.of(t) == nil {
 			continue
 		}
-		hook := a.View.Get(t.key)
-		if hook == nil || hook.Marker.Owner() != a.instance() {
+		hook := r.View.Get(t.key)
+		if markedOwner(hook) != r.App.Instance() {
 			continue
 		}
+
 		// A hook that is gone, with no result on record, would run again after a restart.
-		if !saved {
-			if err := a.Save(ctx); err != nil {
-				return err
-			}
-			saved = true
+		if err := saveOnce(); err != nil {
+			return err
 		}
-		clean := a.releaseHook
-		if t.desired.DeletePolicy.Has(moment) {
-			clean = a.deleteHook
+		var err error
+		if t.Desired.DeletePolicy.Has(moment) {
+			err = r.deleteHook(ctx, hook, deletion.HookPolicy)
+		} else {
+			err = releaseHook(ctx, r.View, hook)
 		}
-		if err := clean(ctx, hook); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *Pass) deleteHook(ctx context.Context, hook *live.Object) error {
-	if err := p.checkLive(hook); err != nil {
+func (r Runner) deleteHook(ctx context.Context, hook *live.Object, reason deletion.Replace) error {
+	if err := r.Gate.DeleteToReplace(ctx, r.scope(), hook, reason, r.Log); err != nil {
 		return err
 	}
-	if !hook.Terminating {
-		if err := p.View.Delete(ctx, hook, metav1.DeletePropagationBackground); err != nil {
-			return err
-		}
-	}
-	return p.releaseHook(ctx, hook)
+	return releaseHook(ctx, r.View, hook)
 }
 
-// ReleaseHooks frees the hooks of operations that are over.
-func (p *Pass) ReleaseHooks(ctx context.Context) error {
-	for _, o := range p.View.Owned(p.instance()) {
-		if err := p.releaseHook(ctx, o); err != nil {
+// ReleaseHooks removes the finalizer from all hooks of an app. Call it only when the app has no operation under way.
+func ReleaseHooks(ctx context.Context, view *live.View, instance string) error {
+	for _, object := range view.Owned(instance) {
+		if err := releaseHook(ctx, view, object); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *Pass) releaseHook(ctx context.Context, hook *live.Object) error {
+func releaseHook(ctx context.Context, view *live.View, hook *live.Object) error {
 	if !hook.HookFinalizer {
 		return nil
 	}
-	current, err := p.View.Fetch(ctx, hook.Key, hook.Version)
+	current, err := view.Fetch(ctx, hook.Key, hook.Version)
 	if err != nil || current == nil {
 		return err
 	}
@@ -170,8 +176,6 @@ func (p *Pass) releaseHook(ctx context.Context, hook *live.Object) error {
 	}
 	pointer := fmt.Sprintf("/metadata/finalizers/%d", position)
 	patch := resource.JSONPatch(resource.RequireField(pointer, v1alpha1.FinalizerHook), resource.RemoveField(pointer))
-	if _, err := p.View.Patch(ctx, hook.Key, hook.Version, patch); !apierrors.IsNotFound(err) {
-		return err
-	}
-	return nil
+	_, err = view.Patch(ctx, hook.Key, hook.Version, patch)
+	return client.IgnoreNotFound(err)
 }

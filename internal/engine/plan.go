@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// kindOrder puts what others depend on first. Kinds that it lacks come last.
+// kindOrder puts first what others depend on. Kinds that it lacks come last.
 var kindOrder = strings.Fields(`Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy PodDisruptionBudget
 	ServiceAccount Secret ConfigMap StorageClass PersistentVolume PersistentVolumeClaim CustomResourceDefinition
 	ClusterRole ClusterRoleBinding Role RoleBinding Service DaemonSet Pod ReplicationController ReplicaSet Deployment
@@ -26,174 +28,293 @@ func kindRank(kind string) int {
 	return len(kindOrder)
 }
 
+// Plan is what an operation does, in order.
+type Plan struct {
+	// PruneWaves are the distinct waves of the objects to prune. Pass them to the next plan of
+	// the same try, because pruning would otherwise shift the waves that are left.
+	PruneWaves []int
+
+	comparison *Comparison
+	// steps run one after another. onFailure holds the SyncFail hooks.
+	steps, onFailure []step
+}
+
+// step is the tasks of one phase and wave.
+type step struct {
+	tasks []*task
+	// awaited is true if the sync goes on only once these objects are healthy, finished or gone.
+	awaited bool
+}
+
 type action uint8
 
 const (
-	// actionPrune deletes, once the guards allow it, and actionSpare reports why it is not deleted.
-	actionPrune action = iota
-	actionSpare
-	actionApply
-	actionHook
-	// actionNone writes nothing, but later waves wait for the object's health.
+	// actionApply writes an object.
+	actionApply action = iota
+	// actionNone writes nothing, but later waves still wait for the object's health.
 	actionNone
+	actionHook
+	// actionPrune takes an object to the deletion gate, which may yet spare it.
+	actionPrune
+	// actionSkipPrune only reports an extra object, in a sync that does not prune.
+	actionSkipPrune
 )
 
 // task is one object's part in a sync.
 type task struct {
 	*item
-	// key is the item's, with the name that a hook gets in this sync.
+	// key is the item's. For a hook with a generateName it has the name that the hook gets in this sync.
 	key    resource.Key
 	action action
 	phase  v1alpha1.SyncPhase
 	wave   int
+	// afterMove is true of a prune that was put after the applies because the app has moved.
+	afterMove bool
 }
 
-func (t *task) moment(other *task) int {
-	return cmp.Or(cmp.Compare(slices.Index(phaseOrder, t.phase), slices.Index(phaseOrder, other.phase)), cmp.Compare(t.wave, other.wave))
-}
-
-// step is the tasks of one phase and wave.
-type step []*task
-
-// planner decides what an operation does, and in which order. It does no I/O.
-type planner struct {
-	sync *v1alpha1.SyncOperation
-	// revision and startedAt name the hooks that have only a generateName.
-	revision  string
-	startedAt int64
-	// pruneWaves are the distinct waves of the objects to prune, in order.
-	pruneWaves []int
-}
-
-func pruneWaves(c *Comparison, known []int) []int {
-	waves := slices.Clone(known)
-	for _, i := range c.items {
-		if i.desired == nil {
-			waves = append(waves, i.live.Directives.Wave)
-		}
-	}
-	slices.Sort(waves)
-	return slices.Compact(waves)
-}
-
-func (p planner) plan(c *Comparison) []step {
-	var tasks, prunes []*task
-	for _, i := range c.items {
-		switch t := (&task{item: i, key: i.Key, phase: v1alpha1.PhaseSync}); {
-		case !p.selects(i.Key):
-		case i.desired == nil:
-			prunes = append(prunes, t)
-		default:
-			t.action, t.wave = p.actionFor(i), i.desired.Wave
-			if t.action != actionNone || !resource.Options(p.sync.SyncOptions).Has(resource.ApplyOutOfSyncOnly) {
-				tasks = append(tasks, t)
-			}
-		}
-	}
-	if len(p.sync.Resources) == 0 && (p.sync.SyncStrategy == nil || p.sync.SyncStrategy.Apply == nil) {
-		tasks = append(tasks, p.hookTasks(c.hooks)...)
-	}
-	hoist(tasks)
-	tasks = p.addPrunes(tasks, prunes)
-	slices.SortStableFunc(tasks, func(a, b *task) int {
-		return cmp.Or(a.moment(b), cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.key.Kind, b.key.Kind), cmp.Compare(a.key.Name, b.key.Name))
-	})
-	var steps []step
-	for i, t := range tasks {
-		if i == 0 || t.moment(tasks[i-1]) != 0 {
-			steps = append(steps, nil)
-		}
-		steps[len(steps)-1] = append(steps[len(steps)-1], t)
-	}
-	return steps
+// compareMoment orders tasks by phase and wave.
+func (t *task) compareMoment(other *task) int {
+	return cmp.Or(
+		cmp.Compare(slices.Index(phaseOrder, t.phase), slices.Index(phaseOrder, other.phase)),
+		cmp.Compare(t.wave, other.wave),
+	)
 }
 
 // rank puts a wave's prunes before its applies, and in the reverse order of kinds.
 func (t *task) rank() int {
-	if t.desired == nil {
+	if t.state == extra {
 		return -1 - kindRank(t.key.Kind)
 	}
 	return kindRank(t.key.Kind)
 }
 
-func (p planner) selects(key resource.Key) bool {
-	return len(p.sync.Resources) == 0 || slices.ContainsFunc(p.sync.Resources, func(r v1alpha1.SyncOperationResource) bool {
-		return r.Group == key.Group && r.Kind == key.Kind && r.Name == key.Name && (r.Namespace == "" || key.Namespace == "" || r.Namespace == key.Namespace)
+// NewPlan orders the work of an operation. earlierPruneWaves is nil for the first plan of a try.
+func NewPlan(comparison *Comparison, operation *v1alpha1.OperationState, earlierPruneWaves []int) *Plan {
+	sync := operation.Operation.Sync
+	plan := &Plan{comparison: comparison, PruneWaves: pruneWaves(comparison, earlierPruneWaves)}
+
+	tasks := applyTasks(comparison, sync)
+	if runsHooks(sync) {
+		tasks = append(tasks, hookTasks(comparison, operation)...)
+	}
+	hoistContainers(tasks)
+	tasks = append(tasks, plan.pruneTasks(sync, lastSyncWave(tasks))...)
+
+	slices.SortStableFunc(tasks, func(a, b *task) int {
+		return cmp.Or(
+			a.compareMoment(b),
+			cmp.Compare(a.rank(), b.rank()),
+			cmp.Compare(a.key.Kind, b.key.Kind),
+			cmp.Compare(a.key.Name, b.key.Name),
+		)
+	})
+	firstOnFailure := slices.IndexFunc(tasks, func(t *task) bool { return t.phase == v1alpha1.PhaseSyncFail })
+	if firstOnFailure < 0 {
+		firstOnFailure = len(tasks)
+	}
+	plan.steps = groupIntoSteps(tasks[:firstOnFailure])
+	plan.onFailure = groupIntoSteps(tasks[firstOnFailure:])
+	return plan
+}
+
+// tasks lists every task in order.
+func (p *Plan) tasks() []*task {
+	var all []*task
+	for _, s := range slices.Concat(p.steps, p.onFailure) {
+		all = append(all, s.tasks...)
+	}
+	return all
+}
+
+func selects(sync *v1alpha1.SyncOperation, key resource.Key) bool {
+	if len(sync.Resources) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(sync.Resources, func(selected v1alpha1.SyncOperationResource) bool {
+		namespaceFits := selected.Namespace == "" || key.Namespace == "" || selected.Namespace == key.Namespace
+		return selected.Name == key.Name && selected.Kind == key.Kind && selected.Group == key.Group && namespaceFits
 	})
 }
 
-func (p planner) actionFor(i *item) action {
-	options := resource.Options(p.sync.SyncOptions)
+func applyTasks(comparison *Comparison, sync *v1alpha1.SyncOperation) []*task {
+	options := resource.Options(sync.SyncOptions)
+	var tasks []*task
+	for _, i := range comparison.items {
+		if i.state == extra || !selects(sync, i.Key) {
+			continue
+		}
+		action := actionFor(i, options)
+		if action == actionNone && options.Has(resource.ApplyOutOfSyncOnly) {
+			continue
+		}
+		tasks = append(tasks, &task{item: i, key: i.Key, action: action, phase: v1alpha1.PhaseSync, wave: i.Desired.Wave})
+	}
+	return tasks
+}
+
+func actionFor(i *item, options resource.Options) action {
 	switch {
-	case (i.standing.Shared() && !i.standing.Undecided) || i.isPaused():
+	case i.belongsToAnother() || i.isPaused():
 		return actionNone
-	case !i.inSync || i.standing.Undecided:
+	case i.state != same || i.Standing.Undecided:
 		return actionApply
 	case options.Has(resource.ApplyOutOfSyncOnly):
 		return actionNone
-	case hasOption(i, options, resource.Replace), i.masked && !options.Has(resource.RespectIgnoreDifferences):
+	case i.hasOption(options, resource.Replace):
+		return actionApply
+	case i.masked && !options.Has(resource.RespectIgnoreDifferences):
+		// As in Argo CD, an ignored field is no reason to sync, but a sync overwrites it.
 		return actionApply
 	}
 	return actionNone
 }
 
-func (p planner) hookTasks(hooks []*item) []*task {
+func runsHooks(sync *v1alpha1.SyncOperation) bool {
+	applyOnly := sync.SyncStrategy != nil && sync.SyncStrategy.Apply != nil
+	return len(sync.Resources) == 0 && !applyOnly
+}
+
+func hookTasks(comparison *Comparison, operation *v1alpha1.OperationState) []*task {
+	revision := operation.SyncResult.Revision + strings.Join(operation.SyncResult.Revisions, "")
 	var tasks []*task
-	for _, i := range hooks {
+	for _, hook := range comparison.hooks {
 		for _, phase := range phaseOrder {
-			if i.desired.RunsIn(phase) {
-				tasks = append(tasks, &task{item: i, key: p.hookKey(i, phase), action: actionHook, phase: phase, wave: i.desired.Wave})
+			if !hook.Desired.RunsIn(phase) {
+				continue
 			}
+			key := hookKey(hook.Desired, phase, revision, operation.StartedAt.Unix())
+			tasks = append(tasks, &task{item: hook, key: key, action: actionHook, phase: phase, wave: hook.Desired.Wave})
 		}
 	}
 	return tasks
 }
 
-// hookKey is the same after a restart, so that no hook is made twice.
-func (p planner) hookKey(hook *item, phase v1alpha1.SyncPhase) resource.Key {
+var notInNames = strings.NewReplacer(":", "-", "+", "-", ".", "-")
+
+// hookKey names a hook that has only a generateName. The name is the same after a restart, so that no hook is made twice.
+func hookKey(hook *desired.Object, phase v1alpha1.SyncPhase, revision string, startedAt int64) resource.Key {
 	key := hook.Key
-	if key.Name == "" {
-		revision := strings.Trim(strings.NewReplacer(":", "-", "+", "-", ".", "-").Replace(strings.ToLower(fmt.Sprintf("%.7s", p.revision))), "-")
-		key.Name = fmt.Sprintf("%s%s-%s-%d", hook.desired.GenerateName, cmp.Or(revision, "local"), strings.ToLower(string(phase)), p.startedAt)
+	if key.Name != "" {
+		return key
 	}
+	short := strings.ToLower(fmt.Sprintf("%.7s", revision))
+	short = strings.Trim(notInNames.Replace(short), "-")
+	key.Name = fmt.Sprintf("%s%s-%s-%d", hook.GenerateName, cmp.Or(short, "local"), strings.ToLower(string(phase)), startedAt)
 	return key
 }
 
-// hoist moves each Namespace and CRD up to the first object that needs it.
-func hoist(tasks []*task) {
+// hoistContainers moves each Namespace and CRD up to the first object that needs it.
+func hoistContainers(tasks []*task) {
 	for _, container := range tasks {
-		definition := container.desired.Definition
-		if container.action == actionHook || (definition == nil && container.GroupKind() != resource.Namespace) {
+		definition := container.Desired.Definition
+		isNamespace := container.GroupKind() == resource.Namespace
+		if container.action == actionHook || (definition == nil && !isNamespace) {
 			continue
 		}
 		for _, t := range tasks {
-			needs := (definition == nil && t.Namespace == container.Name) || (definition != nil && t.GroupKind() == definition.Kind)
-			if needs && t.moment(container) < 0 {
-				container.phase, container.wave = t.phase, t.wave
+			needsIt := (isNamespace && t.Namespace == container.Name) || (definition != nil && t.GroupKind() == definition.Kind)
+			if needsIt && t.compareMoment(container) < 0 {
+				container.phase = t.phase
+				container.wave = t.wave
 			}
 		}
 	}
 }
 
-// addPrunes mirrors their waves: what was made last is deleted first.
-func (p planner) addPrunes(tasks, prunes []*task) []*task {
+func lastSyncWave(tasks []*task) int {
 	last := 0
 	for _, t := range tasks {
 		if t.phase == v1alpha1.PhaseSync {
 			last = max(last, t.wave)
 		}
 	}
-	for _, t := range prunes {
-		position := slices.Index(p.pruneWaves, t.live.Directives.Wave)
-		t.wave, last = p.pruneWaves[len(p.pruneWaves)-1-position], max(last, p.pruneWaves[len(p.pruneWaves)-1])
-		if outcome := t.verdict.Outcome; !p.sync.Prune || (outcome != guard.Delete && outcome != guard.Wait && outcome != guard.Confirm) {
-			t.action = actionSpare
+	return last
+}
+
+func pruneWaves(comparison *Comparison, earlier []int) []int {
+	waves := slices.Clone(earlier)
+	for _, i := range comparison.items {
+		if i.state == extra {
+			waves = append(waves, i.Live.Directives.Wave)
 		}
 	}
-	for _, t := range prunes {
-		if resource.Options(p.sync.SyncOptions).Has(resource.PruneLast) || t.live.Directives.Options.Has(resource.PruneLast) {
-			t.wave = last + 1
+	slices.Sort(waves)
+	return slices.Compact(waves)
+}
+
+// pruneTasks mirrors the waves of the extra objects: what was made last is deleted first.
+func (p *Plan) pruneTasks(sync *v1alpha1.SyncOperation, lastApplyWave int) []*task {
+	if len(p.PruneWaves) == 0 {
+		return nil
+	}
+	moved := p.comparison.hasMoved()
+	afterAllWaves := max(lastApplyWave, slices.Max(p.PruneWaves)) + 1
+
+	var tasks []*task
+	for _, i := range p.comparison.items {
+		if i.state != extra || !selects(sync, i.Key) {
+			continue
+		}
+		prune := &task{item: i, key: i.Key, action: actionPrune, phase: v1alpha1.PhaseSync}
+		if !sync.Prune {
+			prune.action = actionSkipPrune
+		}
+		mirrored := len(p.PruneWaves) - 1 - slices.Index(p.PruneWaves, i.Live.Directives.Wave)
+		switch {
+		case resource.Options(sync.SyncOptions).Has(resource.PruneLast) || i.Live.Directives.Options.Has(resource.PruneLast):
+			prune.wave = afterAllWaves + len(p.PruneWaves)
+		case moved:
+			prune.wave = afterAllWaves + mirrored
+			prune.afterMove = true
+		default:
+			prune.wave = p.PruneWaves[mirrored]
+		}
+		tasks = append(tasks, prune)
+	}
+	return tasks
+}
+
+// hasMoved reports whether objects have left one namespace for another. Then the
+// old ones must outlive every apply, because the new place may refuse them.
+func (c *Comparison) hasMoved() bool {
+	namespaces := sets.New[string]()
+	names := sets.New[resource.Key]()
+	for _, i := range c.items {
+		if i.state != extra {
+			namespaces.Insert(i.Namespace)
+			names.Insert(resource.NewKey(i.GroupKind(), "", i.Name))
 		}
 	}
-	return append(tasks, prunes...)
+	return slices.ContainsFunc(c.items, func(i *item) bool {
+		if i.state != extra || i.Namespace == "" {
+			return false
+		}
+		return !namespaces.Has(i.Namespace) || names.Has(resource.NewKey(i.GroupKind(), "", i.Name))
+	})
+}
+
+// groupIntoSteps takes tasks that are in order.
+func groupIntoSteps(tasks []*task) []step {
+	var steps []step
+	for len(tasks) > 0 {
+		size := slices.IndexFunc(tasks, func(t *task) bool { return t.compareMoment(tasks[0]) != 0 })
+		if size < 0 {
+			size = len(tasks)
+		}
+		steps = append(steps, step{tasks: tasks[:size], awaited: isAwaited(tasks[:size], tasks[size:])})
+		tasks = tasks[size:]
+	}
+	return steps
+}
+
+// isAwaited is false for the last step, unless it has hooks. The prunes after a move
+// do not wait for health either: the new pods may need a port or a volume that the old ones hold.
+func isAwaited(tasks, later []*task) bool {
+	if slices.ContainsFunc(tasks, func(t *task) bool { return t.action == actionHook }) {
+		return true
+	}
+	if tasks[0].afterMove {
+		return len(later) > 0
+	}
+	return slices.ContainsFunc(later, func(t *task) bool { return !t.afterMove })
 }

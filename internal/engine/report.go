@@ -2,163 +2,230 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/admission"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// Report puts a comparison into the app's status and conditions.
-func (p *Pass) Report(c *Comparison) {
-	status := &p.App.Status
-	status.Sync.Status, status.Resources, status.Summary = v1alpha1.SyncStatusSynced, nil, v1alpha1.ApplicationSummary{}
-	var present []*live.Object
-	prunes := false
-	for _, i := range c.items {
-		entry := i.status()
-		status.Resources, prunes = append(status.Resources, entry), prunes || i.desired == nil
-		if entry.Status != v1alpha1.SyncStatusSynced && (i.desired != nil || !i.live.Directives.IgnoreExtraneous) {
-			status.Sync.Status = v1alpha1.SyncStatusOutOfSync
-		}
-		if i.live != nil {
-			present = append(present, i.live)
-		}
-		p.noteItem(i)
-	}
-	// Hooks are listed so that their kinds are watched, and they are deleted with the app.
-	for _, o := range p.owned() {
-		if o.Directives.Hook && !o.HasOwner {
-			status.Resources = append(status.Resources, v1alpha1.ResourceStatus{
-				Group: o.Group, Version: o.Version, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Hook: true,
-			})
-		}
-	}
-	slices.Sort(status.Summary.Images)
-	slices.Sort(status.Summary.ExternalURLs)
-	status.Summary.Images, status.Summary.ExternalURLs = slices.Compact(status.Summary.Images), slices.Compact(status.Summary.ExternalURLs)
-	if p.reportHealth(present); len(present) == 0 && len(c.items) > 0 {
-		status.Health.Status = v1alpha1.HealthMissing
-	}
-	if p.namespaceChanged() {
-		status.Sync.Status = v1alpha1.SyncStatusOutOfSync
-	}
-	if err := c.Refusal(); err != nil {
-		status.Sync.Status = v1alpha1.SyncStatusUnknown
-		p.Note(v1alpha1.ConditionInvalidSpecError, err.Error())
-	}
-	for _, repeat := range c.target.Repeated {
-		p.Note(v1alpha1.ConditionRepeatedResourceWarning, repeat)
-	}
-	for _, name := range c.target.Excluded {
-		p.Note(v1alpha1.ConditionExcludedResourceWarning, name+" is left out, because its kind is excluded: see resource.exclusions and resource.inclusions in argocd-cm")
-	}
-	// At adoption, or when other inputs happen to give the same objects.
-	if status.Sync.Status == v1alpha1.SyncStatusSynced && p.Running() == nil {
-		p.recordInputs(c.target.Inputs)
-	}
-	if !prunes {
-		p.Fleet.Clean(p.name())
+// Conditions is a list without repeats.
+type Conditions []v1alpha1.ApplicationCondition
+
+// Add appends a condition, unless the list has it already.
+func (c *Conditions) Add(conditionType, message string) {
+	condition := v1alpha1.ApplicationCondition{Type: conditionType, Message: message}
+	if !slices.Contains(*c, condition) {
+		*c = append(*c, condition)
 	}
 }
 
-func (p *Pass) noteItem(i *item) {
-	if summary := &p.App.Status.Summary; i.desired != nil {
-		summary.Images, summary.ExternalURLs = append(summary.Images, i.desired.Images...), append(summary.ExternalURLs, i.desired.URLs...)
+// Report puts a comparison of the spec's sources into the app's status, and returns the conditions that follow from it.
+func Report(d Destination, comparison *Comparison, inputs Inputs) Conditions {
+	app := d.App
+	var conditions Conditions
+	var present []*live.Object
+	app.Status.Resources = nil
+	for _, i := range comparison.items {
+		app.Status.Resources = append(app.Status.Resources, i.status())
+		if i.Live != nil {
+			present = append(present, i.Live)
+		}
+		i.addConditions(app.Application, &conditions)
+	}
+	app.Status.Resources = append(app.Status.Resources, hookStatuses(app.Owned(d.View))...)
+	app.Status.Summary = comparison.summary()
+
+	reportHealth(app, present, &conditions)
+	if len(present) == 0 && len(comparison.items) > 0 {
+		app.Status.Health.Status = v1alpha1.HealthMissing
+	}
+
+	app.Status.Sync.Status = comparison.syncStatus()
+	if inputs.NamespaceMetadata != "" && LastAttempt(app.Application).missesNamespaceMetadata(inputs) {
+		app.Status.Sync.Status = v1alpha1.SyncStatusOutOfSync
+	}
+	if err := comparison.Refusal(); err != nil {
+		app.Status.Sync.Status = v1alpha1.SyncStatusUnknown
+		conditions.Add(v1alpha1.ConditionInvalidSpecError, err.Error())
+	}
+
+	for _, repeat := range comparison.Target.Repeated {
+		conditions.Add(v1alpha1.ConditionRepeatedResourceWarning, repeat)
+	}
+	for _, name := range comparison.Target.Excluded {
+		conditions.Add(v1alpha1.ConditionExcludedResourceWarning,
+			name+" is left out, because its kind is excluded: see resource.exclusions and resource.inclusions in argocd-cm")
+	}
+	// An app can be Synced without a sync: when it is adopted, or when other inputs happen to give the same objects.
+	if app.Status.Sync.Status == v1alpha1.SyncStatusSynced && !isUnderWay(app.Status.OperationState) {
+		recordInputs(app.Application, comparison.Target)
+	}
+	return conditions
+}
+
+func (c *Comparison) syncStatus() v1alpha1.SyncStatusCode {
+	for _, i := range c.items {
+		ignored := i.state == extra && i.Live.Directives.IgnoreExtraneous
+		if i.state != same && !ignored {
+			return v1alpha1.SyncStatusOutOfSync
+		}
+	}
+	return v1alpha1.SyncStatusSynced
+}
+
+func (c *Comparison) summary() v1alpha1.ApplicationSummary {
+	var summary v1alpha1.ApplicationSummary
+	for _, i := range c.items {
+		if i.state == extra {
+			continue
+		}
+		summary.Images = append(summary.Images, i.Desired.Images...)
+		summary.ExternalURLs = append(summary.ExternalURLs, i.Desired.URLs...)
 		summary.IsAppOfApps = summary.IsAppOfApps || i.GroupKind() == resource.Application
 	}
-	if i.standing.Shared() && !i.standing.Undecided {
-		p.Note(v1alpha1.ConditionSharedResourceWarning, fmt.Sprintf("%s in %s belongs to Application %s, so this one leaves it alone: remove it from one of the two",
-			i.Key, i.desired.File, p.Fleet.Describe(i.standing.Rival)))
-	}
-	p.noteHold(i.Key, i.verdict)
+	slices.Sort(summary.Images)
+	slices.Sort(summary.ExternalURLs)
+	summary.Images = slices.Compact(summary.Images)
+	summary.ExternalURLs = slices.Compact(summary.ExternalURLs)
+	return summary
 }
 
-func (p *Pass) noteHold(key resource.Key, verdict guard.Verdict) {
-	if verdict.Guard == guard.MassDeletion {
-		p.Note(v1alpha1.ConditionDeletionHeld, verdict.Message)
-	} else if verdict.Outcome == guard.Hold {
-		p.Note(v1alpha1.ConditionDeletionHeld, fmt.Sprintf("deleting %s is held, because %s", key, verdict.Message))
+func (i *item) addConditions(app *v1alpha1.Application, conditions *Conditions) {
+	if i.belongsToAnother() {
+		conditions.Add(v1alpha1.ConditionSharedResourceWarning, fmt.Sprintf(
+			"%s in %s belongs to Application %s, so this one leaves it alone: remove it from one of the two", i.Key, i.Desired.File, i.Owner))
 	}
+	switch {
+	case i.verdict.Outcome != guard.Hold:
+	case i.verdict.Guard == guard.MassDeletion:
+		// One condition, made from the stored hold, speaks for the whole list.
+	case i.verdict.Guard == guard.WouldEmpty:
+		if policy := app.Spec.SyncPolicy; policy != nil && policy.Automated != nil && policy.Automated.Prune {
+			conditions.Add(v1alpha1.ConditionSyncError, i.verdict.Message)
+		}
+	default:
+		conditions.Add(v1alpha1.ConditionDeletionHeld, describeHold(i.Key, i.verdict))
+	}
+}
+
+func describeHold(key resource.Key, verdict guard.Verdict) string {
+	return fmt.Sprintf("deleting %s is held, because %s", key, verdict.Message)
 }
 
 func (i *item) status() v1alpha1.ResourceStatus {
 	entry := v1alpha1.ResourceStatus{Group: i.Group, Kind: i.Kind, Namespace: i.Namespace, Name: i.Name, Status: v1alpha1.SyncStatusOutOfSync}
-	if i.desired != nil {
-		entry.Version, entry.SyncWave = i.desired.Version, int64(i.desired.Wave)
+	if i.state == extra {
+		entry.Version = i.Live.Version
+		entry.SyncWave = int64(i.Live.Directives.Wave)
+		entry.RequiresPruning = true
+		entry.RequiresDeletionConfirmation = i.verdict.Outcome == guard.Confirm
 	} else {
-		entry.Version, entry.SyncWave = i.live.Version, int64(i.live.Directives.Wave)
-		entry.RequiresPruning, entry.RequiresDeletionConfirmation = true, i.verdict.Outcome == guard.Confirm
+		entry.Version = i.Desired.Version
+		entry.SyncWave = int64(i.Desired.Wave)
 	}
-	switch {
-	case i.forbidden != nil:
+	if i.Forbidden != nil {
 		entry.Status = v1alpha1.SyncStatusUnknown
 		return entry
-	case i.inSync:
+	}
+	if i.state == same {
 		entry.Status = v1alpha1.SyncStatusSynced
 	}
-	if i.live == nil {
+	if i.Live == nil {
 		entry.Health = &v1alpha1.HealthStatus{Status: v1alpha1.HealthMissing}
-	} else if i.live.Health.Status != "" {
-		entry.Health = &v1alpha1.HealthStatus{Status: i.live.Health.Status, Message: lastingMessage(i.live)}
+	} else if i.Live.Health.Status != "" {
+		entry.Health = &v1alpha1.HealthStatus{Status: i.Live.Health.Status, Message: lastingMessage(i.Live)}
 	}
 	return entry
 }
 
-// lastingMessage leaves out progress, whose every step would cost a write.
-func lastingMessage(o *live.Object) string {
-	if o.Health.Status == v1alpha1.HealthProgressing {
+// hookStatuses lists the hooks that exist, so that their kinds stay watched, and they are deleted with the app.
+func hookStatuses(owned []*live.Object) []v1alpha1.ResourceStatus {
+	var entries []v1alpha1.ResourceStatus
+	for _, object := range owned {
+		if object.Directives.Hook && !object.HasOwner {
+			entries = append(entries, v1alpha1.ResourceStatus{
+				Group: object.Group, Version: object.Version, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name, Hook: true,
+			})
+		}
+	}
+	return entries
+}
+
+// lastingMessage leaves out the message of an object that is Progressing, because each of its steps would cost a write.
+func lastingMessage(object *live.Object) string {
+	if object.Health.Status == v1alpha1.HealthProgressing {
 		return ""
 	}
-	return o.Health.Message
+	return object.Health.Message
 }
 
-func (p *Pass) reportHealth(objects []*live.Object) {
-	worst := &p.App.Status.Health
-	worst.Status, worst.Message = v1alpha1.HealthHealthy, ""
-	for _, o := range objects {
-		code := o.Health.Status
-		if o.BadScript {
-			p.Note(v1alpha1.ConditionComparisonError, o.Health.Message)
+// reportHealth gives the app the health of the worst of its objects.
+func reportHealth(app *admission.App, objects []*live.Object, conditions *Conditions) {
+	worst := &app.Status.Health
+	worst.Status = v1alpha1.HealthHealthy
+	worst.Message = ""
+	for _, object := range objects {
+		if object.BadScript {
+			conditions.Add(v1alpha1.ConditionComparisonError, object.Health.Message)
 		}
-		silentChild := o.GroupKind() == resource.Application && (code == v1alpha1.HealthMissing || code == v1alpha1.HealthUnknown)
-		if silentChild || o.Directives.IgnoreHealth || o.Directives.Hook || p.isSelf(o.Key) || health.Worse(worst.Status, code) == worst.Status {
+		code := object.Health.Status
+		isSilentChild := object.GroupKind() == resource.Application && (code == v1alpha1.HealthMissing || code == v1alpha1.HealthUnknown)
+		counts := !isSilentChild && !object.Directives.IgnoreHealth && !object.Directives.Hook && !app.IsSelf(object.Key)
+		if !counts || health.Worse(worst.Status, code) == worst.Status {
 			continue
 		}
-		if worst.Status, worst.Message = code, fmt.Sprintf("%s is %s", o.Key, code); lastingMessage(o) != "" {
-			worst.Message += ": " + lastingMessage(o)
+		worst.Status = code
+		worst.Message = fmt.Sprintf("%s is %s", object.Key, code)
+		if message := lastingMessage(object); message != "" {
+			worst.Message += ": " + message
 		}
 	}
 }
 
-// ReportUnknown is for an app that could not be compared. Its list of objects
-// stays, since that is how a restart finds them, and its health stays current if it can.
-func (p *Pass) ReportUnknown() {
-	status := &p.App.Status
+// ReportUncompared is for an admitted app that could not be compared. Its health stays current if it can.
+func ReportUncompared(d Destination) Conditions {
+	status := &d.App.Status
+	reportSyncUnknown(status)
+
+	var conditions Conditions
+	err := d.WatchListed()
+	owned := d.App.Owned(d.View)
+	switch {
+	case errors.Is(err, live.ErrPending):
+		status.Health.Status = cmp.Or(status.Health.Status, v1alpha1.HealthUnknown)
+	case err != nil || len(owned) == 0:
+		reportHealthUnknown(status)
+	default:
+		reportHealth(d.App, slices.DeleteFunc(owned, func(object *live.Object) bool { return object.HasOwner }), &conditions)
+	}
+	return conditions
+}
+
+// ReportRefused is for an app that was not admitted.
+func ReportRefused(status *v1alpha1.ApplicationStatus) {
+	reportSyncUnknown(status)
+	reportHealthUnknown(status)
+}
+
+// reportSyncUnknown keeps the list of objects, because that is how a restart finds them.
+func reportSyncUnknown(status *v1alpha1.ApplicationStatus) {
 	status.Sync.Status = v1alpha1.SyncStatusUnknown
 	for i := range status.Resources {
-		if entry := &status.Resources[i]; !entry.Hook {
-			entry.Status, entry.Health = v1alpha1.SyncStatusUnknown, nil
+		entry := &status.Resources[i]
+		if !entry.Hook {
+			entry.Status = v1alpha1.SyncStatusUnknown
+			entry.Health = nil
 		}
 	}
-	if p.View == nil {
-		status.Health.Status, status.Health.Message = v1alpha1.HealthUnknown, ""
-		return
-	}
-	if err := p.WatchListed(); err == nil && len(p.owned()) > 0 {
-		p.reportHealth(slices.DeleteFunc(p.owned(), func(o *live.Object) bool { return o.HasOwner }))
-	} else if err != live.ErrPending { //nolint:errorlint // It is never wrapped here.
-		status.Health.Status, status.Health.Message = v1alpha1.HealthUnknown, ""
-	}
-	status.Health.Status = cmp.Or(status.Health.Status, v1alpha1.HealthUnknown)
 }
 
-// WatchListed reports whether the objects of the kinds that the status lists are known.
-func (p *Pass) WatchListed() error {
-	_, err := p.watch(&desired.Target{})
-	return err
+func reportHealthUnknown(status *v1alpha1.ApplicationStatus) {
+	status.Health.Status = v1alpha1.HealthUnknown
+	status.Health.Message = ""
 }

@@ -8,193 +8,283 @@ import (
 	"net/http"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/deletion"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// outcome is how the start of one task went. With waiting set, it has not started yet.
-type outcome struct {
-	code             v1alpha1.ResultCode
-	message, waiting string
-	err              error
+// taskStart is how the start of one task went.
+type taskStart struct {
+	code    v1alpha1.ResultCode
+	message string
+	// waiting is set if the task could not start yet.
+	waiting string
+	err     error
 }
 
-func waitFor(format string, args ...any) outcome {
-	return outcome{waiting: "waiting for " + fmt.Sprintf(format, args...)}
+func synced(message string) taskStart {
+	return taskStart{code: v1alpha1.ResultSynced, message: message}
 }
 
-// startStep starts the tasks that have no result yet, one kind after another.
-func (a *attempt) startStep(ctx context.Context, s step, failed func() bool) (waiting string, err error) {
-	todo := slices.DeleteFunc(slices.Clone(s), func(t *task) bool { return a.results.of(t) != nil })
-	if waiting, err := a.clearOldHooks(ctx, todo); waiting != "" || err != nil {
-		return waiting, err
+func notPruned(cause string) taskStart {
+	return taskStart{code: v1alpha1.ResultPruneSkipped, message: "not pruned: " + cause}
+}
+
+func waitFor(format string, args ...any) taskStart {
+	return taskStart{waiting: "waiting for " + fmt.Sprintf(format, args...)}
+}
+
+// startStep starts the tasks that have no result yet, one kind after another. It returns what one of them is waiting for, if any.
+func (r *run) startStep(ctx context.Context, s step, stopped func() bool) (string, error) {
+	if stopped() {
+		return "", nil
 	}
-	for len(todo) > 0 && waiting == "" && err == nil && !failed() {
-		size := slices.IndexFunc(todo, func(t *task) bool { return t.key.Kind != todo[0].key.Kind || t.rank() != todo[0].rank() })
-		if size < 0 {
-			size = len(todo)
-		}
-		waiting, err = a.startBatch(ctx, todo[:size])
-		todo = todo[size:]
+	todo := slices.DeleteFunc(slices.Clone(s.tasks), func(t *task) bool { return r.results.of(t) != nil })
+	waiting, err := r.clearOldHooks(ctx, todo)
+	for len(todo) > 0 && waiting == "" && err == nil && !stopped() {
+		batch := firstBatch(todo)
+		todo = todo[len(batch):]
+		waiting, err = r.startBatch(ctx, batch)
 	}
 	return waiting, err
 }
 
-func (a *attempt) startBatch(ctx context.Context, batch []*task) (waiting string, err error) {
-	outcomes := parallel.Map(maxParallel, batch, func(t *task) outcome { return a.start(ctx, t) })
+// firstBatch is the leading tasks that can run at the same time: the prunes or the applies of one kind.
+func firstBatch(tasks []*task) []*task {
+	first := tasks[0]
+	size := slices.IndexFunc(tasks, func(t *task) bool { return t.key.Kind != first.key.Kind || t.rank() != first.rank() })
+	if size < 0 {
+		return tasks
+	}
+	return tasks[:size]
+}
+
+func (r *run) startBatch(ctx context.Context, batch []*task) (string, error) {
+	var starts []taskStart
+	if batch[0].action == actionPrune {
+		starts = r.prune(ctx, batch)
+	} else {
+		starts = parallel.Map(requestsAtOnce, batch, func(t *task) taskStart { return r.start(ctx, t) })
+	}
+
+	var waiting string
+	var transient error
 	for n, t := range batch {
-		switch o := outcomes[n]; {
-		case errors.Is(o.err, errRecreating):
-			waiting = cmp.Or(waiting, waitFor("%s to be deleted, to make it again", t.key).waiting)
-		case isTransient(o.err):
-			err = o.err
-		case o.err != nil:
-			a.results.fail(t, o.err)
-		case o.waiting != "":
-			waiting = cmp.Or(waiting, o.waiting)
-		case a.sync.DryRun:
-			a.results.add(t, o.code, v1alpha1.OperationSucceeded, o.message+" (dry run)")
-		case o.code == v1alpha1.ResultPruneSkipped:
-			a.results.add(t, o.code, v1alpha1.OperationSucceeded, o.message)
+		start := starts[n]
+		switch {
+		case r.shouldTryAgain(start.err):
+			transient = cmp.Or(transient, fmt.Errorf("%s: %w", t.key, start.err))
+		case start.err != nil:
+			r.results.fail(t, start.err)
+			r.Log.Warn("Write refused", start.err.Error(), "object", t.key.String())
+		case start.waiting != "":
+			waiting = cmp.Or(waiting, start.waiting)
 		default:
-			if a.results.add(t, o.code, v1alpha1.OperationRunning, o.message); t.action == actionApply {
-				a.remember(t.item)
-			}
+			r.recordStart(t, start)
 		}
 	}
-	return waiting, err
+	return waiting, transient
 }
 
-func (a *attempt) start(ctx context.Context, t *task) outcome {
+func (r *run) recordStart(t *task, start taskStart) {
 	switch {
-	case t.action == actionSpare:
-		return outcome{code: v1alpha1.ResultPruneSkipped, message: "not pruned: " + cmp.Or(t.verdict.Message, "the sync does not prune")}
-	case t.action == actionPrune:
-		return a.prune(ctx, t)
-	case t.action == actionNone && t.standing.Shared():
-		return outcome{code: v1alpha1.ResultSynced, message: "left to Application " + t.standing.Rival.String()}
+	case r.sync.DryRun:
+		r.results.add(t, start.code, v1alpha1.OperationSucceeded, start.message+" (dry run)")
+	case start.code == v1alpha1.ResultPruneSkipped:
+		r.results.add(t, start.code, v1alpha1.OperationSucceeded, start.message)
+		r.Log.Info("Left in place", start.message, "object", t.key.String())
+	default:
+		r.results.add(t, start.code, v1alpha1.OperationRunning, start.message)
+		// The reply to the write has shown what an apply makes of this object, so no dry run need follow.
+		if t.action == actionApply && t.state == same {
+			r.DryRuns.record(t.item, dryRun{same: true, masked: t.masked})
+		}
+	}
+}
+
+func (r *run) start(ctx context.Context, t *task) taskStart {
+	switch {
+	case t.action == actionSkipPrune:
+		return notPruned(cmp.Or(t.verdict.Message, "the sync does not prune"))
+	case t.action == actionNone && t.Standing.Shared():
+		return synced("left to Application " + t.Standing.Owner.String())
 	case t.action == actionNone:
-		return outcome{code: v1alpha1.ResultSynced, message: "unchanged"}
-	case a.sync.DryRun:
-		return a.rehearse(ctx, t)
-	case t.unserved != nil && a.compare.target.Defines(t.desired.GroupVersionKind()):
-		return a.awaitDefinition(t)
-	case t.unserved != nil:
-		return outcome{err: t.unserved}
+		return synced("unchanged")
+	case r.sync.DryRun:
+		return r.startDryRun(ctx, t)
+	case t.Unserved != nil:
+		return r.awaitDefinition(t)
 	case t.action == actionHook:
-		return outcome{code: v1alpha1.ResultSynced, message: "created", err: a.createHook(ctx, t, a.hookRun(t.phase))}
-	case t.live != nil && t.live.Terminating:
+		start := synced("created")
+		start.err = r.createHook(ctx, t, r.hookRun(t.phase))
+		return start
+	}
+	return r.startApply(ctx, t)
+}
+
+func (r *run) startApply(ctx context.Context, t *task) taskStart {
+	if t.Live != nil && t.Live.Terminating {
 		return waitFor("%s to be deleted, to make it again", t.key)
 	}
-	if standing := a.Fleet.Claim(a.name(), a.Cluster.Server, t.key, t.marked()); standing.Undecided {
-		return waitFor("Application %s to render, as it may let go of %s", standing.Rival, t.key)
-	} else if standing.Shared() {
-		return outcome{code: v1alpha1.ResultSynced, message: "left to Application " + standing.Rival.String()}
+	standing := r.Fleet.Ownership.Claim(r.App.NamespacedName(), r.App.Cluster.Server, t.key, markedOwner(t.Live))
+	if standing.Undecided {
+		return waitFor("Application %s to render, as it may let go of %s", standing.Owner, t.key)
 	}
-	return outcome{code: v1alpha1.ResultSynced, message: applyMessage(t), err: a.apply(ctx, t.item, a.sync)}
+	if standing.Shared() {
+		// The comparison no longer holds for this object, so it must not be remembered as the same.
+		t.state = differs
+		return synced("left to Application " + standing.Owner.String())
+	}
+
+	start := synced(applyMessage(t))
+	cause := "it differs from git"
+	if t.Live == nil {
+		cause = "it is missing"
+	}
+	start.err = r.apply(ctx, t.item)
+	if errors.Is(start.err, errRecreating) {
+		return waitFor("%s to be deleted, to make it again", t.key)
+	}
+	if start.err == nil {
+		r.Log.Info("Applied", cause, "object", t.key.String())
+	}
+	return start
 }
 
 func applyMessage(t *task) string {
-	if t.live == nil {
+	if t.Live == nil {
 		return "created"
 	}
 	return "configured"
 }
 
-func (a *attempt) awaitDefinition(t *task) outcome {
-	for _, i := range a.compare.items {
-		if i.desired == nil || i.desired.Definition == nil || i.desired.Definition.Kind != t.GroupKind() {
+// awaitDefinition waits for a kind that a CRD of this app is about to add. Any other unserved kind fails.
+func (r *run) awaitDefinition(t *task) taskStart {
+	if !r.definesKindOf(t) {
+		return taskStart{err: t.Unserved}
+	}
+	for _, i := range r.plan.comparison.items {
+		if i.Desired == nil || i.Desired.Definition == nil || i.Desired.Definition.Kind != t.GroupKind() {
 			continue
 		}
-		if definition := a.View.Get(i.Key); definition == nil || definition.Health.Status == v1alpha1.HealthDegraded {
-			return outcome{err: t.unserved}
+		definition := r.View.Get(i.Key)
+		if definition == nil || definition.Health.Status == v1alpha1.HealthDegraded {
+			return taskStart{err: t.Unserved}
 		}
 	}
 	return waitFor("the cluster to serve the kind %s", t.GroupKind())
 }
 
-// rehearse is a dry run. Existing objects had theirs when they were compared.
-func (a *attempt) rehearse(ctx context.Context, t *task) outcome {
-	result := outcome{code: v1alpha1.ResultSynced, message: applyMessage(t)}
-	if t.live != nil || t.unserved != nil || t.action == actionHook {
-		return result
+// startDryRun asks only about new objects. Those that exist had their dry run when they were compared.
+func (r *run) startDryRun(ctx context.Context, t *task) taskStart {
+	start := synced(applyMessage(t))
+	if t.Live != nil || t.Unserved != nil || t.action == actionHook {
+		return start
 	}
-	content, err := t.desired.Content()
-	if err == nil {
-		_, err = a.send(ctx, content, live.Write{Verb: http.MethodPatch, DryRun: true, Lenient: isLenient(t.item, a.sync.SyncOptions)})
+	content, err := t.Desired.Content()
+	if err != nil {
+		return taskStart{err: err}
 	}
-	// Its namespace may be one that the sync would make.
-	if !apierrors.IsNotFound(err) {
-		result.err = err
-	}
-	return result
+	_, err = r.send(ctx, content, live.Write{Verb: http.MethodPatch, DryRun: true, Lenient: t.isLenient(r.options)})
+	// The object's namespace may be one that the sync would make.
+	start.err = client.IgnoreNotFound(err)
+	return start
 }
 
-func (a *attempt) prune(ctx context.Context, t *task) outcome {
-	done := outcome{code: v1alpha1.ResultPruned, message: "pruned"}
-	// Earlier waves took time, so the object and the guards are asked again.
-	current := a.View.Get(t.key)
-	if a.sync.DryRun || current == nil || current.Terminating {
-		return done
+// prune has the whole list judged anew, because earlier waves took time.
+func (r *run) prune(ctx context.Context, batch []*task) []taskStart {
+	list := deletion.JudgePrunes(r.scope(), r.plan.comparison.Target)
+	starts := make([]taskStart, len(batch))
+	var keys []resource.Key
+	var positions []int
+	for n, t := range batch {
+		candidate := list.Find(t.key)
+		starts[n] = r.pruneStart(t, candidate)
+		if candidate != nil && (candidate.Verdict.Outcome == guard.Delete || candidate.Verdict.Outcome == guard.Disown) {
+			keys = append(keys, t.key)
+			positions = append(positions, n)
+		}
 	}
-	switch verdict := a.judge(current); verdict.Outcome {
-	case guard.Delete:
-		done.err = a.View.Delete(ctx, current, propagation(a.sync.SyncOptions))
-		return done
-	case guard.Wait, guard.Confirm:
-		return outcome{waiting: fmt.Sprintf("waiting to prune %s: %s", t.key, verdict.Message)}
-	default:
-		return outcome{code: v1alpha1.ResultPruneSkipped, message: "not pruned: " + verdict.Message}
+	if r.sync.DryRun {
+		return starts
 	}
+	for i, err := range r.Gate.DeleteObjects(ctx, list, keys, r.Log) {
+		starts[positions[i]].err = err
+	}
+	return starts
 }
 
-// observe brings the results of a step's started tasks up to date, and names
-// one that is still awaited, and one hook that is.
-func (a *attempt) observe(s step, gates bool) (pending, hook string) {
-	for _, t := range s {
-		result := a.results.of(t)
+func (r *run) pruneStart(t *task, candidate *deletion.Candidate) taskStart {
+	pruned := taskStart{code: v1alpha1.ResultPruned, message: "pruned"}
+	if candidate == nil {
+		if r.View.Get(t.key) != nil {
+			return notPruned("its marker does not name this Application")
+		}
+		return pruned
+	}
+
+	verdict := candidate.Verdict
+	switch {
+	case candidate.Object.Terminating || verdict.Outcome == guard.Delete:
+		return pruned
+	case r.sync.DryRun && verdict.MayDelete():
+		return pruned
+	case r.sync.DryRun:
+		return notPruned(verdict.Message)
+	case verdict.MayDelete():
+		return taskStart{waiting: fmt.Sprintf("waiting to prune %s: %s", t.key, verdict.Message)}
+	case verdict.Guard == guard.MassDeletion && r.awaitsApproval:
+		return taskStart{waiting: fmt.Sprintf("waiting for flotilla approve to prune %s: %s", t.key, verdict.Message)}
+	}
+	return notPruned(verdict.Message)
+}
+
+// followStep brings the results of a step's started tasks up to date. It describes one hook and one object that are still awaited.
+func (r *run) followStep(s step) (awaitedHook, awaitedObject string) {
+	for _, t := range s.tasks {
+		result := r.results.of(t)
 		if result == nil || result.HookPhase != v1alpha1.OperationRunning {
 			continue
 		}
-		current := a.View.Get(t.key)
-		phase, message := v1alpha1.OperationSucceeded, ""
+		phase, message := r.phaseOf(t, s.awaited && !r.sync.DryRun)
+		result.HookPhase = phase
+		result.Message = cmp.Or(message, result.Message)
 		switch {
+		case phase != v1alpha1.OperationRunning:
 		case t.action == actionHook:
-			phase, message = hookPhase(current)
-		case !gates || a.isSelf(t.key):
-		case t.desired == nil && current != nil:
-			phase = v1alpha1.OperationRunning
-		case t.desired != nil:
-			phase, message = objectPhase(t, current)
-		}
-		if result.HookPhase, result.Message = phase, cmp.Or(message, result.Message); phase != v1alpha1.OperationRunning {
-			continue
-		}
-		switch {
-		case t.action == actionHook:
-			hook = cmp.Or(hook, waitFor("the %s hook %s to finish", t.phase, t.key).waiting)
-		case t.desired == nil:
-			pending = cmp.Or(pending, waitFor("%s to be deleted", t.key).waiting)
+			awaitedHook = cmp.Or(awaitedHook, fmt.Sprintf("waiting for the %s hook %s to finish", t.phase, t.key))
+		case t.state == extra:
+			awaitedObject = cmp.Or(awaitedObject, fmt.Sprintf("waiting for %s to be deleted", t.key))
 		default:
-			pending = cmp.Or(pending, waitFor("%s to become healthy", t.key).waiting)
+			awaitedObject = cmp.Or(awaitedObject, fmt.Sprintf("waiting for %s to become healthy", t.key))
 		}
 	}
-	// A pruned object that is gone has left the plan.
-	for n := range a.results.record.Resources {
-		if r := &a.results.record.Resources[n]; r.Status == v1alpha1.ResultPruned && r.HookPhase == v1alpha1.OperationRunning && a.View.Get(keyOf(r)) == nil {
-			r.HookPhase = v1alpha1.OperationSucceeded
+
+	// A pruned object that is gone has left the plan, and so has no task.
+	for i := range r.results.stored.Resources {
+		result := &r.results.stored.Resources[i]
+		if result.Status == v1alpha1.ResultPruned && result.HookPhase == v1alpha1.OperationRunning && r.View.Get(keyOf(result)) == nil {
+			result.HookPhase = v1alpha1.OperationSucceeded
 		}
 	}
-	return cmp.Or(hook, pending), hook
+	return awaitedHook, awaitedObject
 }
 
-func objectPhase(t *task, current *live.Object) (v1alpha1.OperationPhase, string) {
+func (r *run) phaseOf(t *task, awaited bool) (v1alpha1.OperationPhase, string) {
+	current := r.View.Get(t.key)
 	switch {
-	case current == nil && t.standing.Shared():
+	case t.action == actionHook:
+		return hookPhase(current)
+	case !awaited || r.App.IsSelf(t.key):
+		return v1alpha1.OperationSucceeded, ""
+	case t.state == extra && current == nil:
+		return v1alpha1.OperationSucceeded, ""
+	case t.state == extra || (current == nil && t.Standing.Shared()):
 		return v1alpha1.OperationRunning, ""
 	case current == nil:
 		return v1alpha1.OperationFailed, "it was deleted during the sync"

@@ -1,96 +1,110 @@
-// Package fleet holds what is known across Applications: who read which path,
-// who declares which object, and whose render is still to come.
+// Package fleet holds what is known across Applications. Each question has a service of its own:
 //
-// It keeps nothing that cannot be rebuilt: after a restart every app is pending
-// until it has rendered, and that holds back whatever depends on it.
+//   - Paths: which apps and parents does a commit touch?
+//   - Renders: who has yet to render the current inputs?
+//   - Ownership: who declares an object, and who may write it?
+//   - Changes: which apps did one commit change together, and which of those are broken?
+//   - Readiness: is an app Synced and Healthy on its current inputs?
+//
+// Fleet tells all five of the events in an app's life, in the order that keeps
+// their answers safe. Whoever gets an answer that means "not yet" is woken when it
+// may have changed.
+//
+// Nothing here is stored. After a restart every app is pending until it has
+// rendered, and that holds back whatever depends on it.
 package fleet
 
 import (
+	"cmp"
 	"context"
-	"strings"
+	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/readset"
-	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
-// Name identifies an Application or an ApplicationSet.
+// expectationLife bounds the wait for an app that was deleted before any watch showed it.
+const expectationLife = time.Minute
+
+// ErrSkipped stands in for the render of an app that the controller was told to leave alone.
+var ErrSkipped = errors.New("it has the annotation " + v1alpha1.AnnotationSkipReconcile)
+
+// Name identifies an Application.
 type Name = types.NamespacedName
 
-// Options connects a Fleet to the controllers. No callback may block.
+// Parent identifies an ApplicationSet or an AppsSource.
+type Parent struct {
+	Kind string
+	Name Name
+}
+
+func (p Parent) String() string { return p.Kind + " " + p.Name.String() }
+
+// Options connects a Fleet to the reconcilers. Only Delivered may block.
 type Options struct {
 	Settings func() *settings.Settings
 	Sources  source.Provider
-	// Serves reports whether this instance sees the Applications of a namespace.
-	Serves           func(namespace string) bool
-	WakeApp, WakeSet func(Name)
+	// Delivered returns once SourceChanged has been called for every commit that any reader has seen.
+	Delivered func()
+	// Serves reports whether this installation sees the Applications of a namespace.
+	Serves     func(namespace string) bool
+	WakeApp    func(Name)
+	WakeParent func(Parent)
 }
 
-// Fleet is safe for concurrent use.
+// Fleet is safe for concurrent use, and so is each of its services.
 type Fleet struct {
+	Paths     *Paths
+	Renders   *Renders
+	Ownership *Ownership
+	Changes   *Changes
+	Readiness *Readiness
+
 	options Options
-	reads   *readset.Index[reader]
+	waiters *waiters
 
-	mu sync.Mutex
-	// clock ticks with each change of a source that touches anything.
-	clock int64
-	apps  map[Name]*app
-	sets  map[Name]*set
-	// pending and broken index apps, so that a prune need not scan the fleet.
-	pending, broken map[Name]*app
-	objects         map[placedKey]*declaration
-	// waiting holds the apps and sets to wake when another's render ends.
-	waiting map[reader]sets.Set[reader]
+	// mu keeps the removal of an app from passing between the steps of another event.
+	mu      sync.Mutex
+	members map[Name]*member
 }
 
-type role uint8
-
-const (
-	roleApp role = iota
-	roleOperation
-	roleSet
-	// roleProgress is never woken: it is what those who follow an app wait for.
-	roleProgress
-)
-
-// reader is something that reads sources, and can be woken.
-type reader struct {
-	role role
-	name Name
-}
-
-type placedKey struct {
-	cluster string
-	key     resource.Key
+type member struct {
+	uid types.UID
+	// observed is true once a watch has shown the app.
+	observed bool
 }
 
 // New makes an empty Fleet.
 func New(options Options) *Fleet {
+	waiters := newWaiters(options.WakeApp, options.WakeParent)
+	renders := newRenders(waiters)
+	readiness := newReadiness(waiters, renders)
 	return &Fleet{
-		options: options,
-		reads:   readset.NewIndex[reader](),
-		apps:    map[Name]*app{},
-		sets:    map[Name]*set{},
-		pending: map[Name]*app{},
-		broken:  map[Name]*app{},
-		objects: map[placedKey]*declaration{},
-		waiting: map[reader]sets.Set[reader]{},
+		Paths:     newPaths(options.Sources),
+		Renders:   renders,
+		Ownership: newOwnership(waiters, renders, options),
+		Changes:   newChanges(waiters, renders, readiness),
+		Readiness: readiness,
+		options:   options,
+		waiters:   waiters,
+		members:   map[Name]*member{},
 	}
 }
 
-// InUse reports whether any app or set reads the Ref.
-func (f *Fleet) InUse(ref source.Ref) bool { return f.reads.InUse(ref) }
+// Delivered returns once the fleet has heard of every commit that any app has seen.
+// Call it before a question whose answer must not be older than the asker's own render.
+func (f *Fleet) Delivered() { f.options.Delivered() }
 
-// SourceChanged wakes the apps and sets whose reads the change touches, and no others.
+// SourceChanged wakes the apps and parents whose reads a commit touches, and no others.
 func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
-	touched := f.reads.Touched(change)
+	touched := f.Paths.touched(change)
 	if len(touched) == 0 {
 		return
 	}
@@ -98,78 +112,235 @@ func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
 	if snapshot, err := f.options.Sources.Snapshot(ctx, change.Ref); err == nil {
 		revisions = []string{snapshot.Revision()}
 	}
-	// All are marked under one lock: the first to render must find the others pending.
+
+	// All are marked before any is woken: the first to render must find the others pending.
+	f.Renders.markPending(touched)
+	apps := appsAmong(touched)
+	f.Changes.noteCommit(apps, revisions)
+	if revisions != nil {
+		f.Readiness.noteCommit(apps)
+	}
+	f.waiters.wake(touched...)
+}
+
+// Observe notes an Application that a watch showed to be new or changed.
+func (f *Fleet) Observe(app *v1alpha1.Application) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.clock++
-	for _, r := range touched {
-		f.touch(r, touch{revisions, f.clock, f.clock})
-	}
+	f.join(app).observed = true
+	f.expectSpec(app)
 }
 
-func (f *Fleet) touch(r reader, t touch) {
-	if a := f.apps[r.name]; a != nil && r.role == roleApp {
-		if a.noteTouch(t); a.changedAt.IsZero() && a.progress.Known && t.revisions != nil {
-			a.changedAt = time.Now()
-		}
-		f.invalidate(r.name, a)
-	}
-	if s := f.sets[r.name]; s != nil && r.role == roleSet {
-		s.epoch++
-		s.pending = true
-	}
-	f.wake(r)
-}
-
-// record indexes what a reader read. A commit that arrived during the render
-// was matched against the previous reads, so the new ones are checked here.
-func (f *Fleet) record(ctx context.Context, r reader, reads *readset.Set, begun int64) {
-	if reads == nil {
-		f.reads.Delete(r)
+// Expect notes an Application that was just written, before any watch shows it.
+func (f *Fleet) Expect(app *v1alpha1.Application) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	expected := f.join(app)
+	f.expectSpec(app)
+	if expected.observed {
 		return
 	}
-	f.reads.Put(r, reads)
-	if !reads.Holds(ctx, f.options.Sources) {
+	name := nameOf(app)
+	time.AfterFunc(expectationLife, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.touch(r, f.missedSince(begun))
+		if f.members[name] == expected && !expected.observed {
+			f.remove(name)
+		}
+	})
+}
+
+// Ticket identifies the inputs with which a reconcile of an app began.
+type Ticket struct {
+	name   Name
+	inputs inputsVersion
+	// clock dates a commit that the render may have missed.
+	clock int64
+}
+
+// Begin starts a reconcile. Call it before reading any source.
+func (f *Fleet) Begin(app *v1alpha1.Application) Ticket {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.join(app).observed = true
+	name := nameOf(app)
+	return Ticket{name: name, inputs: f.Renders.version(name, app.Generation), clock: f.Changes.now()}
+}
+
+// Await records the reads of a render that waits for a fetch. The app stays pending.
+func (f *Fleet) Await(ctx context.Context, ticket Ticket, reads *readset.Set) {
+	f.recordReads(ctx, ticket, reads)
+}
+
+// Render is how the render of an app's sources ended.
+type Render struct {
+	Reads     *readset.Set
+	Revisions []string
+	// Declared is what the app wants, within its project's rules.
+	Declared Declared
+	// Err keeps the app's last declarations in force.
+	Err error
+	// Absent is true if Err is a missing folder, which no object can have moved into.
+	Absent bool
+}
+
+// Rendered ends the render that Begin started.
+func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, app *v1alpha1.Application, render Render) {
+	f.recordReads(ctx, ticket, render.Reads)
+	outcome := outcomeOf(render)
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.has(app) {
+		return
+	}
+	if render.Err == nil {
+		f.Ownership.declare(ticket.name, render.Declared)
+	}
+	f.Changes.rendered(ticket, app, outcome)
+	// This comes last, because it tells others that the answers above can be trusted.
+	f.Renders.finish(ticket, render)
+}
+
+// OperationReads records what an app's operation read besides the sources of its spec. Nil clears it.
+func (f *Fleet) OperationReads(ctx context.Context, name Name, reads *readset.Set) {
+	operation := reader{role: roleOperation, name: name}
+	if !f.Paths.record(ctx, operation, reads) {
+		f.waiters.wake(operation)
 	}
 }
 
-func (f *Fleet) wake(r reader) {
-	if r.role == roleSet {
-		f.options.WakeSet(r.name)
-	} else {
-		f.options.WakeApp(r.name)
+// Deleting withdraws the declarations of an app that is being deleted.
+func (f *Fleet) Deleting(app *v1alpha1.Application) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.join(app)
+	name := nameOf(app)
+	cluster := f.clusterOf(app)
+	f.Ownership.declare(name, Declared{Cluster: cluster})
+	f.Changes.deleting(name, app, cluster)
+	f.Renders.deleting(name, app.Generation, cluster)
+}
+
+// Remove forgets an app that is gone.
+func (f *Fleet) Remove(name Name, uid types.UID) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if known := f.members[name]; known != nil && known.uid == uid {
+		f.remove(name)
 	}
 }
 
-func (f *Fleet) await(awaited, waiter reader) {
-	if f.waiting[awaited] == nil {
-		f.waiting[awaited] = sets.New[reader]()
+// ParentReads records what a parent's generators read, so that a commit wakes it.
+func (f *Fleet) ParentReads(ctx context.Context, parent Parent, reads *readset.Set) {
+	generators := parentReader(parent)
+	if !f.Paths.record(ctx, generators, reads) {
+		f.Renders.markPending([]reader{generators})
+		f.waiters.wake(generators)
 	}
-	f.waiting[awaited].Insert(waiter)
+	var repositories []string
+	if reads != nil {
+		for _, ref := range reads.Refs() {
+			repositories = append(repositories, settings.NormalizeURL(ref.URL))
+		}
+	}
+	f.Renders.setParentRepositories(parent, repositories)
 }
 
-func (f *Fleet) release(awaited reader) {
-	for waiter := range f.waiting[awaited] {
-		f.wake(waiter)
-	}
-	delete(f.waiting, awaited)
+// RemoveParent forgets a parent that is gone.
+func (f *Fleet) RemoveParent(parent Parent) {
+	f.Paths.forget(parentReader(parent))
+	f.Renders.removeParent(parent)
 }
 
-// Named is the Application that an instance name stands for.
-func (f *Fleet) Named(instance string) Name {
-	if namespace, name, found := strings.Cut(instance, "_"); found {
-		return Name{Namespace: namespace, Name: name}
+// recordReads indexes what an app read. A commit that arrived during the render was
+// matched against the previous reads, so it is looked for here.
+func (f *Fleet) recordReads(ctx context.Context, ticket Ticket, reads *readset.Set) {
+	app := appReader(ticket.name)
+	if f.Paths.record(ctx, app, reads) {
+		return
 	}
-	return Name{Namespace: f.options.Settings().Namespace, Name: instance}
+	f.Renders.markPending([]reader{app})
+	f.Changes.noteMissedCommit(ticket)
+	f.waiters.wake(app)
 }
 
-func (f *Fleet) clusterOf(application *v1alpha1.Application) string {
-	cluster, err := f.options.Settings().Cluster(application.Spec.Destination)
+func (f *Fleet) has(app *v1alpha1.Application) bool {
+	known := f.members[nameOf(app)]
+	return known != nil && known.uid == app.UID
+}
+
+// join adds an app if it is new. It replaces an earlier app of the same name.
+func (f *Fleet) join(app *v1alpha1.Application) *member {
+	name := nameOf(app)
+	if f.has(app) {
+		return f.members[name]
+	}
+	if f.members[name] != nil {
+		f.remove(name)
+	}
+	f.members[name] = &member{uid: app.UID}
+	f.Renders.add(name)
+	f.Ownership.add(name)
+	f.Changes.add(name, app)
+	f.Readiness.add(name)
+	// A reconcile may meet an app before its watch event is handled.
+	f.expectSpec(app)
+	return f.members[name]
+}
+
+// expectSpec makes an app pending, unless this version of its spec has been rendered.
+func (f *Fleet) expectSpec(app *v1alpha1.Application) {
+	name := nameOf(app)
+	sources := app.Spec.AllSources()
+	place := placement{cluster: f.clusterOf(app)}
+	for _, source := range sources {
+		place.repositories = append(place.repositories, settings.NormalizeURL(source.RepoURL))
+	}
+	if !f.Renders.expect(name, app.Generation, place) {
+		return
+	}
+	f.Changes.place(name, place)
+	if len(sources) > 0 {
+		f.Ownership.setFolder(name, cmp.Or(sources[0].Chart, sources[0].Path))
+	}
+	f.waiters.wake(appReader(name))
+}
+
+func (f *Fleet) remove(name Name) {
+	delete(f.members, name)
+	f.Paths.forget(appReader(name))
+	f.Paths.forget(reader{role: roleOperation, name: name})
+	f.Ownership.remove(name)
+	f.Changes.remove(name)
+	f.Renders.remove(name)
+	f.Readiness.remove(name)
+}
+
+// clusterOf is empty for an app whose destination is not registered.
+func (f *Fleet) clusterOf(app *v1alpha1.Application) string {
+	cluster, err := f.options.Settings().Cluster(app.Spec.Destination)
 	if err != nil {
 		return ""
 	}
 	return cluster.Server
+}
+
+func nameOf(app *v1alpha1.Application) Name {
+	return Name{Namespace: app.Namespace, Name: app.Name}
+}
+
+// placement is where an app reads and where it deploys. An object can move only between apps that share both.
+type placement struct {
+	cluster      string
+	repositories []string
+}
+
+func intersect(a, b []string) bool {
+	return slices.ContainsFunc(a, func(item string) bool { return slices.Contains(b, item) })
+}
+
+// sortsBefore picks the first of several apps by name, so that a message in a status does not change between reconciles.
+func sortsBefore(name, best Name) bool {
+	return best == Name{} || name.String() < best.String()
 }

@@ -2,177 +2,293 @@ package fleet
 
 import (
 	"slices"
+	"strings"
+	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// declaration lists the apps that want one object.
-type declaration struct {
-	apps []Name
-	// holder is the one that may write it. All apps share a field manager, so
-	// the API server would report no conflict between them.
+// Ownership knows which apps declare each object, and which of them may write it.
+// All apps share one field manager, so the API server sees no conflict between them.
+type Ownership struct {
+	waiters *waiters
+	renders *Renders
+	options Options
+
+	mu      sync.Mutex
+	apps    map[Name]*declarer
+	objects map[objectID]*claim
+}
+
+// Declared is what one app wants.
+type Declared struct {
+	Cluster string
+	Keys    []resource.Key
+	// Source is the UID of the AppsSource that found the app, if one did. Contents then has a digest for each key.
+	Source   types.UID
+	Contents []diff.Digest
+}
+
+func (d *Declared) content(key resource.Key) diff.Digest {
+	i := slices.Index(d.Keys, key)
+	if i < 0 || i >= len(d.Contents) {
+		return diff.Digest{}
+	}
+	return d.Contents[i]
+}
+
+type declarer struct {
+	// Declared has no Cluster until the app has rendered once.
+	Declared
+	// folder is that of the app's first source, for messages.
+	folder string
+}
+
+type objectID struct {
+	cluster string
+	key     resource.Key
+}
+
+// claim lists the apps that declare one object. Only the holder may write it.
+type claim struct {
+	apps   []Name
 	holder Name
 }
 
-// declare replaces an app's declarations, and wakes those who may inherit what it lets go.
-func (f *Fleet) declare(name Name, a *app, cluster string, keys []resource.Key) {
-	if a.declaredIn == cluster && slices.Equal(a.keys, keys) {
-		return
-	}
-	kept := sets.New(keys...)
-	for _, key := range a.keys {
-		if a.declaredIn != cluster || !kept.Has(key) {
-			f.withdraw(name, placedKey{a.declaredIn, key})
-		}
-	}
-	for _, key := range keys {
-		placed := placedKey{cluster, key}
-		if f.objects[placed] == nil {
-			f.objects[placed] = &declaration{}
-		}
-		if d := f.objects[placed]; !slices.Contains(d.apps, name) {
-			d.apps = append(d.apps, name)
-		}
-	}
-	a.declaredIn, a.keys = cluster, keys
-}
-
-func (f *Fleet) withdraw(name Name, placed placedKey) {
-	d := f.objects[placed]
-	d.apps = slices.DeleteFunc(d.apps, func(other Name) bool { return other == name })
-	if d.holder == name {
-		d.holder = Name{}
-	}
-	if len(d.apps) == 0 {
-		delete(f.objects, placed)
-	}
-	for _, other := range d.apps {
-		f.options.WakeApp(other)
+func newOwnership(waiters *waiters, renders *Renders, options Options) *Ownership {
+	return &Ownership{
+		waiters: waiters,
+		renders: renders,
+		options: options,
+		apps:    map[Name]*declarer{},
+		objects: map[objectID]*claim{},
 	}
 }
 
-// Standing is an app's position on one object.
+// Standing is one app's position on one object. Its zero value means that the app may write the object.
 type Standing struct {
-	// Rival is the other app that owns the object, if any.
-	Rival Name
-	// Undecided says that Rival may be about to let go: its render is pending.
+	// Owner is the other app that owns the object, if any.
+	Owner Name
+	// Undecided is true if Owner has yet to render, and may be about to let go.
 	Undecided bool
 }
 
 // Shared reports whether another app owns the object.
-func (s Standing) Shared() bool { return s.Rival != Name{} }
+func (s Standing) Shared() bool { return s.Owner != Name{} }
 
-// Standing tells an app whether it may write an object whose live marker names
-// marked. If it may not, it is woken when that could have changed.
-func (f *Fleet) Standing(name Name, cluster string, key resource.Key, marked string) Standing {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.standing(name, placedKey{cluster, key}, marked)
+// Standing tells an app whether it may write an object. marked is the instance name in the live marker.
+func (o *Ownership) Standing(name Name, cluster string, key resource.Key, marked string) Standing {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.standing(name, objectID{cluster, key}, marked)
 }
 
 // Claim is Standing, and also reserves the object if it is free. Call it before a write.
-func (f *Fleet) Claim(name Name, cluster string, key resource.Key, marked string) Standing {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	placed := placedKey{cluster, key}
-	standing := f.standing(name, placed, marked)
-	if d := f.objects[placed]; d != nil && !standing.Shared() && slices.Contains(d.apps, name) {
-		d.holder = name
+func (o *Ownership) Claim(name Name, cluster string, key resource.Key, marked string) Standing {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	id := objectID{cluster, key}
+	standing := o.standing(name, id, marked)
+	if !standing.Shared() && o.declares(name, id) {
+		o.objects[id].holder = name
 	}
 	return standing
 }
 
-func (f *Fleet) standing(name Name, placed placedKey, marked string) Standing {
-	d := f.objects[placed]
-	var owner Name
-	if d != nil {
-		owner = d.holder
-	}
-	if marked != "" {
-		if markedApp := f.Named(marked); f.holdsOn(markedApp, placed) {
-			owner = markedApp
-			// Remembered, so that the owner is the one to restore a deleted object.
-			if d != nil && slices.Contains(d.apps, owner) {
-				d.holder = owner
-			}
-		}
-	}
+func (o *Ownership) standing(name Name, id objectID, marked string) Standing {
+	owner := o.ownerOf(id, marked)
 	if owner == name || owner == (Name{}) {
 		return Standing{}
 	}
-	if f.apps[owner] != nil {
-		f.await(reader{roleApp, owner}, reader{roleApp, name})
+	if o.apps[owner] != nil {
+		o.waiters.add(renderOf(owner), appReader(name))
 	}
-	pending := f.pending[owner]
-	return Standing{Rival: owner, Undecided: pending != nil && !f.declares(owner, placed)}
+	return Standing{Owner: owner, Undecided: !o.declares(owner, id) && o.renders.isPending(owner)}
 }
 
-// holdsOn reports whether the app that a marker names has not let the object go.
-func (f *Fleet) holdsOn(name Name, placed placedKey) bool {
-	a := f.apps[name]
-	if a == nil {
-		return !f.options.Serves(name.Namespace)
+// ownerOf trusts the live marker first, and then the claim.
+func (o *Ownership) ownerOf(id objectID, marked string) Name {
+	if marked != "" {
+		app := o.appNamed(marked)
+		if o.declares(app, id) {
+			// This is remembered so that the same app restores the object if it is deleted.
+			o.objects[id].holder = app
+			return app
+		}
+		if o.mayStillWant(app, id) {
+			return app
+		}
 	}
-	// Its declarations are unknown, or are for what may be this cluster under another address.
-	if a.declaredIn != placed.cluster {
-		return true
+	if existing := o.objects[id]; existing != nil {
+		return existing.holder
 	}
-	return f.declares(name, placed)
+	return Name{}
 }
 
-func (f *Fleet) declares(name Name, placed placedKey) bool {
-	d := f.objects[placed]
-	return d != nil && slices.Contains(d.apps, name)
+// mayStillWant is true of an app whose wishes for this cluster are unknown. It may
+// be in a namespace that is not served, not have rendered yet, or reach this cluster under another address.
+func (o *Ownership) mayStillWant(name Name, id objectID) bool {
+	app := o.apps[name]
+	if app == nil {
+		return !o.options.Serves(name.Namespace)
+	}
+	return app.Cluster != id.cluster
+}
+
+func (o *Ownership) declares(name Name, id objectID) bool {
+	existing := o.objects[id]
+	return existing != nil && slices.Contains(existing.apps, name)
+}
+
+// appNamed returns the Application that an instance name stands for.
+func (o *Ownership) appNamed(instance string) Name {
+	if namespace, name, found := strings.Cut(instance, "_"); found {
+		return Name{Namespace: namespace, Name: name}
+	}
+	return Name{Namespace: o.options.Settings().Namespace, Name: instance}
 }
 
 // Exists reports whether an instance name is, or may be, that of an Application.
-func (f *Fleet) Exists(instance string) bool {
-	name := f.Named(instance)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.apps[name] != nil || !f.options.Serves(name.Namespace)
+func (o *Ownership) Exists(instance string) bool {
+	name := o.appNamed(instance)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.apps[name] != nil || !o.options.Serves(name.Namespace)
 }
 
-// Heir finds another app that declares an object. The asker is woken after the
-// heir's next render, in case the heir lets go before it takes the object over.
-func (f *Fleet) Heir(name Name, cluster string, key resource.Key) (Name, bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if d := f.objects[placedKey{cluster, key}]; d != nil {
-		for _, other := range d.apps {
-			if other != name {
-				f.await(reader{roleApp, other}, reader{roleApp, name})
-				return other, true
-			}
+// Describe names an app and its folder.
+func (o *Ownership) Describe(name Name) string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if app := o.apps[name]; app != nil && app.folder != "" {
+		return name.String() + " (" + app.folder + ")"
+	}
+	return name.String()
+}
+
+// NewOwner finds another app that declares an object. The asker is woken after
+// that app's next render, in case it lets go before it has taken the object over.
+func (o *Ownership) NewOwner(name Name, cluster string, key resource.Key) (Name, bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	existing := o.objects[objectID{cluster, key}]
+	if existing == nil {
+		return Name{}, false
+	}
+	for _, other := range existing.apps {
+		if other != name {
+			o.waiters.add(renderOf(other), appReader(name))
+			return other, true
 		}
 	}
 	return Name{}, false
 }
 
-// Occupant finds another app that declares a matching object in the cluster.
-// The asker is woken after that app's next render. It scans the fleet, so it is
-// only for the rare deletion of a Namespace or a CRD.
-func (f *Fleet) Occupant(name Name, cluster string, matches func(resource.Key) bool) (Name, bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var found Name
-	for other, a := range f.apps {
-		// The first by name, so that the message in the status is stable.
-		if other != name && a.declaredIn == cluster && before(other, found) && slices.ContainsFunc(a.keys, matches) {
-			found = other
+// Occupant finds another app that declares a matching object in the cluster. It
+// scans the fleet, so it is only for the rare deletion of a Namespace or a CRD.
+func (o *Ownership) Occupant(name Name, cluster string, matches func(resource.Key) bool) (Name, bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var first Name
+	for otherName, other := range o.apps {
+		if otherName != name && other.Cluster == cluster && sortsBefore(otherName, first) && slices.ContainsFunc(other.Keys, matches) {
+			first = otherName
 		}
 	}
-	return found, f.awaitFound(found, name)
+	if first == (Name{}) {
+		return Name{}, false
+	}
+	o.waiters.add(renderOf(first), appReader(name))
+	return first, true
 }
 
-func before(name, best Name) bool { return best == Name{} || name.String() < best.String() }
-
-func (f *Fleet) awaitFound(found, waiter Name) bool {
-	if found == (Name{}) {
-		return false
+// Clash finds an app of the same AppsSource that declares one of this app's objects with other content.
+func (o *Ownership) Clash(name Name) (Name, resource.Key, bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	app := o.apps[name]
+	if app == nil {
+		return Name{}, resource.Key{}, false
 	}
-	f.await(reader{roleApp, found}, reader{roleApp, waiter})
-	return true
+	for _, key := range app.Keys {
+		var first Name
+		for _, otherName := range o.objects[objectID{app.Cluster, key}].apps {
+			other := o.apps[otherName]
+			clashes := other != app && other.Source == app.Source && other.content(key) != app.content(key)
+			if clashes && sortsBefore(otherName, first) {
+				first = otherName
+			}
+		}
+		if first != (Name{}) {
+			o.waiters.add(renderOf(first), appReader(name))
+			return first, key, true
+		}
+	}
+	return Name{}, resource.Key{}, false
+}
+
+func (o *Ownership) add(name Name) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.apps[name] = &declarer{}
+}
+
+func (o *Ownership) setFolder(name Name, folder string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.apps[name].folder = folder
+}
+
+func (o *Ownership) remove(name Name) {
+	o.declare(name, Declared{})
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.apps, name)
+}
+
+// declare replaces an app's declarations.
+func (o *Ownership) declare(name Name, declared Declared) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	app := o.apps[name]
+	before := app.Declared
+	app.Declared = declared
+	if before.Cluster == declared.Cluster && slices.Equal(before.Keys, declared.Keys) {
+		return
+	}
+
+	kept := sets.New(declared.Keys...)
+	for _, key := range before.Keys {
+		if before.Cluster != declared.Cluster || !kept.Has(key) {
+			o.withdraw(name, objectID{before.Cluster, key})
+		}
+	}
+	for _, key := range declared.Keys {
+		id := objectID{declared.Cluster, key}
+		if o.objects[id] == nil {
+			o.objects[id] = &claim{}
+		}
+		if !o.declares(name, id) {
+			o.objects[id].apps = append(o.objects[id].apps, name)
+		}
+	}
+}
+
+// withdraw wakes the apps that may now take the object over.
+func (o *Ownership) withdraw(name Name, id objectID) {
+	existing := o.objects[id]
+	existing.apps = slices.DeleteFunc(existing.apps, func(other Name) bool { return other == name })
+	if existing.holder == name {
+		existing.holder = Name{}
+	}
+	if len(existing.apps) == 0 {
+		delete(o.objects, id)
+	}
+	for _, other := range existing.apps {
+		o.waiters.wake(appReader(other))
+	}
 }

@@ -3,7 +3,7 @@ package forecast
 import (
 	"cmp"
 	"slices"
-	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -16,17 +16,13 @@ import (
 )
 
 var outcomes = map[guard.Outcome]change.Action{
-	guard.Delete: change.Deleted, guard.Release: change.Kept, guard.Keep: change.Kept, guard.Hold: change.Held, guard.Confirm: change.Held,
+	guard.Delete: change.Deleted, guard.Release: change.Kept, guard.Keep: change.Kept, guard.Disown: change.Kept, guard.Wait: change.Held, guard.Hold: change.Held, guard.Confirm: change.Held,
 }
 
 func itemOf(key resource.Key, verdict guard.Verdict) change.Item {
 	note := verdict.Message
-	// The digest to approve depends on UIDs, which only the cluster knows.
-	if _, cause, found := strings.Cut(note, "is held, because "); found {
-		note = cause
-	}
-	if cause, _, found := strings.Cut(note, ": to go ahead"); found {
-		note = cause + ", so it will wait for flotilla approve"
+	if verdict.Guard == guard.MassDeletion {
+		note += ", so it will wait for flotilla approve"
 	}
 	return change.New(key, outcomes[verdict.Outcome], note)
 }
@@ -70,13 +66,13 @@ func find(items []change.Item, key resource.Key) change.Item {
 // surplusVerdict asks the plan of a child's set or source.
 func (c *comparison) surplusVerdict(child *node) guard.Verdict {
 	parent := c.after.nodes[child.parent.key]
-	if own := (&guard.Child{Application: child.app(), Policy: parent.plan.Policy, SetFailed: len(parent.errs) > 0}).Judge(); own.Outcome != guard.Delete {
-		return own
+	if parent.surplus != nil {
+		return parent.surplus[child.key]
 	}
-	if parent.hold != nil {
-		return *parent.hold
+	doubts := children.Doubts{SetFailed: len(parent.errs) > 0, MayEmpty: parent.generated.MayEmpty, Caution: parent.generated.Caution}
+	doubts.Descendants = func(app *v1alpha1.Application) guard.Descendants {
+		return descendants(c.before.nodes[resource.NewKey(resource.Application, app.Namespace, app.Name)])
 	}
-	doubts := children.Doubts{MayEmpty: parent.generated.MayEmpty, Caution: parent.generated.Caution}
 	for _, successor := range parent.children {
 		if c.before.nodes[successor.key] == nil && len(successor.errs) > 0 {
 			doubts.SuccessorBroken = cmp.Or(doubts.SuccessorBroken, successor.key.Name)
@@ -92,17 +88,21 @@ func (c *comparison) surplusVerdict(child *node) guard.Verdict {
 			surplus = append(surplus, app)
 		}
 	}
-	_, hold := parent.plan.Deletions(surplus, len(parent.generated.Applications), doubts)
-	parent.hold = &hold
-	return hold
+	removal := parent.plan.JudgeSurplus(surplus, parent.generated.Applications, doubts, time.Time{})
+	parent.surplus = map[resource.Key]guard.Verdict{}
+	for i, app := range surplus {
+		parent.surplus[resource.NewKey(resource.Application, app.Namespace, app.Name)] = removal.Verdicts[i]
+	}
+	return parent.surplus[child.key]
 }
 
 func (c *comparison) cascade(n *node) (items []change.Item) {
-	cascades := slices.ContainsFunc(n.app().Finalizers, func(name string) bool { return strings.HasPrefix(name, v1alpha1.FinalizerResources) })
-	for _, o := range c.dropped(n) {
+	dropped := c.dropped(n)
+	verdicts := c.judge(n, guard.Removal{Cascade: true, Options: n.options()}, dropped)
+	for i, o := range dropped {
 		item := change.New(o.Key, change.Kept, "its Application has no resources finalizer")
-		if cascades {
-			item = itemOf(o.Key, c.judge(n, n.options(), o, true))
+		if v1alpha1.Cascades(n.app()) {
+			item = itemOf(o.Key, verdicts[i])
 		}
 		items = append(items, item)
 	}
@@ -117,14 +117,17 @@ func (c *comparison) dropped(n *node) []*desired.Object {
 	})
 }
 
-func (c *comparison) judge(n *node, options resource.Options, o *desired.Object, cascade bool) guard.Verdict {
-	subject := guard.Object{
-		Key: o.Key, Directives: &o.Directives, AppOptions: options, Cascade: cascade, Owned: o.Marker.Owner() != "", IsApp: o.Key == n.key, Fleet: neighbours{c, n},
+func (c *comparison) judge(n *node, removal guard.Removal, objects []*desired.Object) []guard.Verdict {
+	removal.Neighbours = neighbours{c, n}
+	for _, o := range objects {
+		subject := guard.Object{Key: o.Key, Directives: &o.Directives, Owned: o.Marker.Owner() != "", IsApp: o.Key == n.key}
+		subject.Descendants = descendants(c.before.nodes[o.Key])
+		if o.Definition != nil {
+			subject.Defines = o.Definition.Kind
+		}
+		removal.Objects = append(removal.Objects, subject)
 	}
-	if o.Definition != nil {
-		subject.Defines = resource.NewKey(o.Definition.Kind, "", "")
-	}
-	return subject.Judge()
+	return removal.Judge().Verdicts
 }
 
 // prunes is what becomes of the objects that a surviving app has dropped.
@@ -132,52 +135,43 @@ func (c *comparison) prunes(earlier, n *node) []change.Item {
 	if earlier == nil || n.app() == nil || n.prunes != nil {
 		return n.prunes
 	}
-	var doomed []guard.Doomed
-	var apps []int
+	dropped := c.dropped(earlier)
+	if len(dropped) == 0 {
+		return nil
+	}
 	policy := cmp.Or(n.app().Spec.SyncPolicy, &v1alpha1.SyncPolicy{}).Automated
-	for _, o := range c.dropped(earlier) {
-		item := itemOf(o.Key, c.judge(n, n.options(), o, false))
+	removal := guard.Removal{Options: n.options(), Brake: guard.Brake{Annotations: n.app().Annotations}}
+	if n.target != nil {
+		removal.Protect(n.app(), n.target.Keys(), n.syncsItself() && n.target.IsEmpty())
+	}
+	for _, child := range n.children {
+		removal.StayingChildren += 1 + descendants(child).Count()
+	}
+	verdicts := c.judge(n, removal, dropped)
+	for i, o := range dropped {
+		item := itemOf(o.Key, verdicts[i])
 		switch {
-		case item.Action != change.Deleted:
+		case item.Action == change.Kept:
 		case earlier.server != n.server:
 			item.Action, item.Note = change.Kept, "its Application has left that cluster"
 		case policy != nil && !policy.Prune:
 			item.Action, item.Note = change.Kept, "prune is off"
-		case policy != nil && !policy.AllowEmpty && len(n.objects()) == 0:
-			item.Action, item.Note = change.Held, "its Application would be left empty, and allowEmpty is off"
-		case resource.MakesApps(o.GroupKind()):
-			apps, doomed = append(apps, len(n.prunes)), append(doomed, guard.Doomed{Name: o.Name, Descendants: descendants(c.before.nodes[o.Key])})
-		default:
+		case item.Action == change.Deleted && !resource.MakesApps(o.GroupKind()):
 			item.Diff = change.Between(unmarked(o), nil, earlier.target.Redactor)
 		}
 		n.prunes = append(n.prunes, item)
 	}
-	total := len(doomed)
-	for _, d := range doomed {
-		total += d.Descendants
-	}
-	for _, child := range n.children {
-		total += 1 + descendants(child)
-	}
-	if hold := guard.Brake(n.app().Annotations, doomed, total, len(n.children) == 0); hold.Outcome != guard.Delete {
-		for _, i := range apps {
-			held := itemOf(resource.Key{}, hold)
-			n.prunes[i].Action, n.prunes[i].Note = held.Action, held.Note
-		}
-	}
 	return n.prunes
 }
 
-func descendants(n *node) (count int) {
+func descendants(n *node) (found guard.Descendants) {
 	if n == nil {
-		return 0
+		return found
 	}
 	for _, child := range n.children {
-		if count++; n.app() != nil {
-			count += descendants(child)
-		}
+		found.Unlisted += 1 + descendants(child).Count()
 	}
-	return count
+	return found
 }
 
 // neighbours answers the guards' questions for a fleet that has come to rest.
@@ -190,10 +184,10 @@ func nameOf(n *node) types.NamespacedName {
 	return types.NamespacedName{Namespace: n.key.Namespace, Name: n.key.Name}
 }
 
-func (neighbours) Settled(bool) bool { return true }
+func (neighbours) Awaited(bool) string { return "" }
 
-// Heir finds none, since an object that has one was not dropped.
-func (neighbours) Heir(resource.Key) (types.NamespacedName, bool) {
+// NewOwner finds none, since an object that has one was not dropped.
+func (neighbours) NewOwner(resource.Key) (types.NamespacedName, bool) {
 	return types.NamespacedName{}, false
 }
 

@@ -54,7 +54,7 @@ type node struct {
 	// A set or a source has these.
 	plan      children.Parent
 	generated *desired.Children
-	hold      *guard.Verdict
+	surplus   map[resource.Key]guard.Verdict
 }
 
 func (n *node) app() *v1alpha1.Application {
@@ -144,7 +144,7 @@ func (t *tree) evaluate(ctx context.Context, n *node) {
 	}
 	n.plan = children.Parent{
 		Reference: metav1.OwnerReference{Kind: n.key.Kind, Name: n.key.Name, UID: types.UID(n.key.Name), Controller: new(true)},
-		Namespace: n.key.Namespace, Annotations: n.object.GetAnnotations(), Policy: v1alpha1.PolicySync, Named: func(types.UID) string { return "" },
+		Namespace: n.key.Namespace, Annotations: n.object.GetAnnotations(), Policy: v1alpha1.PolicySync, SetName: func(types.UID) string { return "" },
 	}
 	switch object := n.object.(type) {
 	case *v1alpha1.ApplicationSet:

@@ -1,77 +1,154 @@
 package guard
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
 
-const (
-	defaultMaxDeletions = 5
-	maxNamesShown       = 20
-)
+const defaultMaxDeletions = 5
 
-// Doomed is a child that is about to be deleted.
-type Doomed struct {
-	Name string
-	UID  types.UID
-	// Descendants counts the Applications that would go with it.
-	Descendants int
-	// Caution, if set, is why this one alone needs approval.
-	Caution string
+// Descendants are what goes with an Application, a set or a source that is deleted.
+type Descendants struct {
+	Items []Item
+	// Unlisted counts those whose names only another installation knows.
+	Unlisted int
 }
 
-// Brake holds a mass deletion of a parent's children until a person approves
-// that very list. total counts all its children, the doomed included.
-func Brake(parentAnnotations map[string]string, doomed []Doomed, total int, emptied bool) Verdict {
-	var names, uids []string
-	count := len(doomed)
-	for _, d := range doomed {
-		names, uids, count = append(names, d.Name), append(uids, string(d.UID)), count+d.Descendants
-	}
-	slices.Sort(uids)
-	sum := sha256.Sum256([]byte(strings.Join(uids, ",")))
-	digest := fmt.Sprintf("%x", sum[:8])
-	cause := excess(strings.TrimSpace(parentAnnotations[v1alpha1.AnnotationMaxDeletions]), count, total, emptied)
-	if i := slices.IndexFunc(doomed, func(d Doomed) bool { return d.Caution != "" }); i >= 0 && cause == "" {
-		cause = doomed[i].Caution
-	}
-	if count == 0 || cause == "" || strings.TrimSpace(parentAnnotations[v1alpha1.AnnotationApproveDeletion]) == digest {
-		return Verdict{}
-	}
-	return Verdict{Outcome: Hold, Guard: MassDeletion, Message: fmt.Sprintf("deleting %s is held, because %s: to go ahead, annotate with %s=%s",
-		Names(names), cause, v1alpha1.AnnotationApproveDeletion, digest)}
+// Count is how many there are.
+func (d Descendants) Count() int { return len(d.Items) + d.Unlisted }
+
+// Brake holds a mass deletion of one parent's children until a person approves that very list.
+type Brake struct {
+	// Annotations are the parent's. They have its limit, its stored hold and any approval.
+	Annotations map[string]string
+	// Shown holds the messages of the parent's stored DeletionHeld conditions.
+	Shown []string
+	Now   time.Time
 }
 
-func excess(setting string, count, total int, emptied bool) string {
-	limit := max(defaultMaxDeletions, total/10)
-	if setting == "" && emptied && total >= 2 {
+// deletionList is all that one parent may delete.
+type deletionList struct {
+	items    []Item
+	unlisted int
+	// total counts the parent's children and their descendants, those in the list included.
+	total int
+	// emptiesParent is true if no child would be left.
+	emptiesParent bool
+	// caution is a reason to ask for approval however short the list is.
+	caution string
+	// provisional is true while some items wait for an answer that may yet spare them.
+	provisional bool
+}
+
+func (l *deletionList) add(item Item, descendants Descendants) {
+	l.items = append(l.items, item)
+	l.items = append(l.items, descendants.Items...)
+	l.unlisted += descendants.Unlisted
+}
+
+func (l *deletionList) count() int { return len(l.items) + l.unlisted }
+
+// check returns the verdict on the whole list, and the hold that the parent must store.
+func (b Brake) check(list deletionList) (Verdict, *HeldDeletion) {
+	if len(list.items) == 0 {
+		return Verdict{}, nil
+	}
+
+	// An approved list may take several waves or tries. What is left of it stays approved.
+	stored := b.storedHold(list.items)
+	if stored != nil && stored.Approved && containsAll(stored.Items, list.items) {
+		stored.Items = list.items
+		stored.Count = list.count()
+		return Verdict{}, stored
+	}
+
+	cause := b.cause(list)
+	if cause == "" {
+		return Verdict{}, nil
+	}
+
+	// A person must not be asked about a list that may be wrong a moment later.
+	if list.provisional {
+		if stored != nil && !containsAll(list.items, stored.Items) {
+			stored = nil
+		}
+		return Verdict{Outcome: Wait, Guard: MassDeletion, Message: "it is part of a list that is not yet complete"}, stored
+	}
+
+	hold := &HeldDeletion{Cause: cause, Count: list.count(), Items: list.items}
+	sameHold := stored != nil && stored.Digest == digestOf(list.items, stored.Since)
+	if sameHold {
+		hold.Since = stored.Since
+		hold.Digest = stored.Digest
+		hold.Approved = stored.Approved || approvalIn(b.Annotations) == hold.Digest
+	} else {
+		hold.Since = b.Now.UTC().Format(time.RFC3339Nano)
+		hold.Digest = digestOf(list.items, hold.Since)
+	}
+	if hold.Approved {
+		return Verdict{}, hold
+	}
+	return Verdict{Outcome: Hold, Guard: MassDeletion, Message: cause}, hold
+}
+
+// storedHold also takes over a hold of format version 1, which stored only its
+// condition. The digest that people have seen there stays valid for the same list.
+func (b Brake) storedHold(items []Item) *HeldDeletion {
+	stored := ReadHold(b.Annotations)
+	if stored != nil {
+		return stored
+	}
+	digest := digestOf(items, "")
+	for _, message := range b.Shown {
+		if strings.HasSuffix(message, "="+digest) {
+			return &HeldDeletion{Digest: digest, Cause: "it was held before an upgrade", Count: len(items), Items: items}
+		}
+	}
+	return nil
+}
+
+// cause says why a list needs approval. It is empty if the list needs none.
+func (b Brake) cause(list deletionList) string {
+	setting := strings.TrimSpace(b.Annotations[v1alpha1.AnnotationMaxDeletions])
+	if setting == "" && list.emptiesParent && list.total >= 2 {
 		return "no child would be left"
 	}
-	if setting != "" {
-		digits, isPercent := strings.CutSuffix(setting, "%")
-		number, err := strconv.ParseUint(digits, 10, 31)
-		if err != nil {
-			return fmt.Sprintf("%s is %q, and not like 5 or 10%%", v1alpha1.AnnotationMaxDeletions, setting)
-		}
-		if limit = int(number); isPercent {
-			limit = total * limit / 100
-		}
+	limit, err := deletionLimit(setting, list.total)
+	if err != nil {
+		return err.Error()
 	}
-	return when(count > limit, fmt.Sprintf("%d Applications are more than %s allows (%d)", count, v1alpha1.AnnotationMaxDeletions, limit))
+	if list.count() > limit {
+		return fmt.Sprintf("%d Applications are more than %s allows (%d)", list.count(), v1alpha1.AnnotationMaxDeletions, limit)
+	}
+	return list.caution
 }
 
-// Names lists names in a message of bounded length.
-func Names(names []string) string {
-	sorted := slices.Sorted(slices.Values(names))
-	if len(sorted) <= maxNamesShown {
-		return strings.Join(sorted, ", ")
+func deletionLimit(setting string, total int) (int, error) {
+	if setting == "" {
+		return max(defaultMaxDeletions, total/10), nil
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(sorted[:maxNamesShown], ", "), len(sorted)-maxNamesShown)
+	digits, isPercent := strings.CutSuffix(setting, "%")
+	number, err := strconv.ParseUint(digits, 10, 31)
+	if err != nil {
+		return 0, fmt.Errorf("%s is %q, and not like 5 or 10%%", v1alpha1.AnnotationMaxDeletions, setting)
+	}
+	if isPercent {
+		return total * int(number) / 100, nil
+	}
+	return int(number), nil
+}
+
+func containsAll(whole, part []Item) bool {
+	known := sets.New[string]()
+	for _, item := range whole {
+		known.Insert(item.identity())
+	}
+	return !slices.ContainsFunc(part, func(item Item) bool { return !known.Has(item.identity()) })
 }

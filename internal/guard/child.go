@@ -1,30 +1,127 @@
 package guard
 
-import "github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+import (
+	"cmp"
 
-// Child is an Application that its set no longer generates.
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+// surplusGuards judge a child that its set or source no longer generates.
+var surplusGuards = []guard[surplusCase]{
+	{"PolicyForbids", Keep, func(c surplusCase) string { return policyForbids(c.Policy) }},
+	{Paused, Keep, func(c surplusCase) string { return childIsPaused(c.child) }},
+	{"SetFailed", Wait, func(c surplusCase) string {
+		return objectIf(c.SetFailed, "a part of its set failed")
+	}},
+	{"SuccessorPending", Wait, func(c surplusCase) string {
+		return objectIf(c.SuccessorPending != "", c.SuccessorPending+" has yet to render")
+	}},
+	{"SuccessorBroken", Hold, func(c surplusCase) string {
+		return objectIf(c.SuccessorBroken != "",
+			"the new Application "+c.SuccessorBroken+" fails to render, and may be their successor: mend or remove it")
+	}},
+}
+
+// teardownGuards judge a child whose set or source is being deleted. One that is released loses its owner.
+var teardownGuards = []guard[teardownCase]{
+	{"NotMeant", Release, func(c teardownCase) string { return c.NotMeant }},
+	{"PolicyForbids", Release, func(c teardownCase) string { return policyForbids(c.Policy) }},
+	{Paused, Release, func(c teardownCase) string { return childIsPaused(c.child) }},
+	{"ReverseOrder", Wait, func(c teardownCase) string {
+		return objectIf(c.Next != nil && c.Next != c.child, "the children of later steps go first")
+	}},
+}
+
+func policyForbids(policy v1alpha1.ApplicationsSyncPolicy) string {
+	forbids := policy == v1alpha1.PolicyCreateOnly || policy == v1alpha1.PolicyCreateUpdate
+	return objectIf(forbids, "applicationsSync is "+string(policy))
+}
+
+func childIsPaused(child *v1alpha1.Application) string {
+	return objectIf(v1alpha1.IsPaused(child), "it is paused")
+}
+
+// Child is an Application that its parent no longer generates.
 type Child struct {
 	Application *v1alpha1.Application
-	Policy      v1alpha1.ApplicationsSyncPolicy
-	// SetFailed says that a part of the set gave no child, or that a write failed.
+	Descendants Descendants
+	// Caution is a reason to ask for approval however few children go.
+	Caution string
+}
+
+// Surplus is all the children that one parent no longer generates.
+type Surplus struct {
+	Children []Child
+	Policy   v1alpha1.ApplicationsSyncPolicy
+	// SetFailed is true if a part of the parent gave no child, or if a write failed.
 	SetFailed bool
-	// SuccessorPending is a new child that has yet to render, and SuccessorBroken one that failed to.
+	// SuccessorPending names a new child that has yet to render, and SuccessorBroken one that failed to.
 	SuccessorPending, SuccessorBroken string
+
+	Brake Brake
+	// StayingChildren counts the children that the parent still generates, with their descendants.
+	StayingChildren int
+	// MayEmpty is true if having no children is normal, as it is for pull requests.
+	MayEmpty bool
 }
 
-var childGuards = []guard[Child]{
-	{"PolicyForbids", Keep, func(c *Child) string {
-		return when(c.Policy == v1alpha1.PolicyCreateOnly || c.Policy == v1alpha1.PolicyCreateUpdate, "applicationsSync is "+string(c.Policy))
-	}},
-	{"Paused", Keep, func(c *Child) string {
-		return when(c.Application.Annotations[v1alpha1.AnnotationPaused] == "true", "it is paused")
-	}},
-	{"SetFailed", Keep, func(c *Child) string { return when(c.SetFailed, "a part of its set failed") }},
-	{"SuccessorPending", Wait, func(c *Child) string { return when(c.SuccessorPending != "", c.SuccessorPending+" has yet to render") }},
-	{"SuccessorBroken", Hold, func(c *Child) string {
-		return when(c.SuccessorBroken != "", "the new Application "+c.SuccessorBroken+" fails to render, and may be their successor: mend or remove it")
-	}},
+type surplusCase struct {
+	*Surplus
+	child *v1alpha1.Application
 }
 
-// Judge decides on one child. Those that may go must then pass the Brake together.
-func (c *Child) Judge() Verdict { return judge(childGuards, c) }
+// Judge passes each child through the guards, and then the list through the brake.
+func (s *Surplus) Judge() Judgement {
+	verdicts := make([]Verdict, len(s.Children))
+	list := deletionList{total: s.StayingChildren, emptiesParent: s.StayingChildren == 0 && !s.MayEmpty}
+	for i, child := range s.Children {
+		app := child.Application
+		verdicts[i] = firstObjection(surplusGuards, surplusCase{Surplus: s, child: app})
+		list.total += 1 + child.Descendants.Count()
+		if verdicts[i].Outcome == Keep {
+			continue
+		}
+		item := Item{Kind: v1alpha1.KindApplication, Namespace: app.Namespace, Name: app.Name, UID: app.UID, Reason: "it is no longer generated"}
+		list.add(item, child.Descendants)
+		list.caution = cmp.Or(list.caution, child.Caution)
+		list.provisional = list.provisional || verdicts[i].Outcome != Delete
+	}
+
+	verdict, hold := s.Brake.check(list)
+	for i := range verdicts {
+		if verdicts[i].Outcome == Delete {
+			verdicts[i] = verdict
+		}
+	}
+	return Judgement{Verdicts: verdicts, Hold: hold}
+}
+
+// Teardown is all the children of a parent that is being deleted. The brake does
+// not apply: the parent's deletion is a person's own act, or has passed a brake above.
+type Teardown struct {
+	Children []*v1alpha1.Application
+	Policy   v1alpha1.ApplicationsSyncPolicy
+	// NotMeant says why the parent's deletion is not meant to take its children, if that is so.
+	NotMeant string
+	// Next is the one child whose turn it is, if they go in reverse order.
+	Next *v1alpha1.Application
+}
+
+type teardownCase struct {
+	*Teardown
+	child *v1alpha1.Application
+}
+
+// Judge passes each child through the guards.
+func (t *Teardown) Judge() Judgement {
+	verdicts := make([]Verdict, len(t.Children))
+	for i, child := range t.Children {
+		verdicts[i] = firstObjection(teardownGuards, teardownCase{Teardown: t, child: child})
+	}
+	return Judgement{Verdicts: verdicts}
+}
+
+// OutlivesParent says why a child stays when its parent is deleted on purpose. It is empty if the child goes.
+func OutlivesParent(policy v1alpha1.ApplicationsSyncPolicy, child *v1alpha1.Application) string {
+	return firstObjection(teardownGuards, teardownCase{Teardown: &Teardown{Policy: policy}, child: child}).Message
+}

@@ -2,45 +2,183 @@ package guard
 
 import (
 	"cmp"
-	"fmt"
+	"slices"
+	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// Fleet answers for the other Applications of one app's cluster. Whoever asks
-// is woken when the answer may have changed.
-type Fleet interface {
-	// Settled reports whether every app that an object could have moved to has rendered.
-	Settled(wholeCluster bool) bool
-	Heir(key resource.Key) (types.NamespacedName, bool)
+// objectGuards judge an object that has left git, or whose Application is being deleted.
+var objectGuards = []guard[*objectCase]{
+	{"NotOwned", Release, notOwned},
+	{"Itself", Release, isTheAppItself},
+	{"ProjectForbids", Release, projectForbids},
+	{"Hook", Release, isHook},
+	{"Definition", Release, isDefinition},
+	{"DeleteDisabled", Release, deleteDisabled},
+	{"PruneDisabled", Keep, pruneDisabled},
+	{Paused, Hold, isPaused},
+	// The answers about other apps can be trusted only once they have all rendered, so this comes first.
+	{"RendersPending", Wait, rendersPending},
+	{"HandedOver", HandOver, declaredElsewhere},
+	{"CreatedNamespace", Disown, isCreatedNamespace},
+	{"MayHaveMoved", Hold, mayHaveMoved},
+	{InUse, Hold, inUse},
+	{WouldEmpty, Hold, wouldEmpty},
+	{"NeedsApproval", Confirm, needsApproval},
+}
+
+// Neighbours answers for the other Applications of one app's cluster.
+type Neighbours interface {
+	// Awaited names an app or a set that an object could have moved to, and that
+	// has yet to render. It is empty if there is none. Without wholeCluster, only
+	// those that share a repository with the app count.
+	Awaited(wholeCluster bool) string
+	// NewOwner finds another app that declares the object.
+	NewOwner(key resource.Key) (types.NamespacedName, bool)
+	// BrokenAlongside finds an app that fails to render, and changed together with this one.
 	BrokenAlongside() (types.NamespacedName, bool)
+	// Occupant finds another app that declares a matching object.
 	Occupant(matches func(resource.Key) bool) (types.NamespacedName, bool)
 }
 
-// Object is a live object that its app no longer declares, or whose app is being deleted.
+// Object is a live object that may be deleted.
 type Object struct {
-	Key resource.Key
-	// Directives are the live object's, and AppOptions the app's or the operation's.
+	Key        resource.Key
+	UID        types.UID
 	Directives *resource.Directives
-	AppOptions resource.Options
-	// Cascade is set when the app is being deleted, rather than pruning.
-	Cascade bool
-	// Owned says that the live marker gives this very object to the app, and that it has no owner reference.
+	// Owned is true if the live marker gives this very object to the app, and it has no owner reference.
 	Owned bool
-	// IsApp says that the object is the Application itself.
-	IsApp     bool
-	Paused    bool
+	// IsApp is true if the object is the Application itself.
+	IsApp       bool
+	Paused      bool
+	Terminating bool
+	// Forbidden is the project's objection to the object, if any.
 	Forbidden error
 	// Defines is the kind that a CRD adds.
-	Defines  resource.Key
-	Approved bool
-	Fleet    Fleet
+	Defines schema.GroupKind
+	// Descendants go with an Application, a set or a source.
+	Descendants Descendants
 }
 
-func (o *Object) option(name string) string {
-	return cmp.Or(o.Directives.Options.Value(name), o.AppOptions.Value(name))
+// Removal is one app's wish to delete objects: a prune, or the cascade of its own deletion.
+type Removal struct {
+	Objects []Object
+	// Cascade is true if the app is being deleted.
+	Cascade bool
+	// Options are the operation's, or else the app's.
+	Options resource.Options
+	// Confirmed is true if a person has answered Prune=confirm and Delete=confirm.
+	Confirmed bool
+
+	// Declared lists the objects and hooks that the app still wants.
+	Declared []resource.Key
+	// CreatedNamespace is the namespace that CreateNamespace=true makes, if any.
+	CreatedNamespace string
+	// EmptiesApp is true of an automated prune that would leave no object, without allowEmpty.
+	EmptiesApp bool
+
+	Neighbours Neighbours
+	Brake      Brake
+	// StayingChildren counts the Applications, sets and sources that the app keeps, with their descendants.
+	StayingChildren int
+}
+
+// Protect fills in what an app still needs when it prunes. emptied is true of an automated sync to no objects.
+func (r *Removal) Protect(app *v1alpha1.Application, declared []resource.Key, emptied bool) {
+	r.Declared = declared
+	if r.Options.Has(resource.CreateNamespace) || resource.OptionsOf(app).Has(resource.CreateNamespace) {
+		r.CreatedNamespace = app.Spec.Destination.Namespace
+	}
+	// The children of a rollout have automation turned off, and their allowEmpty still counts.
+	policy := app.Spec.SyncPolicy
+	allowEmpty := policy != nil && policy.Automated != nil && policy.Automated.AllowEmpty
+	r.EmptiesApp = emptied && !allowEmpty
+}
+
+// Judgement is the answer for a whole list.
+type Judgement struct {
+	// Verdicts has one entry for each subject, in the same order.
+	Verdicts []Verdict
+	// Hold is what the parent must store with StoreHold. It is nil if no mass deletion is pending.
+	Hold *HeldDeletion
+	// Awaited names what the verdicts Wait are waiting for.
+	Awaited string
+}
+
+// Judge passes each object through the guards, and then the list through the brake.
+func (r *Removal) Judge() Judgement {
+	answers := newAnswers(r.Neighbours)
+	judgement := Judgement{Verdicts: make([]Verdict, len(r.Objects))}
+	for i := range r.Objects {
+		subject := &objectCase{Object: &r.Objects[i], removal: r, answers: answers}
+		verdict := firstObjection(objectGuards, subject)
+		if verdict.Outcome == Wait {
+			judgement.Awaited = subject.awaited()
+		}
+		judgement.Verdicts[i] = verdict
+	}
+
+	// Deleting an Application is a person's own act, or has passed the brake of its parent.
+	if !r.Cascade {
+		judgement.Hold = r.brake(judgement.Verdicts)
+	}
+	r.protectContainers(judgement.Verdicts)
+	return judgement
+}
+
+// brake overrules the verdicts on Applications, sets and sources if too many may go.
+func (r *Removal) brake(verdicts []Verdict) *HeldDeletion {
+	list := deletionList{total: r.StayingChildren, emptiesParent: r.StayingChildren == 0}
+	var listed []int
+	for i, object := range r.Objects {
+		if !resource.MakesApps(object.Key.GroupKind()) || object.Terminating || object.IsApp {
+			continue
+		}
+		list.total += 1 + object.Descendants.Count()
+		if !verdicts[i].MayDelete() {
+			list.emptiesParent = false
+			continue
+		}
+		item := Item{Kind: object.Key.Kind, Namespace: object.Key.Namespace, Name: object.Key.Name, UID: object.UID, Reason: "it has left git"}
+		list.add(item, object.Descendants)
+		list.provisional = list.provisional || verdicts[i].Outcome == Wait
+		listed = append(listed, i)
+	}
+
+	verdict, hold := r.Brake.check(list)
+	if verdict.Outcome != Delete {
+		for _, i := range listed {
+			verdicts[i] = verdict
+		}
+	}
+	return hold
+}
+
+// protectContainers spares a Namespace or a CRD that would take a spared object with it.
+func (r *Removal) protectContainers(verdicts []Verdict) {
+	for i := range r.Objects {
+		container := &r.Objects[i]
+		if !container.isContainer() || !verdicts[i].MayDelete() {
+			continue
+		}
+		for j, inner := range r.Objects {
+			isKept := inner.Owned && !inner.Directives.Hook && !inner.Terminating && verdicts[j].Outcome != Delete
+			if !isKept || !container.contains(inner.Key) {
+				continue
+			}
+			if verdicts[j].MayDelete() {
+				verdicts[i] = verdicts[j]
+				continue
+			}
+			verdicts[i] = Verdict{Outcome: Hold, Guard: InUse, Message: "it holds " + inner.Key.String() + ", which is kept"}
+			break
+		}
+	}
 }
 
 func (o *Object) isContainer() bool {
@@ -51,57 +189,128 @@ func (o *Object) contains(key resource.Key) bool {
 	if o.Key.GroupKind() == resource.Namespace {
 		return key.Namespace == o.Key.Name
 	}
-	return key.GroupKind() == o.Defines.GroupKind()
+	return key.GroupKind() == o.Defines
 }
 
-// The guards that callers tell apart.
-const (
-	HandedOver   = "HandedOver"
-	InUse        = "InUse"
-	MassDeletion = "MassDeletion"
-)
-
-var objectGuards = []guard[Object]{
-	{"NotOwned", Release, func(o *Object) string { return when(!o.Owned, "its marker does not name this Application") }},
-	{"Itself", Release, func(o *Object) string { return when(o.IsApp, "an Application never deletes itself") }},
-	{"ProjectForbids", Release, func(o *Object) string { return when(o.Forbidden != nil, fmt.Sprint(o.Forbidden)) }},
-	{"Hook", Release, func(o *Object) string {
-		return when(!o.Cascade && (o.Directives.Hook || o.Directives.Skip), "hooks are never pruned")
-	}},
-	{"Definition", Release, func(o *Object) string {
-		return when(o.Cascade && o.Key.GroupKind() == resource.CRD, "CRDs outlive their Application")
-	}},
-	{"DeleteDisabled", Release, func(o *Object) string {
-		return when(o.Cascade && (o.Directives.Keep || o.option(resource.OptionDelete) == resource.Never), "it has Delete=false, or Helm's keep policy")
-	}},
-	{"PruneDisabled", Keep, func(o *Object) string {
-		return when(!o.Cascade && o.option(resource.OptionPrune) == resource.Never, "it has Prune=false")
-	}},
-	{"Paused", Hold, func(o *Object) string { return when(o.Paused, "it is paused") }},
-	// Only the answers of a settled fleet can be trusted, so this comes before them.
-	{"RendersPending", Wait, func(o *Object) string {
-		return when(!o.Fleet.Settled(o.isContainer()), "other Applications are still rendering, and it may have moved to one")
-	}},
-	{HandedOver, Release, func(o *Object) string {
-		heir, found := o.Fleet.Heir(o.Key)
-		return when(found, "it now belongs to Application "+heir.String())
-	}},
-	{"MayHaveMoved", Hold, func(o *Object) string {
-		broken, found := o.Fleet.BrokenAlongside()
-		return when(found, "it may have moved to Application "+broken.String()+", which changed at the same time and is broken: mend or remove that app")
-	}},
-	{InUse, Hold, func(o *Object) string {
-		if !o.isContainer() {
-			return ""
-		}
-		occupant, found := o.Fleet.Occupant(o.contains)
-		return when(found, "it holds objects of Application "+occupant.String()+": remove those first, or declare it in that app")
-	}},
-	{"NeedsApproval", Confirm, func(o *Object) string {
-		asks := o.option(resource.OptionPrune) == resource.Confirm || (o.Cascade && o.option(resource.OptionDelete) == resource.Confirm)
-		return when(asks && !o.Approved, "its deletion needs approval: annotate the Application with argocd.argoproj.io/deletion-approved=<the time now, in RFC 3339>")
-	}},
+// answers asks each question about the fleet once, so that a whole list is judged on the same facts.
+type answers struct {
+	awaitedNearby    func() string
+	awaitedInCluster func() string
+	brokenAlongside  func() (types.NamespacedName, bool)
 }
 
-// Judge decides on one object.
-func (o *Object) Judge() Verdict { return judge(objectGuards, o) }
+func newAnswers(neighbours Neighbours) answers {
+	return answers{
+		awaitedNearby:    sync.OnceValue(func() string { return neighbours.Awaited(false) }),
+		awaitedInCluster: sync.OnceValue(func() string { return neighbours.Awaited(true) }),
+		brokenAlongside:  sync.OnceValues(neighbours.BrokenAlongside),
+	}
+}
+
+// objectCase is one object before the guards.
+type objectCase struct {
+	*Object
+	removal *Removal
+	answers answers
+}
+
+// option lets the object's own sync option win over the app's.
+func (c *objectCase) option(name string) string {
+	return cmp.Or(c.Directives.Options.Value(name), c.removal.Options.Value(name))
+}
+
+func (c *objectCase) awaited() string {
+	if c.isContainer() {
+		return c.answers.awaitedInCluster()
+	}
+	return c.answers.awaitedNearby()
+}
+
+func notOwned(c *objectCase) string {
+	return objectIf(!c.Owned, "its marker does not name this Application")
+}
+
+func isTheAppItself(c *objectCase) string {
+	return objectIf(c.IsApp, "an Application never deletes itself")
+}
+
+func projectForbids(c *objectCase) string {
+	if c.Forbidden == nil {
+		return ""
+	}
+	return c.Forbidden.Error()
+}
+
+func isHook(c *objectCase) string {
+	return objectIf(!c.removal.Cascade && (c.Directives.Hook || c.Directives.Skip), "hooks are never pruned")
+}
+
+func isDefinition(c *objectCase) string {
+	return objectIf(c.removal.Cascade && c.Key.GroupKind() == resource.CRD, "CRDs outlive their Application")
+}
+
+func deleteDisabled(c *objectCase) string {
+	return objectIf(c.removal.Cascade && OutlivesApp(c.Directives, c.removal.Options), "it has Delete=false, or Helm's keep policy")
+}
+
+// OutlivesApp reports whether an object has asked to stay when its Application is deleted.
+func OutlivesApp(object *resource.Directives, appOptions resource.Options) bool {
+	option := cmp.Or(object.Options.Value(resource.OptionDelete), appOptions.Value(resource.OptionDelete))
+	return object.Keep || option == resource.Never
+}
+
+func pruneDisabled(c *objectCase) string {
+	return objectIf(!c.removal.Cascade && c.option(resource.OptionPrune) == resource.Never, "it has Prune=false")
+}
+
+func isPaused(c *objectCase) string {
+	return objectIf(c.Paused, "it is paused")
+}
+
+func rendersPending(c *objectCase) string {
+	return objectIf(c.awaited() != "", "other Applications are still rendering, and it may have moved to one")
+}
+
+func declaredElsewhere(c *objectCase) string {
+	owner, found := c.removal.Neighbours.NewOwner(c.Key)
+	return objectIf(found, "it now belongs to Application "+owner.String())
+}
+
+func isCreatedNamespace(c *objectCase) string {
+	isCreated := c.Key.GroupKind() == resource.Namespace && c.Key.Name == c.removal.CreatedNamespace
+	return objectIf(isCreated, "it is the namespace of CreateNamespace=true")
+}
+
+func mayHaveMoved(c *objectCase) string {
+	broken, found := c.answers.brokenAlongside()
+	if !found {
+		return ""
+	}
+	return "it may have moved to Application " + broken.String() + ", which changed at the same time and is broken: mend or remove that app"
+}
+
+func inUse(c *objectCase) string {
+	if !c.isContainer() {
+		return ""
+	}
+	own := slices.IndexFunc(c.removal.Declared, c.contains)
+	if own >= 0 {
+		return "it holds " + c.removal.Declared[own].String() + ", which this Application still declares: remove that too, or declare this again"
+	}
+	occupant, found := c.removal.Neighbours.Occupant(c.contains)
+	return objectIf(found, "it holds objects of Application "+occupant.String()+": remove those first, or declare it in that app")
+}
+
+func wouldEmpty(c *objectCase) string {
+	return objectIf(c.removal.EmptiesApp,
+		"the sources render no objects, so syncing would prune them all: set syncPolicy.automated.allowEmpty if that is meant")
+}
+
+func needsApproval(c *objectCase) string {
+	asks := c.option(resource.OptionPrune) == resource.Confirm
+	if c.removal.Cascade && c.option(resource.OptionDelete) == resource.Confirm {
+		asks = true
+	}
+	return objectIf(asks && !c.removal.Confirmed,
+		"its deletion needs approval: annotate the Application with argocd.argoproj.io/deletion-approved=<the time now, in RFC 3339>")
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,7 +14,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/desired"
-	"github.com/flotilla-cd/flotilla/internal/engine"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -57,12 +58,13 @@ func Check(ctx context.Context, client *operate.Client, namespaces []string, opt
 	var looks []*look
 	for _, app := range apps {
 		if served(v1alpha1.KindApplication, app) {
-			existing[children.NameOf(app)], looks = app, append(looks, &look{session: s, Pass: engine.Pass{App: app.DeepCopy()}})
+			s.lineage.AddApplication(app)
+			existing[children.NameOf(app)], looks = app, append(looks, &look{session: s, App: app.DeepCopy()})
 		}
 	}
 	for _, set := range sets {
 		if served(v1alpha1.KindApplicationSet, set) {
-			report.addSet(set, desired.Generate(ctx, set, s.world), existing)
+			report.addSet(set, desired.Generate(ctx, set, s.world), existing, s.lineage)
 		}
 	}
 	report.addApps(ctx, looks)
@@ -74,11 +76,11 @@ func Check(ctx context.Context, client *operate.Client, namespaces []string, opt
 	return report, ctx.Err()
 }
 
-func (r *Report) addSet(set *v1alpha1.ApplicationSet, generated *desired.Children, existing children.Existing) {
+func (r *Report) addSet(set *v1alpha1.ApplicationSet, generated *desired.Children, existing children.Existing, lineage *children.Lineage) {
 	r.Sets++
 	parent := children.Parent{
 		Reference: *metav1.NewControllerRef(set, v1alpha1.GroupVersion.WithKind(v1alpha1.KindApplicationSet)),
-		Namespace: set.Namespace, Annotations: set.Annotations, Policy: v1alpha1.PolicySync, Named: func(types.UID) string { return "" },
+		Namespace: set.Namespace, Annotations: set.Annotations, Policy: v1alpha1.PolicySync, SetName: func(types.UID) string { return "" },
 	}
 	parent.Follow(&set.Spec, true)
 	key := resource.NewKey(resource.Set, set.Namespace, set.Name)
@@ -101,12 +103,14 @@ func (r *Report) addSet(set *v1alpha1.ApplicationSet, generated *desired.Childre
 		}
 	}
 	surplus := parent.Surplus(generated.Applications, existing)
-	doomed, hold := parent.Deletions(surplus, len(generated.Applications), children.Doubts{SetFailed: len(failures) > 0, MayEmpty: generated.MayEmpty})
-	for _, app := range doomed {
+	doubts := children.Doubts{SetFailed: len(failures) > 0, MayEmpty: generated.MayEmpty, Descendants: lineage.OfApplication}
+	removal := parent.JudgeSurplus(surplus, generated.Applications, doubts, time.Now())
+	for _, app := range removal.With(guard.Delete) {
 		add(app, change.Deleted, "")
 	}
-	for i := 0; i < len(surplus) && hold.Message != ""; i++ {
-		add(surplus[i], change.Held, hold.Message)
+	_, held := removal.Held()
+	for _, app := range removal.With(guard.Hold) {
+		add(app, change.Held, held)
 	}
 	if len(item.Objects) > 0 {
 		r.Writes = append(r.Writes, item)

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/admission"
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/desired"
@@ -52,6 +53,7 @@ type session struct {
 	renderer *manifests.Renderer
 	clusters *live.Clusters
 	fleet    *fleet.Fleet
+	lineage  *children.Lineage
 	// whole says that every app is looked at, rather than one.
 	whole    bool
 	warnings []string
@@ -91,7 +93,8 @@ func open(ctx context.Context, client *operate.Client, options Options, whole bo
 	s.world = desired.World{Settings: current, Sources: sources, Projects: s.projects, Git: options.Git, Services: scm.NewCache(ctx, scm.Options{Objects: s})}
 	ignore := func(types.NamespacedName) {}
 	s.renderer, s.clusters = manifests.NewRenderer(sources, options.Render), live.NewClusters(ctx, live.Options{Local: client.Config, Wake: ignore})
-	s.fleet = fleet.New(fleet.Options{Settings: now, Sources: sources, Serves: func(string) bool { return true }, WakeApp: ignore, WakeSet: ignore})
+	s.fleet = fleet.New(fleet.Options{Settings: now, Sources: sources, Serves: func(string) bool { return true }, WakeApp: ignore, WakeParent: func(fleet.Parent) {}, Delivered: func() {}})
+	s.lineage = children.NewLineage(current)
 	return s, nil
 }
 
@@ -124,7 +127,7 @@ func Diff(ctx context.Context, client *operate.Client, app *v1alpha1.Application
 		stand.Name, stand.Spec.SourceNamespaces = app.Spec.ProjectName(), []string{"*"}
 		s.projects = projects{stand.Name: stand}
 	}
-	look := &look{session: s, Pass: engine.Pass{App: app.DeepCopy()}}
+	look := &look{session: s, App: app.DeepCopy()}
 	if err := look.render(ctx); err != nil {
 		return nil, s.warnings, err
 	}
@@ -134,49 +137,44 @@ func Diff(ctx context.Context, client *operate.Client, app *v1alpha1.Application
 
 // look is a pass over one app that stops short of writing.
 type look struct {
-	engine.Pass
-	session *session
-	target  *desired.Target
+	App         *v1alpha1.Application
+	session     *session
+	destination engine.Destination
+	target      *desired.Target
 }
 
 func (l *look) render(ctx context.Context) (err error) {
 	s := l.session
-	l.Memory, l.Settings, l.Fleet, l.Delivered = &engine.Memory{}, s.world.Settings, s.fleet, func() {}
-	ticket, outcome := l.Fleet.Begin(l.App), fleet.Render{}
+	ticket, outcome := s.fleet.Begin(l.App), fleet.Render{}
 	defer func() {
 		outcome.Err = err
-		l.Fleet.Rendered(ctx, ticket, l.App, outcome)
+		s.fleet.Rendered(ctx, ticket, l.App, outcome)
 	}()
-	if l.Project, l.Cluster, err = desired.Admit(l.App, l.Settings, s.projects); err != nil {
+	app, err := admission.Admit(l.App, s.world.Settings, s.projects)
+	if err != nil {
 		return err
 	}
-	instance := l.App.InstanceName(l.Settings.Namespace)
-	if l.View, err = s.clusters.View(children.NameOf(l.App), instance, l.watched(), l.Settings, nil); err != nil {
+	view, err := s.clusters.View(app.NamespacedName(), app.Instance(), l.watched(app.Cluster), app.Settings, nil)
+	if err != nil {
 		return err
 	}
-	l.View.Begin("")
+	view.Begin("")
+	l.destination = engine.Destination{App: app, View: view, Fleet: s.fleet, Lineage: func() *children.Lineage { return s.lineage }}
 	return patiently(ctx, func() error {
-		api, err := l.View.API()
-		if err != nil {
-			return err
+		rendered := engine.Render(ctx, s.renderer, l.destination, l.destination.Request(), engine.Rendered{})
+		outcome.Reads = rendered.Result.Reads
+		if rendered.Err != nil {
+			return rendered.Err
 		}
-		result, _ := s.renderer.Render(ctx, desired.Request(l.App, l.Settings, l.Project, l.ForCharts()), nil)
-		if result.Err != nil {
-			return result.Err
-		}
-		l.target, err = desired.NewTarget(result, desired.Placement{
-			Instance: instance, Namespace: l.App.Spec.Destination.Namespace, Server: l.Cluster.Server, Config: &l.Settings.Config, Scope: api.Scope, ConfinedTo: l.Project.Boundary(),
-		})
-		if outcome.Cluster, outcome.Reads = l.Cluster.Server, result.Reads; err == nil {
-			l.Declare(l.target, &outcome)
-		}
-		return err
+		l.target = rendered.Target
+		outcome.Declared = l.destination.Declared(l.target)
+		return nil
 	})
 }
 
 // watched narrows one app's cluster to its own namespaces, which may be all that the caller can list.
-func (l *look) watched() settings.Cluster {
-	cluster, namespaces := l.Cluster, []string{l.App.Spec.Destination.Namespace}
+func (l *look) watched(cluster settings.Cluster) settings.Cluster {
+	namespaces := []string{l.App.Spec.Destination.Namespace}
 	for _, r := range l.App.Status.Resources {
 		namespaces = append(namespaces, r.Namespace)
 	}
@@ -190,11 +188,11 @@ func (l *look) watched() settings.Cluster {
 func (l *look) changes(ctx context.Context) ([]change.Item, error) {
 	item := change.New(resource.NewKey(resource.Application, l.App.Namespace, l.App.Name), change.Changed, "")
 	err := patiently(ctx, func() error {
-		comparison, err := l.Compare(ctx, l.target)
+		comparison, err := engine.CompareWithCluster(ctx, l.destination, l.target, &engine.DryRuns{})
 		if err != nil {
 			return err
 		}
-		if item.Objects, err = l.Changes(ctx, comparison); err != nil {
+		if item.Objects, err = engine.Changes(ctx, l.destination, comparison); err != nil {
 			return err
 		}
 		return comparison.Refusal()

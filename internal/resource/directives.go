@@ -75,12 +75,15 @@ func ReadDirectives(annotations map[string]string) Directives {
 func (d *Directives) RunsIn(phase v1alpha1.SyncPhase) bool { return slices.Contains(d.Phases, phase) }
 
 func (d *Directives) readHook(annotations map[string]string) {
-	own, helm := split(annotations[v1alpha1.AnnotationHook]), split(annotations[helmHook])
+	own := split(annotations[v1alpha1.AnnotationHook])
+	helm := split(annotations[helmHook])
 	if slices.Equal(own, []string{"Skip"}) {
 		d.Skip = true
 		return
 	}
-	if d.Hook = len(own) > 0 || (len(helm) > 0 && !slices.Equal(helm, []string{"crd-install"})); !d.Hook {
+	isHelmHook := len(helm) > 0 && !slices.Equal(helm, []string{"crd-install"})
+	d.Hook = len(own) > 0 || isHelmHook
+	if !d.Hook {
 		return
 	}
 	add := func(phase v1alpha1.SyncPhase) {
@@ -118,7 +121,8 @@ func readWave(annotations map[string]string) int {
 func split(list string) []string {
 	var items []string
 	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -3,6 +3,8 @@ package resource
 import (
 	"slices"
 	"strings"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
 
 // Options are the sync options of an operation or an object, as Key=value.
@@ -45,6 +47,14 @@ var (
 		"CreateNamespace": onOrOff,
 	}
 )
+
+// OptionsOf returns the options in an Application's syncPolicy.
+func OptionsOf(app *v1alpha1.Application) Options {
+	if app.Spec.SyncPolicy == nil {
+		return nil
+	}
+	return app.Spec.SyncPolicy.SyncOptions
+}
 
 // Has reports whether the exact option is set.
 func (o Options) Has(option string) bool { return slices.Contains(o, option) }

@@ -1,6 +1,9 @@
 package resource
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // PatchStep is one step of a JSON patch.
 type PatchStep struct {
@@ -31,3 +34,13 @@ func JSONPatch(steps ...PatchStep) []byte {
 	patch, _ := json.Marshal(steps)
 	return patch
 }
+
+var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+
+// AnnotationPointer is the JSON pointer of one annotation.
+func AnnotationPointer(key string) string {
+	return "/metadata/annotations/" + pointerEscapes.Replace(key)
+}
+
+// LabelPointer is the JSON pointer of one label.
+func LabelPointer(key string) string { return "/metadata/labels/" + pointerEscapes.Replace(key) }

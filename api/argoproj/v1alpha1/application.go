@@ -132,13 +132,7 @@ func (s *ApplicationSpec) HasMultipleSources() bool {
 
 // AllSources is sources if there are any, and otherwise source.
 func (s *ApplicationSpec) AllSources() []ApplicationSource {
-	switch {
-	case len(s.Sources) > 0:
-		return s.Sources
-	case s.Source != nil:
-		return []ApplicationSource{*s.Source}
-	}
-	return nil
+	return SourceList(s.Source, s.Sources)
 }
 
 // Automated is the automated policy, or nil if it is absent or turned off.

@@ -27,6 +27,8 @@ const (
 	AnnotationPaused            = "flotilla.dev/paused"
 	AnnotationInputs            = "flotilla.dev/inputs"
 	AnnotationBroken            = "flotilla.dev/broken"
+	// AnnotationHeldDeletion holds, as JSON, the mass deletion that waits for approval.
+	AnnotationHeldDeletion = "flotilla.dev/held-deletion"
 	// AnnotationConfinedTo is put on all that descends from a confined project, and names that project.
 	AnnotationConfinedTo = "flotilla.dev/confined-to"
 )
@@ -75,7 +77,7 @@ const (
 	FinalizerPostDelete          = "post-delete-finalizer.argocd.argoproj.io"
 	FinalizerPostDeleteCleanup   = FinalizerPostDelete + "/cleanup"
 	FinalizerHook                = "argocd.argoproj.io/hook-finalizer"
-	// FinalizerChildren holds a parent until its children in other namespaces are deleted.
+	// FinalizerChildren holds a source, or a set that places children in other namespaces, until its children are dealt with.
 	FinalizerChildren = "flotilla.dev/children"
 )
 

@@ -13,9 +13,13 @@ func (s *ApplicationSpec) Normalize() {
 	dropIfEmpty(&s.Source.Directory)
 	if k := s.Source.Kustomize.DeepCopy(); k != nil {
 		// These only qualify other options.
-		k.ForceCommonLabels, k.ForceCommonAnnotations, k.CommonAnnotationsEnvsubst = false, false, false
-		k.LabelWithoutSelector, k.LabelIncludeTemplates = false, false
-		if dropIfEmpty(&k); k == nil {
+		k.ForceCommonLabels = false
+		k.ForceCommonAnnotations = false
+		k.CommonAnnotationsEnvsubst = false
+		k.LabelWithoutSelector = false
+		k.LabelIncludeTemplates = false
+		dropIfEmpty(&k)
+		if k == nil {
 			s.Source.Kustomize = nil
 		}
 	}

@@ -1,0 +1,286 @@
+package application
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/admission"
+	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
+	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/engine"
+	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
+)
+
+// childGrace lets a set's many new children share the listing of refs that made them.
+const childGrace = 5 * time.Second
+
+var applicationKind = v1alpha1.GroupVersion.WithKind(v1alpha1.KindApplication)
+
+// pass is one reconcile of one Application. What a stage finds is not kept here, but handed to the next stage.
+type pass struct {
+	*Reconciler
+	name     types.NamespacedName
+	record   *record
+	settings *settings.Settings
+	ticket   fleet.Ticket
+	log      journal.Journal
+
+	// stored is the app as the API server has it. app is the copy that the stages change.
+	stored, app *v1alpha1.Application
+	operation   engine.Operation
+	// conditions replace those of the status when it is stored.
+	conditions engine.Conditions
+	// refreshed is true if a refresh has been answered, and that is yet to be stored.
+	refreshed     bool
+	statusWritten bool
+	requeue       controlplane.Requeue
+}
+
+// converge takes the app through the stages. An error that it returns is worth trying again.
+func (p *pass) converge(ctx context.Context) (children.Progress, error) {
+	destination, err := p.admit(admission.Admit)
+	if err != nil {
+		p.refuse(ctx, err)
+		return children.Progress{}, nil
+	}
+	engine.RecordOldDestination(destination.App)
+
+	rendered, err := p.renderSpec(ctx, destination)
+	if err != nil {
+		return children.Progress{}, err
+	}
+	current, err := p.compare(ctx, destination, rendered)
+	if err != nil {
+		return children.Progress{}, err
+	}
+	p.report(current)
+
+	decision, err := p.decide(ctx, current)
+	if err != nil {
+		return children.Progress{}, err
+	}
+	if decision.Action == engine.Resume {
+		current, err = p.planAndRun(ctx, current)
+	} else {
+		err = p.carryOut(ctx, current, decision)
+	}
+	if err != nil {
+		return p.progress(current), err
+	}
+
+	if current.isWorthRetrying() {
+		return p.progress(current), current.err
+	}
+	destination.View.End()
+	return p.progress(current), nil
+}
+
+func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass {
+	app := stored.DeepCopy()
+	p := &pass{
+		Reconciler: r,
+		name:       client.ObjectKeyFromObject(stored),
+		record:     record,
+		settings:   r.Plane.Settings(),
+		ticket:     r.Fleet.Begin(stored),
+		app:        app,
+		operation:  engine.OperationOf(app),
+	}
+	p.log = journal.New(r.Log, r.Events, "app", controlplane.Reference(applicationKind, stored)).Redacting(p.redact)
+
+	var grace time.Duration
+	if controlplane.ParentKey(stored) != "" {
+		grace = childGrace
+	}
+	sourcesBefore := v1alpha1.SourceList(record.source, record.sources)
+	if record.uid == "" {
+		record.freshness.NotBefore(controlplane.CreatedBy(stored).Add(-grace))
+	} else if !equality.Semantic.DeepEqual(sourcesBefore, stored.Spec.AllSources()) {
+		record.freshness.NotBefore(time.Now().Add(-grace))
+	}
+	record.uid = stored.UID
+	record.instance = stored.InstanceName(p.settings.Namespace)
+	record.source = stored.Spec.Source
+	record.sources = stored.Spec.Sources
+	p.noteStored(stored)
+	return p
+}
+
+func (p *pass) noteStored(stored *v1alpha1.Application) {
+	p.stored = stored
+	_, wantsRefresh := stored.Annotations[v1alpha1.AnnotationRefresh]
+	state := stored.Status.OperationState
+	wantsSync := stored.Operation != nil && (state == nil || state.Phase.Completed())
+	p.record.freshness.Request("refresh", wantsRefresh)
+	p.record.freshness.Request("sync", wantsSync)
+}
+
+// run is the frame around converge and finalize: whatever they have found is stored, once.
+func (p *pass) run(ctx context.Context) error {
+	if skip, _ := strconv.ParseBool(p.app.Annotations[v1alpha1.AnnotationSkipReconcile]); skip {
+		p.Fleet.Rendered(ctx, p.ticket, p.app, fleet.Render{Err: fleet.ErrSkipped, Absent: true})
+		return nil
+	}
+
+	var progress children.Progress
+	var err error
+	if p.app.DeletionTimestamp == nil {
+		progress, err = p.converge(ctx)
+	} else {
+		err = p.finalize(ctx)
+	}
+	if isPending(err) || errors.Is(err, errConflict) || ctx.Err() != nil {
+		return err
+	}
+
+	p.markIfBroken()
+	if err := p.save(ctx); err != nil {
+		return err
+	}
+	p.record.reportNewestRevision = false
+	p.warnOfMistakes()
+	progress.Known = true
+	progress.Version = p.stored.ResourceVersion
+	p.Fleet.Readiness.Report(p.ticket, progress)
+	return err
+}
+
+type admitter func(*v1alpha1.Application, *settings.Settings, tenancy.Projects) (*admission.App, error)
+
+// admit checks the app against its project, and opens its view of the cluster.
+func (p *pass) admit(admit admitter) (engine.Destination, error) {
+	app, err := admit(p.app, p.settings, p.Plane)
+	if err != nil {
+		return engine.Destination{}, err
+	}
+	identity, err := app.Project.Identity(p.app, app.Cluster)
+	if err != nil {
+		return engine.Destination{}, err
+	}
+	p.record.view, err = p.Clusters.View(p.name, app.Instance(), app.Cluster, p.settings, p.record.view)
+	if err != nil {
+		return engine.Destination{}, err
+	}
+	p.record.view.Begin(identity)
+	return engine.Destination{App: app, View: p.record.view, Fleet: p.Fleet, Lineage: p.Plane.Lineage}, nil
+}
+
+// refuse blocks an app that was not admitted. Its objects stay as they are.
+func (p *pass) refuse(ctx context.Context, cause error) {
+	p.Fleet.Rendered(ctx, p.ticket, p.app, fleet.Render{Err: cause})
+	p.Fleet.Delivered()
+	p.leaveCluster(ctx, p.name, p.record)
+	p.record.spec = engine.Rendered{}
+	p.record.operation = engine.Rendered{}
+
+	p.conditions.Add(v1alpha1.ConditionInvalidSpecError, cause.Error())
+	engine.ReportRefused(&p.app.Status)
+	p.answerRefresh()
+	if p.operation.State() == engine.Requested {
+		p.operation.Start(engine.Inputs{}, p.app.Spec.AllSources(), nil)
+	}
+	if p.operation.UnderWay() != nil {
+		p.operation.Abandon(v1alpha1.OperationError, cause.Error())
+		p.requeue.Within(0)
+	}
+}
+
+// evaluation is one render of an app, set against its cluster.
+type evaluation struct {
+	destination engine.Destination
+	rendered    engine.Rendered
+	inputs      engine.Inputs
+	// comparison is nil if err says why the render or the comparison failed.
+	comparison *engine.Comparison
+	err        error
+}
+
+// compare fails only with an error that isPending. Any other error is a part of the evaluation.
+func (p *pass) compare(ctx context.Context, destination engine.Destination, rendered engine.Rendered) (evaluation, error) {
+	result := evaluation{
+		destination: destination,
+		rendered:    rendered,
+		inputs:      engine.InputsOf(destination.App, p.app.Spec.AllSources(), rendered),
+		err:         rendered.Err,
+	}
+	if rendered.Err != nil {
+		// The objects that were deployed earlier still give the app its health.
+		if err := destination.WatchListed(); isPending(err) {
+			return result, err
+		}
+		return result, nil
+	}
+
+	result.comparison, result.err = engine.CompareWithCluster(ctx, destination, rendered.Target, &p.record.dryRuns)
+	if isPending(result.err) {
+		return result, result.err
+	}
+	if result.comparison != nil && result.comparison.HasRejection() {
+		p.requeue.Within(engine.RecheckRejected)
+	}
+	return result, nil
+}
+
+func (e evaluation) isSpecError() bool {
+	_, isSpec := errors.AsType[*desired.SpecError](e.err)
+	return isSpec
+}
+
+// isWorthRetrying is true of a failure that may pass with no change to the app or its sources.
+func (e evaluation) isWorthRetrying() bool {
+	return e.err != nil && !e.isSpecError() && !e.rendered.FailedForGood()
+}
+
+// progress is what rollouts and depends-on learn about the app.
+func (p *pass) progress(current evaluation) children.Progress {
+	status := &p.app.Status
+	if current.comparison == nil || status.Sync.Status == v1alpha1.SyncStatusUnknown {
+		return children.Progress{}
+	}
+	return children.Progress{
+		Target:    current.inputs.Output,
+		Revisions: current.rendered.Revisions,
+		Synced:    status.Sync.Status == v1alpha1.SyncStatusSynced,
+		Healthy:   status.Health.Status == v1alpha1.HealthHealthy,
+		Busy:      p.operation.Deploys(current.inputs),
+		Tried:     p.situation(current).Tried(),
+	}
+}
+
+// markIfBroken stores what a later process needs, to tell an old failure from one that an object may have moved into.
+func (p *pass) markIfBroken() {
+	mark := p.Fleet.Changes.BrokenMark(p.name, p.app.Annotations[v1alpha1.AnnotationBroken])
+	if mark == "" {
+		delete(p.app.Annotations, v1alpha1.AnnotationBroken)
+		return
+	}
+	resource.Annotate(p.app, v1alpha1.AnnotationBroken, mark)
+}
+
+func (p *pass) answerRefresh() {
+	_, p.refreshed = p.app.Annotations[v1alpha1.AnnotationRefresh]
+	delete(p.app.Annotations, v1alpha1.AnnotationRefresh)
+}
+
+// redact is the one step between any message and the status, an Event or the log.
+func (p *pass) redact(text string) string {
+	return p.record.secrets.all.Text(text)
+}
+
+// logAt names a commit in every line.
+func (p *pass) logAt(revisions []string) journal.Journal {
+	return p.log.With("commit", strings.Join(revisions, ","))
+}

@@ -1,0 +1,54 @@
+package application
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
+	"github.com/flotilla-cd/flotilla/internal/engine"
+	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/source"
+)
+
+// record is what outlasts the reconciles of one name. All of it can be rebuilt.
+type record struct {
+	ownWrites ownWrites
+
+	// mu is held for a whole reconcile, and guards the rest.
+	mu sync.Mutex
+	// retired is true once the record has been dropped, for a reconcile that was waiting for the lock.
+	retired bool
+	memory
+}
+
+// memory belongs to one UID.
+type memory struct {
+	uid      types.UID
+	instance string
+	view     *live.View
+
+	// source and sources are the spec's, to tell when they are edited.
+	source    *v1alpha1.ApplicationSource
+	sources   []v1alpha1.ApplicationSource
+	freshness controlplane.Freshness
+	// spec is the render of the spec's sources. operation is that of an operation which names other sources or revisions.
+	spec, operation engine.Rendered
+	secrets         knownSecrets
+	// refs are the sources that were rendered. They are kept only if revisions catch up.
+	refs []source.Ref
+	// reportNewestRevision is true if the status must name the newest commit, even if nothing else in it changes.
+	reportNewestRevision bool
+
+	dryRuns    engine.DryRuns
+	heals      engine.Heals
+	pruneWaves []int
+	failedHook engine.FailedHook
+	// awaited is what a deletion has been waiting for, since awaitedSince.
+	awaited      string
+	awaitedSince time.Time
+	// warnings are those of the last reconcile. They are nil before the first.
+	warnings []string
+}

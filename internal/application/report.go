@@ -1,0 +1,163 @@
+package application
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/engine"
+	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// longWait is how long a deletion waits for one app or parent before the status says so. Most waits are far shorter, and cost no write.
+const longWait = 10 * time.Second
+
+// report puts an evaluation of the spec into the app's status, and replaces the conditions.
+func (p *pass) report(current evaluation) {
+	if current.err != nil {
+		p.reportFailure(current)
+	} else {
+		p.reportComparison(current)
+	}
+	p.reportSources(current.rendered)
+}
+
+func (p *pass) reportFailure(current evaluation) {
+	// Whether an object may have moved into this app depends on all that the same commit touched.
+	p.Fleet.Delivered()
+	conditionType := v1alpha1.ConditionComparisonError
+	if current.isSpecError() {
+		conditionType = v1alpha1.ConditionInvalidSpecError
+	}
+	p.conditions = engine.Conditions{{Type: conditionType, Message: current.err.Error()}}
+	for _, condition := range engine.ReportUncompared(current.destination) {
+		p.conditions.Add(condition.Type, condition.Message)
+	}
+	if p.syncsOtherSources(current) {
+		p.showHold()
+	}
+}
+
+func (p *pass) reportComparison(current evaluation) {
+	comparison := current.comparison
+	p.conditions = engine.Report(current.destination, comparison, current.inputs)
+	// An app has one hold at a time. While it syncs something other than its spec, that sync's is the one.
+	if !p.syncsOtherSources(current) {
+		guard.StoreHold(p.app, comparison.Hold)
+	}
+	p.showHold()
+	p.showLongWait(comparison.Awaited)
+	if !comparison.HasExtra() {
+		p.Fleet.Changes.NothingToPrune(p.name)
+	}
+}
+
+func (p *pass) syncsOtherSources(current evaluation) bool {
+	state := p.operation.UnderWay()
+	return state != nil && !state.Operation.Sync.DryRun && p.operation.IsOutdated(current.inputs)
+}
+
+func (p *pass) showHold() {
+	hold := guard.ReadHold(p.app.Annotations)
+	if hold != nil && !hold.Approved {
+		p.conditions.Add(v1alpha1.ConditionDeletionHeld, hold.Message())
+	}
+}
+
+// showLongWait names the app or the parent that a deletion is waiting for, once that has lasted.
+func (p *pass) showLongWait(awaited string) {
+	if awaited != p.record.awaited {
+		p.record.awaited = awaited
+		p.record.awaitedSince = time.Now()
+	}
+	if awaited == "" {
+		return
+	}
+	showAt := p.record.awaitedSince.Add(longWait)
+	if time.Now().Before(showAt) {
+		p.requeue.At(showAt)
+		return
+	}
+	p.conditions.Add(v1alpha1.ConditionDeletionHeld,
+		fmt.Sprintf("deletions wait until %s has rendered, because objects may have moved there: see its status", awaited))
+}
+
+// reportSources says what was compared. An app that a commit did not touch keeps its revision, and so costs no write.
+func (p *pass) reportSources(rendered engine.Rendered) {
+	status := &p.app.Status
+	spec := &p.app.Spec
+	status.ControllerNamespace = p.settings.Namespace
+	status.ResourceHealthSource = ""
+	status.Sync.ComparedTo = v1alpha1.ComparedTo{Destination: spec.Destination, IgnoreDifferences: spec.IgnoreDifferences}
+	if spec.HasMultipleSources() {
+		status.Sync.ComparedTo.Sources = spec.Sources
+	} else {
+		status.Sync.ComparedTo.Source = spec.Source
+	}
+	if rendered.Result.Err == nil {
+		p.reportSourceTypes(rendered.Result.Types)
+	}
+
+	// A source that did not answer has no revision.
+	if slices.Contains(rendered.Revisions, "") {
+		return
+	}
+	reported := v1alpha1.RevisionList(status.Sync.Revision, status.Sync.Revisions)
+	before := &p.stored.Status.Sync
+	statusChanges := status.Sync.Status != before.Status || !equality.Semantic.DeepEqual(&status.Sync.ComparedTo, &before.ComparedTo)
+	switch {
+	case p.record.reportNewestRevision || p.refreshed || statusChanges || len(reported) == 0:
+		p.reportRevisions(rendered.Revisions)
+	case p.RevisionBehind != nil && !slices.Equal(reported, rendered.Revisions):
+		p.RevisionBehind()
+	}
+}
+
+func (p *pass) reportSourceTypes(types []v1alpha1.SourceType) {
+	status := &p.app.Status
+	status.SourceType = ""
+	status.SourceTypes = nil
+	if p.app.Spec.HasMultipleSources() {
+		status.SourceTypes = types
+	} else {
+		status.SourceType = cmp.Or(types...)
+	}
+}
+
+func (p *pass) reportRevisions(revisions []string) {
+	sync := &p.app.Status.Sync
+	sync.Revision = ""
+	sync.Revisions = nil
+	if p.app.Spec.HasMultipleSources() {
+		sync.Revisions = revisions
+	} else {
+		sync.Revision = revisions[0]
+	}
+}
+
+// warnOfMistakes tells, once, of what looks mistaken. A restart alone does not repeat it.
+func (p *pass) warnOfMistakes() {
+	target := p.record.spec.Target
+	if target == nil {
+		return
+	}
+	warnings := append([]string{}, target.Warnings...)
+	for _, option := range resource.OptionsOf(p.app).Unknown() {
+		warnings = append(warnings, fmt.Sprintf("the sync option %q is unknown, and is ignored", option))
+	}
+
+	isOnlyARestart := p.record.warnings == nil && !p.statusWritten
+	if len(warnings) > 0 && !slices.Equal(warnings, p.record.warnings) && !isOnlyARestart {
+		message := strings.Join(warnings, "; ")
+		p.log.Warn("Something looks mistaken", message)
+		p.log.WarningEvent(journal.ReasonSuspicious, message)
+	}
+	p.record.warnings = warnings
+}

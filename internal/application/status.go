@@ -1,0 +1,156 @@
+package application
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+const (
+	maxStatusBytes = 1 << 20
+	maxConditions  = 20
+	// maxFailedResults is how many failures a status that is too large still lists.
+	maxFailedResults = 20
+)
+
+// statusToStore returns the status in its stored form, or nil if that has not changed.
+// The pass's own status is left alone, because an operation may be in the middle of it.
+func (p *pass) statusToStore() *v1alpha1.ApplicationStatus {
+	status := p.app.Status.DeepCopy()
+	before := &p.stored.Status
+	now := new(metav1.Now().Rfc3339Copy())
+
+	status.Conditions = p.conditionsToStore(now)
+	status.ReconciledAt = before.ReconciledAt
+	status.Health.LastTransitionTime = before.Health.LastTransitionTime
+	if status.Health.Status != before.Health.Status {
+		status.Health.LastTransitionTime = now
+	}
+	p.cleanMessages(status)
+
+	// A refresh is answered with a new reconciledAt, even if nothing else has changed.
+	isUnchanged := func() bool { return !p.refreshed && equality.Semantic.DeepEqual(status, before) }
+	if isUnchanged() {
+		return nil
+	}
+	if trim(status) && isUnchanged() {
+		return nil
+	}
+	status.ReconciledAt = now
+	return status
+}
+
+// cleanMessages masks secret values, and bounds the length.
+func (p *pass) cleanMessages(status *v1alpha1.ApplicationStatus) {
+	status.Health.Message = p.log.Clean(status.Health.Message)
+	for _, entry := range status.Resources {
+		if entry.Health != nil {
+			entry.Health.Message = p.log.Clean(entry.Health.Message)
+		}
+	}
+
+	state := status.OperationState
+	if state == nil || equality.Semantic.DeepEqual(state, p.stored.Status.OperationState) {
+		return
+	}
+	state.Message = p.log.Clean(state.Message)
+	if state.SyncResult == nil {
+		return
+	}
+	for i := range state.SyncResult.Resources {
+		result := &state.SyncResult.Resources[i]
+		result.Message = p.log.Clean(result.Message)
+	}
+}
+
+// conditionsToStore puts errors first and holds second, because kubectl shows only the first condition.
+func (p *pass) conditionsToStore(now *metav1.Time) []v1alpha1.ApplicationCondition {
+	conditions := slices.Clone(p.conditions)
+	slices.SortStableFunc(conditions, func(a, b v1alpha1.ApplicationCondition) int { return urgency(b) - urgency(a) })
+	conditions = conditions[:min(len(conditions), maxConditions)]
+	for i := range conditions {
+		condition := &conditions[i]
+		condition.Message = p.log.Clean(condition.Message)
+		condition.LastTransitionTime = now
+		if old := findCondition(p.stored.Status.Conditions, *condition); old != nil {
+			condition.LastTransitionTime = old.LastTransitionTime
+		}
+	}
+	return conditions
+}
+
+func urgency(condition v1alpha1.ApplicationCondition) int {
+	switch {
+	case strings.HasSuffix(condition.Type, "Error"):
+		return 2
+	case condition.Type == v1alpha1.ConditionDeletionHeld:
+		return 1
+	}
+	return 0
+}
+
+func findCondition(conditions []v1alpha1.ApplicationCondition, wanted v1alpha1.ApplicationCondition) *v1alpha1.ApplicationCondition {
+	for i := range conditions {
+		if conditions[i].Type == wanted.Type && conditions[i].Message == wanted.Message {
+			return &conditions[i]
+		}
+	}
+	return nil
+}
+
+// trim drops detail until the status fits, the least useful first, and reports whether it had to.
+// It never drops the result of a hook, or the last object of a kind: a restart needs those.
+func trim(status *v1alpha1.ApplicationStatus) bool {
+	if fits(status) {
+		return false
+	}
+	if state := status.OperationState; state != nil && state.SyncResult != nil {
+		state.SyncResult.Resources = hooksAndFailures(state.SyncResult.Resources)
+	}
+	for perKind := len(status.Resources) / 2; perKind > 0 && !fits(status); perKind /= 2 {
+		status.Resources = firstOfEachKind(status.Resources, perKind)
+	}
+	for len(status.History) > 1 && !fits(status) {
+		status.History = status.History[1:]
+	}
+	return true
+}
+
+func fits(status *v1alpha1.ApplicationStatus) bool {
+	encoded, _ := json.Marshal(status) // An API type always encodes.
+	return len(encoded) < maxStatusBytes
+}
+
+func hooksAndFailures(results []v1alpha1.ResourceResult) []v1alpha1.ResourceResult {
+	var kept []v1alpha1.ResourceResult
+	failures := 0
+	for _, result := range results {
+		failed := result.Status == v1alpha1.ResultSyncFailed
+		if failed {
+			failures++
+		}
+		if result.HookType != "" || (failed && failures <= maxFailedResults) {
+			kept = append(kept, result)
+		}
+	}
+	return kept
+}
+
+func firstOfEachKind(entries []v1alpha1.ResourceStatus, limit int) []v1alpha1.ResourceStatus {
+	var kept []v1alpha1.ResourceStatus
+	seen := map[schema.GroupKind]int{}
+	for _, entry := range entries {
+		kind := schema.GroupKind{Group: entry.Group, Kind: entry.Kind}
+		seen[kind]++
+		if seen[kind] <= limit {
+			kept = append(kept, entry)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,93 @@
+package application
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+var errConflict = errors.New("the Application was changed during the reconcile")
+
+// save writes what the pass has changed. It fails with errConflict if someone else has written meanwhile.
+func (p *pass) save(ctx context.Context) error {
+	before := p.stored
+	after := *before
+	steps := p.metadataChanges()
+	// A null clears the field. Unlike a removal, it cannot fail before the lock is checked.
+	if !equality.Semantic.DeepEqual(p.app.Operation, before.Operation) {
+		after.Operation = p.app.Operation.DeepCopy()
+		steps = append(steps, resource.SetField("/operation", after.Operation))
+	}
+	if status := p.statusToStore(); status != nil {
+		after.Status = *status
+		steps = append(steps, resource.SetField("/status", status))
+	}
+	if len(steps) == 0 {
+		return nil
+	}
+	// Nobody applies a child. Once its field managers are cleared the API server no longer tracks them, which makes each write cheaper.
+	if controlplane.ParentKey(before) != "" && before.Status.Sync.Status == "" {
+		steps = append(steps, resource.SetField("/metadata/managedFields", []struct{}{{}}))
+	}
+	steps = append(steps, resource.RequireVersion(before.ResourceVersion))
+
+	err := p.patch(ctx, steps, &after)
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return errConflict
+	}
+	if err != nil {
+		return fmt.Errorf("cannot store the status: %w", err)
+	}
+	p.app.ResourceVersion = after.ResourceVersion
+	p.statusWritten = true
+	p.refreshed = false
+	p.noteStored(&after)
+	p.announce(before, &after)
+	return nil
+}
+
+func (p *pass) metadataChanges() []resource.PatchStep {
+	var steps []resource.PatchStep
+	if !maps.Equal(p.app.Annotations, p.stored.Annotations) {
+		annotations := maps.Clone(p.app.Annotations)
+		delete(annotations, v1alpha1.AnnotationMalformed)
+		steps = append(steps, resource.SetField("/metadata/annotations", annotations))
+	}
+	if !slices.Equal(p.app.Finalizers, p.stored.Finalizers) {
+		steps = append(steps, resource.SetField("/metadata/finalizers", p.app.Finalizers))
+	}
+	return steps
+}
+
+// patch sends the steps, and gives after the metadata of the reply, which is all that is not known already.
+func (p *pass) patch(ctx context.Context, steps []resource.PatchStep, after *v1alpha1.Application) error {
+	reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: p.name.Namespace, Name: p.name.Name}}
+	reply.SetGroupVersionKind(applicationKind)
+
+	p.record.ownWrites.begin()
+	err := p.Client.Patch(ctx, reply, controlplane.JSONPatch(steps...))
+	var written *v1alpha1.Application
+	if err == nil {
+		after.ObjectMeta = reply.ObjectMeta
+		after.ManagedFields = nil
+		// That annotation exists only in memory.
+		if v1alpha1.Malformed(p.stored) != nil {
+			after.Annotations = maps.Clone(p.app.Annotations)
+		}
+		written = after
+	}
+	if p.record.ownWrites.end(p.stored.ResourceVersion, written) {
+		p.Wake(p.name)
+	}
+	return err
+}

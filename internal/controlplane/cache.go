@@ -1,0 +1,115 @@
+package controlplane
+
+import (
+	"reflect"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/intern"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+)
+
+// RelayName is the ConfigMap through which a standby passes webhooks to the leader.
+const RelayName = "flotilla-webhooks"
+
+// RoleName is the name of the Role and the RoleBinding that the controller gives itself in each served namespace.
+func RoleName(controlPlane string) string { return "flotilla-" + controlPlane }
+
+// CacheOptions configures the manager's cache for a Plane.
+func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) (cache.Options, error) {
+	home := map[string]cache.Config{options.Namespace: {}}
+	cacheOptions := cache.Options{
+		DefaultTransform: slim,
+		// Applications are large and many. Whoever changes one copies it first.
+		DefaultUnsafeDisableDeepCopy: new(true),
+		// A resync would only repeat what the handlers have seen.
+		SyncPeriod: new(time.Duration(0)),
+	}
+	reach := options.Namespace
+	if options.ServesOtherNamespaces {
+		reach = metav1.NamespaceAll
+		ours := fields.OneTermEqualSelector(metav1.ObjectNameField, RoleName(options.Namespace))
+		cacheOptions.ByObject = map[client.Object]cache.ByObject{
+			&v1alpha1.AppProject{}: {Namespaces: home},
+			&corev1.ConfigMap{}:    {Namespaces: home},
+			&corev1.Secret{}:       {Namespaces: home},
+			&rbacv1.Role{}:         {Field: ours},
+			&rbacv1.RoleBinding{}:  {Field: ours},
+		}
+	} else {
+		cacheOptions.DefaultNamespaces = home
+	}
+
+	argo, err := tolerantClient(config, scheme, v1alpha1.GroupVersion)
+	if err != nil {
+		return cache.Options{}, err
+	}
+	own, err := tolerantClient(config, scheme, flotilla.GroupVersion)
+	if err != nil {
+		return cache.Options{}, err
+	}
+	all := fields.Everything()
+	tolerantSources := map[reflect.Type]toolscache.ListerWatcher{
+		reflect.TypeFor[*v1alpha1.Application]():    toolscache.NewListWatchFromClient(argo, "applications", reach, all),
+		reflect.TypeFor[*v1alpha1.ApplicationSet](): toolscache.NewListWatchFromClient(argo, "applicationsets", reach, all),
+		reflect.TypeFor[*v1alpha1.AppProject]():     toolscache.NewListWatchFromClient(argo, "appprojects", options.Namespace, all),
+		reflect.TypeFor[*flotilla.AppsSource]():     toolscache.NewListWatchFromClient(own, "appssources", reach, all),
+	}
+	cacheOptions.NewInformer = func(
+		source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers,
+	) toolscache.SharedIndexInformer {
+		if replacement, found := tolerantSources[reflect.TypeOf(example)]; found {
+			source = replacement
+		}
+		return toolscache.NewSharedIndexInformer(noticeRestores(source), example, resync, indexers)
+	}
+	return cacheOptions, nil
+}
+
+func tolerantClient(config *rest.Config, scheme *runtime.Scheme, group schema.GroupVersion) (*rest.RESTClient, error) {
+	config = rest.CopyConfig(config)
+	config.GroupVersion = &group
+	config.APIPath = "/apis"
+	config.ContentType = runtime.ContentTypeJSON
+	config.NegotiatedSerializer = tolerant{serializer.NewCodecFactory(scheme).WithoutConversion()}
+	return rest.RESTClientFor(config)
+}
+
+// slim drops what is never read, and shares what is repeated, before an object is cached.
+func slim(object any) (any, error) {
+	switch typed := object.(type) {
+	case *v1alpha1.Application, *v1alpha1.ApplicationSet:
+		intern.Fields(typed)
+	case *corev1.Secret:
+		if !settings.IsSetting(typed) {
+			*typed = corev1.Secret{ObjectMeta: identityOf(typed)}
+		}
+	case *corev1.ConfigMap:
+		if !settings.IsSetting(typed) && typed.Name != RelayName {
+			*typed = corev1.ConfigMap{ObjectMeta: identityOf(typed)}
+		}
+	}
+	return cache.TransformStripManagedFields()(object)
+}
+
+func identityOf(object metav1.Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace:       object.GetNamespace(),
+		Name:            object.GetName(),
+		UID:             object.GetUID(),
+		ResourceVersion: object.GetResourceVersion(),
+	}
+}

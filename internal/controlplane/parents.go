@@ -1,0 +1,175 @@
+package controlplane
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// The names of the cache's indexes.
+const (
+	byParent = "parent"
+	byUID    = "uid"
+)
+
+func ownerKey(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
+
+// ParentKey stands for an app's parent, by its owner reference or else by its label. It is empty if the app has none.
+func ParentKey(app metav1.Object) string {
+	if owner := metav1.GetControllerOfNoCopy(app); owner != nil {
+		return ownerKey(owner.Kind, app.GetNamespace(), owner.Name)
+	}
+	return app.GetLabels()[v1alpha1.LabelParentUID]
+}
+
+func parentKeys(app client.Object) []string {
+	if key := ParentKey(app); key != "" {
+		return []string{key}
+	}
+	return nil
+}
+
+// NameOfParent identifies a set or a source.
+func NameOfParent(parent client.Object) fleet.Parent {
+	kind := flotilla.KindAppsSource
+	if _, isSet := parent.(*v1alpha1.ApplicationSet); isSet {
+		kind = v1alpha1.KindApplicationSet
+	}
+	return fleet.Parent{Kind: kind, Name: client.ObjectKeyFromObject(parent)}
+}
+
+// Parent returns nil for a set or a source that is absent, or in a namespace that is not served.
+func (p *Plane) Parent(name fleet.Parent) client.Object {
+	var parent client.Object
+	switch {
+	case name.Kind == v1alpha1.KindApplicationSet:
+		parent = &v1alpha1.ApplicationSet{}
+	case name.Kind == flotilla.KindAppsSource && p.HasSources:
+		parent = &flotilla.AppsSource{}
+	default:
+		return nil
+	}
+	if !p.Sees(name.Name.Namespace) || !p.Get(name.Name, parent) {
+		return nil
+	}
+	return parent
+}
+
+// ParentOf names the parent that an app claims to have. That may not exist.
+func (p *Plane) ParentOf(app metav1.Object) (fleet.Parent, bool) {
+	if owner := metav1.GetControllerOfNoCopy(app); owner != nil {
+		return fleet.Parent{Kind: owner.Kind, Name: types.NamespacedName{Namespace: app.GetNamespace(), Name: owner.Name}}, true
+	}
+	set := p.setWithUID(types.UID(app.GetLabels()[v1alpha1.LabelParentUID]))
+	if set == nil {
+		return fleet.Parent{}, false
+	}
+	return NameOfParent(set), true
+}
+
+func (p *Plane) setWithUID(uid types.UID) *v1alpha1.ApplicationSet {
+	if uid == "" {
+		return nil
+	}
+	var sets v1alpha1.ApplicationSetList
+	p.list(&sets, client.MatchingFields{byUID: string(uid)})
+	if len(sets.Items) == 0 {
+		return nil
+	}
+	return &sets.Items[0]
+}
+
+// HasChildrenElsewhere reports whether a parent may have children in other namespaces.
+// Anyone can write the label that names a parent, so it counts only for an admin's set that asked for it.
+func (p *Plane) HasChildrenElsewhere(parent client.Object) bool {
+	_, isSet := parent.(*v1alpha1.ApplicationSet)
+	isAdmins := parent.GetNamespace() == p.options.Namespace && parent.GetAnnotations()[v1alpha1.AnnotationConfinedTo] == ""
+	return isSet && isAdmins && slices.Contains(parent.GetFinalizers(), v1alpha1.FinalizerChildren)
+}
+
+// ChildrenOf lists the Applications that name a set or a source as their parent.
+func (p *Plane) ChildrenOf(parent client.Object) []*v1alpha1.Application {
+	key := ownerKey(NameOfParent(parent).Kind, parent.GetNamespace(), parent.GetName())
+	found := p.servedApps(client.MatchingFields{byParent: key})
+	if p.HasChildrenElsewhere(parent) {
+		found = append(found, p.servedApps(client.MatchingFields{byParent: string(parent.GetUID())})...)
+	}
+	return found
+}
+
+// Describe returns the rules by which a set or a source treats its children.
+func (p *Plane) Describe(object client.Object) children.Parent {
+	parent := children.Parent{
+		Namespace:   object.GetNamespace(),
+		Annotations: object.GetAnnotations(),
+		Policy:      p.options.Policy,
+		Preserved:   p.options.Preserved,
+		SetName: func(uid types.UID) string {
+			if set := p.setWithUID(uid); set != nil {
+				return set.Name
+			}
+			return ""
+		},
+	}
+	switch typed := object.(type) {
+	case *v1alpha1.ApplicationSet:
+		parent.Reference = *metav1.NewControllerRef(typed, v1alpha1.GroupVersion.WithKind(v1alpha1.KindApplicationSet))
+		parent.Follow(&typed.Spec, !p.options.ForcePolicy)
+		for _, condition := range typed.Status.Conditions {
+			if condition.Type == v1alpha1.ConditionDeletionHeld {
+				parent.ShownHolds = append(parent.ShownHolds, condition.Message)
+			}
+		}
+	case *flotilla.AppsSource:
+		parent.Reference = *metav1.NewControllerRef(typed, flotilla.GroupVersion.WithKind(flotilla.KindAppsSource))
+		if condition := meta.FindStatusCondition(typed.Status.Conditions, v1alpha1.ConditionDeletionHeld); condition != nil {
+			parent.ShownHolds = []string{condition.Message}
+		}
+	}
+	return parent
+}
+
+// Lineage reads every Application, set and source. Call it only when one of them may be deleted.
+func (p *Plane) Lineage() *children.Lineage {
+	lineage := children.NewLineage(p.Settings())
+	for _, app := range p.Apps() {
+		lineage.AddApplication(app)
+	}
+	for _, parent := range p.parents() {
+		kind := resource.AppsSource
+		if NameOfParent(parent).Kind == v1alpha1.KindApplicationSet {
+			kind = resource.Set
+		}
+		if p.Sees(parent.GetNamespace()) {
+			lineage.AddParent(kind, parent, p.Describe(parent).Policy)
+		}
+	}
+	return lineage
+}
+
+func (p *Plane) parents(options ...client.ListOption) []client.Object {
+	var parents []client.Object
+	var sets v1alpha1.ApplicationSetList
+	p.list(&sets, options...)
+	for i := range sets.Items {
+		parents = append(parents, &sets.Items[i])
+	}
+	if !p.HasSources {
+		return parents
+	}
+	var sources flotilla.AppsSourceList
+	p.list(&sources, options...)
+	for i := range sources.Items {
+		parents = append(parents, &sources.Items[i])
+	}
+	return parents
+}

@@ -1,0 +1,243 @@
+// Package deletion is the gate: the only code in the controller that sends a
+// DELETE request. This file has every such request, and so is the answer to "what
+// can delete this object?":
+//
+//	Gate.DeleteObjects    an object that has left git, or whose Application is deleted
+//	Gate.DeleteToReplace  a hook that is cleared away, or an object that Force=true makes again
+//	Gate.DeleteChildren   an Application that its set or source no longer wants
+//	Gate.DeleteOwn        the Role and RoleBinding that the controller gave itself in a team's namespace
+//
+// Each of the first three deletes only what package guard has judged, and names
+// the UID and the resource version that were judged. Each deletion leaves a log
+// line and an Event.
+//
+// The other files gather the facts for the guards: objects.go for a prune or a
+// cascade, and origin.go for whether a finalizer was reached on purpose.
+package deletion
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+)
+
+const (
+	requestsAtOnce = 8
+	// meantLife bounds the memory of deletions that are known to be meant. Forgetting one only costs a few requests.
+	meantLife = time.Hour
+)
+
+// ControlPlane is what the gate needs to know about Flotilla's own objects.
+type ControlPlane interface {
+	Settings() *settings.Settings
+	// Describe returns the rules by which a set or a source treats its children.
+	Describe(parent client.Object) children.Parent
+}
+
+// Gate is safe for concurrent use.
+type Gate struct {
+	client client.Client
+	plane  ControlPlane
+	// meant holds the UIDs of the Applications, sets and sources that are being deleted on purpose.
+	meant *cache.Expiring
+}
+
+// NewGate takes a client that reads from the API server, and not from a cache.
+func NewGate(direct client.Client, plane ControlPlane) *Gate {
+	return &Gate{client: direct, plane: plane, meant: cache.NewExpiring()}
+}
+
+// DeleteObjects carries out the verdicts on some objects of a judged list, and returns an error or nil for each.
+// It deletes, hands over or disowns, and for any other verdict it does nothing. Kinds go in the order of the keys.
+func (g *Gate) DeleteObjects(ctx context.Context, list *List, keys []resource.Key, log journal.Journal) []error {
+	carryOut := func(key resource.Key) error {
+		candidate := list.Find(key)
+		switch {
+		case candidate == nil || candidate.Object.Terminating:
+			return nil
+		case candidate.Verdict.Outcome == guard.Delete:
+			return g.deleteObject(ctx, list.scope, candidate.Object, list.propagationFor(key), list.cause, log)
+		case candidate.Verdict.Outcome == guard.HandOver:
+			return handOver(ctx, list.scope, candidate.Object, log)
+		case candidate.Verdict.Outcome == guard.Disown:
+			return disown(ctx, list.scope, candidate.Object, candidate.Verdict.Message, log)
+		}
+		return nil
+	}
+	var errs []error
+	for rest := keys; len(rest) > 0; {
+		size := slices.IndexFunc(rest, func(key resource.Key) bool { return key.Kind != rest[0].Kind })
+		if size < 0 {
+			size = len(rest)
+		}
+		errs = append(errs, parallel.Map(requestsAtOnce, rest[:size], carryOut)...)
+		rest = rest[size:]
+	}
+
+	var deleted []string
+	for i, key := range keys {
+		candidate := list.Find(key)
+		if errs[i] == nil && candidate != nil && !candidate.Object.Terminating && candidate.Verdict.Outcome == guard.Delete {
+			deleted = append(deleted, key.String())
+		}
+	}
+	announce(log, deleted, list.cause)
+	return errs
+}
+
+// DeleteToReplace deletes a hook, or an object that cannot be changed in place.
+func (g *Gate) DeleteToReplace(ctx context.Context, scope Scope, object *live.Object, reason Replace, log journal.Journal) error {
+	replacement := guard.Replacement{
+		Key:       object.Key,
+		IsHook:    reason != ForceRecreate,
+		Forbidden: scope.App.CheckLive(object),
+	}
+	// A sync forces only what it has claimed, whereas a hook is known by its name alone.
+	if replacement.IsHook {
+		replacement.OtherOwner = scope.OtherOwner(object)
+	}
+	verdict := replacement.Judge()
+	if verdict.Outcome != guard.Delete {
+		return errors.New(verdict.Message)
+	}
+	if object.Terminating {
+		return nil
+	}
+
+	if err := g.deleteObject(ctx, scope, object, metav1.DeletePropagationBackground, string(reason), log); err != nil {
+		return err
+	}
+	announce(log, []string{object.Key.String()}, string(reason))
+	return nil
+}
+
+// Replace is why something is deleted although git still has it.
+type Replace string
+
+// The reasons.
+const (
+	ForceRecreate  Replace = "Force=true makes it again"
+	HookRunsAgain  Replace = "the hook is to run again"
+	HookPolicy     Replace = "the hook's delete policy says so"
+	HookTerminated Replace = "the hook's operation was terminated"
+)
+
+func (g *Gate) deleteObject(
+	ctx context.Context, scope Scope, object *live.Object, propagation metav1.DeletionPropagation, cause string, log journal.Journal,
+) error {
+	request := func() error { return scope.View.Delete(ctx, object, propagation) }
+	var err error
+	if resource.MakesApps(object.GroupKind()) {
+		err = g.onPurpose(object.UID, request)
+	} else {
+		err = request()
+	}
+	if err == nil {
+		log.Info("Deleted", cause, "object", object.Key.String())
+	}
+	return err
+}
+
+// DeleteChildren deletes the children whose verdict is Delete. It returns those that it
+// deleted. A child that has changed since it was judged gives a conflict.
+func (g *Gate) DeleteChildren(
+	ctx context.Context, removal children.Removal, cause string, log journal.Journal,
+) (deleted []*v1alpha1.Application, errs []error) {
+	var doomed []*v1alpha1.Application
+	for _, child := range removal.With(guard.Delete) {
+		if child.DeletionTimestamp == nil {
+			doomed = append(doomed, child)
+		}
+	}
+	results := parallel.Map(requestsAtOnce, doomed, func(child *v1alpha1.Application) error { return g.deleteChild(ctx, child) })
+
+	var names []string
+	for i, child := range doomed {
+		name := resource.NewKey(resource.Application, child.Namespace, child.Name).String()
+		switch err := results[i]; {
+		case err == nil:
+			log.Info("Deleted", cause, "object", name)
+			deleted = append(deleted, child)
+			names = append(names, name)
+		case !apierrors.IsNotFound(err):
+			errs = append(errs, fmt.Errorf("cannot delete the Application %q: %w", child.Name, err))
+		}
+	}
+	announce(log, names, cause)
+	return deleted, errs
+}
+
+func (g *Gate) deleteChild(ctx context.Context, child *v1alpha1.Application) error {
+	// Whoever syncs this child could never finish its cascade.
+	if ClusterIsGone(child, g.plane.Settings()) != nil && v1alpha1.Cascades(child) {
+		freed := child.DeepCopy()
+		controllerutil.RemoveFinalizer(freed, v1alpha1.FinalizerResources)
+		if err := g.client.Patch(ctx, freed, client.MergeFromWithOptions(child, client.MergeFromWithOptimisticLock{})); err != nil {
+			return err
+		}
+		child = freed
+	}
+	// The version matters as well as the UID: the child may just have been paused, or orphaned.
+	judged := client.Preconditions{UID: &child.UID, ResourceVersion: &child.ResourceVersion}
+	named := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: child.Namespace, Name: child.Name}}
+	return g.onPurpose(child.UID, func() error { return g.client.Delete(ctx, named, judged) })
+}
+
+// DeleteOwn deletes an object that the controller made for itself. It refuses any other kind.
+func (g *Gate) DeleteOwn(ctx context.Context, object client.Object, cause string, log journal.Journal) error {
+	var kind string
+	switch object.(type) {
+	case *rbacv1.Role:
+		kind = "Role"
+	case *rbacv1.RoleBinding:
+		kind = "RoleBinding"
+	default:
+		return fmt.Errorf("the controller makes no %T for itself", object)
+	}
+	var options []client.DeleteOption
+	if uid := object.GetUID(); uid != "" {
+		options = append(options, client.Preconditions{UID: &uid})
+	}
+	if err := g.client.Delete(ctx, object, options...); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	log.Info("Deleted", cause, "object", kind+" "+object.GetNamespace()+"/"+object.GetName())
+	return nil
+}
+
+// onPurpose sends a request, and remembers that the deletion is meant. It does so
+// beforehand, because the object's finalizer may run before the reply arrives.
+func (g *Gate) onPurpose(uid types.UID, request func() error) error {
+	g.meant.Set(uid, true, meantLife)
+	err := request()
+	if err != nil {
+		g.meant.Delete(uid)
+	}
+	return err
+}
+
+// announce leaves one Event for a batch. The log has a line for each object.
+func announce(log journal.Journal, deleted []string, cause string) {
+	if len(deleted) > 0 {
+		log.Event(journal.ReasonDeleted, "Deleted "+guard.Names(deleted)+", because "+cause)
+	}
+}

@@ -1,0 +1,277 @@
+package deletion
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/admission"
+	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// Scope is one app in its cluster, and among the other apps.
+type Scope struct {
+	App   *admission.App
+	View  *live.View
+	Fleet *fleet.Fleet
+	// Lineage reads the whole control plane, so it is called only when an Application, a set or a source may go.
+	Lineage func() *children.Lineage
+}
+
+// OtherOwner returns the instance name of another existing app whose marker an object has, if any.
+func (s Scope) OtherOwner(object *live.Object) string {
+	owner := object.Marker.Owner()
+	if owner == "" || owner == s.App.Instance() || !s.Fleet.Ownership.Exists(owner) {
+		return ""
+	}
+	return owner
+}
+
+// Candidate is a live object, and the guards' verdict on it.
+type Candidate struct {
+	Object  *live.Object
+	Verdict guard.Verdict
+}
+
+// List is all that one app may delete at this moment, as the guards have judged it.
+// Only JudgePrunes and JudgeCascade make one, so the gate never sees a part of a list.
+type List struct {
+	// Hold is what the app must store with guard.StoreHold.
+	Hold *guard.HeldDeletion
+	// Awaited names the app or the parent that the verdicts Wait are waiting for.
+	Awaited string
+
+	// candidates is ordered by key.
+	candidates []Candidate
+	scope      Scope
+	cause      string
+	// propagation is empty unless the user has chosen one.
+	propagation metav1.DeletionPropagation
+}
+
+// Candidates lists the objects in the order of their keys.
+func (l *List) Candidates() []Candidate { return slices.Clone(l.candidates) }
+
+// Find returns nil for an object that is not in the list.
+func (l *List) Find(key resource.Key) *Candidate {
+	i, found := slices.BinarySearchFunc(l.candidates, key, func(c Candidate, key resource.Key) int { return c.Object.Compare(key) })
+	if !found {
+		return nil
+	}
+	return &l.candidates[i]
+}
+
+// JudgePrunes judges the objects that are marked as the app's, and that a target does not have.
+// The running operation, if there is one, says how they would be pruned. Otherwise the spec does.
+func JudgePrunes(scope Scope, target *desired.Target) *List {
+	app := scope.App
+	wanted := make(sets.Set[resource.Key], len(target.Objects))
+	for _, object := range target.Objects {
+		wanted.Insert(object.Key)
+	}
+	var extra, staying []*live.Object
+	for _, object := range app.Owned(scope.View) {
+		if wanted.Has(object.Key) {
+			staying = append(staying, object)
+		} else {
+			extra = append(extra, object)
+		}
+	}
+	list := &List{scope: scope, cause: "it has left git"}
+	if len(extra) == 0 {
+		return list
+	}
+
+	removal := guard.Removal{Options: app.SyncOptions(), Brake: brakeOf(app.Application)}
+	automated := app.Spec.Automated() != nil
+	if state := app.Status.OperationState; state != nil && state.Operation.Sync != nil {
+		if state.Phase.Completed() {
+			// The children of a rollout have automation turned off, and their set syncs them.
+			automated = automated || state.Operation.InitiatedBy.Automated
+		} else {
+			automated = state.Operation.InitiatedBy.Automated
+			removal.Options = state.Operation.Sync.SyncOptions
+			removal.Confirmed = isConfirmed(app.Application, state.StartedAt)
+		}
+	}
+	removal.Protect(app.Application, target.Keys(), automated && target.IsEmpty())
+	list.propagation = prunePropagation(removal.Options)
+	list.judge(removal, extra, staying)
+	return list
+}
+
+// JudgeCascade judges the objects of an app that is being deleted.
+func JudgeCascade(scope Scope) *List {
+	app := scope.App
+	list := &List{scope: scope, cause: "its Application is being deleted"}
+	switch {
+	case slices.Contains(app.Finalizers, v1alpha1.FinalizerResourcesBackground):
+		list.propagation = metav1.DeletePropagationBackground
+	case slices.Contains(app.Finalizers, v1alpha1.FinalizerResourcesForeground):
+		list.propagation = metav1.DeletePropagationForeground
+	}
+	removal := guard.Removal{Cascade: true, Options: app.SyncOptions(), Confirmed: isConfirmed(app.Application, *app.DeletionTimestamp)}
+	list.judge(removal, app.Owned(scope.View), nil)
+	return list
+}
+
+func (l *List) judge(removal guard.Removal, objects, staying []*live.Object) {
+	app := l.scope.App
+	family := family{Scope: l.scope, lineage: sync.OnceValue(l.scope.Lineage)}
+	mayTakeApps := false
+	for _, object := range objects {
+		subject := guard.Object{
+			Key:         object.Key,
+			UID:         object.UID,
+			Directives:  object.Directives,
+			Owned:       object.Marker.Owner() == app.Instance() && !object.HasOwner,
+			IsApp:       app.IsSelf(object.Key),
+			Paused:      object.Paused,
+			Terminating: object.Terminating,
+			Forbidden:   app.CheckLive(object),
+		}
+		if object.GroupKind() == resource.CRD {
+			subject.Defines = object.Subject.GroupKind()
+		}
+		if resource.MakesApps(object.GroupKind()) && !removal.Cascade {
+			subject.Descendants = family.descendants(object)
+			mayTakeApps = true
+		}
+		removal.Objects = append(removal.Objects, subject)
+	}
+	for _, object := range staying {
+		if mayTakeApps && resource.MakesApps(object.GroupKind()) && !object.Terminating && !app.IsSelf(object.Key) {
+			removal.StayingChildren += 1 + family.descendants(object).Count()
+		}
+	}
+	removal.Neighbours = neighbours(l.scope)
+
+	judgement := removal.Judge()
+	l.Hold = judgement.Hold
+	l.Awaited = judgement.Awaited
+	for i, object := range objects {
+		l.candidates = append(l.candidates, Candidate{Object: object, Verdict: judgement.Verdicts[i]})
+	}
+}
+
+func brakeOf(app *v1alpha1.Application) guard.Brake {
+	brake := guard.Brake{Annotations: app.Annotations, Now: time.Now()}
+	for _, condition := range app.Status.Conditions {
+		if condition.Type == v1alpha1.ConditionDeletionHeld {
+			brake.Shown = append(brake.Shown, condition.Message)
+		}
+	}
+	return brake
+}
+
+// isConfirmed reports whether a person has answered Prune=confirm or Delete=confirm since a moment.
+func isConfirmed(app *v1alpha1.Application, since metav1.Time) bool {
+	confirmedAt, err := time.Parse(time.RFC3339, app.Annotations[v1alpha1.AnnotationDeletionApproved])
+	return err == nil && !confirmedAt.Before(since.Truncate(time.Second))
+}
+
+func prunePropagation(options resource.Options) metav1.DeletionPropagation {
+	switch options.Value(resource.OptionPropagation) {
+	case "foreground":
+		return metav1.DeletePropagationForeground
+	case "background":
+		return metav1.DeletePropagationBackground
+	case "orphan":
+		return metav1.DeletePropagationOrphan
+	}
+	return ""
+}
+
+// kindsWithoutDependents are plain data, for which no controller makes other objects.
+var kindsWithoutDependents = sets.New(
+	schema.GroupKind{Kind: "ConfigMap"},
+	schema.GroupKind{Kind: "Secret"},
+	schema.GroupKind{Kind: "ServiceAccount"},
+	schema.GroupKind{Kind: "LimitRange"},
+	schema.GroupKind{Kind: "ResourceQuota"},
+	schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"},
+	schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"},
+	schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "Role"},
+	schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"},
+	schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"},
+	schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"},
+)
+
+// propagationFor deletes in the foreground, so that a wave ends only when its pods have gone.
+// That costs a round through the garbage collector, which is spared where nothing can depend on the object.
+func (l *List) propagationFor(key resource.Key) metav1.DeletionPropagation {
+	switch {
+	case l.propagation != "":
+		return l.propagation
+	case kindsWithoutDependents.Has(key.GroupKind()):
+		return metav1.DeletePropagationBackground
+	}
+	return metav1.DeletePropagationForeground
+}
+
+// neighbours answers the guards' questions about other apps.
+type neighbours Scope
+
+func (n neighbours) Awaited(wholeCluster bool) string {
+	// The commit that dropped the object may not have reached the app that it moved to.
+	n.Fleet.Delivered()
+	return n.Fleet.Renders.Awaited(n.App.NamespacedName(), wholeCluster)
+}
+
+func (n neighbours) NewOwner(key resource.Key) (types.NamespacedName, bool) {
+	return n.Fleet.Ownership.NewOwner(n.App.NamespacedName(), n.App.Cluster.Server, key)
+}
+
+func (n neighbours) BrokenAlongside() (types.NamespacedName, bool) {
+	return n.Fleet.Changes.BrokenAlongside(n.App.NamespacedName())
+}
+
+func (n neighbours) Occupant(matches func(resource.Key) bool) (types.NamespacedName, bool) {
+	return n.Fleet.Ownership.Occupant(n.App.NamespacedName(), n.App.Cluster.Server, matches)
+}
+
+// family finds what goes with an Application, a set or a source that an app has deployed.
+type family struct {
+	Scope
+	lineage func() *children.Lineage
+}
+
+func (f family) descendants(object *live.Object) guard.Descendants {
+	if f.lineage().Knows(object.Key, object.UID) {
+		return f.lineage().Descendants(object.Key)
+	}
+	return f.foreignDescendants(object, sets.New(object.UID))
+}
+
+// foreignDescendants is for what another installation serves. Only its markers and its counts can be seen.
+func (f family) foreignDescendants(object *live.Object, seen sets.Set[types.UID]) guard.Descendants {
+	if object.GroupKind() != resource.Application {
+		return guard.Descendants{Unlisted: object.Children}
+	}
+	var found guard.Descendants
+	instance := f.App.InstanceOf(types.NamespacedName{Namespace: object.Namespace, Name: object.Name})
+	for _, below := range f.View.Owned(instance) {
+		if !resource.MakesApps(below.GroupKind()) || seen.Has(below.UID) {
+			continue
+		}
+		seen.Insert(below.UID)
+		further := f.foreignDescendants(below, seen)
+		found.Items = append(found.Items, guard.Item{
+			Kind: below.Kind, Namespace: below.Namespace, Name: below.Name, UID: below.UID, Reason: "it goes with " + object.Key.String(),
+		})
+		found.Items = append(found.Items, further.Items...)
+		found.Unlisted += further.Unlisted
+	}
+	return found
+}

@@ -1,0 +1,372 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// This file answers "when does an app sync?". In short:
+//
+//   - Never while it is paused.
+//   - When someone asks, by setting the field operation: a person, or its set during a RollingSync.
+//   - With syncPolicy.automated, when the cluster differs from git, and either
+//     the current inputs have not been tried (a whole sync, with hooks), or
+//     they were deployed and selfHeal is on (only the objects that differ, without hooks).
+//
+// Inputs that have been tried and have failed are not tried again until a new commit or a
+// manual sync. Any sync waits for its sync window and for the apps in depends-on.
+
+const (
+	defaultRetries = 5
+	// Heals that each follow the last within fightGap are a fight, once there have been healsBeforeBackoff.
+	fightGap           = 10 * time.Second
+	healsBeforeBackoff = 5
+	firstHealBackoff   = 2 * time.Second
+	maxHealBackoff     = 5 * time.Minute
+)
+
+// Situation is all that Decide looks at.
+type Situation struct {
+	App *v1alpha1.Application
+	// Instance is the name by which markers know the app.
+	Instance string
+	// Inputs and Revisions are those of the spec's sources, as they are now.
+	Inputs    Inputs
+	Revisions []string
+	// Comparison is nil if the sources could not be rendered or compared.
+	Comparison *Comparison
+	// Last is nil if there has been no real attempt.
+	Last      *Attempt
+	Heals     Heals
+	Obstacles Obstacles
+	Now       time.Time
+}
+
+// Obstacles are the things outside an app that can hold its sync back. They are asked only when a sync is due.
+type Obstacles interface {
+	// Window says which sync window forbids the sync now, if any, and when that may change.
+	Window() (reason string, changesAt time.Time)
+	// Dependency says which app in depends-on is not ready, if any.
+	Dependency() string
+	// OwnsObjects reports whether any live object has the app's marker.
+	OwnsObjects() bool
+	// Siblings reports whether the other apps of its AppsSource have rendered, and describes a clash with one.
+	Siblings() (rendered bool, clash string)
+}
+
+// Heals counts an app's recent self-heals.
+type Heals struct {
+	Count int
+	Last  time.Time
+}
+
+// Action is what to do about an app's operation.
+type Action string
+
+// The actions.
+const (
+	// Rest has nothing to do.
+	Rest Action = "Rest"
+	// Wait has something to do, and a Reason not to do it yet.
+	Wait      Action = "Wait"
+	Start     Action = "Start"
+	Resume    Action = "Resume"
+	Retry     Action = "Retry"
+	Replace   Action = "Replace"
+	Terminate Action = "Terminate"
+)
+
+// Reason is why a sync waits.
+type Reason string
+
+// The reasons.
+const (
+	Paused          Reason = "Paused"
+	SyncWindow      Reason = "SyncWindow"
+	Dependency      Reason = "Dependency"
+	RetryBackoff    Reason = "RetryBackoff"
+	LastSyncFailed  Reason = "LastSyncFailed"
+	SelfHealFight   Reason = "SelfHealFight"
+	DoubtfulGuess   Reason = "DoubtfulGuess"
+	SiblingsPending Reason = "SiblingsPending"
+)
+
+// Decision is the result of Decide.
+type Decision struct {
+	Action Action
+	// Message says why. For Wait it is shown to the user, unless it is empty.
+	Message string
+
+	// Request is what to Start, and Heals is what to remember then.
+	Request *v1alpha1.Operation
+	Heals   Heals
+
+	// Reason is set for Wait. Until is when the wait may end with no other change, if that is known.
+	Reason Reason
+	Until  time.Time
+}
+
+// Decide says whether an app syncs now. It changes nothing.
+func Decide(s Situation) Decision {
+	operation := Operation{app: s.App}
+	state := operation.State()
+	switch {
+	case state == Withdrawn:
+		return Decision{Action: Terminate}
+	case v1alpha1.IsPaused(s.App):
+		return Decision{Action: Wait, Reason: Paused}
+	case state == Requested:
+		asker := cmp.Or(s.App.Operation.InitiatedBy.Username, "someone")
+		return Decision{Action: Start, Request: s.App.Operation, Heals: s.Heals, Message: asker + " asked for it"}
+	case state == Idle:
+		return s.decideAutomated()
+	}
+	return s.decideUnderWay(operation)
+}
+
+// decideAutomated is for an app with no operation.
+func (s Situation) decideAutomated() Decision {
+	policy := s.App.Spec.Automated()
+	if policy == nil || s.Comparison == nil || s.Comparison.Refusal() != nil {
+		return Decision{Action: Rest}
+	}
+	due := s.Comparison.due(policy.Prune)
+	if len(due) == 0 && !s.Last.missesNamespaceMetadata(s.Inputs) {
+		return Decision{Action: Rest}
+	}
+
+	if !s.Last.covers(s.Inputs) {
+		return s.decideWholeSync()
+	}
+	if s.Last.Outcome != Succeeded {
+		return waitAfterFailure(s.Last.Message)
+	}
+
+	// These inputs were deployed, so what differs is drift, or work that the sync had to leave for later.
+	if !policy.SelfHeal {
+		due = slices.DeleteFunc(due, func(i *item) bool { return !i.wasPutOff(s.Instance) })
+	}
+	if len(due) == 0 {
+		return Decision{Action: Rest}
+	}
+	return s.decideSelectiveSync(due)
+}
+
+func (s Situation) decideWholeSync() Decision {
+	if wait, blocked := s.waitForWindow(); blocked {
+		return wait
+	}
+	if wait, doubtful := s.waitIfDoubtful(); doubtful {
+		return wait
+	}
+	if wait, blocked := s.waitForDependency(); blocked {
+		return wait
+	}
+	return Decision{Action: Start, Request: s.automatedRequest(), Message: "its sources or its destination have changed"}
+}
+
+func (s Situation) decideSelectiveSync(due []*item) Decision {
+	if failed := s.failedHeal(); failed != nil {
+		return waitAfterFailure(failed.Message)
+	}
+	if wait, blocked := s.waitForWindow(); blocked {
+		return wait
+	}
+	if wait, blocked := s.waitForDependency(); blocked {
+		return wait
+	}
+
+	backoff := s.Heals.backoff()
+	nextHeal := s.Heals.Last.Add(backoff)
+	if s.Now.Before(nextHeal) {
+		return Decision{Action: Wait, Reason: SelfHealFight, Until: nextHeal, Message: describeFight(due[0], backoff)}
+	}
+	heals := Heals{Count: 1, Last: s.Now}
+	if s.Now.Sub(nextHeal) <= fightGap {
+		heals.Count += s.Heals.Count
+	}
+
+	request := s.automatedRequest()
+	request.Sync.AutoHealAttemptsCount = int64(heals.Count)
+	for _, i := range due {
+		selected := v1alpha1.SyncOperationResource{Group: i.Group, Kind: i.Kind, Namespace: i.Namespace, Name: i.Name}
+		request.Sync.Resources = append(request.Sync.Resources, selected)
+	}
+	return Decision{Action: Start, Request: request, Heals: heals, Message: due[0].Key.String() + " differs from git"}
+}
+
+// decideUnderWay is for an operation that has started.
+func (s Situation) decideUnderWay(operation Operation) Decision {
+	state := operation.UnderWay()
+	specRenders := s.Inputs.Output != ""
+	if specRenders && operation.IsOutdated(s.Inputs) && s.followsSpec(operation) {
+		return Decision{Action: Replace}
+	}
+
+	window, changesAt := s.Obstacles.Window()
+	if window != "" {
+		return Decision{Action: Wait, Reason: SyncWindow, Until: changesAt, Message: "Sync operation blocked by sync window: " + window}
+	}
+	if len(state.SyncResult.Resources) == 0 && !state.Operation.Sync.DryRun {
+		if dependency := s.Obstacles.Dependency(); dependency != "" {
+			return Decision{Action: Wait, Reason: Dependency, Message: "waiting, because " + dependency}
+		}
+	}
+
+	switch {
+	case operation.State() == Running:
+		return Decision{Action: Resume}
+	case s.Now.Before(operation.RetryAt()):
+		return Decision{Action: Wait, Reason: RetryBackoff, Until: operation.RetryAt()}
+	}
+	return Decision{Action: Retry}
+}
+
+// followsSpec is false if a person chose what to sync, or is the one to say when a commit is deployed.
+func (s Situation) followsSpec(operation Operation) bool {
+	request := s.App.Operation
+	sync := cmp.Or(request.Sync, &v1alpha1.SyncOperation{})
+	if len(sync.Manifests) > 0 || len(v1alpha1.SourceList(sync.Source, sync.Sources)) > 0 {
+		return false
+	}
+	namesRevision := len(v1alpha1.RevisionList(sync.Revision, sync.Revisions)) > 0
+	if operation.State() == AwaitingRetry && request.Retry.Refresh && !namesRevision {
+		return true
+	}
+	return s.App.Spec.Automated() != nil && (request.InitiatedBy.Automated || !namesRevision)
+}
+
+// due lists the objects that a sync could, and should, do something about now.
+func (c *Comparison) due(prune bool) []*item {
+	var due []*item
+	for _, i := range c.items {
+		if i.isDue(prune) {
+			due = append(due, i)
+		}
+	}
+	return due
+}
+
+func (i *item) isDue(prune bool) bool {
+	if i.state != extra {
+		return i.state != same && !i.Standing.Shared() && !i.isPaused()
+	}
+	if !prune || i.Live.Terminating || i.Live.Directives.IgnoreExtraneous {
+		return false
+	}
+	outcome := i.verdict.Outcome
+	return outcome == guard.Delete || outcome == guard.Confirm || outcome == guard.Disown
+}
+
+// wasPutOff is true of work that the last sync had to leave, which is no drift:
+// a prune that was held, or an object that another app has since let go of.
+func (i *item) wasPutOff(instance string) bool {
+	owner := markedOwner(i.Live)
+	return i.state == extra || (owner != "" && owner != instance)
+}
+
+// failedHeal returns the last operation if it was a self-heal of the current inputs, and failed.
+func (s Situation) failedHeal() *Attempt {
+	state := s.App.Status.OperationState
+	if state == nil || state.SyncResult == nil || !state.Operation.InitiatedBy.Automated {
+		return nil
+	}
+	heal := attemptOf(state)
+	if heal.Outcome != Failed || !heal.covers(s.Inputs) {
+		return nil
+	}
+	return heal
+}
+
+func waitAfterFailure(message string) Decision {
+	return Decision{
+		Action:  Wait,
+		Reason:  LastSyncFailed,
+		Message: "the last sync failed, and is not tried again until a new commit or a manual sync: " + message,
+	}
+}
+
+func (s Situation) waitForWindow() (Decision, bool) {
+	window, changesAt := s.Obstacles.Window()
+	return Decision{Action: Wait, Reason: SyncWindow, Until: changesAt, Message: "the sync waits for a sync window: " + window}, window != ""
+}
+
+func (s Situation) waitForDependency() (Decision, bool) {
+	dependency := s.Obstacles.Dependency()
+	return Decision{Action: Wait, Reason: Dependency, Message: "the sync waits, because " + dependency}, dependency != ""
+}
+
+// waitIfDoubtful holds the first sync of a discovered app that may be a wrong guess.
+func (s Situation) waitIfDoubtful() (Decision, bool) {
+	if SourceOf(s.App) == "" || s.Last != nil || s.Obstacles.OwnsObjects() {
+		return Decision{}, false
+	}
+	child := slices.IndexFunc(s.Comparison.items, func(i *item) bool { return resource.MakesApps(i.GroupKind()) })
+	if child >= 0 && s.App.Annotations[flotilla.AnnotationGuessed] != "" {
+		message := fmt.Sprintf("it renders %s, and nothing says that it is meant as an app-of-apps: "+
+			"name its folder exactly in the AppsSource's include, or set name in a .argocd-app there", s.Comparison.items[child].Key)
+		return Decision{Action: Wait, Reason: DoubtfulGuess, Message: message}, true
+	}
+	// Its siblings must have rendered, or the first of two that clash would not see the other.
+	rendered, clash := s.Obstacles.Siblings()
+	if !rendered {
+		return Decision{Action: Wait, Reason: SiblingsPending}, true
+	}
+	return Decision{Action: Wait, Reason: DoubtfulGuess, Message: clash}, clash != ""
+}
+
+func (s Situation) automatedRequest() *v1alpha1.Operation {
+	policy := s.App.Spec.SyncPolicy
+	sync := &v1alpha1.SyncOperation{Prune: policy.Automated.Prune, SyncOptions: policy.SyncOptions}
+	if s.App.Spec.HasMultipleSources() {
+		sync.Revisions = s.Revisions
+	} else {
+		sync.Revision = s.Revisions[0]
+	}
+	retry := v1alpha1.RetryStrategy{Limit: defaultRetries}
+	if policy.Retry != nil {
+		retry = *policy.Retry.DeepCopy()
+	}
+	return &v1alpha1.Operation{InitiatedBy: v1alpha1.OperationInitiator{Automated: true}, Retry: retry, Sync: sync}
+}
+
+// backoff is how long after the last heal the next one must wait.
+func (h Heals) backoff() time.Duration {
+	if h.Count < healsBeforeBackoff {
+		return 0
+	}
+	backoff := firstHealBackoff
+	for range h.Count - healsBeforeBackoff {
+		backoff = min(3*backoff, maxHealBackoff)
+	}
+	return backoff
+}
+
+func describeFight(over *item, backoff time.Duration) string {
+	rival := "something that deletes it"
+	if over.Live != nil {
+		rival = fmt.Sprintf("the field manager %q", over.Live.LastEditor)
+	}
+	return fmt.Sprintf("self-heal is in a fight with %s over %s, and waits %s between tries: stop it, or add ignoreDifferences",
+		rival, over.Key, backoff)
+}
+
+// Tried tells a rollout whether a sync of the current inputs has started, and has left nothing for later.
+func (s Situation) Tried() bool {
+	if s.Comparison == nil || !s.Last.covers(s.Inputs) {
+		return false
+	}
+	if s.Last.Outcome != Succeeded {
+		return true
+	}
+	request := s.App.Status.OperationState.Operation.Sync
+	prunes := request != nil && request.Prune
+	return !slices.ContainsFunc(s.Comparison.due(prunes), func(i *item) bool { return i.wasPutOff(s.Instance) })
+}

@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"regexp"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flotilla-cd/flotilla/internal/diff"
+	"github.com/flotilla-cd/flotilla/internal/live"
+)
+
+var (
+	// backendTrouble matches the failures of etcd and of conversion webhooks, which have no reason of their own.
+	backendTrouble = regexp.MustCompile(`etcdserver:|rpc error:|conversion webhook for|context deadline exceeded`)
+	// objectAtFault matches the refusals that have a code of 500 or more although only a new commit can mend them.
+	objectAtFault = regexp.MustCompile(`denied the request|request is too large|message larger than max`)
+	// unchangeable tells a field that cannot be changed from one that is wrong, which recreating would not mend.
+	unchangeable = regexp.MustCompile(`immutable|may not (change|be changed)|cannot change|Forbidden: (pod )?updates`)
+)
+
+// isAnswer tells the API server's answer from a failure to get one.
+func isAnswer(err error) bool {
+	var status apierrors.APIStatus
+	return errors.As(err, &status)
+}
+
+// isServerFault is true if the API server, its storage or a webhook failed, and said nothing about the object.
+// The code alone cannot tell: server-side apply reports a field of the wrong type with 500 too.
+func isServerFault(err error) bool {
+	var answer apierrors.APIStatus
+	if !errors.As(err, &answer) {
+		return false
+	}
+	status := answer.Status()
+	if status.Code < http.StatusInternalServerError || objectAtFault.MatchString(status.Message) {
+		return false
+	}
+	return status.Code > http.StatusInternalServerError || status.Reason != metav1.StatusReasonUnknown || backendTrouble.MatchString(status.Message)
+}
+
+// isTransient is true of errors that are not the commit's fault. They leave an operation running, and cost it no retry.
+func isTransient(err error) bool {
+	_, isUnreachable := errors.AsType[*live.UnreachableError](err)
+	isUnfinished := errors.Is(err, live.ErrPending) || errors.Is(err, context.Canceled) || errors.Is(err, diff.ErrTimeout)
+	return isUnreachable || isUnfinished || isServerFault(err) || apierrors.IsConflict(err)
+}
+
+func isUnknownField(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
+}
+
+func isUnchangeable(err error) bool {
+	return apierrors.IsInvalid(err) && unchangeable.MatchString(err.Error())
+}

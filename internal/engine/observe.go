@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/flotilla-cd/flotilla/internal/deletion"
+	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/diff"
+	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// Observation is all that Compare needs to know about the cluster and the other apps, at one moment.
+type Observation struct {
+	Target *desired.Target
+	// Wanted has an entry for each object and hook that a sync may write.
+	Wanted []Observed
+	// Extra is what the app owns and the target does not have, as the guards have judged it.
+	Extra []deletion.Candidate
+	// Hold and Awaited are those of that judgement.
+	Hold    *guard.HeldDeletion
+	Awaited string
+	// Ignored returns the fields of an object that ignoreDifferences names.
+	Ignored func(resource.Key) diff.Ignore
+}
+
+// Observed is what is known about one object of a target.
+type Observed struct {
+	Desired *desired.Object
+	// Live is nil for an object that is missing or forbidden, and for a hook.
+	Live *live.Object
+	// Forbidden is the project's refusal, and Unserved says that the cluster lacks the kind.
+	Forbidden, Unserved error
+	Standing            fleet.Standing
+	// Owner describes the app that Standing names.
+	Owner string
+	// Autoscaled is true if a HorizontalPodAutoscaler targets the object.
+	Autoscaled bool
+}
+
+// CompareWithCluster observes the cluster, makes the dry runs that Compare asks for, and returns its result.
+// It fails with live.ErrPending until the watches that it needs have synced.
+func CompareWithCluster(ctx context.Context, d Destination, target *desired.Target, dryRuns *DryRuns) (*Comparison, error) {
+	observation, err := Observe(d, target)
+	if err != nil {
+		return nil, err
+	}
+	dryRuns.keepOnly(target)
+
+	now := time.Now()
+	comparison := Compare(d.App.Application, observation, dryRuns, now)
+	questions := comparison.needingDryRun()
+	if len(questions) == 0 {
+		return comparison, nil
+	}
+	if err := dryRuns.ask(ctx, d, questions); err != nil {
+		return nil, err
+	}
+	return Compare(d.App.Application, observation, dryRuns, now), nil
+}
+
+// Observe reads the live cache and the fleet. It makes no request.
+func Observe(d Destination, target *desired.Target) (*Observation, error) {
+	app := d.App
+	unserved, err := d.watch(target)
+	if err != nil {
+		return nil, err
+	}
+	rules, err := diff.NewRules(slices.Concat(app.Spec.IgnoreDifferences, app.Settings.Config.Resources.IgnoreDifferences))
+	if err != nil {
+		return nil, &desired.SpecError{Err: fmt.Errorf("ignoreDifferences: %w", err)}
+	}
+
+	observation := &Observation{Target: target, Ignored: rules.For, Wanted: make([]Observed, 0, len(target.Objects))}
+	for _, object := range target.Objects {
+		if object.IsApplied() {
+			observation.Wanted = append(observation.Wanted, d.observe(object, unserved))
+		}
+	}
+	prunes := deletion.JudgePrunes(d.scope(), target)
+	observation.Extra = prunes.Candidates()
+	observation.Hold = prunes.Hold
+	observation.Awaited = prunes.Awaited
+	return observation, nil
+}
+
+func (d Destination) observe(object *desired.Object, unserved unservedKinds) Observed {
+	observed := Observed{
+		Desired:   object,
+		Forbidden: d.App.CheckWrite(object, d.View),
+		Unserved:  unserved[object.GroupVersionKind()],
+	}
+	if object.Hook || observed.Forbidden != nil {
+		return observed
+	}
+	observed.Live = d.View.Get(object.Key)
+	observed.Autoscaled = object.SetsReplicas && d.View.Autoscaled(object.Key)
+	observed.Standing = d.Fleet.Ownership.Standing(d.App.NamespacedName(), d.App.Cluster.Server, object.Key, markedOwner(observed.Live))
+	if observed.Standing.Shared() {
+		observed.Owner = d.Fleet.Ownership.Describe(observed.Standing.Owner)
+	}
+	return observed
+}
+
+// markedOwner is the instance name in an object's marker. It is empty for an object that is missing or unmarked.
+func markedOwner(object *live.Object) string {
+	if object == nil {
+		return ""
+	}
+	return object.Marker.Owner()
+}

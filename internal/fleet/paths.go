@@ -1,0 +1,36 @@
+package fleet
+
+import (
+	"context"
+
+	"github.com/flotilla-cd/flotilla/internal/readset"
+	"github.com/flotilla-cd/flotilla/internal/source"
+)
+
+// Paths is the index from a path in a repository to the apps and parents that read it.
+type Paths struct {
+	sources source.Provider
+	index   *readset.Index[reader]
+}
+
+func newPaths(sources source.Provider) *Paths {
+	return &Paths{sources: sources, index: readset.NewIndex[reader]()}
+}
+
+// InUse reports whether any app or parent reads a source.
+func (p *Paths) InUse(ref source.Ref) bool { return p.index.InUse(ref) }
+
+// record replaces what a reader read. It returns false if a commit has changed some of that already.
+func (p *Paths) record(ctx context.Context, r reader, reads *readset.Set) bool {
+	if reads == nil {
+		p.forget(r)
+		return true
+	}
+	// The reads are indexed first, so that a commit either finds them or is found by the check.
+	p.index.Put(r, reads)
+	return reads.Holds(ctx, p.sources)
+}
+
+func (p *Paths) forget(r reader) { p.index.Delete(r) }
+
+func (p *Paths) touched(change source.Change) []reader { return p.index.Touched(change) }

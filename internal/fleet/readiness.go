@@ -1,0 +1,161 @@
+package fleet
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/flotilla-cd/flotilla/internal/children"
+)
+
+var commitToSynced = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+	Name:    "flotilla_commit_to_synced_seconds",
+	Help:    "Time from the fetch of a commit that touches an app until that app is Synced.",
+	Buckets: prometheus.ExponentialBuckets(0.05, 3, 10),
+})
+
+// Readiness knows whether each app is Synced and Healthy on its current inputs.
+// Rollouts and depends-on ask it. A stored status would not do: it may be about an older commit.
+type Readiness struct {
+	waiters *waiters
+	renders *Renders
+
+	mu   sync.Mutex
+	apps map[Name]*appReadiness
+}
+
+type appReadiness struct {
+	// progress was reported by the reconcile that had this ticket.
+	ticket   Ticket
+	progress children.Progress
+	// blockedBy is the dependency that the app last had to wait for.
+	blockedBy Name
+	// touchedAt is when a commit first touched the app since it was last Synced.
+	touchedAt time.Time
+}
+
+func newReadiness(waiters *waiters, renders *Renders) *Readiness {
+	return &Readiness{waiters: waiters, renders: renders, apps: map[Name]*appReadiness{}}
+}
+
+// Report notes where a reconcile has left an app. Call it once the status is stored.
+func (r *Readiness) Report(ticket Ticket, progress children.Progress) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	app := r.apps[ticket.name]
+	if app == nil {
+		return
+	}
+	if app.ticket.inputs == ticket.inputs && reflect.DeepEqual(app.progress, progress) {
+		return
+	}
+	app.ticket = ticket
+	app.progress = progress
+	if progress.Synced && !app.touchedAt.IsZero() && !r.renders.wasTouchedSince(ticket) {
+		commitToSynced.Observe(time.Since(app.touchedAt).Seconds())
+		app.touchedAt = time.Time{}
+	}
+	r.waiters.notify(progressOf(ticket.name))
+}
+
+// OfChildren tells a parent how far its children have come. It is woken when that changes.
+func (r *Readiness) OfChildren(parent Parent, apps []Name) []children.Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all := make([]children.Progress, len(apps))
+	for i, name := range apps {
+		all[i] = r.followLocked(name, parentReader(parent))
+	}
+	return all
+}
+
+// Blocker says which dependency an app must wait for, and why. It is empty if there is none.
+func (r *Readiness) Blocker(name Name, dependencies []Name) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	app := r.apps[name]
+	if app == nil {
+		return ""
+	}
+	for _, dependency := range dependencies {
+		progress := r.followLocked(dependency, appReader(name))
+		if progress.Ready() && dependency != name {
+			continue
+		}
+		app.blockedBy = dependency
+		if cycle := r.cycleThrough(name); cycle != nil {
+			return "its dependencies form a cycle, " + strings.Join(cycle, " → ") + ": remove one of them"
+		}
+		if r.apps[dependency] == nil {
+			return fmt.Sprintf("it depends on the Application %s, which does not exist", dependency)
+		}
+		return fmt.Sprintf("it depends on the Application %s, which is not yet Synced and Healthy", dependency)
+	}
+	app.blockedBy = Name{}
+	return ""
+}
+
+// cycleThrough follows what each app is waiting for, and returns the names on the way if that leads back to the start.
+func (r *Readiness) cycleThrough(start Name) []string {
+	chain := []Name{start}
+	next := r.apps[start].blockedBy
+	for next != start {
+		app := r.apps[next]
+		if app == nil || app.progress.Ready() || slices.Contains(chain, next) {
+			return nil
+		}
+		chain = append(chain, next)
+		next = app.blockedBy
+	}
+	var names []string
+	for _, name := range chain {
+		names = append(names, name.Name)
+	}
+	return append(names, start.Name)
+}
+
+// follow returns an app's progress, which is the zero value if its inputs have changed since it was reported.
+func (r *Readiness) follow(name Name, asker reader) children.Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.followLocked(name, asker)
+}
+
+func (r *Readiness) followLocked(name Name, asker reader) children.Progress {
+	r.waiters.add(progressOf(name), asker)
+	app := r.apps[name]
+	if app == nil || !r.renders.isCurrent(app.ticket) {
+		return children.Progress{}
+	}
+	return app.progress
+}
+
+func (r *Readiness) noteCommit(touched []Name) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range touched {
+		if app := r.apps[name]; app != nil && app.progress.Known && app.touchedAt.IsZero() {
+			app.touchedAt = time.Now()
+		}
+	}
+}
+
+func (r *Readiness) add(name Name) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.apps[name] = &appReadiness{}
+}
+
+func (r *Readiness) remove(name Name) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.apps, name)
+	r.waiters.notify(progressOf(name))
+}

@@ -1,0 +1,305 @@
+package fleet
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// StalledParentGrace is how long a parent that waits for a repository or a service
+// holds back the prunes of apps whose repositories it does not read.
+const StalledParentGrace = 20 * time.Second
+
+// Renders knows which apps and parents have yet to render their current inputs.
+// An object that one app has dropped may turn up in any of them.
+type Renders struct {
+	waiters *waiters
+
+	mu   sync.Mutex
+	apps map[Name]*appRender
+	// pending is the part of apps that has yet to render, so that a prune need not scan the fleet.
+	pending map[Name]*appRender
+	parents map[Parent]*parentRender
+}
+
+// inputsVersion changes with every commit that touches an app, and with every edit of the app.
+type inputsVersion struct {
+	commits    uint64
+	generation int64
+}
+
+type appRender struct {
+	placement
+	wanted inputsVersion
+	// renderedGeneration is zero until the first render has ended.
+	renderedGeneration int64
+	failure            error
+	deleting           bool
+	// awaited is the app that this one last had to wait for.
+	awaited Name
+}
+
+func (a *appRender) isCurrent(inputs inputsVersion) bool {
+	return inputs.commits == a.wanted.commits && inputs.generation >= a.wanted.generation
+}
+
+type parentRender struct {
+	commits uint64
+	pending bool
+	// repositories are those that its generators read.
+	repositories []string
+	// stalled is set while it waits for a repository or a service. graceOver says that this has lasted too long.
+	stalled   *time.Timer
+	graceOver bool
+}
+
+func newRenders(waiters *waiters) *Renders {
+	return &Renders{
+		waiters: waiters,
+		apps:    map[Name]*appRender{},
+		pending: map[Name]*appRender{},
+		parents: map[Parent]*parentRender{},
+	}
+}
+
+// Awaited names a parent or an app that an object of this app could have moved to,
+// and that has yet to render. It is empty if there is none. The apps that count
+// share a cluster with this one, and without wholeCluster also a repository.
+func (r *Renders) Awaited(name Name, wholeCluster bool) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	asker := r.apps[name]
+	if asker == nil {
+		return "Application " + name.String()
+	}
+
+	parent, found := r.pendingParent(asker)
+	if found {
+		r.waiters.add(generationOf(parent), appReader(name))
+		return parent.String()
+	}
+	app, found := r.pendingApp(asker, wholeCluster)
+	if found {
+		asker.awaited = app
+		r.waiters.add(renderOf(app), appReader(name))
+		return "Application " + app.String()
+	}
+	return ""
+}
+
+// pendingParent finds a parent that may yet create the app that an object has moved to.
+func (r *Renders) pendingParent(asker *appRender) (first Parent, found bool) {
+	for name, parent := range r.parents {
+		// A parent that reads no repository can still name any in its template.
+		mayNameAny := parent.repositories == nil && !parent.graceOver
+		isRelated := mayNameAny || intersect(parent.repositories, asker.repositories)
+		if parent.pending && isRelated && sortsBefore(name.Name, first.Name) {
+			first = name
+			found = true
+		}
+	}
+	return first, found
+}
+
+// pendingApp counts the asker too, because a newer commit may have brought the object back.
+func (r *Renders) pendingApp(asker *appRender, wholeCluster bool) (Name, bool) {
+	isRelated := func(other *appRender) bool {
+		return other.cluster == asker.cluster && (wholeCluster || intersect(other.repositories, asker.repositories))
+	}
+	// The same app is named for as long as it is pending, so that one that is stuck can be told.
+	if last := r.pending[asker.awaited]; last != nil && isRelated(last) {
+		return asker.awaited, true
+	}
+	for name, other := range r.pending {
+		if isRelated(other) {
+			return name, true
+		}
+	}
+	return Name{}, false
+}
+
+// ChildRendered tells a parent whether a child has rendered its current inputs, and with what error.
+func (r *Renders) ChildRendered(parent Parent, child Name) (rendered bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	app := r.apps[child]
+	rendered = app != nil && app.renderedGeneration > 0 && r.pending[child] == nil
+	if rendered {
+		err = app.failure
+	}
+	if !rendered || err != nil {
+		r.waiters.add(renderOf(child), parentReader(parent))
+	}
+	return rendered, err
+}
+
+// ParentTicket identifies the inputs with which a reconcile of a parent began.
+type ParentTicket struct {
+	parent  Parent
+	commits uint64
+}
+
+// BeginParent starts a parent's reconcile. Call it before reading any source. A new parent is pending.
+func (r *Renders) BeginParent(parent Parent) ParentTicket {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.parents[parent] == nil {
+		r.parents[parent] = &parentRender{pending: true}
+	}
+	return ParentTicket{parent: parent, commits: r.parents[parent].commits}
+}
+
+// ParentStalled notes that a parent waits for a repository or a service, which may take minutes.
+func (r *Renders) ParentStalled(name Parent) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	parent := r.parents[name]
+	if parent == nil || !parent.pending || parent.stalled != nil {
+		return
+	}
+	parent.stalled = time.AfterFunc(StalledParentGrace, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		parent.graceOver = parent.stalled != nil
+		r.waiters.notify(generationOf(name))
+	})
+}
+
+// ParentDone ends a parent's reconcile, failed or not. Every child that it wrote must have been passed to Expect.
+func (r *Renders) ParentDone(ticket ParentTicket) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	parent := r.parents[ticket.parent]
+	if parent == nil || parent.commits != ticket.commits {
+		return
+	}
+	if parent.stalled != nil {
+		parent.stalled.Stop()
+	}
+	parent.pending = false
+	parent.stalled = nil
+	parent.graceOver = false
+	r.waiters.notify(generationOf(ticket.parent))
+}
+
+func (r *Renders) setParentRepositories(name Parent, repositories []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	parent := r.parents[name]
+	if parent == nil || slices.Equal(parent.repositories, repositories) {
+		return
+	}
+	parent.repositories = repositories
+	// Some who wait for it may now know that it does not concern them.
+	r.waiters.notify(generationOf(name))
+}
+
+func (r *Renders) removeParent(name Parent) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.parents, name)
+	r.waiters.notify(generationOf(name))
+}
+
+// markPending marks all that one commit touches, in one step.
+func (r *Renders) markPending(touched []reader) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, each := range touched {
+		if app := r.apps[each.name]; app != nil && each.role == roleApp {
+			app.wanted.commits++
+			if !app.deleting {
+				r.pending[each.name] = app
+			}
+		}
+		if parent := r.parents[each.parent()]; parent != nil {
+			parent.commits++
+			parent.pending = true
+		}
+	}
+}
+
+func (r *Renders) add(name Name) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.apps[name] = &appRender{}
+}
+
+// expect makes an app pending, and reports whether this generation is yet to be rendered.
+func (r *Renders) expect(name Name, generation int64, place placement) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	app := r.apps[name]
+	if generation <= app.renderedGeneration {
+		return false
+	}
+	app.wanted.generation = max(app.wanted.generation, generation)
+	app.placement = place
+	r.pending[name] = app
+	return true
+}
+
+func (r *Renders) version(name Name, generation int64) inputsVersion {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return inputsVersion{commits: r.apps[name].wanted.commits, generation: generation}
+}
+
+// finish leaves the app pending if its inputs have changed since the ticket was taken.
+func (r *Renders) finish(ticket Ticket, render Render) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	app := r.apps[ticket.name]
+	app.failure = render.Err
+	app.renderedGeneration = ticket.inputs.generation
+	if render.Err == nil {
+		app.cluster = render.Declared.Cluster
+	}
+	if app.isCurrent(ticket.inputs) {
+		r.settle(ticket.name)
+	}
+}
+
+func (r *Renders) deleting(name Name, generation int64, cluster string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	app := r.apps[name]
+	app.deleting = true
+	app.renderedGeneration = generation
+	app.cluster = cluster
+	r.settle(name)
+}
+
+func (r *Renders) remove(name Name) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.apps, name)
+	r.settle(name)
+}
+
+func (r *Renders) settle(name Name) {
+	delete(r.pending, name)
+	r.waiters.notify(renderOf(name))
+}
+
+func (r *Renders) isPending(name Name) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.pending[name] != nil
+}
+
+// isCurrent reports whether an app has rendered, and nothing has changed since a ticket was taken.
+func (r *Renders) isCurrent(ticket Ticket) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	app := r.apps[ticket.name]
+	return app != nil && !app.deleting && r.pending[ticket.name] == nil && app.isCurrent(ticket.inputs)
+}
+
+// wasTouchedSince reports whether a commit has touched an app since a ticket was taken.
+func (r *Renders) wasTouchedSince(ticket Ticket) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	app := r.apps[ticket.name]
+	return app != nil && app.wanted.commits != ticket.inputs.commits
+}

@@ -1,0 +1,98 @@
+package fleet
+
+import (
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+type role uint8
+
+const (
+	// roleApp reads the sources of an app's spec.
+	roleApp role = iota
+	// roleOperation reads the sources that an app's running operation names.
+	roleOperation
+	roleParent
+)
+
+// reader is something that reads sources, and can be woken.
+type reader struct {
+	role role
+	// kind is set for a parent.
+	kind string
+	name Name
+}
+
+func appReader(name Name) reader { return reader{role: roleApp, name: name} }
+
+func parentReader(parent Parent) reader {
+	return reader{role: roleParent, kind: parent.Kind, name: parent.Name}
+}
+
+func (r reader) parent() Parent { return Parent{Kind: r.kind, Name: r.name} }
+
+func appsAmong(readers []reader) []Name {
+	var apps []Name
+	for _, r := range readers {
+		if r.role == roleApp {
+			apps = append(apps, r.name)
+		}
+	}
+	return apps
+}
+
+// event is something that a reader can wait for.
+type event struct {
+	of reader
+	// progress means an app's next report of its progress. Otherwise it is the end of the next render.
+	progress bool
+}
+
+func renderOf(app Name) event          { return event{of: appReader(app)} }
+func progressOf(app Name) event        { return event{of: appReader(app), progress: true} }
+func generationOf(parent Parent) event { return event{of: parentReader(parent)} }
+
+// waiters remembers whom to wake after an event. A service adds a waiter while it
+// still holds the lock under which it answered, so that no wake-up is lost.
+type waiters struct {
+	wakeApp    func(Name)
+	wakeParent func(Parent)
+
+	mu      sync.Mutex
+	waiting map[event]sets.Set[reader]
+}
+
+func newWaiters(wakeApp func(Name), wakeParent func(Parent)) *waiters {
+	return &waiters{wakeApp: wakeApp, wakeParent: wakeParent, waiting: map[event]sets.Set[reader]{}}
+}
+
+func (w *waiters) add(awaited event, waiter reader) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.waiting[awaited] == nil {
+		w.waiting[awaited] = sets.New[reader]()
+	}
+	w.waiting[awaited].Insert(waiter)
+}
+
+// notify wakes, once, all who wait for an event.
+func (w *waiters) notify(happened event) {
+	w.mu.Lock()
+	woken := w.waiting[happened]
+	delete(w.waiting, happened)
+	w.mu.Unlock()
+	for waiter := range woken {
+		w.wake(waiter)
+	}
+}
+
+func (w *waiters) wake(readers ...reader) {
+	for _, r := range readers {
+		if r.role == roleParent {
+			w.wakeParent(r.parent())
+		} else {
+			w.wakeApp(r.name)
+		}
+	}
+}

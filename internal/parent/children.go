@@ -1,0 +1,143 @@
+package parent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+const writesAtOnce = 8
+
+// findExisting gathers the parent's children, and whatever else has the name of a generated one.
+func (p *pass) findExisting() {
+	p.existing = make(children.Existing, len(p.wanted.Applications))
+	for _, child := range p.Plane.ChildrenOf(p.record.object) {
+		p.existing[children.NameOf(child)] = child
+	}
+	for _, app := range p.wanted.Applications {
+		name := children.NameOf(app)
+		if p.existing[name] != nil {
+			continue
+		}
+		if namesake := p.Plane.App(name); namesake != nil {
+			p.existing[name] = namesake
+		}
+	}
+	if p.record.overlayWrites(p.existing) {
+		p.requeue.Within(cacheLag)
+	}
+}
+
+// ownChildren lists, by name, the existing Applications that are the parent's.
+func (p *pass) ownChildren() []*v1alpha1.Application {
+	return slices.DeleteFunc(children.Sorted(p.existing), func(app *v1alpha1.Application) bool { return !p.rules.Owns(app) })
+}
+
+// reply is the API server's answer to the write of one child.
+type reply struct {
+	app *v1alpha1.Application
+	err error
+}
+
+func (p *pass) writeChildren(ctx context.Context) {
+	writes := p.planWrites()
+	replies := parallel.Map(writesAtOnce, writes, func(write children.Write) reply { return p.write(ctx, write) })
+	for i, write := range writes {
+		app, err := replies[i].app, replies[i].err
+		isUpdate := write.Live != nil
+		switch {
+		case apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || (apierrors.IsNotFound(err) && isUpdate):
+			p.cacheIsBehind = true
+			continue
+		case err != nil:
+			p.fail(p.writeReason(), fmt.Errorf("cannot write the Application %q: %w", write.Desired.Name, err))
+			continue
+		case !isUpdate:
+			p.created = append(p.created, app)
+			p.log.Info("Created", "it is generated, and did not exist", "object", describe(app))
+		case app.ResourceVersion != write.Live.ResourceVersion:
+			p.updated = append(p.updated, app)
+			p.log.Info("Updated", "it differed from what is generated", "object", describe(app))
+		}
+		p.wroteChild(app)
+	}
+}
+
+// planWrites compares only the children that have changed, on either side, since they were found up to date.
+func (p *pass) planWrites() []children.Write {
+	versions := make(map[*v1alpha1.Application]string, len(p.wanted.Applications))
+	var changed []*v1alpha1.Application
+	for _, app := range p.wanted.Applications {
+		name := children.NameOf(app)
+		child := p.existing[name]
+		if child == nil && p.Plane.IsRestoring(name) {
+			p.cacheIsBehind = true
+			continue
+		}
+		if child != nil {
+			versions[app] = child.ResourceVersion
+		}
+		if child == nil || child.ResourceVersion != p.record.upToDate[app] {
+			changed = append(changed, app)
+		}
+	}
+
+	writes, refusals := p.rules.Writes(changed, p.existing)
+	for _, write := range writes {
+		delete(versions, write.Desired)
+	}
+	p.record.upToDate = versions
+	for _, err := range refusals {
+		p.fail(p.writeReason(), err)
+		// The refusal must be found again by the next reconcile.
+		p.record.upToDate = nil
+	}
+	return writes
+}
+
+func (p *pass) write(ctx context.Context, write children.Write) reply {
+	var result reply
+	if write.Live == nil {
+		result.app = write.Desired
+		result.err = p.Client.Create(ctx, result.app)
+	} else {
+		result.app = named(write.Live)
+		result.err = p.Client.Patch(ctx, result.app, client.RawPatch(types.MergePatchType, write.Patch))
+	}
+	// An object may have moved to this child, so prunes must wait for it even before the watch shows it.
+	if result.err == nil && !p.GenerateOnly {
+		p.Fleet.Expect(result.app)
+	}
+	return result
+}
+
+func (p *pass) wroteChild(app *v1alpha1.Application) {
+	p.record.wroteChild(app)
+	p.existing[children.NameOf(app)] = app
+}
+
+func (p *pass) writeReason() string {
+	if p.rules.MayUpdate() {
+		return v1alpha1.ReasonUpdateApplicationError
+	}
+	return v1alpha1.ReasonCreateApplicationError
+}
+
+// named is an empty Application, to receive the reply to a write.
+func named(app *v1alpha1.Application) *v1alpha1.Application {
+	return &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name}}
+}
+
+func describe(app *v1alpha1.Application) string {
+	return resource.NewKey(resource.Application, app.Namespace, app.Name).String()
+}

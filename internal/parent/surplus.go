@@ -1,0 +1,143 @@
+package parent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
+	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/guard"
+)
+
+// deleteSurplus takes the children that are no longer generated to the deletion gate.
+func (p *pass) deleteSurplus(ctx context.Context) {
+	surplus := p.rules.Surplus(p.wanted.Applications, p.existing)
+	p.trackSuccessors(surplus)
+	if p.cacheIsBehind {
+		return
+	}
+	removal := p.rules.JudgeSurplus(surplus, p.wanted.Applications, p.doubts(surplus), time.Now())
+
+	// The hold is stored first: before anyone sees its digest, and so that an approval is spent before it is used.
+	if err := p.storeHold(ctx, removal.Hold); err != nil {
+		p.failToDelete(fmt.Errorf("cannot store the held deletion: %w", err))
+		return
+	}
+	p.removal = removal
+
+	deleted, errs := p.Gate.DeleteChildren(ctx, removal, "it is no longer generated", p.log)
+	for _, child := range deleted {
+		p.wroteChild(terminating(child))
+	}
+	for _, err := range errs {
+		p.failToDelete(err)
+	}
+}
+
+func (p *pass) failToDelete(err error) {
+	if apierrors.IsConflict(err) {
+		p.cacheIsBehind = true
+		return
+	}
+	p.fail(v1alpha1.ReasonDeleteApplicationError, err)
+}
+
+func terminating(child *v1alpha1.Application) *v1alpha1.Application {
+	going := *child
+	going.DeletionTimestamp = new(metav1.Now())
+	return &going
+}
+
+func (p *pass) storeHold(ctx context.Context, hold *guard.HeldDeletion) error {
+	before := p.record.object
+	metadata := &metav1.ObjectMeta{Annotations: maps.Clone(before.GetAnnotations())}
+	guard.StoreHold(metadata, hold)
+	if maps.Equal(metadata.Annotations, before.GetAnnotations()) {
+		return nil
+	}
+
+	after := before.DeepCopyObject().(client.Object)
+	after.SetAnnotations(metadata.Annotations)
+	if err := p.Client.Patch(ctx, after, controlplane.LockedPatch(before)); err != nil {
+		return err
+	}
+	p.record.wrote(after)
+	p.log.HoldChanged(guard.ReadHold(before.GetAnnotations()), hold)
+	return nil
+}
+
+// trackSuccessors remembers the children that may be taking over from the surplus, as when a folder is renamed.
+func (p *pass) trackSuccessors(surplus []*v1alpha1.Application) {
+	record := p.record
+	isFirstReconcile := record.successors == nil
+	if isFirstReconcile || len(surplus) == 0 {
+		record.successors = sets.New[types.NamespacedName]()
+	}
+	if len(surplus) == 0 {
+		return
+	}
+	for _, child := range p.created {
+		record.successors.Insert(children.NameOf(child))
+	}
+	if !isFirstReconcile {
+		return
+	}
+	for _, app := range p.wanted.Applications {
+		child := p.existing[children.NameOf(app)]
+		if child != nil && mayBeSuccessor(child, surplus) {
+			record.successors.Insert(children.NameOf(app))
+		}
+	}
+}
+
+// mayBeSuccessor is all that can be told after a restart: the child has never rendered, and is no older than one of the surplus.
+func mayBeSuccessor(child *v1alpha1.Application, surplus []*v1alpha1.Application) bool {
+	neverRendered := len(child.Status.Resources) == 0 && child.Status.Sync.Status != v1alpha1.SyncStatusSynced
+	return neverRendered && slices.ContainsFunc(surplus, func(other *v1alpha1.Application) bool {
+		return !child.CreationTimestamp.Before(&other.CreationTimestamp)
+	})
+}
+
+func (p *pass) doubts(surplus []*v1alpha1.Application) children.Doubts {
+	if len(surplus) == 0 {
+		return children.Doubts{}
+	}
+	doubts := children.Doubts{
+		SetFailed:   len(p.failures) > 0,
+		MayEmpty:    p.wanted.MayEmpty,
+		Caution:     p.wanted.Caution,
+		Descendants: p.Plane.Lineage().OfApplication,
+	}
+	// Another controller renders the children, and does not say when.
+	if p.GenerateOnly {
+		return doubts
+	}
+	for _, app := range p.wanted.Applications {
+		name := children.NameOf(app)
+		if p.existing[name] == nil || !p.record.successors.Has(name) {
+			continue
+		}
+		rendered, err := p.Fleet.Renders.ChildRendered(p.name, name)
+		if !rendered {
+			doubts.SuccessorPending = app.Name
+			break
+		}
+		if err != nil && !errors.Is(err, fleet.ErrSkipped) {
+			doubts.SuccessorBroken = cmp.Or(doubts.SuccessorBroken, app.Name)
+		}
+	}
+	return doubts
+}
