@@ -136,12 +136,13 @@ func (p *pass) run(ctx context.Context) error {
 	}
 
 	var progress children.Progress
-	var err error
-	if p.app.DeletionTimestamp == nil {
+	err := p.containPanic(ctx, func() (err error) {
+		if p.app.DeletionTimestamp != nil {
+			return p.finalize(ctx)
+		}
 		progress, err = p.converge(ctx)
-	} else {
-		err = p.finalize(ctx)
-	}
+		return err
+	})
 	if isPending(err) || errors.Is(err, errConflict) || ctx.Err() != nil {
 		return err
 	}

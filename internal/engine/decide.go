@@ -169,7 +169,11 @@ func (s Situation) decideWholeSync() Decision {
 	if wait, blocked := s.waitForDependency(); blocked {
 		return wait
 	}
-	return Decision{Action: Start, Request: s.automatedRequest(), Message: "its sources or its destination have changed"}
+	cause := "its sources or its destination have changed"
+	if s.Last == nil {
+		cause = "it has never been synced"
+	}
+	return Decision{Action: Start, Request: s.automatedRequest(), Message: cause}
 }
 
 func (s Situation) decideSelectiveSync(due []*item) Decision {

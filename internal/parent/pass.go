@@ -170,7 +170,8 @@ func (p *pass) answerRefresh(ctx context.Context) {
 	if _, asked := p.record.object.GetAnnotations()[v1alpha1.AnnotationSetRefresh]; !asked {
 		return
 	}
-	if slices.ContainsFunc(p.failures, func(f desired.Failure) bool { return f.Reason != v1alpha1.ReasonValidationError }) {
+	hasFailed := slices.ContainsFunc(p.failures, func(f desired.Failure) bool { return f.Reason != v1alpha1.ReasonValidationError })
+	if hasFailed || p.cacheIsBehind {
 		return
 	}
 	answered := p.record.object.DeepCopyObject().(client.Object)

@@ -71,6 +71,8 @@ const (
 	manual     = "spec: {syncPolicy: {automated: null}}"
 	noRetry    = "spec: {syncPolicy: {retry: {limit: 0}}}"
 	noSelfHeal = "spec: {syncPolicy: {automated: {selfHeal: false}}}"
+	paused     = "metadata: {annotations: {flotilla.dev/paused: 'true'}}"
+	inPlane    = "spec: {destination: {namespace: $PLANE}}"
 	cascading  = "metadata: {finalizers: [resources-finalizer.argocd.argoproj.io]}"
 )
 

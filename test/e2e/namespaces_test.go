@@ -75,6 +75,7 @@ func TestTenantsSetIsCheckedForEachChild(t *testing.T) {
 		red.apply(folderSet("metadata: {name: nosy}", "spec: {template: {spec: {project: "+project+"}}, generators: [{git: {repoURL: '"+private.URL+"', revision: HEAD, directories: [{path: apps/*}]}}]}"))
 		assert.NotContains(t, red.awaitSet("nosy", v1alpha1.ConditionErrorOccurred, "private.git", "not permitted"), "secret-name")
 		red.delete("applicationsets/nosy")
+		red.awaitGone("applicationsets/nosy")
 	}
 	red.apply(folderSet("metadata: {annotations: {flotilla.dev/template-namespace: 'true'}}", "spec: {template: {"+inRed+"}}"))
 	red.awaitSet("fleet", v1alpha1.ConditionErrorOccurred, "template-namespace", "not permitted")
