@@ -47,16 +47,17 @@ func (a *appCommands) forEach(verb, short string, do func(*cobra.Command, types.
 	return command
 }
 
-func announce(command *cobra.Command, name types.NamespacedName, what string, err error) error {
-	if err == nil {
-		_, err = fmt.Fprintln(command.OutOrStdout(), name, what)
-	}
+func announce(command *cobra.Command, name types.NamespacedName, what string) error {
+	_, err := fmt.Fprintln(command.OutOrStdout(), name, what)
 	return err
 }
 
 func (a *appCommands) pause(verb, short string, paused bool) *cobra.Command {
 	return a.forEach(verb, short, func(command *cobra.Command, name types.NamespacedName) error {
-		return announce(command, name, verb+"d", a.client.Pause(command.Context(), name, paused))
+		if err := a.client.Pause(command.Context(), name, paused); err != nil {
+			return err
+		}
+		return announce(command, name, verb+"d")
 	})
 }
 
@@ -67,10 +68,15 @@ func (a *appCommands) delete() *cobra.Command {
 		if !cascade {
 			question = fmt.Sprintf("Delete %s, and leave its objects?", name)
 		}
-		if err := confirm(command, yes, question); err != nil {
+		if !yes {
+			if err := confirm(command, question, "--yes"); err != nil {
+				return err
+			}
+		}
+		if err := a.client.Delete(command.Context(), name, cascade); err != nil {
 			return err
 		}
-		return announce(command, name, "deleted", a.client.Delete(command.Context(), name, cascade))
+		return announce(command, name, "deleted")
 	})
 	command.Flags().BoolVar(&cascade, "cascade", true, "delete the app's objects too")
 	bindYes(command, &yes)
@@ -150,7 +156,10 @@ func (a *appCommands) store(command *cobra.Command, app *v1alpha1.Application) e
 	if delete(content, "status"); err == nil {
 		_, err = a.client.Of(v1alpha1.KindApplication, app.Namespace).Create(command.Context(), &unstructured.Unstructured{Object: content}, metav1.CreateOptions{})
 	}
-	return announce(command, types.NamespacedName{Namespace: app.Namespace, Name: app.Name}, "created", err)
+	if err != nil {
+		return err
+	}
+	return announce(command, types.NamespacedName{Namespace: app.Namespace, Name: app.Name}, "created")
 }
 
 func (a *appCommands) diff() *cobra.Command {

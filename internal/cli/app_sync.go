@@ -72,7 +72,7 @@ func (a *appCommands) rollback() *cobra.Command {
 
 func (a *appCommands) followSync(command *cobra.Command, name types.NamespacedName, request v1alpha1.Info, f *syncFlags) error {
 	if f.async {
-		return announce(command, name, "sync requested", nil)
+		return announce(command, name, "sync requested")
 	}
 	var last *v1alpha1.Application
 	err := a.await(command, name, f.timeout, func(app *v1alpha1.Application) (bool, error) {
@@ -86,7 +86,10 @@ func (a *appCommands) followSync(command *cobra.Command, name types.NamespacedNa
 		}
 		err = cmp.Or(err, out.Flush())
 	}
-	return announce(command, name, "sync succeeded", err)
+	if err != nil {
+		return err
+	}
+	return announce(command, name, "sync succeeded")
 }
 
 func (a *appCommands) wait() *cobra.Command {

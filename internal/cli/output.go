@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"bufio"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -63,20 +61,3 @@ func printData(command *cobra.Command, format string, value any) error {
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
-
-func bindYes(command *cobra.Command, yes *bool) {
-	command.Flags().BoolVarP(yes, "yes", "y", false, "do not ask at a terminal")
-}
-
-// confirm asks only a person at a terminal, as a script has said what it means.
-func confirm(command *cobra.Command, yes bool, question string) error {
-	if yes || !isTerminal(os.Stdin) {
-		return nil
-	}
-	command.PrintErr(question + " [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // No answer is a no.
-	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
-		return errors.New("nothing was done")
-	}
-	return nil
-}

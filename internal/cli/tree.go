@@ -10,8 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 )
 
@@ -126,37 +124,4 @@ func (f *treeFlags) print(command *cobra.Command, nodes []operate.Node) error {
 		return printData(command, f.format, visited)
 	}
 	return out.Flush()
-}
-
-func approveCommand() *cobra.Command {
-	var f clusterFlags
-	var yes bool
-	command := &cobra.Command{
-		Use: "approve [KIND/]NAME", Short: "Release the held deletion of a set, a source or an app-of-apps", Args: cobra.ExactArgs(1),
-		PreRunE: f.connect, ValidArgsFunction: f.completeNames(true),
-		RunE: func(command *cobra.Command, args []string) error {
-			nodes, err := f.find(command, args[0])
-			if err != nil {
-				return err
-			}
-			held := slices.DeleteFunc(nodes, func(n operate.Node) bool { return n.Held == "" })
-			if len(held) == 0 {
-				return fmt.Errorf("%s holds no deletion", args[0])
-			} else if len(held) > 1 {
-				return fmt.Errorf("more than one object of that name holds a deletion: write it as %s/%s", strings.ToLower(held[0].Kind), args[0])
-			}
-			list, _, _ := strings.Cut(held[0].Held, ": to go ahead, annotate with "+v1alpha1.AnnotationApproveDeletion)
-			fmt.Fprintln(command.OutOrStdout(), change.Printable(list))
-			if held[0].Digest != "" {
-				err = confirm(command, yes, "Delete them?")
-			}
-			if err != nil {
-				return err
-			}
-			return announce(command, f.name(held[0].Namespace+"/"+held[0].Name), "approved", f.client.Approve(command.Context(), held[0]))
-		},
-	}
-	f.bindNamespace(command.Flags())
-	bindYes(command, &yes)
-	return command
 }

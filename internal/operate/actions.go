@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,6 +21,9 @@ import (
 
 // requestInfo names the entry by which a caller knows its own operation.
 const requestInfo = "Requested at version"
+
+// conflictBackoff outlasts the burst of status writes that a sync makes.
+var conflictBackoff = wait.Backoff{Steps: 8, Duration: 10 * time.Millisecond, Factor: 2, Jitter: 0.1}
 
 type mergePatch struct {
 	Metadata struct {
@@ -46,7 +51,7 @@ func (c *Client) annotate(ctx context.Context, kind string, name types.Namespace
 
 // edit patches the very version of an app that decide has seen.
 func (c *Client) edit(ctx context.Context, name types.NamespacedName, decide func(*v1alpha1.Application, *mergePatch) error) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return retry.RetryOnConflict(conflictBackoff, func() error {
 		app, err := c.App(ctx, name)
 		if err != nil {
 			return err
@@ -67,14 +72,6 @@ func (c *Client) Pause(ctx context.Context, name types.NamespacedName, paused bo
 		value = new("true")
 	}
 	return c.annotate(ctx, v1alpha1.KindApplication, name, v1alpha1.AnnotationPaused, value)
-}
-
-// Approve releases the held deletion that has this digest, and no other.
-func (c *Client) Approve(ctx context.Context, held Node) error {
-	if _, known := resources[held.Kind]; !known || held.Digest == "" {
-		return fmt.Errorf("%s %s holds no deletion that an approval releases", held.Kind, held.Name)
-	}
-	return c.annotate(ctx, held.Kind, types.NamespacedName{Namespace: held.Namespace, Name: held.Name}, v1alpha1.AnnotationApproveDeletion, &held.Digest)
 }
 
 // Sync asks for an operation, and gives what tells it from others.

@@ -13,16 +13,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-var (
-	digestPattern      = regexp.MustCompile(regexp.QuoteMeta(v1alpha1.AnnotationApproveDeletion) + `=([0-9a-f]+)$`)
-	environmentPattern = regexp.MustCompile(`(?:^|/)(?:overlays|envs|environments)/([^/]+)`)
-)
+var environmentPattern = regexp.MustCompile(`(?:^|/)(?:overlays|envs|environments)/([^/]+)`)
 
 // Node is an Application, a set or a source, at a glance.
 type Node struct {
@@ -45,11 +44,20 @@ type Node struct {
 	Revision string                    `json:"revision,omitempty"`
 	Reason   string                    `json:"reason,omitempty"`
 	Paused   bool                      `json:"paused,omitempty"`
-	// Held describes a held deletion, and Digest approves it.
-	Held   string `json:"held,omitempty"`
-	Digest string `json:"digest,omitempty"`
+	// Held is the message of the condition DeletionHeld. Not every such hold waits for an approval.
+	Held string `json:"held,omitempty"`
+	// Digest is that of a hold that waits for approval. HeldNames, which may be cut short, and
+	// HeldCause sum that hold up. Client.Hold gives its whole list.
+	Digest    string `json:"digest,omitempty"`
+	HeldNames string `json:"heldNames,omitempty"`
+	HeldCause string `json:"heldCause,omitempty"`
 	// Version changes whenever the object does.
 	Version string `json:"version"`
+}
+
+// NamespacedName identifies the node among those of its kind.
+func (n Node) NamespacedName() types.NamespacedName {
+	return types.NamespacedName{Namespace: n.Namespace, Name: n.Name}
 }
 
 func id(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
@@ -71,7 +79,21 @@ func newMember(kind string, object metav1.Object) *member {
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
 		m.parentUID = string(owner.UID)
 	}
+	m.noteHold(guard.ReadHold(object.GetAnnotations()))
 	return m
+}
+
+func (m *member) noteHold(hold *guard.HeldDeletion) {
+	if hold == nil || hold.Approved {
+		return
+	}
+	var names []string
+	for _, item := range hold.Items {
+		names = append(names, item.Name)
+	}
+	m.Digest = hold.Digest
+	m.HeldNames = guard.Names(names)
+	m.HeldCause = hold.Cause
 }
 
 func (m *member) note(condition, message string) {
@@ -79,9 +101,6 @@ func (m *member) note(condition, message string) {
 	case v1alpha1.ConditionErrorOccurred:
 		m.Reason = message
 	case v1alpha1.ConditionDeletionHeld:
-		if found := digestPattern.FindStringSubmatch(message); found != nil {
-			m.Held, m.Digest = message, found[1]
-		}
 		m.Held, m.Reason = cmp.Or(m.Held, message), cmp.Or(m.Reason, message)
 	}
 }

@@ -123,11 +123,17 @@ func (s *server) diff(r *http.Request) (any, error) {
 	return s.Diff(r.Context(), app)
 }
 
-// action carries the node as the person saw it, so that an approval covers the list that was shown.
+func (s *server) hold(r *http.Request) (any, error) {
+	name := types.NamespacedName{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
+	return s.Client.Hold(r.Context(), r.PathValue("kind"), name)
+}
+
 type action struct {
 	Verb  string       `json:"verb"`
 	Node  operate.Node `json:"node"`
 	Prune bool         `json:"prune"`
+	// Digest is that of the list that the person saw, so that an approval covers no other.
+	Digest string `json:"digest"`
 }
 
 func (s *server) act(r *http.Request) (any, error) {
@@ -142,7 +148,7 @@ func (s *server) act(r *http.Request) (any, error) {
 	case "pause", "resume":
 		err = s.Client.Pause(r.Context(), name, a.Verb == "pause")
 	case "approve":
-		err = s.Client.Approve(r.Context(), a.Node)
+		err = s.Client.Approve(r.Context(), a.Node.Kind, name, a.Digest)
 	default:
 		err = fmt.Errorf("there is no action %q", a.Verb)
 	}

@@ -85,6 +85,7 @@ func (s *server) routes() http.Handler {
 	api.HandleFunc("GET /api/fleet", s.stream)
 	api.Handle("GET /api/apps/{namespace}/{name}", answer(s.details))
 	api.Handle("GET /api/apps/{namespace}/{name}/diff", answer(s.diff))
+	api.Handle("GET /api/holds/{kind}/{namespace}/{name}", answer(s.hold))
 	api.Handle("POST /api/actions", answer(s.act))
 	pages, _ := fs.Sub(static, "static") // The folder is embedded.
 	all := http.NewServeMux()

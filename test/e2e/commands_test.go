@@ -1,14 +1,24 @@
 package e2e_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/test/harness"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
 	"github.com/flotilla-cd/flotilla/test/scope"
@@ -67,7 +77,7 @@ func TestAppCommands(t *testing.T) {
 
 	w.push(files{"a/c.yaml": configMap("Not_A_Name", "3")})
 	assert.Contains(t, w.flotilla(1, "app", "sync", "a"), "Not_A_Name")
-	w.flotilla(0, "app", "delete", "a")
+	w.flotilla(0, "app", "delete", "a", "--yes")
 	w.awaitGone("configmaps/a", "secrets/login")
 }
 
@@ -92,20 +102,167 @@ func TestCommandsHaveTheCallersRights(t *testing.T) {
 	assert.Contains(t, refused.Stderr, "forbidden")
 }
 
-func TestTreeAndApprove(t *testing.T) {
+func TestTree(t *testing.T) {
 	w := newWorld(t)
 	content := folders("a", "b", "c")
-	content["root/set.yaml"] = folderSet("metadata: {namespace: $PLANE, annotations: {flotilla.dev/max-deletions: '1'}}")
+	content["root/set.yaml"] = folderSet("metadata: {namespace: $PLANE}")
 	w.deploy("root", content)
 	w.app("c", synced)
 	assert.Regexp(t, `\nroot .*\n└─ fleet +ApplicationSet.*\n   ├─ a .*\n   ├─ b .*\n   └─ c +Application +Synced`, w.flotilla(0, "tree"))
 	assert.NotContains(t, w.flotilla(0, "tree", "appset/fleet"), "root")
-	assert.Contains(t, w.flotilla(1, "approve", "fleet"), "holds no deletion")
+}
+
+// awaitHeldDigest waits until the set named fleet holds so many deletions, and gives the digest of that hold.
+func (w *world) awaitHeldDigest(count int) string {
+	w.Helper()
+	var digest string
+	w.await(func() error {
+		hold := guard.ReadHold(w.plane.set("fleet").Annotations)
+		if hold == nil {
+			return errors.New("nothing is held")
+		}
+		digest = hold.Digest
+		return expect(hold.Count, count)
+	})
+	return digest
+}
+
+// commandLine is a command for a shell. No word of a test needs more than plain quotes.
+func (w *world) commandLine(args ...string) string {
+	words := slices.Concat([]string{binary}, args, []string{"--kubeconfig", w.cluster.Kubeconfig, "-n", w.plane.namespace})
+	return "'" + strings.Join(words, "' '") + "'"
+}
+
+// pipeTo runs a command with an answer on its standard input, which is then no terminal.
+func (w *world) pipeTo(answer string, args ...string) harness.Output {
+	w.Helper()
+	return harness.Run(w, "sh", w.repo.Dir, "-c", "echo "+answer+" | "+w.commandLine(args...))
+}
+
+// askOnTerminal runs a command on a terminal until it asks. The result types an answer, and waits for the end.
+func (w *world) askOnTerminal(args ...string) func(answer string) harness.Output {
+	w.Helper()
+	if _, err := exec.LookPath("script"); err != nil || runtime.GOOS != "linux" {
+		w.Skip("the terminal comes from util-linux's script, which is not installed")
+	}
+	screen := must(os.Create(filepath.Join(w.TempDir(), "screen")))
+	defer screen.Close()
+	ctx, cancel := context.WithTimeout(w.Context(), 2*patience)
+	w.Cleanup(cancel)
+	command := exec.CommandContext(ctx, "script", "--quiet", "--return", "--command", w.commandLine(args...), os.DevNull)
+	command.Stdout = screen
+	keyboard := must(command.StdinPipe())
+	require.NoError(w, command.Start())
+	w.await(func() error { return says(scope.ReadFile(w, screen.Name()), []string{"[y/N]"}) })
+
+	return func(answer string) harness.Output {
+		must(io.WriteString(keyboard, answer+"\n"))
+		_ = command.Wait() // The caller checks the exit code.
+		return harness.Output{Stdout: scope.ReadFile(w, screen.Name()), ExitCode: command.ProcessState.ExitCode()}
+	}
+}
+
+const (
+	allowOneDeletion = "metadata: {annotations: {flotilla.dev/max-deletions: '1'}}"
+	approvalField    = `.metadata.annotations.flotilla\.dev/approve-deletion`
+)
+
+func TestApproveNeedsAFlagWithoutATerminal(t *testing.T) {
+	w := newWorld(t)
+	w.launch([]string{"a", "b", "c", "d", "e"}, allowOneDeletion)
+	assert.Contains(t, w.flotilla(1, "approve", "fleet", "--yes"), "holds no deletion")
 
 	w.push(files{"apps/a": removed, "apps/b": removed})
-	w.plane.awaitSet("fleet", v1alpha1.ConditionDeletionHeld)
-	assert.Contains(t, w.flotilla(0, "approve", "fleet"), "deleting a, b is held")
+	digest := w.awaitHeldDigest(2)
+	for _, answer := range []string{"n", "y"} {
+		output := w.pipeTo(answer, "approve", "fleet")
+		assert.Equal(t, 1, output.ExitCode)
+		assert.Regexp(t, w.expand(`\nApplication +$PLANE/a +it is no longer generated\nApplication +$PLANE/b `), output.Stdout)
+		assert.Contains(t, output.Stderr, "pass --yes, or --digest "+digest)
+	}
+	assert.Contains(t, w.flotilla(1, "approve", "fleet", "--digest", "0123"), digest+`, and not "0123"`)
+	w.flotilla(1, "approve", "fleet", "--yes", "--digest", "")
+	w.plane.refreshSet()
+	w.plane.uid("applications/a")
+
+	w.flotilla(0, "approve", "fleet", "--digest", digest)
 	w.plane.awaitGone("applications/a", "applications/b")
+	assert.Contains(t, w.flotilla(1, "approve", "fleet", "--digest", digest), "holds no deletion")
+
+	w.push(files{"apps/c": removed, "apps/d": removed})
+	w.plane.awaitSet("fleet", v1alpha1.ConditionDeletionHeld, "c, d")
+	w.flotilla(0, "approve", "fleet", "--yes")
+	w.plane.awaitGone("applications/c", "applications/d")
+}
+
+func TestApproveOnATerminalCoversOnlyTheListThatItShowed(t *testing.T) {
+	w := newWorld(t)
+	w.launch([]string{"a", "b", "c", "d"}, allowOneDeletion)
+	w.push(files{"apps/a": removed, "apps/b": removed})
+	shown := w.awaitHeldDigest(2)
+	declined := w.askOnTerminal("approve", "fleet")("n")
+	assert.Equal(t, 1, declined.ExitCode, declined.Stdout)
+
+	answer := w.askOnTerminal("approve", "fleet")
+	w.push(files{"apps/c": removed})
+	longer := w.awaitHeldDigest(3)
+	outdated := answer("y")
+	assert.Equal(t, 1, outdated.ExitCode)
+	assert.Contains(t, outdated.Stdout, fmt.Sprintf("%s, and not %q", longer, shown))
+
+	answer = w.askOnTerminal("approve", "fleet")
+	w.push(folders("a", "b", "c"))
+	w.plane.awaitField("applicationsets/fleet", `.metadata.annotations.flotilla\.dev/held-deletion`, "")
+	lifted := answer("y")
+	assert.Equal(t, 1, lifted.ExitCode)
+	assert.Contains(t, lifted.Stdout, "holds no deletion")
+	assert.Empty(t, w.plane.field("applicationsets/fleet", approvalField))
+
+	w.push(files{"apps/a": removed, "apps/b": removed})
+	w.awaitHeldDigest(2)
+	approved := w.askOnTerminal("approve", "fleet")("y")
+	assert.Zero(t, approved.ExitCode, approved.Stdout)
+	w.plane.awaitGone("applications/a", "applications/b")
+	w.plane.uid("applications/c")
+}
+
+// storeLongHold gives the app a a hold that is too long for a sentence, and is stored compressed. It returns the names in it.
+func (w *world) storeLongHold(unlisted int) []string {
+	hold := &guard.HeldDeletion{Digest: "0123456789abcdef", Cause: "they are many"}
+	var names []string
+	for i := range 500 {
+		item := guard.Item{Kind: v1alpha1.KindApplication, Namespace: "team", Name: fmt.Sprintf("child-%03d", i), Reason: "it has left git"}
+		hold.Items = append(hold.Items, item)
+		names = append(names, "team/"+item.Name)
+	}
+	hold.Count = len(hold.Items) + unlisted
+	var metadata metav1.ObjectMeta
+	guard.StoreHold(&metadata, hold)
+	w.plane.apply(application("a", "metadata: {annotations: "+w.inline(metadata.Annotations)+"}"))
+	return names
+}
+
+func TestApproveShowsALongListWhole(t *testing.T) {
+	w := newIdleWorld(t)
+	names := w.storeLongHold(3)
+	assert.NoError(t, says(w.flotilla(1, "approve", "a"), append(names, "3 more would go that are not listed", "503 in all")))
+	assert.Empty(t, w.plane.field("applications/a", approvalField))
+}
+
+func TestAppDeleteNeedsYesWithoutATerminal(t *testing.T) {
+	w := newIdleWorld(t)
+	w.plane.apply(application("a"))
+	for _, answer := range []string{"n", "y"} {
+		output := w.pipeTo(answer, "app", "delete", "a")
+		assert.Equal(t, 1, output.ExitCode)
+		assert.Contains(t, output.Stderr, "pass --yes")
+	}
+	assert.Equal(t, 1, w.askOnTerminal("app", "delete", "a")("").ExitCode)
+	w.plane.uid("applications/a")
+	assert.Empty(t, w.app("a").Finalizers)
+
+	assert.Zero(t, w.askOnTerminal("app", "delete", "a", "--cascade=false")("y").ExitCode)
+	w.plane.awaitGone("applications/a")
 }
 
 func TestCheckReportsAndWritesNothing(t *testing.T) {

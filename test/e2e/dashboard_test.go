@@ -126,9 +126,30 @@ func TestDashboard(t *testing.T) {
 	b.photograph("hierarchy")
 
 	b.press("#holds", "Approve…")
+	b.shows("#held", w.expand("$PLANE/search-prod"), w.expand("$PLANE/search-staging"), "it is no longer generated")
+	b.photograph("approve")
 	b.press("#confirm", "Approve")
 	w.plane.awaitGone("applications/search-prod", "applications/search-staging")
 	b.shows("#summary", "8 of 8 apps")
+}
+
+func TestDashboardApprovesOnlyTheListThatItShowed(t *testing.T) {
+	w := newIdleWorld(t)
+	names := w.storeLongHold(3)
+	b := w.browse()
+	b.press("#holds", "Approve…")
+	b.shows("#held", names...)
+	b.shows("#consequence", "503 in all", "3 of them are not listed")
+
+	w.plane.edit("applications/a", `metadata: {annotations: {flotilla.dev/held-deletion: '{"digest": "fedcba", "cause": "it is new"}'}}`)
+	b.shows("#holds", "it is new")
+	b.press("#confirm", "Approve")
+	b.shows("#refusal", "fedcba", "0123456789abcdef")
+
+	w.plane.edit("applications/a", "metadata: {annotations: {flotilla.dev/held-deletion: null}}")
+	b.press("#confirm", "Approve")
+	b.shows("#refusal", "holds no deletion")
+	assert.Empty(t, w.plane.field("applications/a", approvalField))
 }
 
 func TestDashboardAnswersOnlyItsOwnPage(t *testing.T) {

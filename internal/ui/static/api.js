@@ -14,6 +14,7 @@ const appPath = node => `apps/${encodeURIComponent(node.namespace)}/${encodeURIC
 
 export const getDetails = async node => (await send(appPath(node))).json();
 export const getDiff = async node => (await send(`${appPath(node)}/diff`)).json();
+export const getHold = async node => (await send(`holds/${[node.kind, node.namespace, node.name].map(encodeURIComponent).join('/')}`)).json();
 export const act = action => send('actions', {method: 'POST', body: JSON.stringify(action)});
 
 // follow keeps a map of nodes current for as long as the page is open.

@@ -1,5 +1,5 @@
 import {follow, getDetails} from './api.js';
-import {confirm, heldList} from './confirm.js';
+import {confirmApproval} from './confirm.js';
 import {button, byId, el, redraw, text} from './dom.js';
 import {showPanel} from './panel.js';
 import {focusRow, show} from './rows.js';
@@ -59,7 +59,7 @@ function draw() {
   byId('summary').textContent = `${apps.length.toLocaleString('en')} of ${all.length.toLocaleString('en')} apps · ${count('Synced')} Synced · ${count('Healthy')} Healthy`;
   showPanel(nodes.get(chosen), detailsOf, close);
   redraw(byId('holds'), sorted.filter(node => node.digest).map(node =>
-    el('p', {}, text(`${node.kind} ${node.name}: ${heldList(node)}`), button(`approve ${node.id}`, 'Approve…', () => confirm('approve', node)))));
+    el('p', {}, text(`${node.kind} ${node.name}: deleting ${node.heldNames ?? 'a long list'} is held, because ${node.heldCause}`), button(`approve ${node.id}`, 'Approve…', () => confirmApproval(node)))));
   show(views[view]({apps, nodes, sorted, filtered: apps.length < all.length, open, toggled, toggle, objectsOf}));
 }
 

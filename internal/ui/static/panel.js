@@ -1,6 +1,6 @@
 // The panel shows one app, set or source.
 import {getDiff} from './api.js';
-import {confirm} from './confirm.js';
+import {confirmAction, confirmApproval} from './confirm.js';
 import {badge, button, byId, el, redraw, text} from './dom.js';
 
 const when = time => time ? new Date(time).toLocaleString() : '';
@@ -38,14 +38,14 @@ export function showPanel(node, detailsOf, close) {
   panel.hidden = !node;
   if (diff.id !== node?.id) diff = {id: node?.id, view: el('div', {ariaLive: 'polite'})};
   if (!node) return;
-  const isApp = node.kind === 'Application', action = (verb, label) => button(verb, label, () => confirm(verb, node));
+  const isApp = node.kind === 'Application', action = (verb, label) => button(verb, label, () => confirmAction(verb, node));
   redraw(panel, [
     el('div', {className: 'title'}, el('h2', {}, node.name), button('close', 'Close', close)),
     el('p', {className: 'faint'}, `${node.kind} in ${node.namespace}`, isApp && `, project ${node.project}, cluster ${node.cluster}`),
     el('p', {}, badge(node.sync), badge(node.health), node.paused && badge('Paused')),
     node.reason && el('p', {}, node.reason),
     el('div', {className: 'actions'},
-      isApp && [action('sync', 'Sync'), node.paused ? action('resume', 'Resume') : action('pause', 'Pause')], node.digest && action('approve', 'Approve deletion')),
+      isApp && [action('sync', 'Sync'), node.paused ? action('resume', 'Resume') : action('pause', 'Pause')], node.digest && button('approve', 'Approve deletion', () => confirmApproval(node))),
     ...isApp ? appSections(node, detailsOf(node)) : [],
   ]);
 }
