@@ -12,7 +12,10 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
 
-const defaultMaxDeletions = 5
+const (
+	defaultMaxDeletions = 5
+	heldBeforeUpgrade   = "it was held before an upgrade"
+)
 
 // Descendants are what goes with an Application, a set or a source that is deleted.
 type Descendants struct {
@@ -35,7 +38,9 @@ type Brake struct {
 
 // deletionList is all that one parent may delete.
 type deletionList struct {
+	// items holds the children and their descendants.
 	items    []Item
+	children []Item
 	unlisted int
 	// total counts the parent's children and their descendants, those in the list included.
 	total int
@@ -48,12 +53,18 @@ type deletionList struct {
 }
 
 func (l *deletionList) add(item Item, descendants Descendants) {
+	l.children = append(l.children, item)
 	l.items = append(l.items, item)
 	l.items = append(l.items, descendants.Items...)
 	l.unlisted += descendants.Unlisted
 }
 
 func (l *deletionList) count() int { return len(l.items) + l.unlisted }
+
+// isPartOf reports whether a hold shows all that is in the list.
+func (l *deletionList) isPartOf(hold *HeldDeletion) bool {
+	return containsAll(hold.Items, l.items) && l.unlisted <= hold.Count-len(hold.Items)
+}
 
 // check returns the verdict on the whole list, and the hold that the parent must store.
 func (b Brake) check(list deletionList) (Verdict, *HeldDeletion) {
@@ -62,14 +73,18 @@ func (b Brake) check(list deletionList) (Verdict, *HeldDeletion) {
 	}
 
 	// An approved list may take several waves or tries. What is left of it stays approved.
-	stored := b.storedHold(list.items)
-	if stored != nil && stored.Approved && containsAll(stored.Items, list.items) {
+	stored := b.storedHold(list)
+	if stored != nil && stored.Approved && list.isPartOf(stored) {
 		stored.Items = list.items
 		stored.Count = list.count()
 		return Verdict{}, stored
 	}
 
 	cause := b.cause(list)
+	// Format version 1 could work out a lower limit, and an upgrade must release nothing.
+	if cause == "" && stored != nil && stored.Cause == heldBeforeUpgrade && list.isPartOf(stored) {
+		cause = heldBeforeUpgrade
+	}
 	if cause == "" {
 		return Verdict{}, nil
 	}
@@ -83,13 +98,14 @@ func (b Brake) check(list deletionList) (Verdict, *HeldDeletion) {
 	}
 
 	hold := &HeldDeletion{Cause: cause, Count: list.count(), Items: list.items}
-	sameHold := stored != nil && stored.Digest == digestOf(list.items, stored.Since)
+	// The digest cannot cover descendants that have no names, so the count must be the same too.
+	sameHold := stored != nil && stored.Count == list.count() && stored.Digest == digestOf(list.items, stored.Since)
 	if sameHold {
 		hold.Since = stored.Since
 		hold.Digest = stored.Digest
 		hold.Approved = stored.Approved || approvalIn(b.Annotations) == hold.Digest
 	} else {
-		hold.Since = b.Now.UTC().Format(time.RFC3339Nano)
+		hold.Since = b.timestamp()
 		hold.Digest = digestOf(list.items, hold.Since)
 	}
 	if hold.Approved {
@@ -98,20 +114,28 @@ func (b Brake) check(list deletionList) (Verdict, *HeldDeletion) {
 	return Verdict{Outcome: Hold, Guard: MassDeletion, Message: cause}, hold
 }
 
+func (b Brake) timestamp() string { return b.Now.UTC().Format(time.RFC3339Nano) }
+
 // storedHold also takes over a hold of format version 1, which stored only its
 // condition. The digest that people have seen there stays valid for the same list.
-func (b Brake) storedHold(items []Item) *HeldDeletion {
+func (b Brake) storedHold(list deletionList) *HeldDeletion {
 	stored := ReadHold(b.Annotations)
 	if stored != nil {
 		return stored
 	}
-	digest := digestOf(items, "")
-	for _, message := range b.Shown {
-		if strings.HasSuffix(message, "="+digest) {
-			return &HeldDeletion{Digest: digest, Cause: "it was held before an upgrade", Count: len(items), Items: items}
-		}
+	digest := digestOf(list.children, "")
+	wasHeld := slices.ContainsFunc(b.Shown, func(message string) bool { return strings.HasSuffix(message, "="+digest) })
+	if !wasHeld {
+		return nil
 	}
-	return nil
+
+	hold := &HeldDeletion{Digest: digest, Cause: heldBeforeUpgrade, Count: list.count(), Items: list.items}
+	// That version showed no descendants, so its digest cannot approve them.
+	if len(list.items) > len(list.children) {
+		hold.Since = b.timestamp()
+		hold.Digest = digestOf(list.items, hold.Since)
+	}
+	return hold
 }
 
 // cause says why a list needs approval. It is empty if the list needs none.

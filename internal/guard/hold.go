@@ -2,6 +2,7 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"crypto/sha256"
 	"encoding/json"
@@ -86,8 +87,9 @@ func (h *HeldDeletion) Message() string {
 	for i, item := range h.Items {
 		names[i] = item.Name
 	}
+	listed := cmp.Or(Names(names), fmt.Sprintf("%d Applications", h.Count))
 	return fmt.Sprintf("deleting %s is held, because %s: to go ahead, run flotilla approve, which shows the whole list, or annotate with %s=%s",
-		Names(names), h.Cause, v1alpha1.AnnotationApproveDeletion, h.Digest)
+		listed, h.Cause, v1alpha1.AnnotationApproveDeletion, h.Digest)
 }
 
 // Names lists names in a text of bounded length.
