@@ -223,6 +223,8 @@ func TestJudgementNamesWhatIsAwaited(t *testing.T) {
 }
 
 func TestContainerDoesNotTakeASparedObjectWithIt(t *testing.T) {
+	inUse := ruling{Hold, InUse}
+	awaitsApproval := ruling{Confirm, "NeedsApproval"}
 	cases := map[string]struct {
 		container resource.Key
 		inner     Object
@@ -230,12 +232,12 @@ func TestContainerDoesNotTakeASparedObjectWithIt(t *testing.T) {
 		want      ruling
 	}{
 		"the object goes too":         {container: namespaceKey, inner: owned(secretKey), want: deleted},
-		"the object is kept":          {container: namespaceKey, inner: owned(secretKey, "Prune=false"), want: ruling{Hold, InUse}},
-		"the object outlives its app": {container: namespaceKey, inner: owned(secretKey, "Delete=false"), cascade: true, want: ruling{Hold, InUse}},
-		"the object awaits approval":  {container: namespaceKey, inner: owned(secretKey, "Prune=confirm"), want: ruling{Confirm, "NeedsApproval"}},
+		"the object is kept":          {container: namespaceKey, inner: owned(secretKey, "Prune=false"), want: inUse},
+		"the object outlives its app": {container: namespaceKey, inner: owned(secretKey, "Delete=false"), cascade: true, want: inUse},
+		"the object awaits approval":  {container: namespaceKey, inner: owned(secretKey, "Prune=confirm"), want: awaitsApproval},
 		"the object is elsewhere":     {container: namespaceKey, inner: owned(elsewhereKey, "Prune=false"), want: deleted},
 		"the object is only a hook":   {container: namespaceKey, inner: directed(resource.Directives{Hook: true}), want: deleted},
-		"a custom resource is kept":   {container: definitionKey, inner: owned(widgetKey, "Prune=false"), want: ruling{Hold, InUse}},
+		"a custom resource is kept":   {container: definitionKey, inner: owned(widgetKey, "Prune=false"), want: inUse},
 		"another kind is kept":        {container: definitionKey, inner: owned(secretKey, "Prune=false"), want: deleted},
 	}
 	for name, c := range cases {
