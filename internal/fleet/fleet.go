@@ -79,6 +79,8 @@ type member struct {
 	uid types.UID
 	// observed is true once a watch has shown the app.
 	observed bool
+	// lastBegun is the generation with which the app's last reconcile began.
+	lastBegun int64
 }
 
 // New makes an empty Fleet.
@@ -162,8 +164,15 @@ type Ticket struct {
 func (f *Fleet) Begin(app *v1alpha1.Application) Ticket {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.join(app).observed = true
 	name := nameOf(app)
+	known := f.join(app)
+	known.observed = true
+	// A generation goes back when etcd is restored. The app would otherwise stay pending for one that no longer exists.
+	if app.Generation < known.lastBegun {
+		f.Renders.forgetGenerations(name)
+		f.expectSpec(app)
+	}
+	known.lastBegun = app.Generation
 	return Ticket{name: name, inputs: f.Renders.version(name, app.Generation), clock: f.Changes.now()}
 }
 
@@ -226,7 +235,12 @@ func (f *Fleet) Deleting(app *v1alpha1.Application) {
 func (f *Fleet) Remove(name Name, uid types.UID) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if known := f.members[name]; known != nil && known.uid == uid {
+	known := f.members[name]
+	switch {
+	case known == nil:
+		// A render that was under way when the app was removed has recorded its reads since.
+		f.Paths.forgetApp(name)
+	case known.uid == uid:
 		f.remove(name)
 	}
 }
@@ -289,7 +303,7 @@ func (f *Fleet) join(app *v1alpha1.Application) *member {
 	return f.members[name]
 }
 
-// expectSpec makes an app pending, unless this version of its spec has been rendered.
+// expectSpec notes where an app reads and deploys. It makes the app pending, unless this version of its spec has been rendered.
 func (f *Fleet) expectSpec(app *v1alpha1.Application) {
 	name := nameOf(app)
 	sources := app.Spec.AllSources()
@@ -297,20 +311,22 @@ func (f *Fleet) expectSpec(app *v1alpha1.Application) {
 	for _, source := range sources {
 		place.repositories = append(place.repositories, settings.NormalizeURL(source.RepoURL))
 	}
-	if !f.Renders.expect(name, app.Generation, place) {
+	isNewest, isPending := f.Renders.expect(name, app.Generation, place)
+	if !isNewest {
 		return
 	}
 	f.Changes.place(name, place)
 	if len(sources) > 0 {
 		f.Ownership.setFolder(name, cmp.Or(sources[0].Chart, sources[0].Path))
 	}
-	f.waiters.wake(appReader(name))
+	if isPending {
+		f.waiters.wake(appReader(name))
+	}
 }
 
 func (f *Fleet) remove(name Name) {
 	delete(f.members, name)
-	f.Paths.forget(appReader(name))
-	f.Paths.forget(reader{role: roleOperation, name: name})
+	f.Paths.forgetApp(name)
 	f.Ownership.remove(name)
 	f.Changes.remove(name)
 	f.Renders.remove(name)

@@ -33,4 +33,9 @@ func (p *Paths) record(ctx context.Context, r reader, reads *readset.Set) bool {
 
 func (p *Paths) forget(r reader) { p.index.Delete(r) }
 
+func (p *Paths) forgetApp(name Name) {
+	p.forget(appReader(name))
+	p.forget(reader{role: roleOperation, name: name})
+}
+
 func (p *Paths) touched(change source.Change) []reader { return p.index.Touched(change) }

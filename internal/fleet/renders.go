@@ -225,18 +225,35 @@ func (r *Renders) add(name Name) {
 	r.apps[name] = &appRender{}
 }
 
-// expect makes an app pending, and reports whether this generation is yet to be rendered.
-func (r *Renders) expect(name Name, generation int64, place placement) bool {
+// expect notes a version of an app's spec, unless a newer one is known. The app is pending if that version is yet to be rendered.
+func (r *Renders) expect(name Name, generation int64, place placement) (isNewest, isPending bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	app := r.apps[name]
-	if generation <= app.renderedGeneration {
-		return false
+	if generation < app.wanted.generation {
+		return false, false
 	}
-	app.wanted.generation = max(app.wanted.generation, generation)
-	app.placement = place
+	app.wanted.generation = generation
+	if app.cluster != place.cluster || !slices.Equal(app.repositories, place.repositories) {
+		app.placement = place
+		// Some who wait for it may now know that it does not concern them.
+		r.waiters.notify(renderOf(name))
+	}
+	// A reconcile can be quicker than the watch event, and have rendered this version already.
+	if generation <= app.renderedGeneration {
+		return true, false
+	}
 	r.pending[name] = app
-	return true
+	return true, true
+}
+
+// forgetGenerations lets expect take any generation next. It counts as a commit, so that no earlier ticket is current.
+func (r *Renders) forgetGenerations(name Name) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	app := r.apps[name]
+	app.wanted = inputsVersion{commits: app.wanted.commits + 1}
+	app.renderedGeneration = 0
 }
 
 func (r *Renders) version(name Name, generation int64) inputsVersion {
