@@ -70,12 +70,15 @@ func (j Journal) Redacting(redact func(string) string) Journal {
 // Clean makes a text fit to be shown: masked, bounded and valid UTF-8.
 func (j Journal) Clean(text string) string { return Shorten(j.redact(text)) }
 
-// Shorten bounds a text, and makes it valid UTF-8.
+// Shorten bounds a text, and makes it valid UTF-8. It leaves its own result as it is.
 func Shorten(text string) string {
-	if len(text) > MaxMessageBytes {
-		text = text[:MaxMessageBytes] + "…"
+	const ellipsis = "…"
+	text = strings.ToValidUTF8(text, "?")
+	if len(text) <= MaxMessageBytes {
+		return text
 	}
-	return strings.ToValidUTF8(text, "?")
+	// The cut may fall inside a character, which is then dropped.
+	return strings.ToValidUTF8(text[:MaxMessageBytes-len(ellipsis)], "") + ellipsis
 }
 
 // Debug logs a step that changes nothing.
