@@ -4,46 +4,91 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 )
 
-func TestRoll(t *testing.T) {
-	in := func(env string) []v1alpha1.RolloutExpression {
-		return []v1alpha1.RolloutExpression{{Key: "env", Operator: "In", Values: []string{env}}}
-	}
-	parent := Parent{Policy: v1alpha1.PolicySync, Steps: []v1alpha1.RolloutStep{{MatchExpressions: in("dev")}, {MatchExpressions: in("prod")}}}
-	member := func(env string, progress Progress, before string) Member {
-		app := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Name: env, Labels: map[string]string{"env": env}}}
-		return Member{Desired: app, Live: app, Progress: progress, Before: v1alpha1.RolloutStatus{Status: before}}
-	}
+func stepFor(env string) v1alpha1.RolloutStep {
+	return v1alpha1.RolloutStep{MatchExpressions: []v1alpha1.RolloutExpression{{Key: "env", Operator: "In", Values: []string{env}}}}
+}
+
+func devThenProd() Parent {
+	return Parent{Policy: v1alpha1.PolicySync, Steps: []v1alpha1.RolloutStep{stepFor("dev"), stepFor("prod")}}
+}
+
+func childIn(env string, traits ...trait) *v1alpha1.Application {
+	app := application(env, traits...)
+	app.Labels = map[string]string{"env": env}
+	return app
+}
+
+func memberIn(env string, progress Progress, statusBefore string) Member {
+	app := childIn(env)
+	return Member{Desired: app, Live: app, Progress: progress, Before: v1alpha1.RolloutStatus{Status: statusBefore}}
+}
+
+func TestWhichStepOfARolloutIsDue(t *testing.T) {
 	behind := Progress{Known: true, Target: "new", Healthy: true}
-	for name, c := range map[string]struct {
-		dev         Progress
-		before, due string
+	cases := map[string]struct {
+		dev       Progress
+		devBefore string
+		wantDue   string
 	}{
-		"behind":                {behind, Healthy, "dev"},
-		"not yet compared":      {Progress{}, Healthy, ""},
-		"broken":                {Progress{Known: true}, Healthy, ""},
-		"syncing":               {Progress{Known: true, Target: "new", Synced: true, Healthy: true, Tried: true, Busy: true}, Pending, ""},
-		"failed":                {Progress{Known: true, Target: "new", Healthy: true, Tried: true}, Progressing, ""},
-		"ready":                 {Progress{Known: true, Target: "new", Synced: true, Healthy: true}, "", "prod"},
-		"drifted since":         {Progress{Known: true, Target: "new", Healthy: true, Tried: true}, Healthy, "prod"},
-		"fallen sick meanwhile": {Progress{Known: true, Target: "new", Synced: true, Tried: true}, Healthy, ""},
-	} {
-		due := ""
-		for _, m := range parent.Roll([]Member{member("dev", c.dev, c.before), member("prod", behind, ""), member("unmatched", behind, "")}).Due {
-			due += m.Live.Name
-		}
-		assert.Equal(t, c.due, due, name)
+		"dev is behind":            {behind, Healthy, "dev"},
+		"dev is not yet compared":  {Progress{}, Healthy, ""},
+		"dev is broken":            {Progress{Known: true}, Healthy, ""},
+		"dev is syncing":           {Progress{Known: true, Target: "new", Synced: true, Healthy: true, Tried: true, Busy: true}, Pending, ""},
+		"dev has failed":           {Progress{Known: true, Target: "new", Healthy: true, Tried: true}, Progressing, ""},
+		"dev is ready":             {Progress{Known: true, Target: "new", Synced: true, Healthy: true}, "", "prod"},
+		"dev has drifted since":    {Progress{Known: true, Target: "new", Healthy: true, Tried: true}, Healthy, "prod"},
+		"dev has become unhealthy": {Progress{Known: true, Target: "new", Synced: true, Tried: true}, Healthy, ""},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			parent := devThenProd()
+			members := []Member{memberIn("dev", c.dev, c.devBefore), memberIn("prod", behind, ""), memberIn("unmatched", behind, "")}
+
+			due := ""
+			for _, member := range parent.Roll(members).Due {
+				due += member.Live.Name
+			}
+
+			assert.Equal(t, c.wantDue, due)
+		})
 	}
 }
 
-func TestMaxUpdate(t *testing.T) {
-	for text, want := range map[string]int{"3": 1, "many": 1, "0%": 0, "1%": 1, "29%": 2, "500%": 10} {
-		assert.Equal(t, want, maxUpdate(new(intstr.FromString(text)), 10), text)
+func TestMaxUpdateOfTenChildren(t *testing.T) {
+	cases := map[string]struct {
+		setting intstr.IntOrString
+		want    int
+	}{
+		"zero":                            {intstr.FromInt32(0), 0},
+		"zero percent":                    {intstr.FromString("0%"), 0},
+		"a small share is at least one":   {intstr.FromString("1%"), 1},
+		"a share is rounded down":         {intstr.FromString("29%"), 2},
+		"a share is at most all":          {intstr.FromString("500%"), 10},
+		"a quoted number is not readable": {intstr.FromString("3"), 1},
+		"a word is not readable":          {intstr.FromString("many"), 1},
 	}
-	assert.Equal(t, 0, maxUpdate(new(intstr.FromInt32(0)), 10))
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			assert.Equal(t, c.want, maxUpdate(&c.setting, 10))
+		})
+	}
+}
+
+func TestReverseTeardownBeginsWithTheLastStep(t *testing.T) {
+	parent := devThenProd()
+	parent.Reverse = true
+	dev := childIn("dev")
+	prod := childIn("prod")
+
+	removal := parent.JudgeTeardown([]*v1alpha1.Application{dev, prod}, "")
+	assert.Equal(t, []*v1alpha1.Application{prod}, removal.With(guard.Delete))
+
+	removal = parent.JudgeTeardown([]*v1alpha1.Application{dev, childIn("prod", paused)}, "")
+	assert.Equal(t, []*v1alpha1.Application{dev}, removal.With(guard.Delete), "a paused child stays, and holds up no other")
 }
