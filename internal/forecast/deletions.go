@@ -3,58 +3,123 @@ package forecast
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/children"
-	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-var outcomes = map[guard.Outcome]change.Action{
-	guard.Delete: change.Deleted, guard.Release: change.Kept, guard.Keep: change.Kept, guard.Disown: change.Kept, guard.Wait: change.Held, guard.Hold: change.Held, guard.Confirm: change.Held,
-}
-
-func itemOf(key resource.Key, verdict guard.Verdict) change.Item {
-	note := verdict.Message
-	if verdict.Guard == guard.MassDeletion {
-		note += ", so it will wait for flotilla approve"
+// DescribeVerdict says what becomes of something that is no longer wanted.
+func DescribeVerdict(key resource.Key, verdict guard.Verdict) change.Item {
+	switch verdict.Outcome {
+	case guard.Delete:
+		return change.New(key, change.Deleted, "")
+	case guard.Hold, guard.Wait, guard.Confirm:
+		note := verdict.Message
+		if verdict.Outcome == guard.Hold && verdict.Guard == guard.MassDeletion {
+			note += ", so it will wait for flotilla approve"
+		}
+		return change.New(key, change.Held, note)
 	}
-	return change.New(key, outcomes[verdict.Outcome], note)
+	return change.New(key, change.Kept, verdict.Message)
 }
 
-// leaving gives no action for what lies beneath something that stays.
-func (c *comparison) leaving(n *node) change.Item {
-	if item, known := c.fates[n]; known {
+// deletions is what becomes of all that a change removes.
+type deletions struct {
+	*comparison
+	owners owners
+	// lineage copies every app, so it is built only when one may go.
+	lineage func() *children.Lineage
+
+	// prunes holds, for each app that stays, the objects that it drops.
+	prunes map[resource.Key][]change.Item
+	// surplus holds the verdict on each child that its set or source no longer generates.
+	surplus map[resource.Key]guard.Verdict
+	// held holds the reason of each item in a list that waits for approval.
+	held map[resource.Key]string
+	// outcomes remembers the results of outcomeOf.
+	outcomes map[*node]change.Item
+}
+
+func (c *comparison) judgeDeletions(owners owners) *deletions {
+	d := &deletions{
+		comparison: c,
+		owners:     owners,
+		lineage:    sync.OnceValue(func() *children.Lineage { return c.lineage(owners) }),
+		prunes:     map[resource.Key][]change.Item{},
+		surplus:    map[resource.Key]guard.Verdict{},
+		held:       map[resource.Key]string{},
+		outcomes:   map[*node]change.Item{},
+	}
+	for _, newer := range c.after.sorted() {
+		older := c.before.nodes[newer.key]
+		switch {
+		case older == nil:
+		case newer.app() == nil:
+			d.judgeSurplus(older, newer)
+		default:
+			d.prunes[newer.key] = d.judgePrunes(older, newer)
+		}
+	}
+	return d
+}
+
+// remainingApps lists the apps that the change removes, and that are not deleted.
+func (d *deletions) remainingApps() []*node {
+	return slices.DeleteFunc(d.removed(), func(n *node) bool {
+		return n.app() == nil || d.outcomeOf(n).Action == change.Deleted
+	})
+}
+
+// outcomeOf takes a node that only the older side has. It gives no action for one that nothing tries to delete.
+func (d *deletions) outcomeOf(n *node) change.Item {
+	if item, known := d.outcomes[n]; known {
 		return item
 	}
-	item := change.New(n.key, change.Deleted, "it has left the files, and goes when you delete it")
-	switch parent := n.parent; {
-	case parent == nil:
-	case c.after.nodes[parent.key] == nil:
-		above := c.leaving(parent)
-		if item = (change.Item{}); above.Action == change.Deleted && parent.app() == nil {
-			item = change.New(n.key, change.Deleted, "")
-		} else if above.Action == change.Deleted {
-			item = find(above.Objects, n.key)
-		}
-	case parent.app() == nil:
-		item = itemOf(n.key, c.surplusVerdict(n))
-	default:
-		item = find(c.prunes(parent, c.after.nodes[parent.key]), n.key)
+	item := d.askParent(n)
+	if reason := d.held[n.key]; reason != "" && item.Action == "" {
+		item = change.New(n.key, change.Held, reason)
 	}
-	if item.Diff = ""; item.Action == change.Deleted && n.app() != nil {
-		item.Objects = c.cascade(n)
+	if item.Action == change.Deleted && n.app() != nil {
+		item.Objects = d.judgeCascade(n)
 	}
-	c.fates[n] = item
+	d.outcomes[n] = item
 	return item
 }
 
-func find(items []change.Item, key resource.Key) change.Item {
+func (d *deletions) askParent(n *node) change.Item {
+	parent := n.parent
+	if parent == nil {
+		return change.New(n.key, change.Deleted, "it has left the files, and goes when you delete it")
+	}
+
+	parentStays := d.after.nodes[parent.key] != nil
+	if parentStays && n.isGenerated() {
+		return DescribeVerdict(n.key, d.surplus[n.key])
+	}
+	if parentStays {
+		return findItem(d.prunes[parent.key], n.key)
+	}
+
+	above := d.outcomeOf(parent)
+	if above.Action != change.Deleted {
+		return change.Item{}
+	}
+	if !n.isGenerated() {
+		return findItem(above.Objects, n.key)
+	}
+	// JudgeTeardown would also order the deletions, which changes nothing about where they end.
+	if reason := guard.OutlivesParent(parent.rules.Policy, n.app()); reason != "" {
+		return change.New(n.key, change.Kept, reason)
+	}
+	return change.New(n.key, change.Deleted, "")
+}
+
+func findItem(items []change.Item, key resource.Key) change.Item {
 	for _, item := range items {
 		if key == (resource.Key{Group: item.Group, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}) {
 			return item
@@ -63,148 +128,68 @@ func find(items []change.Item, key resource.Key) change.Item {
 	return change.Item{}
 }
 
-// surplusVerdict asks the plan of a child's set or source.
-func (c *comparison) surplusVerdict(child *node) guard.Verdict {
-	parent := c.after.nodes[child.parent.key]
-	if parent.surplus != nil {
-		return parent.surplus[child.key]
-	}
-	doubts := children.Doubts{SetFailed: len(parent.errs) > 0, MayEmpty: parent.generated.MayEmpty, Caution: parent.generated.Caution}
-	doubts.Descendants = func(app *v1alpha1.Application) guard.Descendants {
-		return descendants(c.before.nodes[resource.NewKey(resource.Application, app.Namespace, app.Name)])
-	}
-	for _, successor := range parent.children {
-		if c.before.nodes[successor.key] == nil && len(successor.errs) > 0 {
-			doubts.SuccessorBroken = cmp.Or(doubts.SuccessorBroken, successor.key.Name)
-		}
+// judgeSurplus asks what package parent asks about the children that a set or a source no longer generates.
+func (d *deletions) judgeSurplus(older, newer *node) {
+	stillMade := map[resource.Key]bool{}
+	for _, app := range newer.generated.Applications {
+		stillMade[resource.NewKey(resource.Application, cmp.Or(app.Namespace, newer.key.Namespace), app.Name)] = true
 	}
 	var surplus []*v1alpha1.Application
-	for _, sibling := range child.parent.children {
-		if c.after.nodes[sibling.key] == nil {
-			app := sibling.app().DeepCopy()
-			for _, o := range sibling.objects() {
-				app.Status.Resources = append(app.Status.Resources, v1alpha1.ResourceStatus{Group: o.Group, Kind: o.Kind, Name: o.Name})
-			}
-			surplus = append(surplus, app)
+	for _, child := range older.children {
+		if !stillMade[child.key] {
+			surplus = append(surplus, withStatus(child))
 		}
 	}
-	removal := parent.plan.JudgeSurplus(surplus, parent.generated.Applications, doubts, time.Time{})
-	parent.surplus = map[resource.Key]guard.Verdict{}
-	for i, app := range surplus {
-		parent.surplus[resource.NewKey(resource.Application, app.Namespace, app.Name)] = removal.Verdicts[i]
+	if len(surplus) == 0 {
+		return
 	}
-	return parent.surplus[child.key]
-}
 
-func (c *comparison) cascade(n *node) (items []change.Item) {
-	dropped := c.dropped(n)
-	verdicts := c.judge(n, guard.Removal{Cascade: true, Options: n.options()}, dropped)
-	for i, o := range dropped {
-		item := change.New(o.Key, change.Kept, "its Application has no resources finalizer")
-		if v1alpha1.Cascades(n.app()) {
-			item = itemOf(o.Key, verdicts[i])
-		}
-		items = append(items, item)
+	doubts := children.Doubts{
+		SetFailed:   len(newer.errs) > 0,
+		MayEmpty:    newer.generated.MayEmpty,
+		Caution:     newer.generated.Caution,
+		Descendants: d.lineage().OfApplication,
 	}
-	return items
-}
-
-// dropped lists what an app owned, and no app declares any more.
-func (c *comparison) dropped(n *node) []*desired.Object {
-	return slices.DeleteFunc(n.objects(), func(o *desired.Object) bool {
-		at := place{n.server, o.Key}
-		return o.Hook || c.was[at].app != n || c.will[at].app != nil
-	})
-}
-
-func (c *comparison) judge(n *node, removal guard.Removal, objects []*desired.Object) []guard.Verdict {
-	removal.Neighbours = neighbours{c, n}
-	for _, o := range objects {
-		subject := guard.Object{Key: o.Key, Directives: &o.Directives, Owned: o.Marker.Owner() != "", IsApp: o.Key == n.key}
-		subject.Descendants = descendants(c.before.nodes[o.Key])
-		if o.Definition != nil {
-			subject.Defines = o.Definition.Kind
-		}
-		removal.Objects = append(removal.Objects, subject)
-	}
-	return removal.Judge().Verdicts
-}
-
-// prunes is what becomes of the objects that a surviving app has dropped.
-func (c *comparison) prunes(earlier, n *node) []change.Item {
-	if earlier == nil || n.app() == nil || n.prunes != nil {
-		return n.prunes
-	}
-	dropped := c.dropped(earlier)
-	if len(dropped) == 0 {
-		return nil
-	}
-	policy := cmp.Or(n.app().Spec.SyncPolicy, &v1alpha1.SyncPolicy{}).Automated
-	removal := guard.Removal{Options: n.options(), Brake: guard.Brake{Annotations: n.app().Annotations}}
-	if n.target != nil {
-		removal.Protect(n.app(), n.target.Keys(), n.syncsItself() && n.target.IsEmpty())
-	}
-	for _, child := range n.children {
-		removal.StayingChildren += 1 + descendants(child).Count()
-	}
-	verdicts := c.judge(n, removal, dropped)
-	for i, o := range dropped {
-		item := itemOf(o.Key, verdicts[i])
-		switch {
-		case item.Action == change.Kept:
-		case earlier.server != n.server:
-			item.Action, item.Note = change.Kept, "its Application has left that cluster"
-		case policy != nil && !policy.Prune:
-			item.Action, item.Note = change.Kept, "prune is off"
-		case item.Action == change.Deleted && !resource.MakesApps(o.GroupKind()):
-			item.Diff = change.Between(unmarked(o), nil, earlier.target.Redactor)
-		}
-		n.prunes = append(n.prunes, item)
-	}
-	return n.prunes
-}
-
-func descendants(n *node) (found guard.Descendants) {
-	if n == nil {
-		return found
-	}
-	for _, child := range n.children {
-		found.Unlisted += 1 + descendants(child).Count()
-	}
-	return found
-}
-
-// neighbours answers the guards' questions for a fleet that has come to rest.
-type neighbours struct {
-	*comparison
-	asker *node
-}
-
-func nameOf(n *node) types.NamespacedName {
-	return types.NamespacedName{Namespace: n.key.Namespace, Name: n.key.Name}
-}
-
-func (neighbours) Awaited(bool) string { return "" }
-
-// NewOwner finds none, since an object that has one was not dropped.
-func (neighbours) NewOwner(resource.Key) (types.NamespacedName, bool) {
-	return types.NamespacedName{}, false
-}
-
-func (f neighbours) BrokenAlongside() (types.NamespacedName, bool) {
-	for _, n := range f.broken {
-		if n.server == f.asker.server {
-			return nameOf(n), true
+	for _, child := range newer.children {
+		if d.before.nodes[child.key] == nil && len(child.errs) > 0 {
+			doubts.SuccessorBroken = cmp.Or(doubts.SuccessorBroken, child.key.Name)
 		}
 	}
-	return types.NamespacedName{}, false
+
+	removal := newer.rules.JudgeSurplus(surplus, newer.generated.Applications, doubts, time.Time{})
+	for i, child := range surplus {
+		d.surplus[keyOf(child)] = removal.Verdicts[i]
+	}
+	d.noteHold(removal.Hold)
 }
 
-func (f neighbours) Occupant(matches func(resource.Key) bool) (first types.NamespacedName, found bool) {
-	for at, owner := range f.will {
-		if at.server == f.asker.server && owner.app.key != f.asker.key && matches(at.Key) && (!found || owner.app.key.Name < first.Name) {
-			first, found = nameOf(owner.app), true
-		}
+// withStatus copies an app, and lists its objects in the status. A source looks there for objects that hold data.
+func withStatus(n *node) *v1alpha1.Application {
+	app := n.app().DeepCopy()
+	for _, o := range n.objects() {
+		app.Status.Resources = append(app.Status.Resources, v1alpha1.ResourceStatus{Group: o.Group, Kind: o.Kind, Name: o.Name})
 	}
-	return first, found
+	return app
+}
+
+// noteHold lets the forecast show the same list as flotilla approve will, descendants included.
+func (d *deletions) noteHold(hold *guard.HeldDeletion) {
+	if hold == nil {
+		return
+	}
+	for _, item := range hold.Items {
+		d.held[KeyOfItem(item)] = item.Reason
+	}
+}
+
+// KeyOfItem identifies an Application, a set or a source in a list of the guards.
+func KeyOfItem(item guard.Item) resource.Key {
+	kind := resource.Application
+	switch item.Kind {
+	case resource.Set.Kind:
+		kind = resource.Set
+	case resource.AppsSource.Kind:
+		kind = resource.AppsSource
+	}
+	return resource.NewKey(kind, item.Namespace, item.Name)
 }

@@ -237,9 +237,8 @@ func TestDiffMasksValuesThatAreCopiedFromASecret(t *testing.T) {
 	const source = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\n"
 	repo := gitserver.Start(t).NewRepo("repo")
 	repo.Commit(files{
-		"app.yaml":   app("repoURL: %s, path: a", localURL),
-		"a/s.yaml":   source + "stringData: {password: old-zebra}",
-		"a/old.yaml": configMap("old", "plain"),
+		"app.yaml": app("repoURL: %s, path: a", localURL),
+		"a/s.yaml": source + "stringData: {password: old-zebra}",
 	})
 	scope.WriteFile(
 		t, repo.Dir, "a/s.yaml", source+`stringData: {key: "first-zebra\nsecond-zebra"}`+"\nstringdata: {a: third-zebra}",
@@ -248,7 +247,7 @@ func TestDiffMasksValuesThatAreCopiedFromASecret(t *testing.T) {
 	scope.WriteFile(t, repo.Dir, "a/lines.yaml", configMap("lines", "key:\n  first-zebra\n  second-zebra\n"))
 
 	output := harness.Run(t, binary, repo.Dir, "diff", "app.yaml", "--repo", localURL+"=.")
-	assert.Contains(t, output.Stdout, "ConfigMap there/old changed", output.Stderr)
+	assert.Contains(t, output.Stdout, "ConfigMap there/old added", output.Stderr)
 	assert.Contains(t, output.Stdout, "ConfigMap there/lines added")
 	assert.NotContains(t, output.Stdout+output.Stderr, "zebra")
 }

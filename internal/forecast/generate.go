@@ -1,0 +1,112 @@
+package forecast
+
+import (
+	"context"
+	"encoding/json"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/desired"
+)
+
+// generate makes the children of a set or a source.
+func (t *tree) generate(ctx context.Context, n *node) {
+	existing := children.Existing{}
+	if older := t.olderNode(n.key); older != nil {
+		for _, child := range older.children {
+			existing[child.name()] = child.app()
+		}
+	}
+
+	n.rules = children.Parent{
+		Reference:   metav1.OwnerReference{Kind: n.key.Kind, Name: n.key.Name, UID: types.UID(n.key.Name), Controller: new(true)},
+		Namespace:   n.key.Namespace,
+		Annotations: n.object.GetAnnotations(),
+		Policy:      v1alpha1.PolicySync,
+		SetName:     func(types.UID) string { return "" },
+	}
+	switch parent := n.object.(type) {
+	case *v1alpha1.ApplicationSet:
+		n.rules.Follow(&parent.Spec, true)
+		n.generated = desired.Generate(ctx, parent, t.World)
+	case *flotilla.AppsSource:
+		findChild := func(name string) *v1alpha1.Application {
+			return existing[types.NamespacedName{Namespace: n.key.Namespace, Name: name}]
+		}
+		n.generated, _ = desired.Discover(ctx, parent, t.World, findChild)
+	}
+	for _, failure := range n.generated.Failures {
+		n.errs = append(n.errs, failure.Err)
+	}
+	n.writeChildren(existing)
+}
+
+// writeChildren fills in made with the children as the parent's writes would leave them.
+func (n *node) writeChildren(existing children.Existing) {
+	writes, refusals := n.rules.Writes(n.generated.Applications, existing)
+	n.errs = append(n.errs, refusals...)
+	for _, write := range writes {
+		written, err := applyWrite(write)
+		if err != nil {
+			n.errs = append(n.errs, err)
+			continue
+		}
+		existing[children.NameOf(write.Desired)] = written
+	}
+
+	for _, app := range n.generated.Applications {
+		child := existing[children.NameOf(app)]
+		if child != nil {
+			n.made = append(n.made, child)
+		}
+	}
+}
+
+func applyWrite(write children.Write) (*v1alpha1.Application, error) {
+	if write.Live == nil {
+		return write.Desired, nil
+	}
+	live, err := json.Marshal(write.Live)
+	if err != nil {
+		return nil, err
+	}
+	patched, err := jsonpatch.MergePatch(live, write.Patch)
+	if err != nil {
+		return nil, err
+	}
+	app := &v1alpha1.Application{}
+	if err := json.Unmarshal(patched, app); err != nil {
+		return nil, err
+	}
+	return app, nil
+}
+
+// isRolledOut reports whether a RollingSync syncs the app. It never syncs one that no step selects.
+func (n *node) isRolledOut() bool {
+	return n.isGenerated() && n.parent.rules.MayUpdate() && n.parent.rules.StepOf(n.app()) > 0
+}
+
+// syncsItself reports whether the app is synced without a person asking.
+func (n *node) syncsItself() bool {
+	return n.app().Spec.Automated() != nil || n.isRolledOut()
+}
+
+// pruneIsOff is false for an app with no automation, whose prune is chosen with each sync.
+func (n *node) pruneIsOff() bool {
+	if !n.isRolledOut() {
+		policy := n.app().Spec.SyncPolicy
+		return policy != nil && policy.Automated != nil && !policy.Automated.Prune
+	}
+	for _, generated := range n.parent.generated.Applications {
+		if children.NameOf(generated) == n.name() {
+			member := children.Member{Desired: generated, Live: n.app()}
+			return !member.Operation().Sync.Prune
+		}
+	}
+	return false
+}

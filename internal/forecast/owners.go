@@ -1,0 +1,105 @@
+package forecast
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// objectID is an object in a cluster.
+type objectID struct {
+	server string
+	key    resource.Key
+}
+
+// declaration is an object, and the app that declares it. Its zero value means that no app does.
+type declaration struct {
+	app    *node
+	object *desired.Object
+}
+
+// owners holds, for each side, the declaration that is in force for each object. Hooks have none.
+type owners struct {
+	before, after map[objectID]declaration
+}
+
+// findOwners takes the apps that the change removes, and that stay in the cluster all the same.
+func (c *comparison) findOwners(remaining []*node) owners {
+	found := owners{before: map[objectID]declaration{}, after: map[objectID]declaration{}}
+	for _, n := range c.before.sorted() {
+		for _, o := range n.objects() {
+			id := objectID{n.server, o.Key}
+			if !o.Hook && found.before[id].app == nil {
+				found.before[id] = declaration{n, o}
+			}
+		}
+	}
+
+	// An object stays with its owner for as long as that declares it.
+	for _, n := range append(c.after.sorted(), remaining...) {
+		for _, o := range n.objects() {
+			id := objectID{n.server, o.Key}
+			oldOwner := found.before[id].app
+			wasOwner := oldOwner != nil && oldOwner.key == n.key
+			if !o.Hook && (wasOwner || found.after[id].app == nil) {
+				found.after[id] = declaration{n, o}
+			}
+		}
+	}
+	return found
+}
+
+// ownedBy lists the objects that an app of the older side has in the cluster.
+func (o owners) ownedBy(older *node) []*desired.Object {
+	var owned []*desired.Object
+	for _, object := range older.objects() {
+		if !object.Hook && o.before[objectID{older.server, object.Key}].app == older {
+			owned = append(owned, object)
+		}
+	}
+	return owned
+}
+
+// neighbours answers the guards' questions for a fleet that has come to rest after the change.
+type neighbours struct {
+	asker  *node
+	owners owners
+	broken []*node
+}
+
+func (neighbours) Awaited(bool) string { return "" }
+
+func (n neighbours) NewOwner(key resource.Key) (types.NamespacedName, bool) {
+	owner := n.owners.after[objectID{n.asker.server, key}].app
+	if owner == nil || owner.key == n.asker.key {
+		return types.NamespacedName{}, false
+	}
+	return owner.name(), true
+}
+
+func (n neighbours) BrokenAlongside() (types.NamespacedName, bool) {
+	for _, broken := range n.broken {
+		if broken.server == n.asker.server {
+			return broken.name(), true
+		}
+	}
+	return types.NamespacedName{}, false
+}
+
+// Occupant picks the first by name, so that the output is the same each time.
+func (n neighbours) Occupant(matches func(resource.Key) bool) (types.NamespacedName, bool) {
+	var first *node
+	for id, declared := range n.owners.after {
+		if id.server != n.asker.server || declared.app.key == n.asker.key || !matches(id.key) {
+			continue
+		}
+		if first == nil || declared.app.name().String() < first.name().String() {
+			first = declared.app
+		}
+	}
+	if first == nil {
+		return types.NamespacedName{}, false
+	}
+	return first.name(), true
+}

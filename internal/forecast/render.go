@@ -1,0 +1,131 @@
+package forecast
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+func (t *tree) admitAndRender(ctx context.Context, n *node) {
+	app := n.app()
+	n.server = t.serverOf(app.Spec.Destination)
+	project, err := t.World.Admit(app)
+	if err != nil {
+		n.errs = append(n.errs, err)
+		return
+	}
+	n.project = project
+	n.request = desired.Request(app, t.World.Settings, project, t.Cluster)
+
+	n.renderSkipped = t.maySkipRender(ctx, n)
+	if !n.renderSkipped {
+		t.render(ctx, n)
+	}
+}
+
+// serverOf takes the destination at its word if the files do not register its cluster.
+func (t *tree) serverOf(destination v1alpha1.ApplicationDestination) string {
+	cluster, err := t.World.Settings.Cluster(destination)
+	if err != nil {
+		return cmp.Or(destination.Server, destination.Name)
+	}
+	return cluster.Server
+}
+
+// render sets the node's target and what it makes, or else adds to its errors.
+func (t *tree) render(ctx context.Context, n *node) {
+	target, err := t.renderTarget(ctx, n)
+	if err != nil {
+		n.errs = append(n.errs, err)
+		return
+	}
+	// The values are secret even if the app is refused below.
+	n.redactor = target.Redactor
+
+	var made []metav1.Object
+	for _, o := range target.Objects {
+		if err := t.checkObject(n, o); err != nil {
+			n.errs = append(n.errs, err)
+			return
+		}
+		nested, err := n.decodeNested(o)
+		if err != nil {
+			n.errs = append(n.errs, fmt.Errorf("%s in %s: %w", o.Key, o.File, err))
+			return
+		}
+		if nested != nil {
+			made = append(made, nested)
+		}
+	}
+	n.target = target
+	n.made = made
+}
+
+func (t *tree) renderTarget(ctx context.Context, n *node) (*desired.Target, error) {
+	var previous *manifests.Result
+	if older := t.olderNode(n.key); older != nil {
+		t.older.renderIfSkipped(ctx, older)
+		previous = older.result
+	}
+	n.result, _ = t.Renderer.Render(ctx, n.request, previous)
+	if n.result.Err != nil {
+		return nil, n.result.Err
+	}
+
+	current := t.World.Settings
+	return desired.NewTarget(n.result, desired.Placement{
+		Instance:  n.app().InstanceName(current.Namespace),
+		Namespace: n.app().Spec.Destination.Namespace,
+		Server:    n.server,
+		Config:    &current.Config,
+		Scope:     t.Cluster.Scope,
+	})
+}
+
+// checkObject returns the project's objection to an object. It has none if the files lack the project or the cluster.
+func (t *tree) checkObject(n *node, o *desired.Object) error {
+	cluster, err := t.World.Settings.Cluster(n.app().Spec.Destination)
+	canCheck := err == nil && n.project != nil
+	if canCheck && !o.Skip {
+		return n.project.CheckObject(cluster, o.Key)
+	}
+	return nil
+}
+
+// decodeNested returns nil unless the object is one that this controller acts on in turn.
+func (n *node) decodeNested(o *desired.Object) (metav1.Object, error) {
+	if n.server != v1alpha1.InClusterServer || o.Hook || o.Skip {
+		return nil, nil
+	}
+	var nested metav1.Object
+	switch o.GroupKind() {
+	case resource.Application:
+		nested = &v1alpha1.Application{}
+	case resource.Set:
+		nested = &v1alpha1.ApplicationSet{}
+	case resource.AppsSource:
+		nested = &flotilla.AppsSource{}
+	case resource.Project:
+		nested = &v1alpha1.AppProject{}
+	default:
+		return nil, nil
+	}
+
+	content, err := o.Content()
+	if err != nil {
+		return nil, err
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, nested); err != nil {
+		return nil, err
+	}
+	return nested, nil
+}
