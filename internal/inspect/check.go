@@ -1,20 +1,20 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/desired"
-	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/forecast"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -36,115 +36,153 @@ type Report struct {
 func Check(ctx context.Context, client *operate.Client, namespaces []string, options Options) (*Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s, err := open(ctx, client, options, true)
+	config, err := readConfiguration(ctx, client, options.ControlPlane)
 	if err != nil {
 		return nil, err
 	}
-	defer s.renderer.Close()
-	apps, errApps := operate.List[v1alpha1.Application](ctx, client, v1alpha1.KindApplication, operate.Selection{})
-	sets, errSets := operate.List[v1alpha1.ApplicationSet](ctx, client, v1alpha1.KindApplicationSet, operate.Selection{})
-	if err := errors.Join(errApps, errSets); err != nil {
+	if err := cmp.Or(config.configMapsDenied, config.secretsDenied, config.projectsDenied); err != nil {
 		return nil, err
 	}
-	report, existing := &Report{}, children.Existing{}
-	served := func(kind string, object metav1.Object) bool {
-		serves := object.GetNamespace() == options.ControlPlane ||
-			slices.ContainsFunc(namespaces, func(pattern string) bool { return settings.MatchNamespace(pattern, object.GetNamespace()) })
-		if !serves {
-			report.Ignored = append(report.Ignored, fmt.Sprintf("%s %s/%s, whose namespace is not in --application-namespaces", kind, object.GetNamespace(), object.GetName()))
-		}
-		return serves
+	all := &inventory{}
+	if err := all.read(ctx, client, metav1.NamespaceAll); err != nil {
+		return nil, err
 	}
-	var looks []*look
-	for _, app := range apps {
-		if served(v1alpha1.KindApplication, app) {
-			s.lineage.AddApplication(app)
-			existing[children.NameOf(app)], looks = app, append(looks, &look{session: s, App: app.DeepCopy()})
-		}
+	s := newSession(ctx, client, options, config)
+	defer s.close()
+
+	report := &Report{}
+	served := report.selectServed(all, func(namespace string) bool {
+		matches := func(pattern string) bool { return settings.MatchNamespace(pattern, namespace) }
+		return namespace == options.ControlPlane || slices.ContainsFunc(namespaces, matches)
+	})
+	report.Apps = len(served.apps)
+	report.Sets = len(served.sets)
+	s.learnLineage(served)
+
+	existing := children.Existing{}
+	for _, app := range served.apps {
+		existing[children.NameOf(app)] = app
 	}
-	for _, set := range sets {
-		if served(v1alpha1.KindApplicationSet, set) {
-			report.addSet(set, desired.Generate(ctx, set, s.world), existing, s.lineage)
-		}
+	for _, set := range served.sets {
+		s.checkSet(ctx, report, set, existing)
 	}
-	report.addApps(ctx, looks)
-	for _, name := range s.projects.ProjectNames() {
-		if spec := s.projects[name].Spec; len(spec.Roles) > 0 || spec.OrphanedResources != nil {
+	s.checkApps(ctx, report, served.apps)
+
+	for _, name := range config.projects.ProjectNames() {
+		spec := config.projects[name].Spec
+		if len(spec.Roles) > 0 || spec.OrphanedResources != nil {
 			report.Ignored = append(report.Ignored, "the roles and orphanedResources of AppProject "+name)
 		}
 	}
 	return report, ctx.Err()
 }
 
-func (r *Report) addSet(set *v1alpha1.ApplicationSet, generated *desired.Children, existing children.Existing, lineage *children.Lineage) {
-	r.Sets++
-	parent := children.Parent{
-		Reference: *metav1.NewControllerRef(set, v1alpha1.GroupVersion.WithKind(v1alpha1.KindApplicationSet)),
-		Namespace: set.Namespace, Annotations: set.Annotations, Policy: v1alpha1.PolicySync, SetName: func(types.UID) string { return "" },
+// selectServed reports the rest as ignored.
+func (r *Report) selectServed(all *inventory, serves func(namespace string) bool) *inventory {
+	return &inventory{
+		apps:    selectServed(r, v1alpha1.KindApplication, all.apps, serves),
+		sets:    selectServed(r, v1alpha1.KindApplicationSet, all.sets, serves),
+		sources: selectServed(r, flotilla.KindAppsSource, all.sources, serves),
 	}
-	parent.Follow(&set.Spec, true)
+}
+
+func selectServed[T metav1.Object](report *Report, kind string, objects []T, serves func(namespace string) bool) []T {
+	var served []T
+	for _, object := range objects {
+		if serves(object.GetNamespace()) {
+			served = append(served, object)
+			continue
+		}
+		ignored := fmt.Sprintf("%s %s/%s, whose namespace is not in --application-namespaces", kind, object.GetNamespace(), object.GetName())
+		report.Ignored = append(report.Ignored, ignored)
+	}
+	return served
+}
+
+func (s *session) checkSet(ctx context.Context, report *Report, set *v1alpha1.ApplicationSet, existing children.Existing) {
 	key := resource.NewKey(resource.Set, set.Namespace, set.Name)
-	writes, failures := parent.Writes(generated.Applications, existing)
+	rules := rulesOf(set)
+	generated := desired.Generate(ctx, set, s.world)
+	writes, failures := rules.Writes(generated.Applications, existing)
 	for _, failure := range generated.Failures {
 		failures = append(failures, failure.Err)
 	}
 	for _, err := range failures {
-		r.Blocked = append(r.Blocked, fmt.Errorf("%s: %w", key, err))
+		report.Blocked = append(report.Blocked, fmt.Errorf("%s: %w", key, err))
 	}
-	item := change.New(key, change.Changed, "")
-	add := func(app *v1alpha1.Application, action change.Action, note string) {
-		item.Objects = append(item.Objects, change.New(resource.NewKey(resource.Application, app.Namespace, app.Name), action, note))
-	}
+
+	var objects []change.Item
 	for _, write := range writes {
 		if write.Live == nil {
-			add(write.Desired, change.Added, "")
+			objects = append(objects, change.New(keyOfApp(write.Desired), change.Added, ""))
 		} else {
-			add(write.Desired, change.Changed, settings.DisplayURL(string(write.Patch)))
+			objects = append(objects, change.New(keyOfApp(write.Desired), change.Changed, settings.DisplayURL(string(write.Patch))))
 		}
 	}
-	surplus := parent.Surplus(generated.Applications, existing)
-	doubts := children.Doubts{SetFailed: len(failures) > 0, MayEmpty: generated.MayEmpty, Descendants: lineage.OfApplication}
-	removal := parent.JudgeSurplus(surplus, generated.Applications, doubts, time.Now())
-	for _, app := range removal.With(guard.Delete) {
-		add(app, change.Deleted, "")
+
+	doubts := children.Doubts{
+		SetFailed:   len(failures) > 0,
+		MayEmpty:    generated.MayEmpty,
+		Caution:     generated.Caution,
+		Descendants: s.lineage.OfApplication,
 	}
-	_, held := removal.Held()
-	for _, app := range removal.With(guard.Hold) {
-		add(app, change.Held, held)
+	surplus := rules.Surplus(generated.Applications, existing)
+	removal := rules.JudgeSurplus(surplus, generated.Applications, doubts, time.Now())
+	for i, child := range removal.Children {
+		objects = append(objects, forecast.DescribeVerdict(keyOfApp(child), removal.Verdicts[i]))
 	}
-	if len(item.Objects) > 0 {
-		r.Writes = append(r.Writes, item)
+
+	if len(objects) > 0 {
+		item := change.New(key, change.Changed, "")
+		item.Objects = s.withDescendants(objects)
+		report.Writes = append(report.Writes, item)
 	}
 }
 
-// addApps renders all before it compares any, since an object may have moved between them.
-func (r *Report) addApps(ctx context.Context, looks []*look) {
-	type finding struct {
-		look    *look
-		changes []change.Item
-		err     error
-	}
-	findings := parallel.Map(appsAtOnce, looks, func(l *look) *finding { return &finding{look: l, err: l.render(ctx)} })
-	parallel.Each(appsAtOnce, findings, func(f *finding) {
-		if f.err == nil {
-			f.changes, f.err = f.look.changes(ctx)
+// appResult is how far the check of one app has come.
+type appResult struct {
+	rendered *renderedApp
+	objects  []change.Item
+	err      error
+}
+
+// checkApps renders all before it compares any, since an object may have moved between them.
+func (s *session) checkApps(ctx context.Context, report *Report, apps []*v1alpha1.Application) {
+	results := parallel.Map(appsAtOnce, apps, func(app *v1alpha1.Application) *appResult {
+		rendered, err := s.render(ctx, app, wholeCluster)
+		return &appResult{rendered: rendered, err: err}
+	})
+	parallel.Each(appsAtOnce, results, func(result *appResult) {
+		if result.err == nil {
+			result.objects, result.err = s.compare(ctx, result.rendered)
 		}
 	})
-	for i, l := range looks {
-		if r.Apps++; findings[i].err != nil {
-			r.Blocked = append(r.Blocked, fmt.Errorf("%s: %w", resource.NewKey(resource.Application, l.App.Namespace, l.App.Name), findings[i].err))
+
+	for i, app := range apps {
+		result := results[i]
+		if result.err != nil {
+			report.Blocked = append(report.Blocked, fmt.Errorf("%s: %w", keyOfApp(app), result.err))
 		}
-		for _, item := range findings[i].changes {
-			policy := l.App.Spec.Automated()
-			if policy == nil {
-				item.Note = "it is not automated, so nothing is written until it is synced"
-			}
-			for j := range item.Objects {
-				if object := &item.Objects[j]; policy != nil && !policy.Prune && object.Action == change.Deleted {
-					object.Action, object.Note = change.Kept, "prune is off"
-				}
-			}
-			r.Writes = append(r.Writes, item)
+		if len(result.objects) > 0 {
+			report.Writes = append(report.Writes, describeFirstSync(app, result.objects))
 		}
 	}
+}
+
+// describeFirstSync takes what a sync with prune would do, and says how much of it happens unasked.
+func describeFirstSync(app *v1alpha1.Application, objects []change.Item) change.Item {
+	item := change.New(keyOfApp(app), change.Changed, "")
+	item.Objects = objects
+	automated := app.Spec.Automated()
+	if automated == nil {
+		item.Note = "it is not automated, so nothing is written until it is synced"
+		return item
+	}
+	for i := range objects {
+		if !automated.Prune && objects[i].Action == change.Deleted {
+			objects[i].Action = change.Kept
+			objects[i].Note = "prune is off"
+		}
+	}
+	return item
 }

@@ -280,6 +280,37 @@ func TestCheckReportsAndWritesNothing(t *testing.T) {
 	assert.Empty(t, slices.DeleteFunc(slices.Clone(audit.Requests()), func(r localcluster.Request) bool { return !r.IsWrite() }))
 }
 
+func TestDiffAndCheckShowAllThatAPruneTakes(t *testing.T) {
+	w := newWorld(t)
+	content := folders("a", "b", "c")
+	content["root/set.yaml"] = folderSet("metadata: {namespace: $PLANE}")
+	content["root/keep.yaml"] = configMap("keep", "1")
+	w.deploy("root", content)
+	for _, name := range []string{"a", "b", "c"} {
+		w.app(name, synced)
+	}
+	w.flotilla(0, "app", "pause", "c")
+	w.kill()
+	w.commit(files{"root/set.yaml": removed})
+
+	for _, command := range [][]string{{"app", "diff", "root"}, {"check"}} {
+		shown := w.runAs(w.cluster.Kubeconfig, command...).Stdout
+		assert.Contains(t, shown, w.expand("ApplicationSet $PLANE/fleet held: no child would be left"))
+		assert.Contains(t, shown, w.expand("Application $PLANE/a held: it goes with"))
+		assert.Contains(t, shown, w.expand("Application $PLANE/b held: it goes with"))
+		assert.NotContains(t, shown, w.expand("$PLANE/c "))
+	}
+}
+
+func TestAppDiffKnowsWhoLivesInANamespace(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("owner", files{"owner/ns.yaml": namespace("$NS-shared"), "owner/c.yaml": configMap("c", "1")})
+	w.deploy("guest", files{"guest/c.yaml": configMap("c", "1", "metadata: {namespace: $NS-shared}")})
+	w.kill()
+	w.commit(files{"owner/ns.yaml": removed})
+	assert.Contains(t, w.flotilla(0, "app", "diff", "owner"), w.expand("$NS-shared held: it holds objects of Application $PLANE/guest"))
+}
+
 func TestInstallGivesTheControllerItsRights(t *testing.T) {
 	w := newIdleWorld(t)
 	w.plane.namespace = fmt.Sprint(w.namespace, "-installed")

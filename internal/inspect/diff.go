@@ -1,0 +1,115 @@
+package inspect
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/change"
+	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
+)
+
+// Diff returns what a sync of one app would change: one item, or none. It also returns warnings, even with an error.
+func Diff(ctx context.Context, client *operate.Client, app *v1alpha1.Application, options Options) ([]change.Item, []string, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	config, err := readConfiguration(ctx, client, options.ControlPlane)
+	if err != nil {
+		return nil, nil, err
+	}
+	var warnings []string
+	if config.configMapsDenied != nil {
+		warnings = append(warnings, "you may not read argocd-cm, so default settings are taken")
+	}
+	if config.projectsDenied != nil {
+		config.projects = permissiveProject(app, options.ControlPlane)
+	}
+	s := newSession(ctx, client, options, config)
+	defer s.close()
+
+	rendered, err := s.render(ctx, app, ownNamespaces)
+	if err != nil {
+		return nil, warnings, err
+	}
+	objects, err := s.compare(ctx, rendered)
+	if err != nil {
+		return nil, warnings, err
+	}
+
+	// Whether an object is deleted depends on the other apps. They can be many, so they are read only for that.
+	if slices.ContainsFunc(objects, mayDelete) {
+		err = s.learnOtherApps(ctx, client, app)
+		if apierrors.IsForbidden(err) {
+			warnings = append(warnings, "you may not list all apps, sets and sources, so a deletion may be held, or take more than is shown")
+		} else if err != nil {
+			return nil, warnings, err
+		}
+		objects, err = s.compare(ctx, rendered)
+	}
+	if err != nil || len(objects) == 0 {
+		return nil, warnings, err
+	}
+
+	item := change.New(keyOfApp(app), change.Changed, "")
+	item.Objects = objects
+	return []change.Item{item}, warnings, nil
+}
+
+// permissiveProject stands in for a project that the caller may not read. The controller enforces the real one.
+func permissiveProject(app *v1alpha1.Application, controlPlane string) projects {
+	project := tenancy.Default(controlPlane)
+	project.Name = app.Spec.ProjectName()
+	project.Spec.SourceNamespaces = []string{"*"}
+	return projects{project.Name: project}
+}
+
+// learnOtherApps tells the guards of the rest of the installation. If the
+// caller may not list it all, it learns what it can, and returns the refusal.
+func (s *session) learnOtherApps(ctx context.Context, client *operate.Client, app *v1alpha1.Application) error {
+	all := &inventory{}
+	denied := all.read(ctx, client, metav1.NamespaceAll)
+	if denied != nil && !apierrors.IsForbidden(denied) {
+		return denied
+	}
+	if denied != nil && len(all.apps) == 0 {
+		err := all.read(ctx, client, app.Namespace)
+		if err != nil && !apierrors.IsForbidden(err) {
+			return err
+		}
+	}
+
+	s.learnLineage(all)
+	for _, other := range all.apps {
+		if other.UID != app.UID && other.DeletionTimestamp == nil && sameInstallation(app, other) {
+			s.declareFromStatus(ctx, other)
+		}
+	}
+	return denied
+}
+
+func sameInstallation(a, b *v1alpha1.Application) bool {
+	return a.Status.ControllerNamespace == b.Status.ControllerNamespace
+}
+
+// declareFromStatus takes an app's status for its render, which would cost a fetch of its repositories.
+func (s *session) declareFromStatus(ctx context.Context, app *v1alpha1.Application) {
+	cluster, err := s.world.Settings.Cluster(app.Spec.Destination)
+	if err != nil {
+		return
+	}
+	declared := fleet.Declared{Cluster: cluster.Server}
+	for _, object := range app.Status.Resources {
+		if !object.Hook && !object.RequiresPruning {
+			key := resource.Key{Group: object.Group, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
+			declared.Keys = append(declared.Keys, key)
+		}
+	}
+	ticket := s.fleet.Begin(app)
+	s.fleet.Rendered(ctx, ticket, app, fleet.Render{Declared: declared})
+}

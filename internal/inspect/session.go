@@ -1,0 +1,146 @@
+// Package inspect runs the controller's comparison with a person's own access, and writes nothing.
+package inspect
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/internal/scm"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/source"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
+)
+
+// Options says where to read.
+type Options struct {
+	ControlPlane string
+	// Folders stand in for repositories, by URL.
+	Folders map[string]*source.Snapshot
+	Fetch   source.Limits
+	Render  manifests.Limits
+	Git     desired.GitOptions
+}
+
+// session has the controller's services for the length of one command. Its watches end with its context.
+type session struct {
+	world    desired.World
+	renderer *manifests.Renderer
+	clusters *live.Clusters
+	fleet    *fleet.Fleet
+	// lineage is empty until learnLineage is called.
+	lineage *children.Lineage
+}
+
+func newSession(ctx context.Context, client *operate.Client, options Options, config *configuration) *session {
+	current := settings.New(options.ControlPlane, config.configMaps, config.secrets)
+	currentSettings := func() *settings.Settings { return current }
+	hub := source.NewHub(ctx, source.Options{Settings: currentSettings, Limits: options.Fetch, Interactive: true})
+	sources := source.WithFolders(options.Folders, hub)
+	wakeNobody := func(types.NamespacedName) {}
+
+	return &session{
+		world: desired.World{
+			Settings: current,
+			Sources:  sources,
+			Projects: config.projects,
+			Git:      options.Git,
+			Services: scm.NewCache(ctx, scm.Options{Objects: clusterObjects{client}}),
+		},
+		renderer: manifests.NewRenderer(sources, options.Render),
+		clusters: live.NewClusters(ctx, live.Options{Local: client.Config, Wake: wakeNobody}),
+		fleet: fleet.New(fleet.Options{
+			Settings:   currentSettings,
+			Sources:    sources,
+			Serves:     func(string) bool { return true },
+			WakeApp:    wakeNobody,
+			WakeParent: func(fleet.Parent) {},
+			Delivered:  func() {},
+		}),
+		lineage: children.NewLineage(current),
+	}
+}
+
+func (s *session) close() { s.renderer.Close() }
+
+// configuration is what the caller could read of the control plane's settings.
+type configuration struct {
+	configMaps []corev1.ConfigMap
+	secrets    []corev1.Secret
+	projects   projects
+	// These are set for the lists that the caller may not read.
+	configMapsDenied, secretsDenied, projectsDenied error
+}
+
+func readConfiguration(ctx context.Context, client *operate.Client, controlPlane string) (*configuration, error) {
+	config := &configuration{projects: projects{v1alpha1.DefaultProject: tenancy.Default(controlPlane)}}
+
+	configMaps, err := client.Core.CoreV1().ConfigMaps(controlPlane).List(ctx, metav1.ListOptions{})
+	switch {
+	case apierrors.IsForbidden(err):
+		config.configMapsDenied = err
+	case err != nil:
+		return nil, err
+	default:
+		config.configMaps = configMaps.Items
+	}
+
+	secrets, err := client.Core.CoreV1().Secrets(controlPlane).List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelSecretType})
+	switch {
+	case apierrors.IsForbidden(err):
+		config.secretsDenied = err
+	case err != nil:
+		return nil, err
+	default:
+		config.secrets = secrets.Items
+	}
+
+	found, err := operate.List[v1alpha1.AppProject](ctx, client, v1alpha1.KindAppProject, operate.Selection{Namespace: controlPlane})
+	switch {
+	case apierrors.IsForbidden(err):
+		config.projectsDenied = err
+	case err != nil:
+		return nil, err
+	}
+	for _, project := range found {
+		config.projects[project.Name] = project
+	}
+	return config, nil
+}
+
+// projects implements tenancy.Projects.
+type projects map[string]*v1alpha1.AppProject
+
+func (p projects) ProjectNames() []string { return slices.Sorted(maps.Keys(p)) }
+
+func (p projects) Project(name string) (*v1alpha1.AppProject, bool) {
+	project, found := p[name]
+	return project, found
+}
+
+// clusterObjects implements scm.Objects.
+type clusterObjects struct{ client *operate.Client }
+
+func (o clusterObjects) Secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
+	return o.client.Core.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
+}
+
+func (o clusterObjects) ConfigMap(ctx context.Context, namespace, name string) (map[string]string, error) {
+	configMap, err := o.client.Core.CoreV1().ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return configMap.Data, nil
+}
