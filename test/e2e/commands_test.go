@@ -162,10 +162,7 @@ func (w *world) askOnTerminal(args ...string) func(answer string) harness.Output
 	}
 }
 
-const (
-	allowOneDeletion = "metadata: {annotations: {flotilla.dev/max-deletions: '1'}}"
-	approvalField    = `.metadata.annotations.flotilla\.dev/approve-deletion`
-)
+const allowOneDeletion = "metadata: {annotations: {flotilla.dev/max-deletions: '1'}}"
 
 func TestApproveNeedsAFlagWithoutATerminal(t *testing.T) {
 	w := newWorld(t)
