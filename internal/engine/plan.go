@@ -93,7 +93,7 @@ func NewPlan(comparison *Comparison, operation *v1alpha1.OperationState, earlier
 	sync := operation.Operation.Sync
 	plan := &Plan{comparison: comparison, PruneWaves: pruneWaves(comparison, earlierPruneWaves)}
 
-	tasks := applyTasks(comparison, sync)
+	tasks := applyTasks(comparison, operation)
 	if runsHooks(sync) {
 		tasks = append(tasks, hookTasks(comparison, operation)...)
 	}
@@ -136,18 +136,20 @@ func selects(sync *v1alpha1.SyncOperation, key resource.Key) bool {
 	})
 }
 
-func applyTasks(comparison *Comparison, sync *v1alpha1.SyncOperation) []*task {
+func applyTasks(comparison *Comparison, operation *v1alpha1.OperationState) []*task {
+	sync := operation.Operation.Sync
+	started := newResults(operation.SyncResult)
 	options := resource.Options(sync.SyncOptions)
 	var tasks []*task
 	for _, i := range comparison.items {
 		if i.state == extra || !selects(sync, i.Key) {
 			continue
 		}
-		action := actionFor(i, options)
-		if action == actionNone && options.Has(resource.ApplyOutOfSyncOnly) {
+		t := &task{item: i, key: i.Key, action: actionFor(i, options), phase: v1alpha1.PhaseSync, wave: i.Desired.Wave}
+		if t.action == actionNone && options.Has(resource.ApplyOutOfSyncOnly) && started.of(t) == nil {
 			continue
 		}
-		tasks = append(tasks, &task{item: i, key: i.Key, action: action, phase: v1alpha1.PhaseSync, wave: i.Desired.Wave})
+		tasks = append(tasks, t)
 	}
 	return tasks
 }

@@ -284,3 +284,10 @@ func TestOnePlanConvergesAndPrunesOnlyExtraObjects(t *testing.T) {
 		}
 	})
 }
+
+func TestApplyOutOfSyncOnlyStillAwaitsWhatItHasApplied(t *testing.T) {
+	state := stateOf(v1alpha1.SyncOperation{SyncOptions: []string{resource.ApplyOutOfSyncOnly}})
+	state.SyncResult.Resources = []v1alpha1.ResourceResult{{Kind: "Deployment", Namespace: "shop", Name: "db", SyncPhase: v1alpha1.PhaseSync}}
+	comparison := comparisonOf(object(same, "Deployment", "db"), object(differs, "Deployment", "web", inWave(1)))
+	assert.Equal(t, []string{"leave db; wait", "apply web"}, outline(NewPlan(comparison, state, nil).steps))
+}
