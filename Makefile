@@ -2,7 +2,8 @@ APPS ?= 1000
 SCENARIOS ?= life
 PACKAGES ?= ./...
 STEPS ?= 1000
-SEED ?= 1
+# Each soak takes a fresh seed, unless one is given.
+SEED := $(or $(SEED),$(strip $(shell od -An -N4 -tu4 /dev/urandom)))
 FUZZTIME ?= 20s
 VERSION ?= $(shell git describe --tags --always 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -33,6 +34,7 @@ test: build cluster
 	go test -count=1 -timeout 20m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)
 
 soak: build cluster
+	@echo "To repeat these steps: make soak SEED=$(SEED) STEPS=$(STEPS)"
 	go test -count=1 -timeout 3h ./test/e2e -run TestSoak -v -soak.steps $(STEPS) -soak.seed $(SEED)
 
 bench: build cluster

@@ -14,6 +14,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/admission"
+	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/deletion"
 	"github.com/flotilla-cd/flotilla/internal/desired"
@@ -40,7 +41,7 @@ func (p *pass) finalize(ctx context.Context) error {
 		return err
 	}
 	if origin.Outcome == guard.Restore {
-		return p.restore(ctx, origin.Message)
+		return p.restore(ctx, origin)
 	}
 
 	p.withdraw()
@@ -103,10 +104,14 @@ func (p *pass) leaveObjects(ctx context.Context, cause string) error {
 // restore undoes a deletion by the garbage collector, as far as that can be done: the app
 // goes without its objects, and is made again with its spec, its annotations and its status.
 // If the process dies in between, the objects still stay, and the parent makes the app anew.
-func (p *pass) restore(ctx context.Context, cause string) error {
+func (p *pass) restore(ctx context.Context, origin guard.Verdict) error {
+	cause := origin.Message
 	done := p.Plane.BeginRestore(p.name)
 	defer done()
 	replacement := p.replacement()
+	if origin.Guard == guard.OwnerLost && len(replacement.OwnerReferences) == 0 {
+		children.AwaitParent(replacement, metav1.GetControllerOfNoCopy(p.stored))
+	}
 	engine.DropFinalizers(p.app)
 	if err := p.save(ctx); err != nil {
 		return err

@@ -37,6 +37,11 @@ func (p *pass) reportFailure(current evaluation) {
 		conditionType = v1alpha1.ConditionInvalidSpecError
 	}
 	p.conditions = engine.Conditions{{Type: conditionType, Message: current.err.Error()}}
+	// A new failure is shown, and logged, with the commit that it was found in.
+	shown := v1alpha1.ApplicationCondition{Type: conditionType, Message: p.log.Clean(current.err.Error())}
+	if findCondition(p.stored.Status.Conditions, shown) == nil {
+		p.record.reportNewestRevision = true
+	}
 	for _, condition := range engine.ReportUncompared(current.destination) {
 		p.conditions.Add(condition.Type, condition.Message)
 	}

@@ -25,8 +25,8 @@ func ownerKey(kind, namespace, name string) string { return kind + "/" + namespa
 
 // ParentKey stands for an app's parent, by its owner reference or else by its label. It is empty if the app has none.
 func ParentKey(app metav1.Object) string {
-	if owner := metav1.GetControllerOfNoCopy(app); owner != nil {
-		return ownerKey(owner.Kind, app.GetNamespace(), owner.Name)
+	if kind, name, found := children.OwnerOf(app); found {
+		return ownerKey(kind, app.GetNamespace(), name)
 	}
 	return app.GetLabels()[v1alpha1.LabelParentUID]
 }
@@ -66,8 +66,8 @@ func (p *Plane) Parent(name fleet.Parent) client.Object {
 
 // ParentOf names the parent that an app claims to have. That may not exist.
 func (p *Plane) ParentOf(app metav1.Object) (fleet.Parent, bool) {
-	if owner := metav1.GetControllerOfNoCopy(app); owner != nil {
-		return fleet.Parent{Kind: owner.Kind, Name: types.NamespacedName{Namespace: app.GetNamespace(), Name: owner.Name}}, true
+	if kind, name, found := children.OwnerOf(app); found {
+		return fleet.Parent{Kind: kind, Name: types.NamespacedName{Namespace: app.GetNamespace(), Name: name}}, true
 	}
 	set := p.setWithUID(types.UID(app.GetLabels()[v1alpha1.LabelParentUID]))
 	if set == nil {

@@ -56,6 +56,7 @@ const (
 	Paused       = "Paused"
 	WouldEmpty   = "WouldEmpty"
 	MassDeletion = "MassDeletion"
+	OwnerLost    = "OwnerLost"
 )
 
 // guard is one named reason to spare a subject.

@@ -14,7 +14,7 @@ var originGuards = []guard[Origin]{
 	{"NamespaceRemoved", Release, func(o Origin) string {
 		return objectIf(wasRemovedWith(o.Deleted, o.Namespace), "its namespace was deleted")
 	}},
-	{"OwnerLost", Restore, ownerLost},
+	{OwnerLost, Restore, ownerLost},
 	{"OutlivesParent", Restore, func(o Origin) string {
 		parentIsDeleted := o.Parent != nil && o.Parent.GetDeletionTimestamp() != nil
 		return objectIf(parentIsDeleted, o.OutlivesParent)
@@ -54,5 +54,5 @@ func ownerLost(o Origin) string {
 	if o.Owner == nil || (o.Parent != nil && o.Parent.GetUID() == o.Owner.UID) {
 		return ""
 	}
-	return "its owner reference names a " + o.Owner.Kind + " " + o.Owner.Name + " with a UID that does not exist, as after a restore from a backup"
+	return "its owner reference names the " + o.Owner.Kind + " " + o.Owner.Name + " with a UID that does not exist, as after a restore from a backup"
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
@@ -35,6 +36,26 @@ func (p *pass) findExisting() {
 	}
 	if p.record.overlayWrites(p.existing) {
 		p.requeue.Within(cacheLag)
+	}
+}
+
+// takeBackRestored gives the children that were restored before the parent their owner reference.
+func (p *pass) takeBackRestored(ctx context.Context) {
+	for _, app := range p.existing {
+		child := p.rules.TakeBack(app)
+		if child == nil {
+			continue
+		}
+		err := p.Client.Patch(ctx, child, controlplane.LockedPatch(app))
+		switch {
+		case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
+			p.cacheIsBehind = true
+		case err != nil:
+			p.fail(v1alpha1.ReasonUpdateApplicationError, fmt.Errorf("cannot take back the Application %q: %w", app.Name, err))
+		default:
+			p.wroteChild(child)
+			p.log.Info("Took back", "it was restored from a backup before its parent", "object", describe(child))
+		}
 	}
 }
 

@@ -81,6 +81,7 @@ func (r *Reconciler) converge(ctx context.Context, name fleet.Parent, record *re
 	if prepareErr != nil {
 		p.fail(v1alpha1.ReasonCreateApplicationError, prepareErr)
 	} else {
+		p.takeBackRestored(ctx)
 		p.writeChildren(ctx)
 		p.deleteSurplus(ctx)
 	}

@@ -49,7 +49,7 @@ func (w *world) workloadsSurvive(names ...string) func() {
 func (w *world) awaitChild(name, parent string) *v1alpha1.Application {
 	w.Helper()
 	w.plane.awaitField("applications/"+name, ".metadata.ownerReferences[*].uid", string(w.plane.uid(parent)))
-	return w.app(name, synced, func(app *v1alpha1.Application) error { return expect(app.DeletionTimestamp, nil) })
+	return w.app(name, idle, func(app *v1alpha1.Application) error { return expect(app.DeletionTimestamp, nil) })
 }
 
 func TestRestoreFromABackupKeepsTheWorkloads(t *testing.T) {
@@ -66,6 +66,7 @@ func TestRestoreFromABackupKeepsTheWorkloads(t *testing.T) {
 			w.start()
 			w.kubectl(children, "apply", "-f", "-")
 			w.plane.awaitEvent("a", "its objects were kept")
+			w.plane.awaitEvent("dropped", "its objects were kept")
 			w.kubectl(parents, "apply", "-f", "-")
 		},
 		"all at once": func(w *world, parents, children string) {
@@ -77,10 +78,12 @@ func TestRestoreFromABackupKeepsTheWorkloads(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.commit(files{"found/c/kustomization.yaml": "resources: [c.yaml]", "found/c/c.yaml": configMap("c", "1")})
-			w.launch([]string{"a", "b"})
+			w.launch([]string{"a", "b", "dropped"})
+			w.plane.edit("applications/dropped", paused)
+			w.push(without("dropped"))
 			w.plane.apply(source)
-			w.app("c", synced)
-			survived := w.workloadsSurvive("a", "b", "c")
+			w.app("found-c", synced)
+			survived := w.workloadsSurvive("a", "b", "c", "dropped")
 			parents := w.kubectl("", "get", "applicationsets,appssources", "-o", "yaml")
 			children := w.kubectl("", "get", "applications", "-o", "yaml")
 			w.kill()
@@ -89,8 +92,9 @@ func TestRestoreFromABackupKeepsTheWorkloads(t *testing.T) {
 			restore(w, parents, children)
 
 			assert.Len(t, w.awaitChild("a", "applicationsets/fleet").Status.History, 1, "the history is kept")
+			assert.True(t, v1alpha1.IsPaused(w.awaitChild("dropped", "applicationsets/fleet")), "a child that is not generated comes back too")
 			w.awaitChild("b", "applicationsets/fleet")
-			w.awaitChild("c", "appssources/found")
+			w.awaitChild("found-c", "appssources/found")
 			survived()
 
 			w.plane.delete("applicationsets/fleet")

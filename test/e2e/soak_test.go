@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -9,45 +8,87 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
 )
 
 var (
-	soakSteps = flag.Int("soak.steps", 60, "the number of steps of the soak test")
+	soakSteps = flag.Int("soak.steps", 90, "the number of steps of the soak test")
 	soakSeed  = flag.Uint64("soak.seed", 1, "the seed of the soak test")
 )
 
-// soak is a model of a repository. No name is ever used twice, so every commit
-// from an object's first to its last declares it.
+const (
+	stepsBetweenConvergences = 30
+	// gatedValue is what git says for the objects of an app whose PreSync hook fails. It must never be deployed.
+	gatedValue = "gated"
+	hookPrefix = "hook-"
+)
+
+// soakObject is one ConfigMap in git.
+type soakObject struct{ app, value string }
+
+// soak draws commits, edits and outages at random, and has a witness watch what is deleted.
+// No name is ever used twice, so every commit from an object's first to its last declares it.
 type soak struct {
 	*world
-	random *rand.Rand
-	// objects holds each ConfigMap's app and value, and broken the apps that fail to render.
-	objects map[string][2]string
-	broken  map[string]bool
+	random  *rand.Rand
+	witness *witness
 	serial  int
-	kills   int
+
+	objects map[string]soakObject
+	// These are keyed by app. A broken one fails to render, and a gated one has a PreSync hook that fails.
+	broken, hooked, gated, paused map[string]bool
+	// destination is the namespace that the set deploys to, and spare the one that it moves to next.
+	destination, spare place
+	rolling            bool
+	// holds are all that were ever approved.
+	holds []*guard.HeldDeletion
 
 	apiDown atomic.Bool
 	cutAPI  func()
-	// mayGo holds the objects that git has dropped, and lost those that were deleted although it had not.
-	mayGo, lost sync.Map
 }
 
 func TestSoak(t *testing.T) {
-	s := &soak{world: newIdleWorld(t), random: rand.New(rand.NewPCG(*soakSeed, 0)), objects: map[string][2]string{}, broken: map[string]bool{}}
+	s := newSoak(t)
+	t.Logf("seed %d", *soakSeed)
+	drawn := map[string]int{}
+	for number := 1; number <= *soakSteps; number++ {
+		step := s.draw()
+		s.Logf("step %d: %s", number, step.name)
+		drawn[step.name]++
+		step.take(s)
+		s.publish()
+		if number%stepsBetweenConvergences == 0 || number == *soakSteps {
+			s.converge()
+		}
+		require.Empty(t, s.witness.faults(), "at step %d of seed %d", number, *soakSeed)
+	}
+	t.Logf("seed %d: %d steps, in which %d objects were rightly deleted: %v", *soakSeed, *soakSteps, s.witness.deletions(), drawn)
+}
+
+func newSoak(t *testing.T) *soak {
+	s := &soak{
+		world:   newIdleWorld(t),
+		random:  rand.New(rand.NewPCG(*soakSeed, 0)),
+		objects: map[string]soakObject{},
+		broken:  map[string]bool{},
+		hooked:  map[string]bool{},
+		gated:   map[string]bool{},
+		paused:  map[string]bool{},
+	}
+	s.destination = s.place
+	s.spare = s.in("$NS-spare").create()
+	s.witness = startWitness(s.world, s.destination.namespace, s.spare.namespace)
+
 	proxy := localcluster.Proxy(t, s.installation.User.Config)
 	front := localcluster.Listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.apiDown.Load() {
@@ -55,146 +96,102 @@ func TestSoak(t *testing.T) {
 		}
 		proxy.ServeHTTP(w, r)
 	}))
-	s.installation.User.Kubeconfig, s.cutAPI = localcluster.Kubeconfig(t, front.URL), front.CloseClientConnections
-	s.watchDeletions()
+	s.installation.User.Kubeconfig = localcluster.Kubeconfig(t, front.URL)
+	s.cutAPI = front.CloseClientConnections
+
 	s.start()
-	s.add("")
+	s.addApp()
 	s.publish()
-	s.plane.apply(folderSet("metadata: {annotations: {flotilla.dev/max-deletions: 100%}}", "spec: {template: {spec: {syncPolicy: {automated: {allowEmpty: true}}}}}"))
-	for step := 1; step <= *soakSteps; step++ {
-		s.step()
-		if step%30 == 0 || step == *soakSteps {
-			s.converge()
-		}
-		s.lost.Range(func(name, _ any) bool {
-			t.Fatalf("at step %d, %s was deleted although every commit since its first declares it", step, name)
-			return false
-		})
-	}
-	assert.GreaterOrEqual(t, s.kills, *soakSteps/10)
-	t.Logf("%d steps with %d kills, seed %d", *soakSteps, s.kills, *soakSeed)
+	s.plane.apply(folderSet(
+		"metadata: {annotations: {flotilla.dev/max-deletions: '2'}}",
+		`spec: {template: {metadata: {labels: {parity: '{{ mod (.path.basename | trimPrefix "app-" | atoi) 2 }}'}}}}`,
+	))
+	return s
 }
 
-func (s *soak) watchDeletions() {
-	watcher := must(must(client.NewWithWatch(s.cluster.Config, client.Options{})).Watch(s.Context(), &corev1.ConfigMapList{}, client.InNamespace(s.namespace)))
-	ended := make(chan struct{})
-	s.Cleanup(func() { <-ended })
-	go func() {
-		defer close(ended)
-		for event := range watcher.ResultChan() {
-			if object, isObject := event.Object.(*corev1.ConfigMap); isObject && (event.Type == watch.Deleted || object.DeletionTimestamp != nil) {
-				if _, dropped := s.mayGo.Load(object.Name); !dropped {
-					s.lost.Store(object.Name, true)
-				}
-			}
-		}
-		assert.Error(s, s.Context().Err(), "the watch for deletions has ended early")
-	}()
-}
-
-func (s *soak) name(prefix string) string {
-	s.serial++
-	return fmt.Sprint(prefix, s.serial)
-}
-
-func (s *soak) add(app string) {
-	s.objects[s.name("object-")] = [2]string{cmp.Or(app, s.name("app-")), "new"}
-}
-
-func (s *soak) drop(name string) {
-	s.mayGo.Store(name, true)
-	delete(s.objects, name)
-}
-
-func (s *soak) step() {
-	names := slices.Sorted(maps.Keys(s.objects))
-	object, other := names[s.random.IntN(len(names))], s.objects[names[s.random.IntN(len(names))]][0]
-	app, value := s.objects[object][0], s.objects[object][1]
-	siblings := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.objects[name][0] != app })
-	switch choice := s.random.IntN(20); {
-	case choice < 2 && len(names) < 40:
-		s.add("")
-	case choice < 4 && len(names) < 40:
-		s.add(app)
-	case choice < 6:
-		s.objects[object] = [2]string{app, s.name("value-")}
-	case choice < 8:
-		renamed := s.name("app-")
-		for _, name := range siblings {
-			s.objects[name] = [2]string{renamed, s.objects[name][1]}
-		}
-		s.broken[renamed] = s.random.IntN(4) == 0
-	case choice < 11:
-		s.objects[object], s.broken[other] = [2]string{other, value}, s.broken[other] || s.random.IntN(4) == 0
-	case choice < 12:
-		s.broken[app] = !s.broken[app]
-	case choice < 13 && len(names) > 1:
-		s.drop(object)
-	case choice < 14 && len(names) > len(siblings):
-		for _, name := range siblings {
-			s.drop(name)
-		}
-	case choice < 15:
-		// The object may not exist yet.
-		_ = s.cluster.Client.Patch(s.Context(), s.named("configmaps/"+object), s.mergePatch("data: {value: drifted}"))
-	case choice < 16:
-		s.git.SetDown(s.random.IntN(2) == 0)
-	case choice < 17:
-		s.apiDown.Store(s.random.IntN(2) == 0)
-		s.cutAPI()
-	default:
-		// The kill follows a commit, so that it lands in the middle of work.
-		s.objects[object] = [2]string{other, s.name("value-")}
-		s.publish()
-		s.kill()
-		s.Log("killed")
-		s.apiDown.Store(false)
-		s.start()
-		s.kills++
-	}
-	s.publish()
-}
-
+// publish commits the model, and announces the push.
 func (s *soak) publish() {
 	content := files{"apps": removed}
 	for name, object := range s.objects {
-		content["apps/"+object[0]+"/"+name+".yaml"] = configMap(name, object[1])
-		if s.broken[object[0]] {
-			content["apps/"+object[0]+"/broken.json"] = "{"
+		folder := "apps/" + object.app + "/"
+		content[folder+name+".yaml"] = configMap(name, object.value)
+		hook := configMap(hookPrefix+object.app, "1", argo("hook", "PreSync"))
+		if s.hooked[object.app] {
+			content[folder+"hook.yaml"] = hook
+		}
+		if s.gated[object.app] {
+			content[folder+name+".yaml"] = configMap(name, gatedValue)
+			content[folder+"hook.yaml"] = with(hook, "data: {'not a valid key': x}")
+		}
+		if s.broken[object.app] {
+			content[folder+"broken.json"] = "{"
 		}
 	}
-	s.Logf("%.7s declares %v, and breaks %v", s.push(content), s.objects, s.broken)
+	s.Logf("%.7s declares %v, breaks %v and gates %v", s.push(content), s.objects, s.broken, s.gated)
 }
 
 // converge ends all faults, and waits until the cluster equals git.
 func (s *soak) converge() {
 	s.Helper()
 	clear(s.broken)
+	clear(s.gated)
 	s.git.SetDown(false)
 	s.apiDown.Store(false)
 	s.publish()
-	wantedApps := map[string]v1alpha1.SyncStatusCode{}
-	for _, object := range s.objects {
-		wantedApps[object[0]] = v1alpha1.SyncStatusSynced
+	for _, app := range slices.Sorted(maps.Keys(s.paused)) {
+		s.unpause(app)
 	}
+	// A rollout does not undo edits in the cluster.
+	s.setRolling(false)
+
 	s.await(func() error {
-		var configMaps corev1.ConfigMapList
-		var applications v1alpha1.ApplicationList
-		require.NoError(s, s.cluster.Client.List(s.Context(), &configMaps, client.InNamespace(s.namespace)))
-		require.NoError(s, s.cluster.Client.List(s.Context(), &applications, client.InNamespace(s.plane.namespace)))
-		objects, apps, troubles := map[string][2]string{}, map[string]v1alpha1.SyncStatusCode{}, ""
-		for _, c := range configMaps.Items {
-			owner, _, _ := strings.Cut(c.Annotations[v1alpha1.AnnotationTrackingID], ":")
-			objects[c.Name] = [2]string{owner, c.Data["value"]}
+		s.approveCurrentHold()
+		require.Empty(s, s.witness.faults(), "seed %d", *soakSeed)
+		if err := s.checkApps(); err != nil {
+			return err
 		}
-		for _, app := range applications.Items {
-			if apps[app.Name] = app.Status.Sync.Status; apps[app.Name] != wantedApps[app.Name] {
-				troubles += fmt.Sprintf("\n%s, deleted at %v:\n%s", app.Name, app.DeletionTimestamp, must(yaml.Marshal(app.Status)))
-			}
+		if left := s.liveObjects(s.spare); len(left) > 0 {
+			return fmt.Errorf("the old destination still has %v", left)
 		}
-		if !maps.Equal(objects, s.objects) || !maps.Equal(apps, wantedApps) {
-			return fmt.Errorf("the cluster has\n%v\nand git\n%v%s", objects, s.objects, troubles)
+		if live := s.liveObjects(s.destination); !maps.Equal(live, s.objects) {
+			return fmt.Errorf("the cluster has\n%v\nand git\n%v", live, s.objects)
 		}
 		return nil
 	})
+}
+
+func (s *soak) liveObjects(in place) map[string]soakObject {
+	var list corev1.ConfigMapList
+	require.NoError(s, s.cluster.Client.List(s.Context(), &list, client.InNamespace(in.namespace)))
+	objects := map[string]soakObject{}
+	for _, live := range list.Items {
+		owner, _, _ := strings.Cut(live.Annotations[v1alpha1.AnnotationTrackingID], ":")
+		if !strings.HasPrefix(live.Name, hookPrefix) {
+			objects[live.Name] = soakObject{app: owner, value: live.Data["value"]}
+		}
+	}
+	return objects
+}
+
+// checkApps wants one Synced app at rest for each folder, and no other.
+func (s *soak) checkApps() error {
+	missing := map[string]bool{}
+	for _, object := range s.objects {
+		missing[object.app] = true
+	}
+	var list v1alpha1.ApplicationList
+	require.NoError(s, s.cluster.Client.List(s.Context(), &list, client.InNamespace(s.plane.namespace)))
+	var troubles []string
+	for _, app := range list.Items {
+		isCurrent := app.Status.Sync.ComparedTo.Destination.Namespace == s.destination.namespace && app.DeletionTimestamp == nil
+		if !missing[app.Name] || !isCurrent || synced(&app) != nil {
+			app.ManagedFields = nil
+			troubles = append(troubles, string(must(yaml.Marshal(app))))
+		}
+		delete(missing, app.Name)
+	}
+	if len(troubles) > 0 || len(missing) > 0 {
+		return fmt.Errorf("the apps %v are missing, and these are not as git says:\n%s", missing, join(troubles...))
+	}
+	return nil
 }

@@ -29,6 +29,8 @@ const (
 	AnnotationBroken            = "flotilla.dev/broken"
 	// AnnotationHeldDeletion holds, as JSON, the mass deletion that waits for approval.
 	AnnotationHeldDeletion = "flotilla.dev/held-deletion"
+	// AnnotationAwaitsParent names, as Kind/name, the parent of a child that was restored from a backup before that parent was.
+	AnnotationAwaitsParent = "flotilla.dev/awaits-parent"
 	// AnnotationConfinedTo is put on all that descends from a confined project, and names that project.
 	AnnotationConfinedTo = "flotilla.dev/confined-to"
 )

@@ -1,0 +1,110 @@
+package e2e_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// witness follows every write to the soak's ConfigMaps, in order, and notes those that must never happen.
+type witness struct {
+	w *world
+
+	mu      sync.Mutex
+	present sets.Set[types.NamespacedName]
+	dropped sets.Set[string]
+	// movingTo is the new destination while the apps move there.
+	movingTo string
+	deleted  int
+	wrong    []string
+}
+
+func startWitness(w *world, namespaces ...string) *witness {
+	seen := &witness{w: w, present: sets.New[types.NamespacedName](), dropped: sets.New[string]()}
+	// One watch of the whole cluster gives one order for both namespaces.
+	fromTheCache := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+	watcher := must(must(client.NewWithWatch(w.cluster.Config, client.Options{})).Watch(w.Context(), &corev1.ConfigMapList{}, fromTheCache))
+	ended := make(chan struct{})
+	w.Cleanup(func() { <-ended })
+	go func() {
+		defer close(ended)
+		for event := range watcher.ResultChan() {
+			object, isConfigMap := event.Object.(*corev1.ConfigMap)
+			if isConfigMap && slices.Contains(namespaces, object.Namespace) && !strings.HasPrefix(object.Name, hookPrefix) {
+				seen.judge(object, event.Type == watch.Deleted || object.DeletionTimestamp != nil)
+			}
+		}
+		assert.Error(w, w.Context().Err(), "the watch for deletions has ended early")
+	}()
+	return seen
+}
+
+func (v *witness) judge(object *corev1.ConfigMap, isDeleted bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	name := client.ObjectKeyFromObject(object)
+	if !isDeleted {
+		v.present.Insert(name)
+		if object.Data["value"] == gatedValue {
+			v.wrong = append(v.wrong, fmt.Sprintf("%s was deployed although its PreSync hook fails", name))
+		}
+		return
+	}
+
+	v.present.Delete(name)
+	hasMoved := v.present.Has(types.NamespacedName{Namespace: v.movingTo, Name: name.Name})
+	if v.dropped.Has(name.Name) || hasMoved {
+		v.deleted++
+	} else {
+		v.wrong = append(v.wrong, fmt.Sprintf("%s was deleted although every commit since its first declares it", name))
+	}
+}
+
+func (v *witness) mayGo(name string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.dropped.Insert(name)
+}
+
+// expectMoveTo lets an object go once it has a namesake in the new destination.
+func (v *witness) expectMoveTo(namespace string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.movingTo = namespace
+}
+
+// endMove waits until the watch has shown the old destination to be empty.
+func (v *witness) endMove() {
+	v.w.await(func() error {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		for name := range v.present {
+			if name.Namespace != v.movingTo {
+				return fmt.Errorf("%s is still there", name)
+			}
+		}
+		v.movingTo = ""
+		return nil
+	})
+}
+
+func (v *witness) faults() []string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return slices.Clone(v.wrong)
+}
+
+func (v *witness) deletions() int {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.deleted
+}
