@@ -10,30 +10,78 @@ linters:
     depguard:
       rules:
         below-commands:
-          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli}/**"]
+          files:
+            - $all
+            - "!$test"
+            - "!${config-path}/{test,hack,cmd}/**"
+            - "!${config-path}/internal/cli/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/internal/cli, desc: it is in a higher layer}
         below-front-ends:
-          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli,controllers,internal/operate,internal/inspect,internal/ui}/**"]
+          files:
+            - $all
+            - "!$test"
+            - "!${config-path}/{test,hack,cmd}/**"
+            - "!${config-path}/internal/cli/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/controllers, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/operate, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/inspect, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/ui, desc: it is in a higher layer}
+        below-reconcilers:
+          files:
+            - $all
+            - "!$test"
+            - "!${config-path}/{test,hack,cmd}/**"
+            - "!${config-path}/internal/cli/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
+            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
+          deny:
+            - {pkg: github.com/flotilla-cd/flotilla/internal/application, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/parent, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/claims, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/controlplane, desc: it is in a higher layer}
         below-clusters:
-          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli,controllers,internal/operate,internal/inspect,internal/ui,internal/engine,internal/live,internal/fleet}/**"]
+          files:
+            - $all
+            - "!$test"
+            - "!${config-path}/{test,hack,cmd}/**"
+            - "!${config-path}/internal/cli/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
+            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
+            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/internal/engine, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/deletion, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/admission, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/live, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/fleet, desc: it is in a higher layer}
         below-outcomes:
-          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli,controllers,internal/operate,internal/inspect,internal/ui,internal/engine,internal/live,internal/fleet,internal/desired,internal/forecast,internal/install}/**"]
+          files:
+            - $all
+            - "!$test"
+            - "!${config-path}/{test,hack,cmd}/**"
+            - "!${config-path}/internal/cli/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
+            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
+            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
+            - "!${config-path}/{internal/desired,internal/forecast,internal/install}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/internal/desired, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/forecast, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/install, desc: it is in a higher layer}
         below-decisions:
-          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli,controllers,internal/operate,internal/inspect,internal/ui,internal/engine,internal/live,internal/fleet,internal/desired,internal/forecast,internal/install,generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/health,internal/change}/**"]
+          files:
+            - $all
+            - "!$test"
+            - "!${config-path}/{test,hack,cmd}/**"
+            - "!${config-path}/internal/cli/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
+            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
+            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
+            - "!${config-path}/{internal/desired,internal/forecast,internal/install}/**"
+            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/health,internal/change,internal/journal}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/generators, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/discovery, desc: it is in a higher layer}
@@ -42,8 +90,19 @@ linters:
             - {pkg: github.com/flotilla-cd/flotilla/internal/children, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/health, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/change, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/journal, desc: it is in a higher layer}
         below-inputs:
-          files: [$all, "!$test", "!${config-path}/{test,hack,cmd,internal/cli,controllers,internal/operate,internal/inspect,internal/ui,internal/engine,internal/live,internal/fleet,internal/desired,internal/forecast,internal/install,generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/health,internal/change,render,internal/source,internal/readset,internal/scm,internal/webhook,internal/diff,internal/guard}/**"]
+          files:
+            - $all
+            - "!$test"
+            - "!${config-path}/{test,hack,cmd}/**"
+            - "!${config-path}/internal/cli/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
+            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
+            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
+            - "!${config-path}/{internal/desired,internal/forecast,internal/install}/**"
+            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/health,internal/change,internal/journal}/**"
+            - "!${config-path}/{render,internal/source,internal/readset,internal/scm,internal/webhook,internal/diff,internal/guard}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/render, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/source, desc: it is in a higher layer}

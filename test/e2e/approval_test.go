@@ -10,6 +10,8 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/guard"
 )
 
+const approvalField = `.metadata.annotations.flotilla\.dev/approve-deletion`
+
 // awaitHold waits until an object of the control plane holds a deletion of this size.
 func (w *world) awaitHold(ref string, count int) *guard.HeldDeletion {
 	w.Helper()
