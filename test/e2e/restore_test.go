@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -119,6 +120,27 @@ func TestDeletingTheNamespaceKeepsTheWorkloads(t *testing.T) {
 	w.configure(nil)
 	w.start()
 	w.launch([]string{"a", "b"})
+	survived()
+}
+
+// The controller's own pod goes with its namespace, so the finalizers stay, and someone has to force the namespace away.
+func TestForcingTheNamespaceAwayKeepsTheWorkloads(t *testing.T) {
+	w := newWorld(t)
+	w.launch([]string{"a"})
+	w.deploy("single", files{"single/c.yaml": configMap("single", "1")}, cascading)
+	survived := w.workloadsSurvive("a", "single")
+	w.kill()
+	w.delete("namespaces/$PLANE")
+	w.awaitField("namespaces/$PLANE", ".status.conditions[?(@.type=='NamespaceFinalizersRemaining')].status", "True")
+	forced := fmt.Sprintf(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": %q}}`, w.plane.namespace)
+	w.kubectl(forced, "replace", "--raw", "/api/v1/namespaces/"+w.plane.namespace+"/finalize", "-f", "-")
+	w.awaitGone("namespaces/$PLANE")
+
+	w.installation = harness.Install(t, binary, w.cluster, w.plane.namespace)
+	w.configure(nil)
+	w.start()
+
+	w.plane.awaitGone("applications/single", "applications/a", "applicationsets/fleet")
 	survived()
 }
 
