@@ -16,7 +16,7 @@ LINTER := $(CACHE)/golangci-lint
 export PATH := $(PATH):$(CLUSTER)/bin:$(LINTER)/bin
 export CGO_ENABLED := 0
 
-.PHONY: build cluster demo test soak bench fuzz lint generate dist image
+.PHONY: build cluster demo test race soak bench fuzz lint generate dist image
 
 build:
 	go build -o bin/flotilla ./cmd/flotilla
@@ -32,6 +32,15 @@ demo: build cluster
 test: build cluster
 	@hack/install-chromium.sh
 	go test -count=1 -timeout 20m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)
+
+# The controller is built with the detector too. It is a process of its own, so its reports go to files.
+RACE_TESTS ?= TestSoak|TestRollingSync|TestRestore|TestObjectsMove|TestStandby|TestSetPlaces|TestDeadCluster|TestPhasesAndWaves
+RACE := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
+race: cluster
+	$(RACE) go test -count=1 ./internal/... ./generators/... ./render/...
+	rm -rf bin/races && mkdir -p bin/races
+	$(RACE) GORACE="log_path=$(CURDIR)/bin/races/report" go test -count=1 -timeout 30m ./test/e2e -run '$(RACE_TESTS)'; \
+		status=$$?; ! grep -r -h '' bin/races && exit $$status
 
 soak: build cluster
 	@echo "To repeat these steps: make soak SEED=$(SEED) STEPS=$(STEPS)"
