@@ -4,7 +4,6 @@ package main
 import (
 	"archive/tar"
 	"bytes"
-	"errors"
 	"flag"
 	"io"
 	"log"
@@ -35,36 +34,66 @@ func main() {
 }
 
 func build() error {
-	var files bytes.Buffer
-	archive := tar.NewWriter(&files)
-	err := errors.Join(
-		archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777}),
-		add(archive, "etc/ssl/certs/ca-certificates.crt", *certificates, 0o644), add(archive, "flotilla", *binary, 0o755), archive.Close())
+	layer, err := buildLayer()
 	if err != nil {
 		return err
 	}
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil }, tarball.WithMediaType(types.OCILayer))
+	image, err := buildImage(layer)
 	if err != nil {
-		return err
-	}
-	image, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &v1.ConfigFile{
-		OS: "linux", Architecture: *architecture, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Entrypoint: []string{"/flotilla"}, User: "65532", Labels: map[string]string{oci.AnnotationVersion: *version, oci.AnnotationLicenses: "Apache-2.0"}},
-	})
-	if err != nil {
-		return err
-	}
-	if image, err = mutate.AppendLayers(image, layer); err != nil {
 		return err
 	}
 	path, err := layout.Write(*folder, empty.Index)
 	if err != nil {
 		return err
 	}
-	return path.AppendImage(image, layout.WithPlatform(v1.Platform{OS: "linux", Architecture: *architecture}), layout.WithAnnotations(map[string]string{oci.AnnotationRefName: *version}))
+	return path.AppendImage(image,
+		layout.WithPlatform(v1.Platform{OS: "linux", Architecture: *architecture}),
+		layout.WithAnnotations(map[string]string{oci.AnnotationRefName: *version}),
+	)
 }
 
-func add(archive *tar.Writer, name, from string, mode int64) error {
+func buildLayer() (v1.Layer, error) {
+	var files bytes.Buffer
+	archive := tar.NewWriter(&files)
+	if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777}); err != nil {
+		return nil, err
+	}
+	if err := addFile(archive, "etc/ssl/certs/ca-certificates.crt", *certificates, 0o644); err != nil {
+		return nil, err
+	}
+	if err := addFile(archive, "flotilla", *binary, 0o755); err != nil {
+		return nil, err
+	}
+	if err := archive.Close(); err != nil {
+		return nil, err
+	}
+
+	open := func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(files.Bytes())), nil
+	}
+	return tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer))
+}
+
+func buildImage(layer v1.Layer) (v1.Image, error) {
+	image := mutate.MediaType(empty.Image, types.OCIManifestSchema1)
+	image = mutate.ConfigMediaType(image, types.OCIConfigJSON)
+	image, err := mutate.ConfigFile(image, &v1.ConfigFile{
+		OS:           "linux",
+		Architecture: *architecture,
+		RootFS:       v1.RootFS{Type: "layers"},
+		Config: v1.Config{
+			Entrypoint: []string{"/flotilla"},
+			User:       "65532",
+			Labels:     map[string]string{oci.AnnotationVersion: *version, oci.AnnotationLicenses: "Apache-2.0"},
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(image, layer)
+}
+
+func addFile(archive *tar.Writer, name, from string, mode int64) error {
 	content, err := os.ReadFile(from) //nolint:gosec // The user named it.
 	if err != nil {
 		return err

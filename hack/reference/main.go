@@ -3,7 +3,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log"
 	"maps"
@@ -22,61 +21,92 @@ import (
 const notice = "<!-- Written by `make generate`. Do not edit. -->\n\n"
 
 func main() {
-	kinds, err := kindsPage()
-	if err = errors.Join(err, write("commands.md", "# Commands\n"+commands(cli.Root())), write("kinds.md", kinds)); err != nil {
+	if err := run(); err != nil {
 		log.Fatal(err)
 	}
+}
+
+func run() error {
+	if err := write("commands.md", "# Commands\n"+commandSections(cli.Root())); err != nil {
+		return err
+	}
+	kinds, err := kindsPage()
+	if err != nil {
+		return err
+	}
+	return write("kinds.md", kinds)
 }
 
 func write(name, page string) error {
 	return os.WriteFile("docs/reference/"+name, []byte(notice+page), 0o600)
 }
 
-func commands(parent *cobra.Command) (page string) {
+// commandSections describes every command below a parent.
+func commandSections(parent *cobra.Command) string {
+	var page strings.Builder
 	for _, command := range parent.Commands() {
-		flags := command.LocalFlags().FlagUsages()
-		page += fmt.Sprintf("\n## %s\n\n%s.\n\n```\n%s\n```\n", command.CommandPath(), command.Short, strings.TrimSpace(command.UseLine()+"\n\n"+flags))
-		page += commands(command)
+		usage := strings.TrimSpace(command.UseLine() + "\n\n" + command.LocalFlags().FlagUsages())
+		fmt.Fprintf(&page, "\n## %s\n\n%s.\n\n```\n%s\n```\n", command.CommandPath(), command.Short, usage)
+		page.WriteString(commandSections(command))
 	}
-	return page
+	return page.String()
 }
 
 func kindsPage() (string, error) {
 	objects, err := install.Objects(install.Options{Namespace: "argocd"})
-	page, seen := "# Kinds\n\nThe fields of each `spec`. `kubectl explain` shows `status` too.\n", map[string]string{}
+	if err != nil {
+		return "", err
+	}
+	var page strings.Builder
+	page.WriteString("# Kinds\n\nThe fields of each `spec`. `kubectl explain` shows `status` too.\n")
+	describedAt := map[string]string{}
 	for _, object := range objects {
-		var crd apiextensions.CustomResourceDefinition
 		if object.GetKind() != "CustomResourceDefinition" {
 			continue
 		}
+		var crd apiextensions.CustomResourceDefinition
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &crd); err != nil {
 			return "", err
 		}
-		root := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
-		page += fmt.Sprintf("\n## %s\n\n`%s/%s`. %s\n\n| Field | Type | Meaning |\n|---|---|---|\n", crd.Spec.Names.Kind, crd.Spec.Group, crd.Spec.Versions[0].Name, oneLine(root.Description))
-		page += fields(crd.Spec.Names.Kind, "", root.Properties["spec"], seen)
+
+		kind := crd.Spec.Names.Kind
+		version := crd.Spec.Versions[0]
+		root := version.Schema.OpenAPIV3Schema
+		fmt.Fprintf(&page, "\n## %s\n\n`%s/%s`. %s\n\n", kind, crd.Spec.Group, version.Name, oneLine(root.Description))
+		page.WriteString("| Field | Type | Meaning |\n|---|---|---|\n")
+		page.WriteString(fieldRows(kind, "", root.Properties["spec"], describedAt))
 	}
-	return page, err
+	return page.String(), nil
 }
 
-// fields spells out each shape once. seen gives the place at which that was.
-func fields(kind, prefix string, schema apiextensions.JSONSchemaProps, seen map[string]string) (rows string) {
-	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
-		field, path := schema.Properties[name], prefix+name
+// fieldRows spells out each shape of object once, and refers to that place from then on. describedAt holds those places.
+func fieldRows(kind, prefix string, schema apiextensions.JSONSchemaProps, describedAt map[string]string) string {
+	var rows strings.Builder
+	for _, name := range fieldNames(schema) {
+		field := schema.Properties[name]
+		path := prefix + name
 		meaning := oneLine(field.Description)
 		if field.Items != nil {
-			field, path = *field.Items.Schema, path+"[]"
+			field = *field.Items.Schema
+			path += "[]"
 		}
-		shape, below := strings.Join(slices.Sorted(maps.Keys(field.Properties)), " "), ""
-		if seen[shape] != "" && len(field.Properties) > 2 {
-			meaning = strings.TrimSpace(meaning + " As " + seen[shape] + ".")
+
+		shape := strings.Join(fieldNames(field), " ")
+		nestedRows := ""
+		if describedAt[shape] != "" && len(field.Properties) > 2 {
+			meaning = strings.TrimSpace(meaning + " As " + describedAt[shape] + ".")
 		} else {
-			seen[shape] = fmt.Sprintf("%s's `%s`", kind, path)
-			below = fields(kind, path+".", field, seen)
+			describedAt[shape] = fmt.Sprintf("%s's `%s`", kind, path)
+			nestedRows = fieldRows(kind, path+".", field, describedAt)
 		}
-		rows += fmt.Sprintf("| `%s` | %s | %s |\n%s", path, cmp.Or(field.Type, "any"), meaning, below)
+		fmt.Fprintf(&rows, "| `%s` | %s | %s |\n", path, cmp.Or(field.Type, "any"), meaning)
+		rows.WriteString(nestedRows)
 	}
-	return rows
+	return rows.String()
+}
+
+func fieldNames(schema apiextensions.JSONSchemaProps) []string {
+	return slices.Sorted(maps.Keys(schema.Properties))
 }
 
 func oneLine(text string) string {

@@ -22,33 +22,62 @@ type Options struct {
 }
 
 // Objects is in the order in which they can be applied. The namespace is not among them, so that deleting them spares its Secrets.
-func Objects(options Options) (objects []*unstructured.Unstructured, err error) {
+func Objects(options Options) ([]*unstructured.Unstructured, error) {
 	if problems := validation.IsDNS1123Label(options.Namespace); len(problems) > 0 {
 		return nil, fmt.Errorf("--namespace is %q: %s", options.Namespace, problems[0])
 	}
-	args := "args: [controller,"
-	if len(options.ApplicationNamespaces) > 0 {
-		args += " " + strconv.Quote("--application-namespaces="+strings.Join(options.ApplicationNamespaces, ",")) + ","
-	}
-	fit := strings.NewReplacer("namespace: argocd", "namespace: "+strconv.Quote(options.Namespace), "name: flotilla-argocd", "name: flotilla-"+options.Namespace,
-		"image: flotilla", "image: "+strconv.Quote(options.Image), "args: [controller,", args)
 	crds := "crd/*"
 	if options.SkipArgoCRDs {
 		crds = "crd/flotilla*"
 	}
+
+	replacer := options.replacer()
+	var objects []*unstructured.Unstructured
 	for _, pattern := range []string{crds, "rbac/*", "controller/*"} {
 		names, _ := fs.Glob(config.Manifests, pattern) // The pattern is valid.
 		for _, name := range names {
-			text, _ := config.Manifests.ReadFile(name) // It was just listed.
-			parsed, err := tool.ParseObjects(name, []byte(fit.Replace(string(text))))
-			for i := 0; i < len(parsed) && err == nil; i++ {
-				objects = append(objects, &unstructured.Unstructured{})
-				err = objects[len(objects)-1].UnmarshalJSON(parsed[i].JSON)
-			}
+			inFile, err := readManifest(name, replacer)
 			if err != nil {
 				return nil, err
 			}
+			objects = append(objects, inFile...)
 		}
+	}
+	return objects, nil
+}
+
+// replacer swaps the defaults in the manifests' text for the options.
+func (o Options) replacer() *strings.Replacer {
+	const defaultArgs = "args: [controller,"
+	args := defaultArgs
+	if len(o.ApplicationNamespaces) > 0 {
+		flag := "--application-namespaces=" + strings.Join(o.ApplicationNamespaces, ",")
+		args += " " + strconv.Quote(flag) + ","
+	}
+	return strings.NewReplacer(
+		"namespace: argocd", "namespace: "+strconv.Quote(o.Namespace),
+		"name: flotilla-argocd", "name: flotilla-"+o.Namespace,
+		"image: flotilla", "image: "+strconv.Quote(o.Image),
+		defaultArgs, args,
+	)
+}
+
+func readManifest(name string, replacer *strings.Replacer) ([]*unstructured.Unstructured, error) {
+	text, err := config.Manifests.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := tool.ParseObjects(name, []byte(replacer.Replace(string(text))))
+	if err != nil {
+		return nil, err
+	}
+	var objects []*unstructured.Unstructured
+	for _, found := range parsed {
+		object := &unstructured.Unstructured{}
+		if err := object.UnmarshalJSON(found.JSON); err != nil {
+			return nil, err
+		}
+		objects = append(objects, object)
 	}
 	return objects, nil
 }

@@ -4,21 +4,17 @@
 package operate
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -45,7 +41,7 @@ type Client struct {
 	dynamic dynamic.Interface
 }
 
-// Connect makes no request.
+// Connect prepares a Client. It makes no request.
 func Connect(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
@@ -54,10 +50,13 @@ func Connect(config *rest.Config) (*Client, error) {
 		return nil, err
 	}
 	generic, err := dynamic.NewForConfig(config)
-	return &Client{Config: config, Core: core, dynamic: generic}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Client{Config: config, Core: core, dynamic: generic}, nil
 }
 
-// Of is one of Flotilla's kinds in a namespace, or with none, in all.
+// Of reads and writes one of Flotilla's kinds in a namespace, or with none, in all.
 func (c *Client) Of(kind, namespace string) dynamic.ResourceInterface {
 	return c.dynamic.Resource(resources[kind]).Namespace(namespace)
 }
@@ -67,7 +66,8 @@ type Selection struct{ Namespace, Labels, Name string }
 
 func (c *Client) listWatch(kind string, s Selection) *cache.ListWatch {
 	narrow := func(options metav1.ListOptions) metav1.ListOptions {
-		if options.LabelSelector = s.Labels; s.Name != "" {
+		options.LabelSelector = s.Labels
+		if s.Name != "" {
 			options.FieldSelector = "metadata.name=" + s.Name
 		}
 		return options
@@ -89,20 +89,21 @@ func (c *Client) listWatch(kind string, s Selection) *cache.ListWatch {
 
 // decode keeps one malformed object from hiding the rest: it comes back with its metadata, and the cause.
 func decode[T any](object runtime.Object) *T {
-	whole, value := object.(*unstructured.Unstructured), new(T)
-	whole.SetManagedFields(nil)
-	encoded, _ := whole.MarshalJSON() // It was decoded from JSON.
+	raw := object.(*unstructured.Unstructured)
+	raw.SetManagedFields(nil)
+	encoded, _ := raw.MarshalJSON() // It was decoded from JSON.
+	value := new(T)
 	if err := json.Unmarshal(encoded, value); err != nil {
-		meta := any(value).(metav1.Object)
-		meta.SetName(whole.GetName())
-		meta.SetNamespace(whole.GetNamespace())
-		meta.SetAnnotations(map[string]string{v1alpha1.AnnotationMalformed: err.Error()})
+		metadata := any(value).(metav1.Object)
+		metadata.SetName(raw.GetName())
+		metadata.SetNamespace(raw.GetNamespace())
+		metadata.SetAnnotations(map[string]string{v1alpha1.AnnotationMalformed: err.Error()})
 	}
 	return value
 }
 
 // List reads every page. A cluster that runs Argo CD has no AppsSources, and that is no error.
-func List[T any](ctx context.Context, c *Client, kind string, s Selection) (all []*T, err error) {
+func List[T any](ctx context.Context, c *Client, kind string, s Selection) ([]*T, error) {
 	list, _, err := pager.New(c.listWatch(kind, s).ListWithContext).List(ctx, metav1.ListOptions{})
 	switch {
 	case apierrors.IsNotFound(err) && kind == flotilla.KindAppsSource:
@@ -112,6 +113,7 @@ func List[T any](ctx context.Context, c *Client, kind string, s Selection) (all 
 	case err != nil:
 		return nil, err
 	}
+	var all []*T
 	err = meta.EachListItem(list, func(object runtime.Object) error {
 		all = append(all, decode[T](object))
 		return nil
@@ -119,35 +121,22 @@ func List[T any](ctx context.Context, c *Client, kind string, s Selection) (all 
 	return all, err
 }
 
-// Follow shows each object, and then each change, until see is done or the context ends. It outlasts broken watches.
-func Follow[T any](ctx context.Context, c *Client, kind string, s Selection, see func(object *T, gone bool) (done bool, err error)) error {
+// Visitor is told of an object, and of whether it has just been deleted.
+type Visitor[T any] func(object *T, gone bool) (done bool, err error)
+
+// Follow visits each object, and then each change, until the visitor is done or the context ends. It outlasts broken watches.
+func Follow[T any](ctx context.Context, c *Client, kind string, s Selection, visit Visitor[T]) error {
+	source := c.listWatch(kind, s)
 	// An informer would try a refused list for ever.
-	if _, err := c.listWatch(kind, s).ListWithContextFunc(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+	if _, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: 1}); err != nil {
 		return err
 	}
-	_, err := watchtools.UntilWithSync(ctx, c.listWatch(kind, s), &unstructured.Unstructured{}, nil, func(event watch.Event) (bool, error) {
-		return see(decode[T](event.Object.DeepCopyObject()), event.Type == watch.Deleted)
+	_, err := watchtools.UntilWithSync(ctx, source, &unstructured.Unstructured{}, nil, func(event watch.Event) (bool, error) {
+		object := decode[T](event.Object.DeepCopyObject())
+		return visit(object, event.Type == watch.Deleted)
 	})
-	return cmp.Or(context.Cause(ctx), err)
-}
-
-// App reads one Application.
-func (c *Client) App(ctx context.Context, name types.NamespacedName) (*v1alpha1.Application, error) {
-	whole, err := c.Of(v1alpha1.KindApplication, name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("there is no Application %s: see flotilla app list -A", name)
-	} else if err != nil {
-		return nil, err
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	return decode[v1alpha1.Application](whole), nil
-}
-
-// Events lists those about an app, oldest first.
-func (c *Client) Events(ctx context.Context, app *v1alpha1.Application) ([]corev1.Event, error) {
-	list, err := c.Core.CoreV1().Events(app.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(app.UID)})
-	if err != nil {
-		return nil, err
-	}
-	slices.SortStableFunc(list.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-	return list.Items, nil
+	return err
 }

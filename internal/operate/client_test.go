@@ -17,9 +17,11 @@ import (
 
 // A real server opens a watch too quickly for a test to end meanwhile.
 func TestFollowingEndsQuietlyWhileItsWatchIsStillOpening(t *testing.T) {
+	const list = `{"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationList", "items": [{"metadata": {"name": "web"}}]}`
 	opening := make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch query := r.URL.Query(); {
+		query := r.URL.Query()
+		switch {
 		case query.Has("sendInitialEvents"):
 			w.WriteHeader(http.StatusBadRequest)
 		case query.Has("watch"):
@@ -27,7 +29,7 @@ func TestFollowingEndsQuietlyWhileItsWatchIsStillOpening(t *testing.T) {
 			<-r.Context().Done()
 		default:
 			w.Header().Set("Content-Type", "application/json")
-			_, _ = io.WriteString(w, `{"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationList", "items": [{"metadata": {"name": "web"}}]}`)
+			_, _ = io.WriteString(w, list)
 		}
 	}))
 	defer server.Close()

@@ -10,21 +10,31 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/change"
 )
 
-func isPaused(app *v1alpha1.Application) bool {
-	return app.Annotations[v1alpha1.AnnotationPaused] == "true"
+// SyncStatus is Unknown for an app that has no status yet.
+func SyncStatus(app *v1alpha1.Application) v1alpha1.SyncStatusCode {
+	return cmp.Or(app.Status.Sync.Status, v1alpha1.SyncStatusUnknown)
+}
+
+// Health is Unknown for an app that has no status yet.
+func Health(app *v1alpha1.Application) v1alpha1.HealthStatusCode {
+	return cmp.Or(app.Status.Health.Status, v1alpha1.HealthUnknown)
 }
 
 // Reason says in one line why an app is not Synced and Healthy. It is empty if it is.
 func Reason(app *v1alpha1.Application) string { return change.Printable(reason(app)) }
 
 func reason(app *v1alpha1.Application) string {
-	status, state := &app.Status, app.Status.OperationState
 	if err := v1alpha1.Malformed(app); err != nil {
 		return err.Error()
 	}
-	if i := slices.IndexFunc(status.Conditions, func(c v1alpha1.ApplicationCondition) bool { return !strings.HasSuffix(c.Type, "Warning") }); i >= 0 {
-		return status.Conditions[i].Message
+	status := &app.Status
+	for _, condition := range status.Conditions {
+		if !strings.HasSuffix(condition.Type, "Warning") {
+			return condition.Message
+		}
 	}
+
+	state := status.OperationState
 	switch {
 	case app.DeletionTimestamp != nil:
 		return "it is being deleted"
@@ -33,43 +43,56 @@ func reason(app *v1alpha1.Application) string {
 	case status.Sync.Status == v1alpha1.SyncStatusSynced && status.Health.Status == v1alpha1.HealthHealthy:
 		return ""
 	case status.Sync.Status == v1alpha1.SyncStatusSynced:
-		return unhealthy(status)
-	case isPaused(app):
-		return differing(status) + ", and the app is paused"
+		return describeHealth(status)
+	case v1alpha1.IsPaused(app):
+		return describeDifference(status) + ", and the app is paused"
 	case state != nil && !state.Phase.Completed():
-		return "a sync is running: " + cmp.Or(state.Message, differing(status))
+		return "a sync is running: " + cmp.Or(state.Message, describeDifference(status))
 	case state != nil && state.Phase != v1alpha1.OperationSucceeded:
 		return "the last sync failed: " + state.Message
 	case len(status.Conditions) > 0:
 		return status.Conditions[0].Message
 	case app.Spec.Automated() == nil:
-		return differing(status) + ", and the app is not synced automatically"
+		return describeDifference(status) + ", and the app is not synced automatically"
 	}
-	return differing(status)
+	return describeDifference(status)
 }
 
-func differing(status *v1alpha1.ApplicationStatus) string {
-	differ := slices.DeleteFunc(slices.Clone(status.Resources), func(r v1alpha1.ResourceStatus) bool { return r.Hook || r.Status == v1alpha1.SyncStatusSynced })
-	if len(differ) == 0 {
+func describeDifference(status *v1alpha1.ApplicationStatus) string {
+	var outOfSync []v1alpha1.ResourceStatus
+	for _, object := range status.Resources {
+		if !object.Hook && object.Status != v1alpha1.SyncStatusSynced {
+			outOfSync = append(outOfSync, object)
+		}
+	}
+	if len(outOfSync) == 0 {
 		return "it differs from git"
 	}
-	first, how := differ[0], "differs from git"
+
+	first := outOfSync[0]
+	how := "differs from git"
 	if first.RequiresPruning {
 		how = "has left git, and needs a sync with prune"
 	} else if first.Health != nil && first.Health.Status == v1alpha1.HealthMissing {
 		how = "is missing"
 	}
-	if len(differ) > 1 {
-		how += fmt.Sprintf(" (%d objects are out of sync)", len(differ))
+	if len(outOfSync) > 1 {
+		how += fmt.Sprintf(" (%d objects are out of sync)", len(outOfSync))
 	}
 	return fmt.Sprintf("%s %s %s", first.Kind, first.Name, how)
 }
 
-func unhealthy(status *v1alpha1.ApplicationStatus) string {
-	for _, r := range status.Resources {
-		if r.Health != nil && r.Health.Status == status.Health.Status {
-			return strings.TrimSuffix(fmt.Sprintf("%s %s is %s: %s", r.Kind, r.Name, r.Health.Status, r.Health.Message), ": ")
+// describeHealth names the first object whose health is as bad as the app's.
+func describeHealth(status *v1alpha1.ApplicationStatus) string {
+	for _, object := range status.Resources {
+		if object.Health == nil || object.Health.Status != status.Health.Status {
+			continue
 		}
+		text := fmt.Sprintf("%s %s is %s", object.Kind, object.Name, object.Health.Status)
+		if object.Health.Message != "" {
+			text += ": " + object.Health.Message
+		}
+		return text
 	}
 	return cmp.Or(status.Health.Message, "it is "+string(status.Health.Status))
 }
@@ -81,14 +104,15 @@ func Revision(app *v1alpha1.Application) string {
 
 // ShortRevisions abbreviates commits as git does.
 func ShortRevisions(one string, many []string) string {
-	const commitLength, shown = 40, 7
+	const commitLength = 40
+	const shortLength = 7
 	if len(many) == 0 {
 		many = []string{one}
 	}
 	short := slices.Clone(many)
 	for i, revision := range short {
 		if len(revision) == commitLength {
-			short[i] = revision[:shown]
+			short[i] = revision[:shortLength]
 		}
 	}
 	return strings.Join(short, ",")

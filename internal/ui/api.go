@@ -4,10 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,58 +14,19 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/operate"
 )
 
-const (
-	// updateGap lets a rollout's many changes share one update.
-	updateGap      = 300 * time.Millisecond
-	maxActionBytes = 64 << 10
-)
+const maxActionBytes = 64 << 10
 
-type answer func(*http.Request) (any, error)
+// jsonHandler answers with its result as JSON, or with its error as text.
+type jsonHandler func(*http.Request) (any, error)
 
-func (a answer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	value, err := a(r)
+func (h jsonHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	value, err := h(r)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(value) // The browser has gone.
-}
-
-type update struct {
-	Put  []operate.Node `json:"put,omitempty"`
-	Gone []string       `json:"gone,omitempty"`
-}
-
-// stream sends every node, and then those that change, as lines of JSON.
-func (s *server) stream(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "application/x-ndjson")
-	var sent []operate.Node
-	for first := true; r.Context().Err() == nil; time.Sleep(updateGap) {
-		nodes := s.hierarchy.Nodes()
-		if !first && slices.Equal(nodes, sent) {
-			continue
-		}
-		if json.NewEncoder(w).Encode(between(sent, nodes)) != nil || http.NewResponseController(w).Flush() != nil {
-			return
-		}
-		sent, first = nodes, false
-	}
-}
-
-func between(before, after []operate.Node) (u update) {
-	left := make(map[string]*operate.Node, len(before))
-	for i := range before {
-		left[before[i].ID] = &before[i]
-	}
-	for _, node := range after {
-		if old := left[node.ID]; old == nil || *old != node {
-			u.Put = append(u.Put, node)
-		}
-		delete(left, node.ID)
-	}
-	u.Gone = slices.Collect(maps.Keys(left))
-	return u
+	_ = json.NewEncoder(w).Encode(value) // An error means that the browser has gone.
 }
 
 type event struct {
@@ -92,31 +51,36 @@ type details struct {
 	EventsError string                          `json:"eventsError,omitempty"`
 }
 
-func (s *server) app(r *http.Request) (*v1alpha1.Application, error) {
-	return s.Client.App(r.Context(), types.NamespacedName{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")})
+func nameInPath(r *http.Request) types.NamespacedName {
+	return types.NamespacedName{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
 }
 
 func (s *server) details(r *http.Request) (any, error) {
-	app, err := s.app(r)
+	app, err := s.Client.App(r.Context(), nameInPath(r))
 	if err != nil {
 		return nil, err
 	}
 	d := details{Resources: app.Status.Resources, Conditions: app.Status.Conditions}
 	for _, entry := range slices.Backward(app.Status.History) {
-		d.History = append(d.History, pastSync{entry.ID, entry.DeployedAt, operate.ShortRevisions(entry.Revision, entry.Revisions), entry.InitiatedBy.Username})
+		d.History = append(d.History, pastSync{
+			ID:       entry.ID,
+			At:       entry.DeployedAt,
+			Revision: operate.ShortRevisions(entry.Revision, entry.Revisions),
+			By:       entry.InitiatedBy.Username,
+		})
 	}
 	events, err := s.Client.Events(r.Context(), app)
 	if err != nil {
 		d.EventsError = err.Error()
 	}
 	for _, e := range slices.Backward(events) {
-		d.Events = append(d.Events, event{e.LastTimestamp, e.Type, e.Message})
+		d.Events = append(d.Events, event{At: e.LastTimestamp, Type: e.Type, Message: e.Message})
 	}
 	return d, nil
 }
 
 func (s *server) diff(r *http.Request) (any, error) {
-	app, err := s.app(r)
+	app, err := s.Client.App(r.Context(), nameInPath(r))
 	if err != nil {
 		return nil, err
 	}
@@ -124,8 +88,7 @@ func (s *server) diff(r *http.Request) (any, error) {
 }
 
 func (s *server) hold(r *http.Request) (any, error) {
-	name := types.NamespacedName{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
-	return s.Client.Hold(r.Context(), r.PathValue("kind"), name)
+	return s.Client.Hold(r.Context(), r.PathValue("kind"), nameInPath(r))
 }
 
 type action struct {
@@ -142,7 +105,8 @@ func (s *server) act(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch name := (types.NamespacedName{Namespace: a.Node.Namespace, Name: a.Node.Name}); a.Verb {
+	name := a.Node.NamespacedName()
+	switch a.Verb {
 	case "sync":
 		_, err = s.Client.Sync(r.Context(), name, v1alpha1.SyncOperation{Prune: a.Prune})
 	case "pause", "resume":

@@ -23,7 +23,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/operate"
 )
 
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; " +
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 //go:embed static
@@ -48,7 +48,8 @@ type server struct {
 // Serve runs until the context ends.
 func Serve(ctx context.Context, options Options) error {
 	if !isLoopback(options.Address) {
-		return fmt.Errorf("--address is %q, and the dashboard acts as you, so it listens only on loopback: use one like 127.0.0.1:8484", options.Address)
+		return fmt.Errorf("--address is %q, and the dashboard acts as you, so it listens only on loopback: "+
+			"use one like 127.0.0.1:8484", options.Address)
 	}
 	hierarchy, err := options.Client.Hierarchy(ctx, options.Selection)
 	if err != nil {
@@ -60,14 +61,19 @@ func Serve(ctx context.Context, options Options) error {
 	}
 	s := &server{Options: options, token: rand.Text(), hierarchy: hierarchy}
 	group, ctx := errgroup.WithContext(ctx)
-	web := &http.Server{Handler: s.routes(), ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	web := &http.Server{
+		Handler:           s.routes(),
+		ReadHeaderTimeout: 10 * time.Second,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+	}
 	context.AfterFunc(ctx, func() { _ = web.Close() })
 	group.Go(func() error { return options.Client.Track(ctx, options.Selection, hierarchy) })
 	group.Go(func() error {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return err
+		err := web.Serve(listener)
+		if errors.Is(err, http.ErrServerClosed) {
+			return nil
 		}
-		return nil
+		return err
 	})
 	// A fragment is sent to no server, and so lands in no log.
 	options.Ready(fmt.Sprintf("http://%s/#token=%s", listener.Addr(), s.token))
@@ -83,30 +89,40 @@ func isLoopback(address string) bool {
 func (s *server) routes() http.Handler {
 	api := http.NewServeMux()
 	api.HandleFunc("GET /api/fleet", s.stream)
-	api.Handle("GET /api/apps/{namespace}/{name}", answer(s.details))
-	api.Handle("GET /api/apps/{namespace}/{name}/diff", answer(s.diff))
-	api.Handle("GET /api/holds/{kind}/{namespace}/{name}", answer(s.hold))
-	api.Handle("POST /api/actions", answer(s.act))
+	api.Handle("GET /api/apps/{namespace}/{name}", jsonHandler(s.details))
+	api.Handle("GET /api/apps/{namespace}/{name}/diff", jsonHandler(s.diff))
+	api.Handle("GET /api/holds/{kind}/{namespace}/{name}", jsonHandler(s.hold))
+	api.Handle("POST /api/actions", jsonHandler(s.act))
+
 	pages, _ := fs.Sub(static, "static") // The folder is embedded.
 	all := http.NewServeMux()
 	all.Handle("/", http.FileServerFS(pages))
-	all.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.token)) != 1 {
+	all.Handle("/api/", s.requireToken(api))
+	return requireLoopback(http.NewCrossOriginProtection().Handler(all))
+}
+
+func (s *server) requireToken(next http.Handler) http.Handler {
+	want := []byte("Bearer " + s.token)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		given := []byte(r.Header.Get("Authorization"))
+		if subtle.ConstantTimeCompare(given, want) != 1 {
 			http.Error(w, "Open the address that flotilla ui printed, with its token.", http.StatusUnauthorized)
 			return
 		}
-		api.ServeHTTP(w, r)
+		next.ServeHTTP(w, r)
 	})
-	sameOrigin := http.NewCrossOriginProtection().Handler(all)
+}
+
+// requireLoopback checks the Host header, because another site can point a name of its own at loopback.
+func requireLoopback(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// Another site can point a name of its own at loopback.
 		if !isLoopback(r.Host) {
 			http.Error(w, "The dashboard answers only to a loopback address.", http.StatusForbidden)
 			return
 		}
-		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		sameOrigin.ServeHTTP(w, r)
+		next.ServeHTTP(w, r)
 	})
 }

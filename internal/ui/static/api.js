@@ -1,39 +1,61 @@
+// These functions call the server in package ui.
+
+const tokenPrefix = '#token=';
+const reconnectMilliseconds = 2000;
+
 // The token arrives in the address, and is kept for this tab alone.
-if (location.hash.startsWith('#token=')) {
-  sessionStorage.token = location.hash.slice('#token='.length);
+if (location.hash.startsWith(tokenPrefix)) {
+  sessionStorage.token = location.hash.slice(tokenPrefix.length);
   history.replaceState(null, '', '/');
 }
 
-async function send(path, options) {
-  const response = await fetch(`/api/${path}`, {...options, headers: {Authorization: `Bearer ${sessionStorage.token}`}});
+async function send(segments, options) {
+  const path = segments.map(encodeURIComponent).join('/');
+  const headers = {Authorization: `Bearer ${sessionStorage.token}`};
+  const response = await fetch(`/api/${path}`, {...options, headers});
   if (!response.ok) throw new Error(await response.text());
   return response;
 }
 
-const appPath = node => `apps/${encodeURIComponent(node.namespace)}/${encodeURIComponent(node.name)}`;
+async function get(...segments) {
+  const response = await send(segments);
+  return response.json();
+}
 
-export const getDetails = async node => (await send(appPath(node))).json();
-export const getDiff = async node => (await send(`${appPath(node)}/diff`)).json();
-export const getHold = async node => (await send(`holds/${[node.kind, node.namespace, node.name].map(encodeURIComponent).join('/')}`)).json();
-export const act = action => send('actions', {method: 'POST', body: JSON.stringify(action)});
+export const getDetails = node => get('apps', node.namespace, node.name);
+export const getDiff = node => get('apps', node.namespace, node.name, 'diff');
+export const getHold = node => get('holds', node.kind, node.namespace, node.name);
+export const act = action => send(['actions'], {method: 'POST', body: JSON.stringify(action)});
 
 // follow keeps a map of nodes current for as long as the page is open.
-export async function follow(nodes, changed, failed) {
-  for (;; await new Promise(resume => setTimeout(resume, 2000))) {
+export async function follow(nodes, onChange, onError) {
+  while (true) {
     try {
-      const reader = (await send('fleet')).body.pipeThrough(new TextDecoderStream()).getReader();
-      nodes.clear();
-      for (let pending = '', chunk; !(chunk = await reader.read()).done;) {
-        const lines = (pending + chunk.value).split('\n');
-        pending = lines.pop();
-        for (const {put = [], gone = []} of lines.map(line => JSON.parse(line))) {
-          put.forEach(node => nodes.set(node.id, node));
-          gone.forEach(id => nodes.delete(id));
-        }
-        if (lines.length) changed();
-      }
+      await readStream(nodes, onChange);
     } catch (error) {
-      failed(error);
+      onError(error);
     }
+    await new Promise(resume => setTimeout(resume, reconnectMilliseconds));
+  }
+}
+
+async function readStream(nodes, onChange) {
+  const response = await send(['fleet']);
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  // Each stream begins with every node.
+  nodes.clear();
+
+  let unfinishedLine = '';
+  while (true) {
+    const chunk = await reader.read();
+    if (chunk.done) return;
+    const lines = (unfinishedLine + chunk.value).split('\n');
+    unfinishedLine = lines.pop();
+    for (const line of lines) {
+      const {put = [], gone = []} = JSON.parse(line);
+      put.forEach(node => nodes.set(node.id, node));
+      gone.forEach(id => nodes.delete(id));
+    }
+    if (lines.length > 0) onChange();
   }
 }

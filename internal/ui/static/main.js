@@ -1,115 +1,180 @@
+// This module holds the page's state, and draws the page again whenever that changes.
 import {follow, getDetails} from './api.js';
 import {confirmApproval} from './confirm.js';
-import {button, byId, el, redraw, text} from './dom.js';
+import {button, byId, el, findButton, redraw, text} from './dom.js';
+import {applyFilters, form as filters, states, updateMenus} from './filters.js';
 import {showPanel} from './panel.js';
-import {focusRow, show} from './rows.js';
+import {focusRow, showRows} from './rows.js';
 import * as views from './views.js';
 
-const nodes = new Map(), details = new Map(), toggled = new Set(), filters = byId('filters'), tabs = document.querySelectorAll('nav button');
-let sorted = [], view = 'fleet', chosen;
+// nodes has every Application, set and source by ID, and sorted has them by name.
+const nodes = new Map();
+let sorted = [];
+// details has what was fetched about each app, by ID.
+const details = new Map();
+// toggled has the IDs of the nodes that the user has opened or closed in the hierarchy.
+const toggled = new Set();
+let viewName = 'fleet';
+// selectedId is that of the node in the panel.
+let selectedId;
 
-const states = {
-  'Needs attention': app => app.reason, Synced: app => app.sync === 'Synced', OutOfSync: app => app.sync === 'OutOfSync', Paused: app => app.paused,
-  ...Object.fromEntries(['Healthy', 'Progressing', 'Degraded', 'Missing', 'Suspended'].map(health => [health, app => app.health === health])),
-  Unknown: app => app.sync === 'Unknown' || app.health === 'Unknown',
-};
-const facets = ['team', 'project', 'cluster'];
 const isApp = node => node.kind === 'Application';
 
 // detailsOf gives what is known now, and draws again when newer details arrive.
 function detailsOf(node) {
-  const known = details.get(node.id) ?? details.set(node.id, {value: {}}).get(node.id);
-  if (known.version !== node.version && !known.busy) {
-    Object.assign(known, {version: node.version, busy: true});
-    getDetails(node).catch(error => ({error: error.message})).then(value => {
-      Object.assign(known, {value, busy: false});
-      draw();
-    });
-  }
+  if (!details.has(node.id)) details.set(node.id, {value: {}});
+  const known = details.get(node.id);
+  if (known.version !== node.version && !known.loading) loadDetails(node, known);
   return known.value;
 }
 
-const objectsOf = node => (isApp(node) && detailsOf(node).resources || [])
-  .map(r => ({kind: r.kind, namespace: r.namespace, name: r.name, sync: r.status, health: r.health?.status, reason: r.health?.message}));
+async function loadDetails(node, known) {
+  known.version = node.version;
+  known.loading = true;
+  try {
+    known.value = await getDetails(node);
+  } catch (error) {
+    known.value = {error: error.message};
+  }
+  known.loading = false;
+  draw();
+}
 
-function open(node) {
-  chosen = node.id;
+// objectsOf gives an app's objects in the shape of nodes, but with no ID.
+function objectsOf(node) {
+  if (!isApp(node)) return [];
+  const resources = detailsOf(node).resources ?? [];
+  return resources.map(object => ({
+    kind: object.kind,
+    namespace: object.namespace,
+    name: object.name,
+    sync: object.status,
+    health: object.health?.status,
+    reason: object.health?.message,
+  }));
+}
+
+function openPanel(node) {
+  selectedId = node.id;
   details.delete(node.id);
   draw();
   byId('panel').focus();
 }
 
-function close() {
-  const opener = `#rows [data-key="${CSS.escape(chosen)}"]`;
-  chosen = undefined;
+function closePanel() {
+  const closedId = selectedId;
+  selectedId = undefined;
   draw();
-  (document.querySelector(opener) ?? byId('list')).focus();
+  const opener = findButton(byId('rows'), closedId) ?? byId('list');
+  opener.focus();
 }
 
 function toggle(node) {
-  if (!toggled.delete(node.id)) toggled.add(node.id);
+  if (toggled.has(node.id)) {
+    toggled.delete(node.id);
+  } else {
+    toggled.add(node.id);
+  }
   draw();
 }
 
 function draw() {
-  const wanted = Object.fromEntries(new FormData(filters)), all = sorted.filter(isApp), words = wanted.text.trim().toLowerCase();
-  const named = app => words.includes('/') ? `${app.namespace}/${app.name}` : app.name;
-  const apps = all.filter(app => named(app).includes(words) && facets.every(f => !wanted[f] || app[f] === wanted[f]) && (!wanted.state || states[wanted.state](app)));
-  const count = state => apps.filter(states[state]).length.toLocaleString('en');
-  byId('summary').textContent = `${apps.length.toLocaleString('en')} of ${all.length.toLocaleString('en')} apps · ${count('Synced')} Synced · ${count('Healthy')} Healthy`;
-  showPanel(nodes.get(chosen), detailsOf, close);
-  redraw(byId('holds'), sorted.filter(node => node.digest).map(node =>
-    el('p', {}, text(`${node.kind} ${node.name}: deleting ${node.heldNames ?? 'a long list'} is held, because ${node.heldCause}`), button(`approve ${node.id}`, 'Approve…', () => confirmApproval(node)))));
-  show(views[view]({apps, nodes, sorted, filtered: apps.length < all.length, open, toggled, toggle, objectsOf}));
+  const allApps = sorted.filter(isApp);
+  const apps = applyFilters(allApps);
+  drawSummary(apps, allApps);
+  showPanel(nodes.get(selectedId), detailsOf, closePanel);
+  redraw(byId('holds'), sorted.filter(node => node.digest).map(holdBanner));
+
+  const filtered = apps.length < allApps.length;
+  showRows(views[viewName]({apps, nodes, sorted, filtered, openPanel, toggled, toggle, objectsOf}));
 }
 
-function offer(select, values) {
-  const {value} = select, options = ['', ...new Set([...values, value].filter(Boolean))];
-  if (options.join('\n') === [...select.options].map(option => option.value).join('\n')) return;
-  select.replaceChildren(...options.map(option => new Option(option || 'All', option)));
-  select.value = value;
+function drawSummary(apps, allApps) {
+  const count = list => list.length.toLocaleString('en');
+  const synced = apps.filter(states.Synced);
+  const healthy = apps.filter(states.Healthy);
+  byId('summary').textContent = `${count(apps)} of ${count(allApps)} apps · ${count(synced)} Synced · ${count(healthy)} Healthy`;
 }
 
-const connection = (textContent, className = '') => Object.assign(byId('connection'), {textContent, className});
-
-function changed() {
-  sorted = [...nodes.values()].sort((a, b) => (a.name > b.name) - (a.name < b.name));
-  facets.forEach(facet => offer(filters[facet], [...new Set(sorted.filter(isApp).map(app => app[facet]))].sort()));
-  connection('Live');
-  draw();
+function holdBanner(node) {
+  const names = node.heldNames ?? 'a long list';
+  return el('p', {},
+    text(`${node.kind} ${node.name}: deleting ${names} is held, because ${node.heldCause}`),
+    button(`approve ${node.id}`, 'Approve…', () => confirmApproval(node)));
 }
 
-function restart() {
+function drawFromTop() {
   byId('list').scrollTop = 0;
   draw();
 }
 
-tabs.forEach(tab => tab.onclick = () => {
-  view = tab.dataset.view;
-  tabs.forEach(other => other.ariaPressed = other === tab);
-  restart();
-});
-filters.oninput = restart;
-filters.onsubmit = event => event.preventDefault();
-filters.text.onkeydown = event => {
-  if (event.key !== 'ArrowDown' && event.key !== 'Enter') return;
-  event.preventDefault();
-  focusRow(0);
-};
-addEventListener('keydown', event => {
-  if (byId('confirm').open || event.target.matches('input')) return;
-  if (event.key === 'Escape' && chosen) close();
-  if (event.key !== '/') return;
-  event.preventDefault();
-  filters.text.focus();
-});
+function showConnection(message, className = '') {
+  byId('connection').textContent = message;
+  byId('connection').className = className;
+}
 
-const {style} = document.documentElement;
-style.colorScheme = localStorage.theme ?? '';
-byId('theme').onclick = () => {
-  const dark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-  localStorage.theme = style.colorScheme = dark ? 'light' : 'dark';
-};
+// byName compares code units, which is much faster than localeCompare for thousands of apps.
+function byName(a, b) {
+  if (a.name === b.name) return 0;
+  return a.name < b.name ? -1 : 1;
+}
 
-offer(filters.state, Object.keys(states));
-follow(nodes, changed, error => connection(`Not connected: ${error.message}`, 'bad'));
+function onNodesChanged() {
+  sorted = [...nodes.values()].sort(byName);
+  updateMenus(sorted.filter(isApp));
+  showConnection('Live');
+  draw();
+}
+
+function setUpTabs() {
+  const tabs = document.querySelectorAll('nav button');
+  for (const tab of tabs) {
+    tab.onclick = () => {
+      viewName = tab.dataset.view;
+      for (const other of tabs) {
+        other.ariaPressed = other === tab;
+      }
+      drawFromTop();
+    };
+  }
+}
+
+function setUpFilters() {
+  filters.oninput = drawFromTop;
+  filters.onsubmit = event => event.preventDefault();
+  filters.text.onkeydown = event => {
+    if (event.key === 'ArrowDown' || event.key === 'Enter') {
+      event.preventDefault();
+      focusRow(0);
+    }
+  };
+}
+
+function setUpShortcuts() {
+  addEventListener('keydown', event => {
+    if (byId('confirm').open || event.target.matches('input')) return;
+    if (event.key === 'Escape' && selectedId) closePanel();
+    if (event.key === '/') {
+      event.preventDefault();
+      filters.text.focus();
+    }
+  });
+}
+
+function setUpTheme() {
+  const style = document.documentElement.style;
+  style.colorScheme = localStorage.theme ?? '';
+  byId('theme').onclick = () => {
+    const systemTheme = matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light';
+    const current = style.colorScheme || systemTheme;
+    const next = current === 'dark' ? 'light' : 'dark';
+    style.colorScheme = next;
+    localStorage.theme = next;
+  };
+}
+
+setUpTabs();
+setUpFilters();
+setUpShortcuts();
+setUpTheme();
+follow(nodes, onNodesChanged, error => showConnection(`Not connected: ${error.message}`, 'bad'));

@@ -1,0 +1,203 @@
+package operate
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+var environmentFolder = regexp.MustCompile(`(?:^|/)(?:overlays|envs|environments)/([^/]+)`)
+
+// Node is an Application, a set or a source, at a glance.
+type Node struct {
+	ID        string `json:"id"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Parent is the ID of what made it, if that is in view.
+	Parent string `json:"parent,omitempty"`
+
+	Team        string `json:"team"`
+	Project     string `json:"project,omitempty"`
+	Cluster     string `json:"cluster,omitempty"`
+	Environment string `json:"environment,omitempty"`
+	// Stem is the name that an app has in common with its other environments.
+	Stem string `json:"stem,omitempty"`
+
+	Sync     v1alpha1.SyncStatusCode   `json:"sync,omitempty"`
+	Health   v1alpha1.HealthStatusCode `json:"health,omitempty"`
+	Revision string                    `json:"revision,omitempty"`
+	Reason   string                    `json:"reason,omitempty"`
+	Paused   bool                      `json:"paused,omitempty"`
+	// Held is the message of the condition DeletionHeld. Not every such hold waits for an approval.
+	Held string `json:"held,omitempty"`
+	// Digest is that of a hold that waits for approval. HeldNames, which may be cut short, and
+	// HeldCause sum that hold up. Client.Hold gives its whole list.
+	Digest    string `json:"digest,omitempty"`
+	HeldNames string `json:"heldNames,omitempty"`
+	HeldCause string `json:"heldCause,omitempty"`
+	// Version changes whenever the object does.
+	Version string `json:"version"`
+}
+
+// NamespacedName identifies the node among those of its kind.
+func (n Node) NamespacedName() types.NamespacedName {
+	return types.NamespacedName{Namespace: n.Namespace, Name: n.Name}
+}
+
+func nodeID(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
+
+// entry is a Node, and the facts from which its parent and its environment are worked out.
+type entry struct {
+	Node
+	uid       types.UID
+	parentUID types.UID
+	// path is the folder of an app's first source.
+	path string
+	// deploys are the IDs of the Applications, sets and sources among an app's objects.
+	deploys []string
+	// environments are those that a source lists.
+	environments []string
+}
+
+func newEntry(kind string, object metav1.Object) *entry {
+	e := &entry{
+		Node: Node{
+			ID:        nodeID(kind, object.GetNamespace(), object.GetName()),
+			Kind:      kind,
+			Namespace: object.GetNamespace(),
+			Name:      object.GetName(),
+			Team:      cmp.Or(object.GetLabels()["team"], object.GetNamespace()),
+			Version:   object.GetResourceVersion(),
+		},
+		uid:       object.GetUID(),
+		parentUID: types.UID(object.GetLabels()[v1alpha1.LabelParentUID]),
+	}
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		e.parentUID = owner.UID
+	}
+	e.noteHold(guard.ReadHold(object.GetAnnotations()))
+	return e
+}
+
+func (e *entry) noteHold(hold *guard.HeldDeletion) {
+	if hold == nil || hold.Approved {
+		return
+	}
+	var names []string
+	for _, item := range hold.Items {
+		names = append(names, item.Name)
+	}
+	e.Digest = hold.Digest
+	e.HeldNames = guard.Names(names)
+	e.HeldCause = hold.Cause
+}
+
+func (e *entry) noteCondition(conditionType, message string) {
+	switch conditionType {
+	case v1alpha1.ConditionErrorOccurred:
+		e.Reason = message
+	case v1alpha1.ConditionDeletionHeld:
+		e.Held = cmp.Or(e.Held, message)
+		e.Reason = cmp.Or(e.Reason, message)
+	}
+}
+
+func appEntry(app *v1alpha1.Application) *entry {
+	e := newEntry(v1alpha1.KindApplication, app)
+	destination := app.Spec.Destination
+	e.Project = app.Spec.ProjectName()
+	e.Cluster = cmp.Or(destination.Name, strings.Replace(destination.Server, v1alpha1.InClusterServer, "in-cluster", 1))
+	e.Environment = cmp.Or(app.Labels["environment"], app.Labels["env"], app.Labels["stage"])
+	e.Sync = SyncStatus(app)
+	e.Health = Health(app)
+	e.Revision = Revision(app)
+	e.Reason = Reason(app)
+	e.Paused = v1alpha1.IsPaused(app)
+
+	if sources := app.Spec.AllSources(); len(sources) > 0 {
+		e.path = sources[0].Path
+	}
+	for _, condition := range app.Status.Conditions {
+		e.noteCondition(condition.Type, condition.Message)
+	}
+	for _, object := range app.Status.Resources {
+		if resource.MakesApps(schema.GroupKind{Group: object.Group, Kind: object.Kind}) {
+			e.deploys = append(e.deploys, nodeID(object.Kind, object.Namespace, object.Name))
+		}
+	}
+	return e
+}
+
+func setEntry(set *v1alpha1.ApplicationSet) *entry {
+	e := newEntry(v1alpha1.KindApplicationSet, set)
+	e.Health = set.Status.Health.Status
+	for _, condition := range set.Status.Conditions {
+		if condition.Status == metav1.ConditionTrue {
+			e.noteCondition(condition.Type, condition.Message)
+		}
+	}
+	return e
+}
+
+func sourceEntry(source *flotilla.AppsSource) *entry {
+	e := newEntry(flotilla.KindAppsSource, source)
+	e.Health = source.Status.Health.Status
+	for _, environment := range source.Spec.Environments {
+		e.environments = append(e.environments, environment.Name)
+	}
+	for _, condition := range source.Status.Conditions {
+		if condition.Status == metav1.ConditionTrue {
+			e.noteCondition(condition.Type, condition.Message)
+		}
+	}
+	return e
+}
+
+// node completes the entry's Node. parent may be nil.
+func (e *entry) node(parent *entry) Node {
+	node := e.Node
+	if parent != nil {
+		node.Parent = parent.ID
+	}
+	if e.Kind == v1alpha1.KindApplication {
+		node.Environment = e.findEnvironment(parent)
+		node.Stem = stemOf(e.Name, node.Environment)
+	}
+	return node
+}
+
+// findEnvironment goes by an app's label, its source's list, its folder, or else its cluster.
+func (e *entry) findEnvironment(parent *entry) string {
+	if e.Environment != "" {
+		return e.Environment
+	}
+	if parent != nil {
+		folders := strings.Split(e.path, "/")
+		for _, name := range parent.environments {
+			if strings.HasSuffix(e.Name, "-"+name) || slices.Contains(folders, name) {
+				return name
+			}
+		}
+	}
+	if match := environmentFolder.FindStringSubmatch(e.path); match != nil {
+		return match[1]
+	}
+	return e.Cluster
+}
+
+// stemOf takes the environment out of a name such as shop-prod or prod-shop.
+func stemOf(name, environment string) string {
+	stem := strings.Replace("-"+name+"-", "-"+environment+"-", "-", 1)
+	return cmp.Or(strings.Trim(stem, "-"), name)
+}
