@@ -24,7 +24,7 @@ func approveCommand() *cobra.Command {
 		Short:             "Show the held deletion of a set, a source or an app-of-apps, and release it",
 		Example:           "  flotilla approve appset/fleet\n  flotilla approve appset/fleet --digest 6f1c0a9e4b7d2c35",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: f.completeNames(true),
+		ValidArgsFunction: f.completeNodeNames,
 		PreRunE:           f.connect,
 		RunE:              f.run,
 	}
@@ -69,7 +69,7 @@ func (f *approveFlags) run(command *cobra.Command, args []string) error {
 
 // findHolder picks, among the objects of a name, the one that waits for an approval.
 func (f *approveFlags) findHolder(command *cobra.Command, text string) (operate.Node, error) {
-	nodes, err := f.find(command, text)
+	nodes, err := f.findNodes(command, text)
 	if err != nil {
 		return operate.Node{}, err
 	}
@@ -105,7 +105,8 @@ func printHold(command *cobra.Command, holder operate.Node, hold *guard.HeldDele
 	}
 	out.row()
 	if unlisted := hold.Count - len(hold.Items); unlisted > 0 {
-		out.row(fmt.Sprintf("%d more would go that are not listed: another installation serves them, or the list is too long to store.", unlisted))
+		const why = "another installation serves them, or the list is too long to store"
+		out.row(fmt.Sprintf("%d more would go that are not listed: %s.", unlisted, why))
 	}
 	out.row(fmt.Sprintf("%d in all. Digest: %s", hold.Count, hold.Digest))
 	return out.Flush()

@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,32 +42,72 @@ func Main() int {
 		return 1
 	}
 	command.PrintErrln("error:", err)
-	// The flag may come after one that could not be parsed.
-	if asked, _ := command.Flags().GetBool(exitCodeFlag); asked || slices.Contains(os.Args, "--"+exitCodeFlag) {
+	if askedForExitCode(command) {
 		return 2
 	}
 	return 1
 }
 
+// askedForExitCode reports whether 1 must be left to mean differences.
+func askedForExitCode(command *cobra.Command) bool {
+	asked, _ := command.Flags().GetBool(exitCodeFlag) // Most commands have no such flag.
+	// The flag may come after one that could not be parsed.
+	return asked || slices.Contains(os.Args, "--"+exitCodeFlag)
+}
+
+// unlessInterrupted lets a command that runs until Ctrl-C end without an error.
+func unlessInterrupted(ctx context.Context, err error) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return nil
+	}
+	return err
+}
+
 // Root is the whole tree of commands.
 func Root() *cobra.Command {
-	root := &cobra.Command{Use: "flotilla", Short: "Flotilla deploys the apps in a git repository to Kubernetes", SilenceUsage: true, SilenceErrors: true}
-	root.AddCommand(appCommand(), approveCommand(), checkCommand(), controllerCommand(), diffCommand(), discoverCommand(), generateCommand(),
-		installCommand(), manifestsCommand(), treeCommand(), uiCommand(), versionCommand())
+	root := &cobra.Command{
+		Use:           "flotilla",
+		Short:         "Flotilla deploys the apps in a git repository to Kubernetes",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(
+		appCommand(),
+		approveCommand(),
+		checkCommand(),
+		controllerCommand(),
+		diffCommand(),
+		discoverCommand(),
+		generateCommand(),
+		installCommand(),
+		manifestsCommand(),
+		treeCommand(),
+		uiCommand(),
+		versionCommand(),
+	)
 	return root
 }
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "flotilla %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			_, err := fmt.Fprintf(command.OutOrStdout(), "flotilla %s (%s, %s)\n", version(), runtime.Version(), platform)
 			return err
 		},
 	}
 }
 
 func version() string {
-	info, _ := debug.ReadBuildInfo()
-	return cmp.Or(release, cmp.Or(info, &debug.BuildInfo{}).Main.Version, "(devel)")
+	if release != "" {
+		return release
+	}
+	info, found := debug.ReadBuildInfo()
+	if found && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }

@@ -32,21 +32,27 @@ type controllerFlags struct {
 func controllerCommand() *cobra.Command {
 	var f controllerFlags
 	command := &cobra.Command{
-		Use: "controller", Short: "Run the controllers", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
+		Use:   "controller",
+		Short: "Run the controllers",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
 	}
 	flags := command.Flags()
-	f.bind(flags)
+	f.bindInputs(flags)
 	f.cluster.bindConnection(flags)
-	flags.StringVar(&f.options.MetricsAddress, "metrics-bind-address", metricsserver.DefaultBindAddress, "where /metrics is served; 0 for nowhere")
+	flags.StringVar(&f.options.MetricsAddress, "metrics-bind-address", metricsserver.DefaultBindAddress,
+		"where /metrics is served; 0 for nowhere")
 	flags.StringVar(&f.options.ProbeAddress, "health-probe-bind-address", ":8081", "where /healthz and /readyz are served; 0 for nowhere")
 	flags.StringVar(&f.options.WebhookAddress, "webhook-bind-address", ":7000", "where /api/webhook is served; 0 for nowhere")
 	flags.StringVar(&f.options.PprofAddress, "pprof-bind-address", off, "where /debug/pprof is served; 0 for nowhere")
-	flags.StringSliceVar(&f.options.ApplicationNamespaces, "application-namespaces", nil, "other namespaces to serve, as globs or /regular expressions/")
-	flags.StringVar(&f.options.ServiceAccount, "service-account", "flotilla", "the controller's own ServiceAccount, which gets a Role in each served namespace")
+	flags.StringSliceVar(&f.options.ApplicationNamespaces, "application-namespaces", nil,
+		"other namespaces to serve, as globs or /regular expressions/")
+	flags.StringVar(&f.options.ServiceAccount, "service-account", "flotilla",
+		"the controller's own ServiceAccount, which gets a Role in each served namespace")
 	flags.BoolVar(&f.options.LeaderElection, "leader-elect", false, "act only while this replica holds the Lease")
 	flags.BoolVar(&f.options.GenerateOnly, "generate-only", false, "keep the Applications of sets, and leave syncing to Argo CD")
-	flags.Float64Var(&f.options.RevisionCatchUpRate, "revision-catch-up-rate", 0, "how many apps a second put a commit that did not touch them in status.sync.revision; 0 for none")
+	flags.Float64Var(&f.options.RevisionCatchUpRate, "revision-catch-up-rate", 0,
+		"how many apps a second put a commit that did not touch them in status.sync.revision; 0 for none")
 	flags.StringVar(&f.healthChecks, "health-checks", "", "a folder of Lua health checks, laid out as <group>/<Kind>/health.lua")
 	flags.StringVar((*string)(&f.options.Policy), "policy", "sync", "applicationsSync for the sets that have none")
 	flags.BoolVar(&f.policyOverride, "enable-policy-override", true, "let a set's applicationsSync beat --policy")
@@ -66,7 +72,7 @@ func (f *controllerFlags) run(ctx context.Context) error {
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 
-	config, err := f.cluster.restConfig()
+	config, err := f.cluster.loadKubeconfig()
 	if err != nil {
 		return err
 	}
@@ -94,12 +100,21 @@ func (f *controllerFlags) logHandler() (slog.Handler, error) {
 
 func (f *controllerFlags) controllerOptions() controllers.Options {
 	options := f.options
-	options.Namespace, options.ForcePolicy = f.namespace, !f.policyOverride
-	options.AllowedSCMProviders, options.StrictTokens = f.allowedAPIs, f.strictTokens
-	options.HiddenDirectories, options.DoublestarFiles = f.git.HiddenDirectories, f.git.DoublestarFiles
+	options.Namespace = f.namespace
+	options.ForcePolicy = !f.policyOverride
+	options.AllowedSCMProviders = f.allowedAPIs
+	options.StrictTokens = f.strictTokens
+	options.HiddenDirectories = f.git.HiddenDirectories
+	options.DoublestarFiles = f.git.DoublestarFiles
 	options.Limits = controllers.Limits{
-		FetchTime: f.fetch.FetchTime, File: f.fetch.FileBytes, Fetch: f.fetch.PackBytes, Archive: f.fetch.ArchiveBytes,
-		RenderTime: f.render.Time, RenderMemory: f.render.MemoryBytes, Directory: cmp.Or(f.render.DirectoryBytes, -1),
+		FetchTime:    f.fetch.FetchTime,
+		File:         f.fetch.FileBytes,
+		Fetch:        f.fetch.PackBytes,
+		Archive:      f.fetch.ArchiveBytes,
+		RenderTime:   f.render.Time,
+		RenderMemory: f.render.MemoryBytes,
+		// The flag's 0 means no limit, and that of Limits means the default.
+		Directory: cmp.Or(f.render.DirectoryBytes, -1),
 	}
 	if options.WebhookAddress == off {
 		options.WebhookAddress = ""

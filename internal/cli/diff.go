@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/forecast"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/source"
@@ -20,22 +18,24 @@ type diffFlags struct {
 	preview
 	changeFlags
 	base string
-	// checkouts are by folder.
+	// checkouts holds those that are open, by folder.
 	checkouts map[string]source.Checkout
 }
 
 func diffCommand() *cobra.Command {
 	f := &diffFlags{checkouts: map[string]source.Checkout{}}
 	f.command = &cobra.Command{
-		Use: "diff FILE... --base REF", Short: "Show what the working tree adds, changes and deletes since a revision, with no cluster",
-		Example: "  flotilla diff argocd.yaml --base origin/main -o markdown", Args: cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, names []string) error { return f.run(names) },
+		Use:     "diff FILE... --base REF",
+		Short:   "Show what the working tree adds, changes and deletes since a revision, with no cluster",
+		Example: "  flotilla diff argocd.yaml --base origin/main -o markdown",
+		Args:    cobra.MinimumNArgs(1),
+		RunE:    func(_ *cobra.Command, names []string) error { return f.run(names) },
 	}
 	flags := f.command.Flags()
-	f.bind(flags)
+	f.bindInputs(flags)
 	f.bindRepos(flags)
 	f.bindCluster(flags)
-	f.bindChanges(f.command)
+	f.bindChanges(flags)
 	flags.StringVar(&f.base, "base", "HEAD", "the revision to compare with")
 	return f.command
 }
@@ -44,131 +44,159 @@ func (f *diffFlags) run(names []string) error {
 	if err := f.validate(); err != nil {
 		return err
 	}
-	folders, err := f.folders()
+	older, newer, err := f.loadBothSides(names)
 	if err != nil {
 		return err
 	}
-	if top, _, url, err := checkoutOf("."); err == nil && len(folders) == 0 {
-		folders[url] = top
-	}
-	old, now := f.preview, f.preview
-	old.quiet = true
-	for _, name := range names {
-		if err := f.readBoth(name, &old, &now); err != nil {
-			return err
-		}
-	}
-	before, after := map[string]*source.Snapshot{}, map[string]*source.Snapshot{}
-	for url, dir := range folders {
-		checkout, err := f.open(dir)
-		if errors.Is(err, source.ErrNoCheckout) {
-			f.warn(dir, "it is not in a git checkout, so both sides read it as it is")
-			checkout.After, err = source.OpenFolder(dir, f.fetch)
-			checkout.Before = checkout.After
-		}
-		if err != nil {
-			return err
-		}
-		before[url], after[url] = checkout.Before, checkout.After
-	}
-	if err := errors.Join(now.makeWorld(after, nil), old.makeWorld(before, now.remote)); err != nil {
-		return err
-	}
-	if len(now.files.roots())+len(old.files.roots()) == 0 && now.failed == 0 {
-		f.warn("diff", "the files hold no Application, ApplicationSet or AppsSource")
-	}
 	// What a broken file holds would look deleted.
-	if now.failed > 0 {
+	if newer.failures > 0 {
 		return errors.New("the files must be mended before they can be compared")
 	}
-	older, newer := old.side(), now.side()
-	defer older.Renderer.Close()
-	defer newer.Renderer.Close()
-	result := forecast.Compare(f.command.Context(), older, newer)
+	if len(older.files.roots()) == 0 && len(newer.files.roots()) == 0 {
+		f.warn("diff", "the files hold no Application, ApplicationSet or AppsSource")
+	}
+
+	before := older.side()
+	defer before.Renderer.Close()
+	after := newer.side()
+	defer after.Renderer.Close()
+	result := forecast.Compare(f.command.Context(), before, after)
 	for _, warning := range result.Warnings {
 		f.command.PrintErrln("warning:", warning)
 	}
-	return f.show(result.Items, result.Failures)
+	return f.show(f.command, result.Items, result.Failures)
 }
 
-func (f *diffFlags) open(dir string) (checkout source.Checkout, err error) {
-	if checkout = f.checkouts[dir]; checkout.After == nil {
-		checkout, err = source.OpenCheckout(dir, f.base, f.fetch)
-		f.checkouts[dir] = checkout
+func (f *diffFlags) loadBothSides(names []string) (older, newer *preview, err error) {
+	folders, err := f.foldersOrCheckout()
+	if err != nil {
+		return nil, nil, err
 	}
-	return checkout, err
+	older = new(f.preview)
+	older.quiet = true
+	newer = new(f.preview)
+	for _, name := range names {
+		if err := f.readBoth(name, older, newer); err != nil {
+			return nil, nil, err
+		}
+	}
+
+	before := map[string]*source.Snapshot{}
+	after := map[string]*source.Snapshot{}
+	for url, dir := range folders {
+		checkout, err := f.openRepository(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		before[url] = checkout.Before
+		after[url] = checkout.After
+	}
+
+	// Both sides share what is fetched, so that a push to another repository cannot look like a part of the change.
+	newerErr := newer.makeWorld(after, nil)
+	olderErr := older.makeWorld(before, newer.remote)
+	return older, newer, errors.Join(newerErr, olderErr)
 }
 
-// readBoth reads a file now and at the base. It may be absent from one side, and is the same on both outside a checkout.
-func (f *diffFlags) readBoth(name string, old, now *preview) error {
-	text, absent := now.readText(name)
-	if absent != nil && !errors.Is(absent, fs.ErrNotExist) {
-		return absent
+// foldersOrCheckout lets the current checkout stand for its origin, unless --repo was given.
+func (f *diffFlags) foldersOrCheckout() (map[string]string, error) {
+	folders, err := f.folders()
+	if err != nil || len(folders) > 0 {
+		return folders, err
 	}
-	earlier := text
-	dir := filepath.Dir(name)
-	for _, err := os.Stat(dir); err != nil && dir != filepath.Dir(dir); _, err = os.Stat(dir) {
-		dir = filepath.Dir(dir)
+	current, err := locateCheckout(".")
+	if err == nil {
+		folders[current.url] = current.top
 	}
-	if checkout, err := f.open(dir); name != "-" && !errors.Is(err, source.ErrNoCheckout) {
-		inside, _ := filepath.Rel(dir, name) // The folder is a part of the name.
-		if err == nil {
-			earlier, err = checkout.Before.ReadFile(filepath.ToSlash(inside))
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+	return folders, nil
+}
+
+// openRepository also takes a folder that is in no checkout.
+func (f *diffFlags) openRepository(dir string) (source.Checkout, error) {
+	checkout, err := f.openCheckout(dir)
+	if !errors.Is(err, source.ErrNoCheckout) {
+		return checkout, err
 	}
-	if absent != nil && earlier == nil {
-		return absent
+	f.warn(dir, "it is not in a git checkout, so both sides read it as it is")
+	folder, err := source.OpenFolder(dir, f.fetch)
+	return source.Checkout{Before: folder, After: folder}, err
+}
+
+func (f *diffFlags) openCheckout(dir string) (source.Checkout, error) {
+	if checkout, isOpen := f.checkouts[dir]; isOpen {
+		return checkout, nil
 	}
-	if err := old.parse(name, earlier); err != nil {
+	checkout, err := source.OpenCheckout(dir, f.base, f.fetch)
+	if err != nil {
+		return source.Checkout{}, err
+	}
+	f.checkouts[dir] = checkout
+	return checkout, nil
+}
+
+// readBoth reads a file as it is now and as it was at the base. It may be absent from one of the two.
+func (f *diffFlags) readBoth(name string, older, newer *preview) error {
+	text, readErr := newer.readText(name)
+	if readErr != nil && !errors.Is(readErr, fs.ErrNotExist) {
+		return readErr
+	}
+	baseText, err := f.readAtBase(name, text)
+	if err != nil {
+		return err
+	}
+	if readErr != nil && baseText == nil {
+		return readErr
+	}
+
+	if err := older.parse(name, baseText); err != nil {
 		f.warn(f.base, err.Error())
 	}
-	return now.parse(name, text)
+	return newer.parse(name, text)
+}
+
+// readAtBase returns nil for a file that the base lacks, and the current text for one that is in no checkout.
+func (f *diffFlags) readAtBase(name string, current []byte) ([]byte, error) {
+	if name == standardInput {
+		return current, nil
+	}
+	dir := nearestExistingFolder(name)
+	checkout, err := f.openCheckout(dir)
+	if errors.Is(err, source.ErrNoCheckout) {
+		return current, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	inside, _ := filepath.Rel(dir, name) // The folder is a part of the name.
+	text, err := checkout.Before.ReadFile(filepath.ToSlash(inside))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return text, err
+}
+
+// nearestExistingFolder goes up from a file, whose own folder the change may have deleted.
+func nearestExistingFolder(name string) string {
+	dir := filepath.Dir(name)
+	for {
+		_, err := os.Stat(dir)
+		if err == nil || dir == filepath.Dir(dir) {
+			return dir
+		}
+		dir = filepath.Dir(dir)
+	}
 }
 
 func (p *preview) side() forecast.Side {
 	return forecast.Side{
-		Roots: p.files.roots(), World: p.world, Renderer: manifests.NewRenderer(p.world.Sources, p.render), Cluster: p.offlineCluster(),
+		Roots:    p.files.roots(),
+		World:    p.world,
+		Renderer: manifests.NewRenderer(p.world.Sources, p.render),
+		Cluster:  p.offlineCluster(),
+		// The first project of a name wins, and one that an app deploys replaces the one in the files.
 		AddProject: func(project *v1alpha1.AppProject) {
 			p.files.projects = append([]v1alpha1.AppProject{*project}, p.files.projects...)
 		},
 	}
-}
-
-// changeFlags are those of the commands that show changes.
-type changeFlags struct {
-	output   string
-	exitCode bool
-	printer  *cobra.Command
-}
-
-func (f *changeFlags) bindChanges(command *cobra.Command) {
-	f.printer = command
-	command.Flags().StringVarP(&f.output, "output", "o", "text", "text, markdown for a pull request, or json")
-	command.Flags().BoolVar(&f.exitCode, exitCodeFlag, false, "exit with 1 if there are differences, and 2 on an error")
-}
-
-func (f *changeFlags) validate() error { return oneOf(f.output, "text", "markdown", "json") }
-
-func (f *changeFlags) show(items []change.Item, failures []error) (err error) {
-	switch out := f.printer.OutOrStdout(); f.output {
-	case "json":
-		err = printData(f.printer, f.output, append([]change.Item{}, items...))
-	case "markdown":
-		_, err = fmt.Fprint(out, change.Markdown(items, failures))
-	default:
-		_, err = fmt.Fprint(out, change.Text(items, usesColour()))
-	}
-	for _, failure := range failures {
-		f.printer.PrintErrln("error:", failure)
-	}
-	switch {
-	case err == nil && len(failures) > 0:
-		return fmt.Errorf("the output is incomplete (problems: %d)", len(failures))
-	case err == nil && f.exitCode && len(items) > 0:
-		return errDifferences
-	}
-	return err
 }

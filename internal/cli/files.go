@@ -18,6 +18,9 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/manifests/tool"
 )
 
+// standardInput is the file name that stands for it.
+const standardInput = "-"
+
 // files is what a preview was given in place of a cluster.
 type files struct {
 	sets       []v1alpha1.ApplicationSet
@@ -39,7 +42,8 @@ func (f *files) Project(name string) (*v1alpha1.AppProject, bool) {
 }
 
 // ProjectNames implements tenancy.Projects.
-func (f *files) ProjectNames() (names []string) {
+func (f *files) ProjectNames() []string {
+	var names []string
 	for i := range f.projects {
 		names = append(names, f.projects[i].Name)
 	}
@@ -67,7 +71,8 @@ func (f *files) ConfigMap(_ context.Context, _, name string) (map[string]string,
 }
 
 // roots lists all that deploys something.
-func (f *files) roots() (objects []metav1.Object) {
+func (f *files) roots() []metav1.Object {
+	var objects []metav1.Object
 	for i := range f.apps {
 		objects = append(objects, &f.apps[i])
 	}
@@ -90,7 +95,7 @@ func (p *preview) readFile(name string) error {
 
 func (p *preview) readText(name string) ([]byte, error) {
 	in := p.command.InOrStdin()
-	if name != "-" {
+	if name != standardInput {
 		file, err := os.Open(name) //nolint:gosec // The user named it.
 		if err != nil {
 			return nil, err
@@ -116,27 +121,15 @@ func (p *preview) parse(name string, text []byte) error {
 func (p *preview) readObject(object tool.Object) {
 	var header struct {
 		metav1.TypeMeta
+		// The name may be of any type, because an object that is malformed must still be named in its error.
 		Metadata struct{ Name any }
 	}
 	_ = json.Unmarshal(object.JSON, &header) // The whole object is checked below.
-	var unknown []error
-	var err error
-	switch group, _, _ := strings.Cut(header.APIVersion, "/"); group + " " + header.Kind {
-	case v1alpha1.Group + " " + v1alpha1.KindApplicationSet:
-		unknown, err = appendDecoded(&p.files.sets, object.JSON)
-	case v1alpha1.Group + " " + v1alpha1.KindApplication:
-		unknown, err = appendDecoded(&p.files.apps, object.JSON)
-	case v1alpha1.Group + " " + v1alpha1.KindAppProject:
-		unknown, err = appendDecoded(&p.files.projects, object.JSON)
-	case "v1 ConfigMap":
-		unknown, err = appendDecoded(&p.files.configMaps, object.JSON)
-	case "v1 Secret":
-		unknown, err = appendDecoded(&p.files.secrets, object.JSON)
-	case flotilla.Group + " " + flotilla.KindAppsSource:
-		unknown, err = appendDecoded(&p.files.sources, object.JSON)
-	}
-	subject := fmt.Sprintf("%s: %s %v", object.File, header.Kind, cmp.Or(header.Metadata.Name, any("with no name")))
-	for _, problem := range unknown {
+	name := cmp.Or(header.Metadata.Name, any("with no name"))
+	subject := fmt.Sprintf("%s: %s %v", object.File, header.Kind, name)
+
+	unknownFields, err := p.files.add(header.TypeMeta, object.JSON)
+	for _, problem := range unknownFields {
 		p.warn(subject, problem.Error()+", which is ignored")
 	}
 	if err != nil {
@@ -144,10 +137,33 @@ func (p *preview) readObject(object tool.Object) {
 	}
 }
 
+// add ignores an object of a kind that a preview has no use for.
+func (f *files) add(kind metav1.TypeMeta, data []byte) (unknownFields []error, err error) {
+	// The core group has no name, so its version stands for it.
+	group, _, _ := strings.Cut(kind.APIVersion, "/")
+	switch group + " " + kind.Kind {
+	case v1alpha1.Group + " " + v1alpha1.KindApplicationSet:
+		return appendDecoded(&f.sets, data)
+	case v1alpha1.Group + " " + v1alpha1.KindApplication:
+		return appendDecoded(&f.apps, data)
+	case v1alpha1.Group + " " + v1alpha1.KindAppProject:
+		return appendDecoded(&f.projects, data)
+	case flotilla.Group + " " + flotilla.KindAppsSource:
+		return appendDecoded(&f.sources, data)
+	case "v1 ConfigMap":
+		return appendDecoded(&f.configMaps, data)
+	case "v1 Secret":
+		return appendDecoded(&f.secrets, data)
+	}
+	return nil, nil
+}
+
 func appendDecoded[T any](list *[]T, data []byte) (unknownFields []error, err error) {
 	var value T
-	if unknownFields, err = kjson.UnmarshalStrict(data, &value, kjson.DisallowUnknownFields); err == nil {
-		*list = append(*list, value)
+	unknownFields, err = kjson.UnmarshalStrict(data, &value, kjson.DisallowUnknownFields)
+	if err != nil {
+		return unknownFields, err
 	}
-	return unknownFields, err
+	*list = append(*list, value)
+	return unknownFields, nil
 }

@@ -7,19 +7,26 @@ import (
 )
 
 func generateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "generate FILE...",
+		Short:   "Print the Applications that ApplicationSets and AppsSources make, with no cluster",
+		Example: "  flotilla generate set.yaml --repo https://git.example.com/org/repo.git=.",
+	}
 	p := &preview{}
-	return p.newCommand("generate FILE...", "Print the Applications that ApplicationSets and AppsSources make, with no cluster",
-		"  flotilla generate set.yaml --repo https://git.example.com/org/repo.git=.",
-		func() {
-			if len(p.files.sets)+len(p.files.sources) == 0 && p.failed == 0 {
-				p.warn("generate", "the files hold no ApplicationSet or AppsSource")
-			}
-			for _, app := range p.children() {
-				if data, err := json.Marshal(app); err != nil {
-					p.fail("Application "+app.Name, err)
-				} else {
-					p.results = append(p.results, data)
-				}
-			}
-		})
+	p.attach(command, p.generateAll)
+	return command
+}
+
+func (p *preview) generateAll() {
+	if len(p.files.sets) == 0 && len(p.files.sources) == 0 && p.failures == 0 {
+		p.warn("generate", "the files hold no ApplicationSet or AppsSource")
+	}
+	for _, app := range p.children() {
+		encoded, err := json.Marshal(app)
+		if err != nil {
+			p.fail("Application "+app.Name, err)
+			continue
+		}
+		p.results = append(p.results, encoded)
+	}
 }

@@ -21,24 +21,30 @@ type inputFlags struct {
 	git          desired.GitOptions
 }
 
-func (f *inputFlags) bind(flags *pflag.FlagSet) {
+func (f *inputFlags) bindInputs(flags *pflag.FlagSet) {
 	flags.StringVar(&f.namespace, "namespace", defaultControlPlane, "the control plane's namespace")
 	flags.BoolVar(&f.strictTokens, "token-ref-strict-mode", false, "let a tokenRef name only a Secret with the secret-type scm-creds")
-	flags.StringSliceVar(&f.allowedAPIs, "allowed-scm-providers", nil, "the only api addresses that tenants' generators may name; if set, everyone's")
+	flags.StringSliceVar(&f.allowedAPIs, "allowed-scm-providers", nil,
+		"the only api addresses that tenants' generators may name; if set, everyone's")
 	f.bindLimits(flags)
 }
 
 func (f *inputFlags) bindLimits(flags *pflag.FlagSet) {
-	f.fetch, f.render = source.DefaultLimits(), manifests.DefaultLimits()
-	flags.BoolVar(&f.git.HiddenDirectories, "include-hidden-directories", false, "let git directory generators match folders that start with a dot")
-	flags.BoolVar(&f.git.DoublestarFiles, "enable-new-git-file-globbing", false, "make * stop at a slash, and ** span folders, in git file generators")
+	f.fetch = source.DefaultLimits()
+	f.render = manifests.DefaultLimits()
+	flags.BoolVar(&f.git.HiddenDirectories, "include-hidden-directories", false,
+		"let git directory generators match folders that start with a dot")
+	flags.BoolVar(&f.git.DoublestarFiles, "enable-new-git-file-globbing", false,
+		"make * stop at a slash, and ** span folders, in git file generators")
 	flags.DurationVar(&f.fetch.FetchTime, "fetch-timeout", f.fetch.FetchTime, "time limit of one fetch")
 	flags.DurationVar(&f.render.Time, "render-timeout", f.render.Time, "time limit of one render")
-	flags.Var(size{&f.render.MemoryBytes, 256 << 20}, "render-memory", "memory limit of one render")
-	flags.Var(size{&f.fetch.FileBytes, 1}, "max-file-size", "size limit of one file")
-	flags.Var(size{&f.fetch.PackBytes, 1}, "max-fetch-size", "size limit of one git download")
-	flags.Var(size{&f.fetch.ArchiveBytes, 1}, "max-archive-size", "size limit of one chart, artifact or index, packed or unpacked")
-	flags.Var(size{&f.render.DirectoryBytes, 0}, "max-combined-directory-manifests-size", "size limit of one directory source's manifests; 0 for none")
+	flags.Var(size{bytes: &f.render.MemoryBytes, least: 256 << 20}, "render-memory", "memory limit of one render")
+	flags.Var(size{bytes: &f.fetch.FileBytes, least: 1}, "max-file-size", "size limit of one file")
+	flags.Var(size{bytes: &f.fetch.PackBytes, least: 1}, "max-fetch-size", "size limit of one git download")
+	flags.Var(size{bytes: &f.fetch.ArchiveBytes, least: 1}, "max-archive-size",
+		"size limit of one chart, artifact or index, packed or unpacked")
+	flags.Var(size{bytes: &f.render.DirectoryBytes, least: 0}, "max-combined-directory-manifests-size",
+		"size limit of one directory source's manifests; 0 for none")
 }
 
 // size is a flag that takes a quantity, such as 512Mi.

@@ -11,26 +11,37 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 )
 
+const rendersAtOnce = 16
+
 func manifestsCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "manifests FILE...",
+		Short:   "Print the objects that Applications, sets and sources render to, with no cluster",
+		Example: "  flotilla manifests app.yaml --repo https://git.example.com/org/repo.git=.",
+	}
 	p := &preview{}
-	command := p.newCommand("manifests FILE...", "Print the objects that Applications, sets and sources render to, with no cluster",
-		"  flotilla manifests app.yaml --repo https://git.example.com/org/repo.git=.",
-		func() { p.renderAll(p.offlineCluster()) })
+	p.attach(command, p.renderAll)
 	p.bindCluster(command.Flags())
 	return command
 }
 
-func (p *preview) renderAll(cluster manifests.Cluster) {
+func (p *preview) renderAll() {
+	if len(p.files.roots()) == 0 && p.failures == 0 {
+		p.warn("manifests", "the files hold no Application, ApplicationSet or AppsSource")
+	}
 	var apps []*v1alpha1.Application
 	for i := range p.files.apps {
 		apps = append(apps, &p.files.apps[i])
 	}
-	if apps = append(apps, p.children()...); len(apps)+len(p.files.sets)+len(p.files.sources) == 0 && p.failed == 0 {
-		p.warn("manifests", "the files hold no Application, ApplicationSet or AppsSource")
-	}
+	apps = append(apps, p.children()...)
+
+	cluster := p.offlineCluster()
 	renderer := manifests.NewRenderer(p.world.Sources, p.render)
 	defer renderer.Close()
-	results := parallel.Map(16, apps, func(app *v1alpha1.Application) manifests.Result { return p.renderOne(renderer, app, cluster) })
+	results := parallel.Map(rendersAtOnce, apps, func(app *v1alpha1.Application) manifests.Result {
+		return p.renderOne(renderer, app, cluster)
+	})
+
 	for i, result := range results {
 		for _, warning := range result.Warnings {
 			p.warn("Application "+apps[i].Name, warning)
@@ -49,7 +60,8 @@ func (p *preview) renderOne(renderer *manifests.Renderer, app *v1alpha1.Applicat
 	if err != nil {
 		return manifests.Result{Err: err}
 	}
-	rendered, _ := renderer.Render(p.command.Context(), desired.Request(app, p.world.Settings, project, cluster), nil)
+	request := desired.Request(app, p.world.Settings, project, cluster)
+	rendered, _ := renderer.Render(p.command.Context(), request, nil)
 	if rendered.Err != nil {
 		return *rendered
 	}

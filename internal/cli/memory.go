@@ -17,7 +17,8 @@ func limitMemory(logger logr.Logger) {
 	if os.Getenv("GOGC") == "" {
 		paceCollector()
 	}
-	if limit, err := memlimit.Set(memlimit.WithRatio(share)); err == nil && limit > 0 && limit < math.MaxInt64 {
+	limit, err := memlimit.Set(memlimit.WithRatio(share))
+	if err == nil && limit > 0 && limit < math.MaxInt64 {
 		logger.Info("Following the container's memory limit", "GOMEMLIMIT", limit)
 	}
 }
@@ -27,11 +28,17 @@ func paceCollector() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+	// Nothing refers to the new object, so the next collection runs its cleanup.
 	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
 }
 
 // gcPercent saves memory in a large fleet, where it counts, and processor time in a small one.
 func gcPercent(liveBytes uint64) int {
-	const least, most, headroomBytes = 40, 150, 32 << 20
-	return int(min(max(100*headroomBytes/float64(liveBytes+1), least), most))
+	const (
+		leastPercent  = 40
+		mostPercent   = 150
+		headroomBytes = 32 << 20
+	)
+	percent := 100 * headroomBytes / float64(liveBytes+1)
+	return int(min(max(percent, leastPercent), mostPercent))
 }

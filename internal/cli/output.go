@@ -15,13 +15,14 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/change"
 )
 
-func oneOf(format string, known ...string) error {
+func checkFormat(format string, known ...string) error {
 	if !slices.Contains(known, format) {
 		return fmt.Errorf("--output is %q: use %s", format, strings.Join(known, " or "))
 	}
 	return nil
 }
 
+// table aligns its cells when it is flushed.
 type table struct{ *tabwriter.Writer }
 
 func newTable(command *cobra.Command) table {
@@ -36,13 +37,24 @@ func (t table) row(cells ...string) {
 	fmt.Fprintln(t, strings.Join(cells, "\t"))
 }
 
+// list has the shape of a List that kubectl prints.
 type list[T any] struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Items      []T    `json:"items"`
 }
 
-func listOf[T any](items []T) list[T] { return list[T]{"v1", "List", append([]T{}, items...)} }
+func listOf[T any](items []T) list[T] {
+	return list[T]{APIVersion: "v1", Kind: "List", Items: emptyIfNil(items)}
+}
+
+// emptyIfNil makes a slice encode as [], and never as null.
+func emptyIfNil[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
 
 func isData(format string) bool { return format == "yaml" || format == "json" }
 
@@ -54,10 +66,17 @@ func printData(command *cobra.Command, format string, value any) error {
 		return encoder.Encode(value)
 	}
 	text, err := yaml.Marshal(value)
-	if err == nil {
-		_, err = fmt.Fprintf(command.OutOrStdout(), "---\n%s", text)
+	if err != nil {
+		return err
 	}
+	_, err = fmt.Fprintf(command.OutOrStdout(), "---\n%s", text)
 	return err
 }
+
+func incompleteOutput(problems int) error {
+	return fmt.Errorf("the output is incomplete (problems: %d)", problems)
+}
+
+func usesColour() bool { return os.Getenv("NO_COLOR") == "" && isTerminal(os.Stdout) }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

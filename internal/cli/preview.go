@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -17,52 +16,58 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
-// preview is the frame of the commands that need no cluster.
+// maxFailuresShown keeps a mistake that every app shares from flooding the terminal.
+const maxFailuresShown = 100
+
+// preview is what the commands that need no cluster have in common: they read files, work on them, and print results.
 type preview struct {
 	inputFlags
 	repoFlags
-	format, kubeVersion string
-	apiVersions         []string
+	format      string
+	kubeVersion string
+	apiVersions []string
 	// quiet is set for the older side of a diff, whose problems are past.
 	quiet bool
 
 	command *cobra.Command
 	files   files
 	world   desired.World
-	remote  source.Provider
-	results []json.RawMessage
-	failed  int
+	// remote fetches the repositories that no folder stands in for.
+	remote   source.Provider
+	results  []json.RawMessage
+	failures int
 }
 
-func (p *preview) newCommand(use, short, example string, run func()) *cobra.Command {
-	p.command = &cobra.Command{
-		Use: use, Short: short, Example: example, Args: cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, names []string) error {
-			if err := p.load(names); err != nil {
-				return err
-			}
-			run()
-			return p.print()
-		},
+// attach makes a command load the files that it is given, call work, and print the results.
+func (p *preview) attach(command *cobra.Command, work func()) {
+	p.command = command
+	command.Args = cobra.MinimumNArgs(1)
+	command.RunE = func(_ *cobra.Command, names []string) error {
+		if err := p.load(names); err != nil {
+			return err
+		}
+		work()
+		return p.print()
 	}
 	flags := p.command.Flags()
-	p.bind(flags)
+	p.bindInputs(flags)
 	p.bindRepos(flags)
 	flags.StringVarP(&p.format, "output", "o", "yaml", "yaml for a stream of documents, or json for one List")
-	return p.command
 }
 
 func (p *preview) bindCluster(flags *pflag.FlagSet) {
 	flags.StringVar(&p.kubeVersion, "kube-version", manifests.NewOfflineCluster().KubeVersion, "the Kubernetes version that charts see")
-	flags.StringSliceVar(&p.apiVersions, "api-versions", nil, "API versions that charts see besides the built-in ones, as group/version or group/version/Kind")
+	flags.StringSliceVar(&p.apiVersions, "api-versions", nil,
+		"API versions that charts see besides the built-in ones, as group/version or group/version/Kind")
 }
 
 func (p *preview) offlineCluster() manifests.OfflineCluster {
-	return manifests.OfflineCluster{KubeVersion: p.kubeVersion, APIVersions: append(manifests.NewOfflineCluster().APIVersions, p.apiVersions...)}
+	builtIn := manifests.NewOfflineCluster().APIVersions
+	return manifests.OfflineCluster{KubeVersion: p.kubeVersion, APIVersions: slices.Concat(builtIn, p.apiVersions)}
 }
 
 func (p *preview) load(names []string) error {
-	if err := oneOf(p.format, "yaml", "json"); err != nil {
+	if err := checkFormat(p.format, "yaml", "json"); err != nil {
 		return err
 	}
 	folders, err := p.openFolders(p.fetch)
@@ -79,16 +84,28 @@ func (p *preview) load(names []string) error {
 
 // makeWorld reads what is in no folder from remote, or with none, from a hub of its own.
 func (p *preview) makeWorld(folders map[string]*source.Snapshot, remote source.Provider) error {
+	ctx := p.command.Context()
 	current := settings.New(p.namespace, p.files.configMaps, p.files.secrets)
-	if p.remote = remote; remote == nil {
-		p.remote = source.NewHub(p.command.Context(), source.Options{Settings: func() *settings.Settings { return current }, Limits: p.fetch, Interactive: true})
+	if remote == nil {
+		remote = source.NewHub(ctx, source.Options{
+			Settings:    func() *settings.Settings { return current },
+			Limits:      p.fetch,
+			Interactive: true,
+		})
 	}
+	p.remote = remote
+
+	hasClusterSecrets := slices.ContainsFunc(current.Clusters(), func(c settings.Cluster) bool { return c.Secret != "" })
 	p.world = desired.World{
-		Settings: current, Sources: source.WithFolders(folders, p.remote), Git: p.git, AllowedAPIs: p.allowedAPIs, Services: scm.NewCache(p.command.Context(), scm.Options{Objects: &p.files, StrictTokens: p.strictTokens}),
-		AnyCluster: !slices.ContainsFunc(current.Clusters(), func(c settings.Cluster) bool { return c.Secret != "" }),
+		Settings:    current,
+		Sources:     source.WithFolders(folders, remote),
+		Services:    scm.NewCache(ctx, scm.Options{Objects: &p.files, StrictTokens: p.strictTokens}),
+		Git:         p.git,
+		AllowedAPIs: p.allowedAPIs,
+		AnyCluster:  !hasClusterSecrets,
 	}
 	if len(p.files.projects) > 0 {
-		// The controller would make it. One in the files comes first, and wins.
+		// The controller would make the default project. One in the files comes first, and so wins.
 		p.files.projects = append(p.files.projects, *tenancy.Default(p.namespace))
 		p.world.Projects = &p.files
 	}
@@ -96,28 +113,31 @@ func (p *preview) makeWorld(folders map[string]*source.Snapshot, remote source.P
 }
 
 // children makes the Applications of every set and source in the files.
-func (p *preview) children() (apps []*v1alpha1.Application) {
+func (p *preview) children() []*v1alpha1.Application {
 	ctx := p.command.Context()
+	var apps []*v1alpha1.Application
 	for i := range p.files.sets {
 		set := &p.files.sets[i]
-		apps = append(apps, p.report("ApplicationSet "+set.Name, desired.Generate(ctx, set, p.world))...)
+		generated := desired.Generate(ctx, set, p.world)
+		p.reportProblems("ApplicationSet "+set.Name, generated)
+		apps = append(apps, generated.Applications...)
 	}
 	for i := range p.files.sources {
-		source := &p.files.sources[i]
-		found, _ := desired.Discover(ctx, source, p.world, nil)
-		apps = append(apps, p.report("AppsSource "+source.Name, found)...)
+		appsSource := &p.files.sources[i]
+		found, _ := desired.Discover(ctx, appsSource, p.world, nil)
+		p.reportProblems("AppsSource "+appsSource.Name, found)
+		apps = append(apps, found.Applications...)
 	}
 	return apps
 }
 
-func (p *preview) report(parent string, children *desired.Children) []*v1alpha1.Application {
+func (p *preview) reportProblems(parent string, children *desired.Children) {
 	for _, warning := range children.Warnings {
 		p.warn(parent, warning)
 	}
 	for _, failure := range children.Failures {
 		p.fail(parent, failure.Err)
 	}
-	return children.Applications
 }
 
 func (p *preview) warn(subject, message string) {
@@ -127,28 +147,35 @@ func (p *preview) warn(subject, message string) {
 }
 
 func (p *preview) fail(subject string, err error) {
-	const maxShown = 100
+	p.failures++
+	if p.quiet || p.failures > maxFailuresShown {
+		return
+	}
 	if subject != "" {
 		subject += ": "
 	}
-	if p.failed++; p.failed <= maxShown && !p.quiet {
-		p.command.PrintErrf("error: %s%v\n", subject, err)
-	}
+	p.command.PrintErrf("error: %s%v\n", subject, err)
 }
 
+// print writes the results that there are, and then fails if some are missing.
 func (p *preview) print() error {
+	if err := p.printResults(); err != nil {
+		return err
+	}
+	if p.failures > 0 {
+		return incompleteOutput(p.failures)
+	}
+	return nil
+}
+
+func (p *preview) printResults() error {
 	if p.format == "json" {
-		if err := printData(p.command, p.format, listOf(p.results)); err != nil {
+		return printData(p.command, p.format, listOf(p.results))
+	}
+	for _, result := range p.results {
+		if err := printData(p.command, p.format, result); err != nil {
 			return err
 		}
-	}
-	for i := 0; i < len(p.results) && p.format == "yaml"; i++ {
-		if err := printData(p.command, p.format, p.results[i]); err != nil {
-			return err
-		}
-	}
-	if p.failed > 0 {
-		return fmt.Errorf("the output is incomplete (problems: %d)", p.failed)
 	}
 	return nil
 }

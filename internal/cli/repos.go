@@ -17,7 +17,7 @@ func (f *repoFlags) bindRepos(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.repos, "repo", nil, "read a repository from a local folder, at every revision, as `URL=DIR`")
 }
 
-// folders is by URL.
+// folders maps each URL to its folder.
 func (f *repoFlags) folders() (map[string]string, error) {
 	folders := map[string]string{}
 	for _, repo := range f.repos {
@@ -32,11 +32,16 @@ func (f *repoFlags) folders() (map[string]string, error) {
 
 func (f *repoFlags) openFolders(limits source.Limits) (map[string]*source.Snapshot, error) {
 	folders, err := f.folders()
+	if err != nil {
+		return nil, err
+	}
 	opened := map[string]*source.Snapshot{}
 	for url, dir := range folders {
-		if opened[url], err = source.OpenFolder(dir, limits); err != nil {
+		snapshot, err := source.OpenFolder(dir, limits)
+		if err != nil {
 			return nil, fmt.Errorf("the folder for %s: %w", settings.DisplayURL(url), err)
 		}
+		opened[url] = snapshot
 	}
-	return opened, err
+	return opened, nil
 }

@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,42 +10,26 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/operate"
 )
 
-var kindNames = map[string]string{
-	"app": "Application", "application": "Application", "appset": "ApplicationSet", "applicationset": "ApplicationSet", "appssource": "AppsSource",
-}
-
-// find takes NAME or NAMESPACE/NAME, either of which may follow KIND/.
-func (f *clusterFlags) find(command *cobra.Command, text string) ([]operate.Node, error) {
-	prefix, rest, qualified := strings.Cut(text, "/")
-	kind := kindNames[strings.ToLower(prefix)]
-	if !qualified || kind == "" {
-		kind, rest = "", text
-	}
-	name := f.name(rest)
-	hierarchy, err := f.client.Hierarchy(command.Context(), operate.Selection{Namespace: name.Namespace, Name: name.Name})
-	if err != nil {
-		return nil, err
-	}
-	nodes := slices.DeleteFunc(slices.Clone(hierarchy.Nodes()), func(n operate.Node) bool { return kind != "" && n.Kind != kind })
-	if len(nodes) == 0 {
-		return nil, fmt.Errorf("there is no %s %s: see flotilla tree -A", cmp.Or(kind, "Application, ApplicationSet or AppsSource"), name)
-	}
-	return nodes, nil
-}
+// treeInterval lets a rollout's many changes share one printing.
+const treeInterval = time.Second
 
 type treeFlags struct {
 	clusterFlags
 	format string
 	watch  bool
-	// roots are IDs. With none, every node that has no parent is one.
+	// roots are the IDs of the nodes that were named. With none, every node that has no parent is a root.
 	roots []string
 }
 
 func treeCommand() *cobra.Command {
 	var f treeFlags
 	command := &cobra.Command{
-		Use: "tree [[KIND/]NAME]", Short: "Show sources, sets and apps, each beneath what made it", Args: cobra.MaximumNArgs(1),
-		PreRunE: f.connect, ValidArgsFunction: f.completeNames(true), RunE: f.run,
+		Use:               "tree [[KIND/]NAME]",
+		Short:             "Show sources, sets and apps, each beneath what made it",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: f.completeNodeNames,
+		PreRunE:           f.connect,
+		RunE:              f.run,
 	}
 	f.bindNamespace(command.Flags())
 	f.bindSelection(command.Flags())
@@ -58,70 +39,114 @@ func treeCommand() *cobra.Command {
 }
 
 func (f *treeFlags) run(command *cobra.Command, args []string) error {
+	if err := checkFormat(f.format, "table", "yaml", "json"); err != nil {
+		return err
+	}
 	if len(args) > 0 {
-		nodes, err := f.find(command, args[0])
+		nodes, err := f.findNodes(command, args[0])
 		if err != nil {
 			return err
 		}
 		for _, node := range nodes {
-			f.roots, f.namespace = append(f.roots, node.ID), node.Namespace
+			f.roots = append(f.roots, node.ID)
 		}
+		f.namespace = nodes[0].Namespace
 	}
+
 	hierarchy, err := f.client.Hierarchy(command.Context(), f.selection())
-	if err = cmp.Or(oneOf(f.format, "table", "yaml", "json"), err); err != nil {
-		return err
-	}
-	shown := hierarchy.Nodes()
-	if err := f.print(command, shown); err != nil || !f.watch {
-		return err
-	}
-	group, ctx := errgroup.WithContext(command.Context())
-	group.Go(func() error { return f.client.Track(ctx, f.selection(), hierarchy) })
-	for ; ctx.Err() == nil && err == nil; time.Sleep(time.Second) {
-		if nodes := hierarchy.Nodes(); !slices.Equal(nodes, shown) {
-			shown, err = nodes, f.print(command, nodes)
-		}
-	}
 	if err != nil {
 		return err
 	}
-	return unlessInterrupted(command.Context(), group.Wait())
+	if err := f.print(command, hierarchy.Nodes()); err != nil {
+		return err
+	}
+	if !f.watch {
+		return nil
+	}
+	return f.printChanges(command, hierarchy)
+}
+
+func (f *treeFlags) printChanges(command *cobra.Command, hierarchy *operate.Hierarchy) error {
+	printed := hierarchy.Nodes()
+	group, ctx := errgroup.WithContext(command.Context())
+	group.Go(func() error { return f.client.Track(ctx, f.selection(), hierarchy) })
+	for {
+		select {
+		case <-ctx.Done():
+			return unlessInterrupted(command.Context(), group.Wait())
+		case <-time.After(treeInterval):
+		}
+		nodes := hierarchy.Nodes()
+		if slices.Equal(nodes, printed) {
+			continue
+		}
+		if err := f.print(command, nodes); err != nil {
+			return err
+		}
+		printed = nodes
+	}
 }
 
 func (f *treeFlags) print(command *cobra.Command, nodes []operate.Node) error {
-	below := map[string][]operate.Node{}
-	for _, node := range nodes {
-		if slices.Contains(f.roots, node.ID) {
-			node.Parent = ""
-		} else if node.Parent == "" && len(f.roots) > 0 {
-			continue
+	rows := f.layOut(nodes)
+	if isData(f.format) {
+		inOrder := []operate.Node{}
+		for _, row := range rows {
+			inOrder = append(inOrder, row.node)
 		}
-		below[node.Parent] = append(below[node.Parent], node)
+		return printData(command, f.format, inOrder)
 	}
-	out, visited := newTable(command), []operate.Node{}
+
+	out := newTable(command)
 	out.row("NAME", "KIND", "SYNC", "HEALTH", "REASON")
+	for _, row := range rows {
+		node := row.node
+		name := node.Name
+		if f.allNamespaces {
+			name = node.NamespacedName().String()
+		}
+		out.row(row.branch+name, node.Kind, string(node.Sync), string(node.Health), node.Reason)
+	}
+	return out.Flush()
+}
+
+// treeRow is a node, and the lines that are drawn to its left.
+type treeRow struct {
+	node   operate.Node
+	branch string
+}
+
+// layOut lists the roots, each followed by all that is beneath it.
+func (f *treeFlags) layOut(nodes []operate.Node) []treeRow {
+	var roots []operate.Node
+	childrenOf := map[string][]operate.Node{}
+	for _, node := range nodes {
+		switch {
+		case slices.Contains(f.roots, node.ID):
+			node.Parent = ""
+			roots = append(roots, node)
+		case node.Parent != "":
+			childrenOf[node.Parent] = append(childrenOf[node.Parent], node)
+		case len(f.roots) == 0:
+			roots = append(roots, node)
+		}
+	}
+
+	var rows []treeRow
 	var visit func(node operate.Node, branch, indent string)
 	visit = func(node operate.Node, branch, indent string) {
-		name := node.Name
-		if visited = append(visited, node); f.allNamespaces {
-			name = node.Namespace + "/" + name
-		}
-		if !isData(f.format) {
-			out.row(branch+name, node.Kind, string(node.Sync), string(node.Health), node.Reason)
-		}
-		for i, child := range below[node.ID] {
-			if i == len(below[node.ID])-1 {
+		rows = append(rows, treeRow{node: node, branch: branch})
+		children := childrenOf[node.ID]
+		for i, child := range children {
+			if i == len(children)-1 {
 				visit(child, indent+"└─ ", indent+"   ")
 			} else {
 				visit(child, indent+"├─ ", indent+"│  ")
 			}
 		}
 	}
-	for _, root := range below[""] {
+	for _, root := range roots {
 		visit(root, "", "")
 	}
-	if isData(f.format) {
-		return printData(command, f.format, visited)
-	}
-	return out.Flush()
+	return rows
 }

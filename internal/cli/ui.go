@@ -14,34 +14,54 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/ui"
 )
 
+type uiFlags struct {
+	cluster   clusterFlags
+	rendering renderFlags
+	address   string
+}
+
 func uiCommand() *cobra.Command {
-	var cluster clusterFlags
-	var rendering renderFlags
-	var address string
+	var f uiFlags
 	command := &cobra.Command{
-		Use: "ui", Short: "Serve a live dashboard on loopback, for every namespace that you may see", Args: cobra.NoArgs, PreRunE: cluster.connect,
-		RunE: func(command *cobra.Command, _ []string) error {
-			if !command.Flags().Changed("namespace") && !cluster.allNamespaces {
-				_, err := cluster.client.Of(v1alpha1.KindApplication, "").List(command.Context(), metav1.ListOptions{Limit: 1})
-				cluster.allNamespaces = !apierrors.IsForbidden(err)
-			}
-			return unlessInterrupted(command.Context(), ui.Serve(command.Context(), ui.Options{
-				Address: address, Client: cluster.client, Selection: cluster.selection(),
-				Ready: func(url string) { fmt.Fprintln(command.OutOrStdout(), "The dashboard is at", url) },
-				Diff: func(ctx context.Context, app *v1alpha1.Application) ([]change.Item, error) {
-					options, err := rendering.inspection(controlPlaneOf(app))
-					if err != nil {
-						return nil, err
-					}
-					items, _, err := inspect.Diff(ctx, cluster.client, app, options)
-					return items, err
-				},
-			}))
-		},
+		Use:     "ui",
+		Short:   "Serve a live dashboard on loopback, for every namespace that you may see",
+		Args:    cobra.NoArgs,
+		PreRunE: f.cluster.connect,
+		RunE:    f.run,
 	}
-	cluster.bindNamespace(command.Flags())
-	cluster.bindSelection(command.Flags())
-	rendering.bindRendering(command.Flags())
-	command.Flags().StringVar(&address, "address", "127.0.0.1:0", "the loopback address to listen on; port 0 for any that is free")
+	flags := command.Flags()
+	f.cluster.bindNamespace(flags)
+	f.cluster.bindSelection(flags)
+	f.rendering.bindRendering(flags)
+	flags.StringVar(&f.address, "address", "127.0.0.1:0", "the loopback address to listen on; port 0 for any that is free")
 	return command
+}
+
+func (f *uiFlags) run(command *cobra.Command, _ []string) error {
+	ctx := command.Context()
+	if !command.Flags().Changed("namespace") && !f.cluster.allNamespaces {
+		f.cluster.allNamespaces = f.mayListAllNamespaces(ctx)
+	}
+	err := ui.Serve(ctx, ui.Options{
+		Address:   f.address,
+		Client:    f.cluster.client,
+		Selection: f.cluster.selection(),
+		Diff:      f.diff,
+		Ready:     func(url string) { fmt.Fprintln(command.OutOrStdout(), "The dashboard is at", url) },
+	})
+	return unlessInterrupted(ctx, err)
+}
+
+func (f *uiFlags) mayListAllNamespaces(ctx context.Context) bool {
+	_, err := f.cluster.client.Of(v1alpha1.KindApplication, metav1.NamespaceAll).List(ctx, metav1.ListOptions{Limit: 1})
+	return !apierrors.IsForbidden(err)
+}
+
+func (f *uiFlags) diff(ctx context.Context, app *v1alpha1.Application) ([]change.Item, error) {
+	options, err := f.rendering.inspectOptions(controlPlaneOf(app))
+	if err != nil {
+		return nil, err
+	}
+	items, _, err := inspect.Diff(ctx, f.cluster.client, app, options)
+	return items, err
 }

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/operate"
+)
+
+func (a *appCommands) listCommand() *cobra.Command {
+	var format string
+	var watch bool
+	command := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List apps",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := checkFormat(format, "table", "wide", "name", "yaml", "json"); err != nil {
+				return err
+			}
+			apps, err := operate.List[v1alpha1.Application](command.Context(), a.client, v1alpha1.KindApplication, a.selection())
+			if err != nil {
+				return err
+			}
+
+			printer := &appPrinter{
+				command:       command,
+				table:         newTable(command),
+				format:        format,
+				withNamespace: a.allNamespaces,
+				printed:       map[types.UID]string{},
+			}
+			if err := printer.printAll(apps); err != nil {
+				return err
+			}
+			if !watch {
+				return nil
+			}
+			return a.watch(command, a.selection(), printer.printChange)
+		},
+	}
+	a.bindSelection(command.Flags())
+	command.Flags().StringVarP(&format, "output", "o", "table", "table, wide, name, yaml or json")
+	command.Flags().BoolVarP(&watch, "watch", "w", false, "go on to print each change")
+	return command
+}
+
+// watch ends without error when the user interrupts it.
+func (a *appCommands) watch(command *cobra.Command, s operate.Selection, show func(app *v1alpha1.Application, gone bool) error) error {
+	ctx := command.Context()
+	err := operate.Follow(ctx, a.client, v1alpha1.KindApplication, s, func(app *v1alpha1.Application, gone bool) (bool, error) {
+		return false, show(app, gone)
+	})
+	return unlessInterrupted(ctx, err)
+}
+
+// appPrinter prints an app again only if what it would print has changed.
+type appPrinter struct {
+	command       *cobra.Command
+	table         table
+	format        string
+	withNamespace bool
+	// printed holds each app's last row, or for YAML and JSON its last resource version.
+	printed map[types.UID]string
+}
+
+func (p *appPrinter) printAll(apps []*v1alpha1.Application) error {
+	if isData(p.format) {
+		for _, app := range apps {
+			p.printed[app.UID] = app.ResourceVersion
+		}
+		return printData(p.command, p.format, listOf(apps))
+	}
+
+	if len(apps) == 0 {
+		p.command.PrintErrln("No Applications found. Use -n or -A to look elsewhere.")
+	}
+	if p.format != "name" {
+		p.table.row(p.columns(appHeadings)...)
+	}
+	for _, app := range apps {
+		p.printRow(app, false)
+	}
+	return p.table.Flush()
+}
+
+func (p *appPrinter) printChange(app *v1alpha1.Application, gone bool) error {
+	if !isData(p.format) {
+		p.printRow(app, gone)
+		return p.table.Flush()
+	}
+	if p.printed[app.UID] == app.ResourceVersion {
+		return nil
+	}
+	p.printed[app.UID] = app.ResourceVersion
+	return printData(p.command, p.format, app)
+}
+
+func (p *appPrinter) printRow(app *v1alpha1.Application, gone bool) {
+	row := appRow{
+		namespace:   app.Namespace,
+		name:        app.Name,
+		sync:        string(operate.SyncStatus(app)),
+		health:      string(operate.Health(app)),
+		project:     app.Spec.ProjectName(),
+		revision:    operate.Revision(app),
+		destination: destinationOf(app),
+		source:      sourcesOf(app),
+		reason:      operate.Reason(app),
+	}
+	if gone {
+		row.sync = "Deleted"
+		row.reason = ""
+	}
+
+	cells := p.columns(row)
+	line := strings.Join(cells, " ")
+	if p.printed[app.UID] != line {
+		p.printed[app.UID] = line
+		p.table.row(cells...)
+	}
+}
+
+type appRow struct {
+	namespace, name, sync, health, project, revision, destination, source, reason string
+}
+
+var appHeadings = appRow{"NAMESPACE", "NAME", "SYNC", "HEALTH", "PROJECT", "REVISION", "DESTINATION", "SOURCE", "REASON"}
+
+// columns picks the cells that the format shows.
+func (p *appPrinter) columns(row appRow) []string {
+	if p.format == "name" {
+		return []string{row.namespace + "/" + row.name}
+	}
+	var cells []string
+	if p.withNamespace {
+		cells = append(cells, row.namespace)
+	}
+	cells = append(cells, row.name, row.sync, row.health, row.project, row.revision)
+	if p.format == "wide" {
+		cells = append(cells, row.destination, row.source, row.reason)
+	}
+	return cells
+}
