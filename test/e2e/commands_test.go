@@ -86,8 +86,11 @@ func TestCommandsHaveTheCallersRights(t *testing.T) {
 	w.deploy("a", files{"a/c.yaml": configMap("a", "one")}, manual, "operation: {sync: {}}")
 	viewer := w.cluster.AddUser(t, w.namespace+"-viewer")
 	grant := func(in place, rule string) {
-		in.apply("{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: view}, rules: [{verbs: [get, list, watch], "+rule+"}]}",
-			"{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: view}, roleRef: {kind: Role, name: view}, subjects: [{kind: User, name: $NS-viewer}]}")
+		role := `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: view},
+  rules: [{verbs: [get, list, watch], ` + rule + `}]}`
+		binding := `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: view},
+  roleRef: {kind: Role, name: view}, subjects: [{kind: User, name: $NS-viewer}]}`
+		in.apply(role, binding)
 	}
 	grant(w.plane, "apiGroups: [argoproj.io, ''], resources: [applications, configmaps]")
 	grant(w.place, "apiGroups: [''], resources: [configmaps]")
@@ -266,7 +269,12 @@ func TestCheckReportsAndWritesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.launch([]string{"same", "changed", "gone"})
 	w.kill()
-	w.commit(files{"apps/changed/config.yaml": configMap("changed", "2"), "apps/gone": removed, "apps/new/c.yaml": configMap("new", "1"), "plugged/x.yaml": ""})
+	w.commit(files{
+		"apps/changed/config.yaml": configMap("changed", "2"),
+		"apps/gone":                removed,
+		"apps/new/c.yaml":          configMap("new", "1"),
+		"plugged/x.yaml":           "",
+	})
 	w.plane.apply(application("plugged", "spec: {source: {plugin: {name: sops}}}"))
 	audit := w.audit()
 	output := w.runAs(w.installation.User.Kubeconfig, "check")
@@ -317,7 +325,8 @@ func TestInstallGivesTheControllerItsRights(t *testing.T) {
 	assert.Equal(t, "true", w.plane.field("deployments/flotilla", pod+".securityContext.runAsNonRoot"))
 	assert.Equal(t, "true", w.plane.field("deployments/flotilla", pod+".containers[0].securityContext.readOnlyRootFilesystem"))
 	account := "system:serviceaccount:" + w.plane.namespace + ":" + w.plane.field("deployments/flotilla", pod+".serviceAccountName")
-	w.installation.Namespace, w.installation.User = w.plane.namespace, w.cluster.AddUser(t, account)
+	w.installation.Namespace = w.plane.namespace
+	w.installation.User = w.cluster.AddUser(t, account)
 	w.configure(nil)
 	w.start("--leader-elect")
 	w.launch([]string{"a"})

@@ -31,7 +31,8 @@ func (w *world) browse() browser {
 		w.Skip(err)
 	}
 	b := browser{w, tab}
-	b.do(chromedp.Navigate(harness.StartDashboard(w, binary, w.cluster.Kubeconfig, "-n", w.plane.namespace)))
+	address := harness.StartDashboard(w, binary, w.cluster.Kubeconfig, "-n", w.plane.namespace)
+	b.do(chromedp.Navigate(address))
 	return b
 }
 
@@ -59,7 +60,8 @@ func (b browser) press(within, label string) {
 	b.w.Helper()
 	// None takes the focus while a dialog is still open.
 	b.w.await(func() error {
-		const focus = "[...document.querySelectorAll(%q)].filter(b => b.innerText === %q).some(b => (b.focus(), document.activeElement === b))"
+		const focus = "[...document.querySelectorAll(%q)].filter(b => b.innerText === %q)" +
+			".some(b => (b.focus(), document.activeElement === b))"
 		return expect(b.eval(fmt.Sprintf(focus, within+" button", label)), "true")
 	})
 	b.do(chromedp.KeyEvent(kb.Enter))
@@ -81,7 +83,8 @@ func TestDashboard(t *testing.T) {
 		}
 	}
 	content["apps/cart/envs/prod/d.yaml"] = deployment("cart")
-	content["platform/source.yaml"] = `{apiVersion: flotilla.dev/v1alpha1, kind: AppsSource, metadata: {name: shop, namespace: $PLANE, annotations: {flotilla.dev/max-deletions: "1"}},
+	content["platform/source.yaml"] = `{apiVersion: flotilla.dev/v1alpha1, kind: AppsSource,
+  metadata: {name: shop, namespace: $PLANE, annotations: {flotilla.dev/max-deletions: "1"}},
   spec: {repoURL: $REPO, include: [apps], defaults: {labels: {team: shop}, destination: {namespace: $NS}}}}`
 	w.deploy("platform", content)
 	w.deploy("billing", files{"billing/more.yaml": configMap("rates", "1")}, manual, "operation: {sync: {}}")

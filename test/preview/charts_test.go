@@ -82,7 +82,8 @@ func TestChartDependencies(t *testing.T) {
 	chart := func(repository string) files {
 		return files{
 			"Chart.yaml": chartYAML + fmt.Sprintf(
-				"dependencies:\n- {name: web, version: '1.x', repository: %[1]q}\n- {name: web, alias: spare, version: '1.x', repository: %[1]q, condition: spare.enabled}",
+				"dependencies:\n- {name: web, version: '1.x', repository: %[1]q}\n"+
+					"- {name: web, alias: spare, version: '1.x', repository: %[1]q, condition: spare.enabled}",
 				repository,
 			),
 			"values.yaml": "web: {note: '!'}\nspare: {enabled: false}",
@@ -99,7 +100,8 @@ func TestChartDependencies(t *testing.T) {
 	locked["charts/web-1.9.0.tgz"] = string(registry.Chart(t, "web", "1.9.0"))
 	renderLocal(t, locked, root(localURL)).gives(values{"web": "1.9.0!"})
 
-	narrow := "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: default}\nspec: {sourceRepos: [" + localURL + "], destinations: [{server: '*', namespace: '*'}]}\n"
+	narrow := "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: default}\n" +
+		"spec: {sourceRepos: [" + localURL + "], destinations: [{server: '*', namespace: '*'}]}\n"
 	renderLocal(t, chart(server.URL), root(localURL), logins, narrow).fails("no credentials were offered", "sourceRepos")
 }
 
@@ -128,8 +130,8 @@ func TestValuesFromElsewhere(t *testing.T) {
 	render(
 		t, app("%s, helm: {valueFiles: [%q]}", chart, url), logins, setting("argocd-cm", values{"helm.valuesFileSchemes": "https"}),
 	).fails("valuesFileSchemes")
-	renderLocal(t, files{"envs/prod.yaml": "note: ' from git'"},
-		appWith(fmt.Sprintf("sources: [{%s, helm: {valueFiles: [$env/envs/*.yaml]}}, {repoURL: %q, ref: env}]", chart, localURL)), logins).gives(values{"web": "1.0.0 from git"})
+	twoSources := appWith(fmt.Sprintf("sources: [{%s, helm: {valueFiles: [$env/envs/*.yaml]}}, {repoURL: %q, ref: env}]", chart, localURL))
+	renderLocal(t, files{"envs/prod.yaml": "note: ' from git'"}, twoSources, logins).gives(values{"web": "1.0.0 from git"})
 }
 
 func TestKustomizePullsBasesFilesAndCharts(t *testing.T) {
@@ -161,9 +163,10 @@ func TestKustomizeLoadRestrictor(t *testing.T) {
 func TestBuildVariablesAndOverrideFiles(t *testing.T) {
 	_, repo := helloRepo(t)
 	revision := repo.Commit(files{
-		"a/c.jsonnet":               "{apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: 'c'}, data: {value: std.extVar('v')}}",
-		"a/.argocd-source.yaml":     "directory: {jsonnet: {extVars: [{name: v, value: general}]}}",
-		"a/.argocd-source-app.yaml": "directory: {jsonnet: {extVars: [{name: v, value: '$ARGOCD_APP_NAME ${ARGOCD_APP_NAMESPACE} $ARGOCD_APP_REVISION_SHORT $$HOME $HOME.'}]}}",
+		"a/c.jsonnet":           "{apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: 'c'}, data: {value: std.extVar('v')}}",
+		"a/.argocd-source.yaml": "directory: {jsonnet: {extVars: [{name: v, value: general}]}}",
+		"a/.argocd-source-app.yaml": "directory: {jsonnet: {extVars: [{name: v, " +
+			"value: '$ARGOCD_APP_NAME ${ARGOCD_APP_NAMESPACE} $ARGOCD_APP_REVISION_SHORT $$HOME $HOME.'}]}}",
 	})
 	render(t, app("repoURL: %q, path: a", repo.URL)).gives(values{"c": "app there " + revision[:7] + " $HOME ."})
 }

@@ -17,11 +17,13 @@ func TestGeneratorsCompose(t *testing.T) {
 	}{
 		"each child sees all before it": {
 			`matrix: {generators: [{list: {elements: [{a: p}, {a: q}]}}, {list: {elements: [{b: "{{.a}}1"}]}},
-        {matrix: {generators: [{list: {elements: [{c: "{{.b}}2"}]}}, {matrix: {generators: [{list: {elements: [{d: r}]}}, {list: {elements: [{e: "{{.a}}{{.c}}{{.d}}"}]}}]}}]}}]}`,
+        {matrix: {generators: [{list: {elements: [{c: "{{.b}}2"}]}},
+          {matrix: {generators: [{list: {elements: [{d: r}]}}, {list: {elements: [{e: "{{.a}}{{.c}}{{.d}}"}]}}]}}]}}]}`,
 			"{{.e}}", []string{"pp12r", "qq12r"},
 		},
 		"dotted merge keys": {
-			`merge: {mergeKeys: [app.name], generators: [{list: {elements: [{app: {name: p, size: s}}, {app: {name: q, size: s}}]}}, {list: {elements: [{app: {name: q, size: l}}]}}]}`,
+			`merge: {mergeKeys: [app.name], generators: [{list: {elements: [{app: {name: p, size: s}}, {app: {name: q, size: s}}]}},
+        {list: {elements: [{app: {name: q, size: l}}]}}]}`,
 			"{{.app.name}}{{.app.size}}", []string{"ps", "ql"},
 		},
 		"rows share no maps": {

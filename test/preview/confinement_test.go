@@ -80,10 +80,12 @@ func TestArchiveEntriesStayInside(t *testing.T) {
 func TestPluginsNeverRun(t *testing.T) {
 	t.Parallel()
 	trace := filepath.Join(t.TempDir(), "ran")
+	allowPlugins := setting("argocd-cm", values{"kustomize.buildOptions": "--enable-alpha-plugins --enable-exec"})
 	renderLocal(t, files{
 		"kustomization.yaml": "generators: [plugin.yaml]",
-		"plugin.yaml":        "apiVersion: example.com/v1\nkind: Run\nmetadata:\n  name: run\n  annotations: {config.kubernetes.io/function: 'exec: {path: touch, args: [" + trace + "]}'}",
-	}, root(localURL), setting("argocd-cm", values{"kustomize.buildOptions": "--enable-alpha-plugins --enable-exec"})).fails("plugins never run")
+		"plugin.yaml": "apiVersion: example.com/v1\nkind: Run\nmetadata:\n  name: run\n" +
+			"  annotations: {config.kubernetes.io/function: 'exec: {path: touch, args: [" + trace + "]}'}",
+	}, root(localURL), allowPlugins).fails("plugins never run")
 	assert.NoFileExists(t, trace)
 	renderLocal(t, nil, app("repoURL: %q, path: ., plugin: {}", localURL)).fails("config management plugins")
 }
@@ -91,6 +93,8 @@ func TestPluginsNeverRun(t *testing.T) {
 func TestGitLFSIsNamed(t *testing.T) {
 	_, repo := helloRepo(t)
 	render(t, root(repo.URL), secret("repository", values{"url": repo.URL, "enableLfs": "true"})).fails("Git LFS")
-	repo.Commit(files{"c.yaml": "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a214614ab2935c943f9e0ff69d22eadbb8f32b1258daaa5e2ca24d17e2393\nsize 12345\n"})
+	const pointer = "version https://git-lfs.github.com/spec/v1\n" +
+		"oid sha256:4d7a214614ab2935c943f9e0ff69d22eadbb8f32b1258daaa5e2ca24d17e2393\nsize 12345\n"
+	repo.Commit(files{"c.yaml": pointer})
 	render(t, root(repo.URL)).fails("c.yaml", "Git LFS")
 }

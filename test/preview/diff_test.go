@@ -15,10 +15,12 @@ import (
 	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
+const shopSource = "apiVersion: flotilla.dev/v1alpha1\nkind: AppsSource\nmetadata: {name: shop}\nspec: {repoURL: " + localURL + "}\n"
+
 func TestDiff(t *testing.T) {
 	const login = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData: {password: %}\n"
 	base := files{
-		"source.yaml":        "apiVersion: flotilla.dev/v1alpha1\nkind: AppsSource\nmetadata: {name: shop}\nspec: {repoURL: " + localURL + "}\n",
+		"source.yaml":        shopSource,
 		".gitignore":         "*.local.yaml\n",
 		"apps/a/c.yaml":      configMap("a", "old"),
 		"apps/a/s.yaml":      strings.Replace(login, "%", "old-password", 1),
@@ -200,7 +202,7 @@ func TestDiffRendersOnlyWhatItMust(t *testing.T) {
 	repo := gitserver.Start(t).NewRepo("repo")
 	shared := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: shared, namespace: common}\n"
 	repo.Commit(files{
-		"source.yaml":   "apiVersion: flotilla.dev/v1alpha1\nkind: AppsSource\nmetadata: {name: shop}\nspec: {repoURL: " + localURL + "}\n",
+		"source.yaml":   shopSource,
 		"apps/a/c.yaml": configMap("a", "old"), "apps/a/shared.yaml": shared, "apps/b/shared.yaml": shared,
 		"apps/broken/kustomization.yaml": "namePrefix: [a render would warn of this]",
 	})

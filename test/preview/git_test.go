@@ -87,7 +87,8 @@ func TestSubmodules(t *testing.T) {
 	other := public.NewRepo("other").Commit(files{"d.yaml": configMap("d", "public")})
 
 	parent := server.NewRepo("parent")
-	parent.Commit(files{".gitmodules": "[submodule \"a\"]\npath = near\nurl = ../repo.git\n[submodule \"b\"]\npath = far\nurl = " + elsewhere + "/other.git\n"})
+	parent.Commit(files{".gitmodules": "[submodule \"a\"]\npath = near\nurl = ../repo.git\n" +
+		"[submodule \"b\"]\npath = far\nurl = " + elsewhere + "/other.git\n"})
 	parent.Git("update-index", "--add", "--cacheinfo", "160000,"+pinned+",near", "--cacheinfo", "160000,"+other+",far")
 	parent.Git("commit", "--message=Add submodules")
 	server.RequireLogin("robot", "password")

@@ -45,7 +45,8 @@ func app(format string, args ...any) string {
 }
 
 func appWith(spec string) string {
-	return "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: app}\nspec: {destination: {name: in-cluster, namespace: there}, " + spec + "}\n"
+	return "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: app}\n" +
+		"spec: {destination: {name: in-cluster, namespace: there}, " + spec + "}\n"
 }
 
 func secret(kind string, data values) string {
