@@ -22,6 +22,7 @@ func floor(t scope.T, apps int) time.Duration {
 	cluster.Apply(t, "", namespace(controlPlane)+"---\n"+namespace(destination))
 	group, ctx := errgroup.WithContext(t.Context())
 	group.SetLimit(floorConnections)
+
 	start := time.Now()
 	for i := range apps {
 		group.Go(func() error {
@@ -31,7 +32,8 @@ func floor(t scope.T, apps int) time.Duration {
 					return err
 				}
 			}
-			app.Status.Sync.Status, app.Status.Health.Status = v1alpha1.SyncStatusSynced, v1alpha1.HealthProgressing
+			app.Status.Sync.Status = v1alpha1.SyncStatusSynced
+			app.Status.Health.Status = v1alpha1.HealthProgressing
 			return cluster.Client.Update(ctx, app)
 		})
 	}
@@ -40,12 +42,19 @@ func floor(t scope.T, apps int) time.Duration {
 }
 
 func plainApplication(name string) *v1alpha1.Application {
-	return &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: controlPlane, Name: name}, Spec: v1alpha1.ApplicationSpec{
-		Project:     v1alpha1.DefaultProject,
-		Source:      &v1alpha1.ApplicationSource{RepoURL: "https://git.example.com/bench.git", TargetRevision: "HEAD", Path: "apps/" + name},
-		Destination: v1alpha1.ApplicationDestination{Server: v1alpha1.InClusterServer, Namespace: destination},
-		SyncPolicy:  &v1alpha1.SyncPolicy{Automated: &v1alpha1.SyncPolicyAutomated{Prune: true, SelfHeal: true}},
-	}}
+	return &v1alpha1.Application{
+		ObjectMeta: metav1.ObjectMeta{Namespace: controlPlane, Name: name},
+		Spec: v1alpha1.ApplicationSpec{
+			Project: v1alpha1.DefaultProject,
+			Source: &v1alpha1.ApplicationSource{
+				RepoURL:        "https://git.example.com/bench.git",
+				TargetRevision: "HEAD",
+				Path:           "apps/" + name,
+			},
+			Destination: v1alpha1.ApplicationDestination{Server: v1alpha1.InClusterServer, Namespace: destination},
+			SyncPolicy:  &v1alpha1.SyncPolicy{Automated: &v1alpha1.SyncPolicyAutomated{Prune: true, SelfHeal: true}},
+		},
+	}
 }
 
 func plainObjects(app string) []client.Object {
@@ -55,9 +64,14 @@ func plainObjects(app string) []client.Object {
 	}
 	return []client.Object{
 		&corev1.ConfigMap{ObjectMeta: named("-config"), Data: map[string]string{"value": "first"}},
-		&corev1.Service{ObjectMeta: named("-web"), Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Selector: labels, Ports: []corev1.ServicePort{{Port: 80}}}},
+		&corev1.Service{ObjectMeta: named("-web"), Spec: corev1.ServiceSpec{
+			ClusterIP: corev1.ClusterIPNone,
+			Selector:  labels,
+			Ports:     []corev1.ServicePort{{Port: 80}},
+		}},
 		&appsv1.Deployment{ObjectMeta: named("-web"), Spec: appsv1.DeploymentSpec{
-			Replicas: new(int32(1)), Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Replicas: new(int32(1)),
+			Selector: &metav1.LabelSelector{MatchLabels: labels},
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
 				Containers: []corev1.Container{{Name: "web", Image: firstImage, Ports: []corev1.ContainerPort{{ContainerPort: 80}}}},
 			}},

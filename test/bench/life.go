@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/gitserver"
-	"github.com/flotilla-cd/flotilla/test/localcluster"
 	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
@@ -29,18 +27,25 @@ func (b *benchmark) life() {
 	b.fairness()
 }
 
-// restart is done when every app has had a pass on its render, and the queue is empty.
+// restart times a new process, until it has rendered every app and its queue is empty.
 func (b *benchmark) restart() {
 	_ = b.controller.Stop(os.Kill)
 	before := len(b.meter.audit.Requests())
 	c := b.timed(b.start, func() error {
-		if b.metric(`flotilla_renders_total{result="success"}`) < float64(*apps-removals) || b.metric(`workqueue_depth{controller="application"`) > 0 {
+		if b.metric(`flotilla_renders_total{result="success"}`) < float64(*apps-removals) ||
+			b.metric(`workqueue_depth{controller="application"`) > 0 {
 			return errors.New("it is still at work")
 		}
 		return nil
 	})
-	writes := slices.DeleteFunc(slices.Clone(b.meter.audit.Requests()[before:]), func(r localcluster.Request) bool { return !r.IsWrite() })
-	b.show(fmt.Sprintf("Restart, with %d writes", len(writes)), c, true)
+
+	writes := 0
+	for _, request := range b.meter.audit.Requests()[before:] {
+		if request.IsWrite() {
+			writes++
+		}
+	}
+	b.show(fmt.Sprintf("Restart, with %d writes", writes), c, true)
 }
 
 // metric sums the samples that start with a text.
@@ -48,8 +53,12 @@ func (b *benchmark) metric(prefix string) (sum float64) {
 	page, err := b.controller.Get(b.controller.MetricsURL)
 	scope.Check(b.t, err)
 	for line := range strings.Lines(page) {
+		if !strings.HasPrefix(line, prefix) {
+			continue
+		}
+		lastWord := line[strings.LastIndex(line, " ")+1:]
 		var value float64
-		if _, err := fmt.Sscan(line[strings.LastIndex(line, " ")+1:], &value); strings.HasPrefix(line, prefix) && err == nil {
+		if _, err := fmt.Sscan(lastWord, &value); err == nil {
 			sum += value
 		}
 	}
@@ -62,33 +71,44 @@ func (b *benchmark) fairness() {
 	other.Commit(gitserver.Files{"apps/other/config.yaml": configMap("before")})
 	b.cluster.Apply(b.t, controlPlane, strings.Replace(applicationSet(other.URL), "name: bench", "name: other", 1))
 	scope.Await(b.t, patience, func() error { return b.configMaps.has(1, "before") })
+
 	other.Commit(gitserver.Files{"apps/other/config.yaml": configMap("during")})
 	b.repo.Commit(gitserver.Files{"base/deployment.yaml": deployment(firstImage)})
 	b.controller.Pushed(b.repo.URL)
 	scope.Await(b.t, patience, func() error { return b.deployments.hasAtLeast(*apps/20, firstImage) })
+
 	start := time.Now()
 	b.controller.Pushed(other.URL)
 	scope.Await(b.t, patience, func() error { return b.configMaps.has(1, "during") })
 	showTime("One-file commit during a rollout", time.Since(start))
 }
 
+// exactly checks that there are this many apps, all Synced, and their objects and no others.
 func (b *benchmark) exactly(count int) error {
-	return errors.Join(b.apps.hasSize(count), b.apps.has(count, string(v1alpha1.SyncStatusSynced)),
-		b.configMaps.hasSize(count), b.services.hasSize(count), b.deployments.hasSize(count))
+	return errors.Join(
+		b.apps.hasSize(count),
+		b.apps.has(count, string(v1alpha1.SyncStatusSynced)),
+		b.configMaps.hasSize(count),
+		b.services.hasSize(count),
+		b.deployments.hasSize(count),
+	)
 }
 
 func (b *benchmark) coldStart() cost {
-	return b.timed(func() { b.cluster.Apply(b.t, controlPlane, applicationSet(b.repo.URL)) }, func() error { return b.exactly(*apps) })
+	apply := func() { b.cluster.Apply(b.t, controlPlane, applicationSet(b.repo.URL)) }
+	return b.timed(apply, func() error { return b.exactly(*apps) })
 }
 
 func (b *benchmark) oneFile(app int) cost {
-	return b.afterCommit(gitserver.Files{configFile(app): configMap("second")}, func() error { return b.configMaps.has(app+1, "second") })
+	change := gitserver.Files{configFile(app): configMap("second")}
+	return b.afterCommit(change, func() error { return b.configMaps.has(app+1, "second") })
 }
 
 func (b *benchmark) drift(app int) cost {
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: destination, Name: appName(app) + "-web"}}
 	before := b.services.of(service.Name)
-	return b.timed(func() { scope.Check(b.t, b.cluster.Client.Delete(b.t.Context(), service)) }, func() error {
+	deleteService := func() { scope.Check(b.t, b.cluster.Client.Delete(b.t.Context(), service)) }
+	return b.timed(deleteService, func() error {
 		return errors.Join(b.services.has(0, before), b.services.hasSize(*apps))
 	})
 }
@@ -102,5 +122,6 @@ func (b *benchmark) removeFive() cost {
 }
 
 func (b *benchmark) changeBase() cost {
-	return b.afterCommit(gitserver.Files{"base/deployment.yaml": deployment(secondImage)}, func() error { return b.deployments.has(*apps-removals, secondImage) })
+	change := gitserver.Files{"base/deployment.yaml": deployment(secondImage)}
+	return b.afterCommit(change, func() error { return b.deployments.has(*apps-removals, secondImage) })
 }

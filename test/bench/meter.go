@@ -17,7 +17,7 @@ const (
 	clockTicks = 100
 )
 
-// quietGap without a request ends a phase's costs. It is longer than the delay of a set's status.
+// quietGap is how long the controller must send no request for a phase to be over. It is longer than the delay of a set's status.
 func quietGap() time.Duration {
 	return 2*time.Second + time.Duration(min(*apps, 5000))*5*time.Millisecond
 }
@@ -37,11 +37,14 @@ type meter struct {
 	peak  atomic.Uint64
 }
 
+// tree lists the controller's process and its children.
 func (m *meter) tree() []procfs.ProcStat {
 	processes, _ := procfs.AllProcs()
 	var tree []procfs.ProcStat
 	for _, process := range processes {
-		if stat, err := process.Stat(); err == nil && (stat.PID == int(m.pid.Load()) || stat.PPID == int(m.pid.Load())) {
+		stat, err := process.Stat()
+		pid := int(m.pid.Load())
+		if err == nil && (stat.PID == pid || stat.PPID == pid) {
 			tree = append(tree, stat)
 		}
 	}
@@ -57,7 +60,7 @@ func (m *meter) cpu() time.Duration {
 }
 
 func (m *meter) sampleMemory(ctx context.Context) {
-	for ; ctx.Err() == nil; time.Sleep(sampleGap) {
+	for ctx.Err() == nil {
 		var total uint64
 		for _, stat := range m.tree() {
 			if process, err := procfs.NewProc(stat.PID); err == nil {
@@ -66,18 +69,28 @@ func (m *meter) sampleMemory(ctx context.Context) {
 			}
 		}
 		m.peak.Store(max(m.peak.Load(), total))
+		time.Sleep(sampleGap)
 	}
 }
 
 // measure times a phase, and counts its costs until the controller is quiet.
 func (m *meter) measure(phase func()) cost {
 	m.peak.Store(0)
-	cpu, requests, start := m.cpu(), len(m.audit.Requests()), time.Now()
+	cpu := m.cpu()
+	requests := len(m.audit.Requests())
+	start := time.Now()
 	phase()
 	elapsed := time.Since(start)
-	for seen := -1; seen != len(m.audit.Requests()) && m.t.Context().Err() == nil; {
+
+	seen := -1
+	for seen != len(m.audit.Requests()) && m.t.Context().Err() == nil {
 		seen = len(m.audit.Requests())
 		time.Sleep(quietGap())
 	}
-	return cost{time: elapsed, cpu: m.cpu() - cpu, requests: len(m.audit.Requests()) - requests, memory: m.peak.Load()}
+	return cost{
+		time:     elapsed,
+		cpu:      m.cpu() - cpu,
+		requests: len(m.audit.Requests()) - requests,
+		memory:   m.peak.Load(),
+	}
 }

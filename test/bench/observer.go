@@ -27,15 +27,25 @@ type observer struct{ apps, configMaps, services, deployments *tally }
 func observe(t scope.T, cluster *localcluster.Cluster) observer {
 	inDestination := cache.ByObject{Namespaces: map[string]cache.Config{destination: {}}}
 	objects, err := cache.New(cluster.Config, cache.Options{
-		Scheme: cluster.Client.Scheme(), DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject: map[client.Object]cache.ByObject{&corev1.ConfigMap{}: inDestination, &corev1.Service{}: inDestination, &appsv1.Deployment{}: inDestination},
+		Scheme:           cluster.Client.Scheme(),
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.ConfigMap{}:  inDestination,
+			&corev1.Service{}:    inDestination,
+			&appsv1.Deployment{}: inDestination,
+		},
 	})
 	scope.Check(t, err)
+
+	syncStatus := func(app *v1alpha1.Application) string { return string(app.Status.Sync.Status) }
+	value := func(configMap *corev1.ConfigMap) string { return configMap.Data["value"] }
+	uid := func(service *corev1.Service) string { return string(service.UID) }
+	image := func(deployment *appsv1.Deployment) string { return deployment.Spec.Template.Spec.Containers[0].Image }
 	o := observer{
-		apps:        follow(t, objects, &v1alpha1.Application{}, func(a *v1alpha1.Application) string { return string(a.Status.Sync.Status) }),
-		configMaps:  follow(t, objects, &corev1.ConfigMap{}, func(c *corev1.ConfigMap) string { return c.Data["value"] }),
-		services:    follow(t, objects, &corev1.Service{}, func(s *corev1.Service) string { return string(s.UID) }),
-		deployments: follow(t, objects, &appsv1.Deployment{}, func(d *appsv1.Deployment) string { return d.Spec.Template.Spec.Containers[0].Image }),
+		apps:        follow(t, objects, &v1alpha1.Application{}, syncStatus),
+		configMaps:  follow(t, objects, &corev1.ConfigMap{}, value),
+		services:    follow(t, objects, &corev1.Service{}, uid),
+		deployments: follow(t, objects, &appsv1.Deployment{}, image),
 	}
 	go func() { _ = objects.Start(t.Context()) }()
 	objects.WaitForCacheSync(t.Context())
@@ -56,13 +66,16 @@ func follow[T client.Object](t scope.T, objects cache.Cache, example T, fact fun
 		if old, known := result.facts[object.GetName()]; known {
 			result.counts[old]--
 		}
-		if delete(result.facts, object.GetName()); exists {
+		delete(result.facts, object.GetName())
+		if exists {
 			result.facts[object.GetName()] = fact(object)
 			result.counts[fact(object)]++
 		}
 	}
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: func(o any) { note(o, true) }, UpdateFunc: func(_, o any) { note(o, true) }, DeleteFunc: func(o any) { note(o, false) },
+		AddFunc:    func(o any) { note(o, true) },
+		UpdateFunc: func(_, o any) { note(o, true) },
+		DeleteFunc: func(o any) { note(o, false) },
 	})
 	scope.Check(t, err)
 	return result

@@ -29,40 +29,69 @@ const (
 )
 
 var scenarios = map[string]func(*benchmark){
-	"life": (*benchmark).life, "helm": (*benchmark).helm, "fan-out": (*benchmark).fanOut,
-	"bystanders": (*benchmark).bystanders, "endurance": (*benchmark).endurance, "offline": (*benchmark).offline, "dashboard": (*benchmark).dashboard,
+	"life":       (*benchmark).life,
+	"helm":       (*benchmark).helm,
+	"fan-out":    (*benchmark).fanOut,
+	"bystanders": (*benchmark).bystanders,
+	"endurance":  (*benchmark).endurance,
+	"offline":    (*benchmark).offline,
+	"dashboard":  (*benchmark).dashboard,
 }
 
 func (b *benchmark) helm() {
 	b.fill(chartRepository(*apps))
-	set := strings.Replace(applicationSet(b.repo.URL), "path: '{{.path.path}}'", "path: chart, helm: {valueFiles: ['/{{.path.path}}/values.yaml']}", 1)
-	b.show("Helm: cold start", b.timed(func() { b.cluster.Apply(b.t, controlPlane, set) }, func() error { return b.exactly(*apps) }), true)
-	b.show("Helm: one-file commit", medianCost(func(app int) cost {
-		return b.afterCommit(gitserver.Files{"apps/" + appName(app) + "/values.yaml": "value: second\n"}, func() error { return b.configMaps.has(app+1, "second") })
-	}), false)
+	set := strings.Replace(applicationSet(b.repo.URL),
+		"path: '{{.path.path}}'", "path: chart, helm: {valueFiles: ['/{{.path.path}}/values.yaml']}", 1)
+	coldStart := b.afterApply(set, func() error { return b.exactly(*apps) })
+	b.show("Helm: cold start", coldStart, true)
+
+	oneFile := func(app int) cost {
+		change := gitserver.Files{"apps/" + appName(app) + "/values.yaml": "value: second\n"}
+		return b.afterCommit(change, func() error { return b.configMaps.has(app+1, "second") })
+	}
+	b.show("Helm: one-file commit", medianCost(oneFile), false)
 }
 
 // fanOut puts one API server behind many addresses. Each is registered with a namespace of its own, as if that were all of it.
 func (b *benchmark) fanOut() {
 	b.fill(repository(appsPerCluster))
-	clusters, admin := max(*apps/appsPerCluster, 1), b.cluster.Config
+	clusters := max(*apps/appsPerCluster, 1)
 	var connections atomic.Int64
 	for i := range clusters {
-		name := fmt.Sprint("cluster-", i)
-		b.cluster.Apply(b.t, "", namespace(name))
-		config, err := json.Marshal(map[string]any{"tlsClientConfig": map[string][]byte{"caData": admin.CAData, "certData": b.installation.User.Config.CertData, "keyData": b.installation.User.Config.KeyData}})
-		scope.Check(b.t, err)
-		scope.Check(b.t, b.cluster.Client.Create(b.t.Context(), &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: controlPlane, Name: name, Labels: map[string]string{v1alpha1.LabelSecretType: "cluster", "bench": "true"}},
-			StringData: map[string]string{"name": name, "server": b.forward(&connections), "namespaces": name, "config": string(config)},
-		}))
+		b.registerCluster(fmt.Sprint("cluster-", i), &connections)
 	}
+
+	const matrix = `  - matrix:
+      generators:
+      - clusters: {selector: {matchLabels: {bench: 'true'}}}
+      - git: {`
 	set := strings.NewReplacer(
-		"  - git: {", "  - matrix:\n      generators:\n      - clusters: {selector: {matchLabels: {bench: 'true'}}}\n      - git: {", "name: '{{.path.basename}}'", "name: '{{.name}}-{{.path.basename}}'",
+		"  - git: {", matrix,
+		"name: '{{.path.basename}}'", "name: '{{.name}}-{{.path.basename}}'",
 		"server: https://kubernetes.default.svc, namespace: "+destination, "name: '{{.name}}', namespace: '{{.name}}'",
 	).Replace(applicationSet(b.repo.URL))
-	c := b.timed(func() { b.cluster.Apply(b.t, controlPlane, set) }, func() error { return b.apps.has(clusters*appsPerCluster, string(v1alpha1.SyncStatusSynced)) })
+	c := b.afterApply(set, func() error { return b.apps.has(clusters*appsPerCluster, string(v1alpha1.SyncStatusSynced)) })
 	b.show(fmt.Sprintf("Fan-out to %d clusters, with %d connections", clusters, connections.Load()), c, true)
+}
+
+// registerCluster makes a namespace, and a cluster Secret that is limited to it.
+func (b *benchmark) registerCluster(name string, connections *atomic.Int64) {
+	b.cluster.Apply(b.t, "", namespace(name))
+	tlsConfig := map[string][]byte{
+		"caData":   b.cluster.Config.CAData,
+		"certData": b.installation.User.Config.CertData,
+		"keyData":  b.installation.User.Config.KeyData,
+	}
+	config, err := json.Marshal(map[string]any{"tlsClientConfig": tlsConfig})
+	scope.Check(b.t, err)
+
+	server := b.forward(connections)
+	labels := map[string]string{v1alpha1.LabelSecretType: "cluster", "bench": "true"}
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: controlPlane, Name: name, Labels: labels},
+		StringData: map[string]string{"name": name, "server": server, "namespaces": name, "config": string(config)},
+	}
+	scope.Check(b.t, b.cluster.Client.Create(b.t.Context(), secret))
 }
 
 // forward gives another address of the API server, and counts the connections that are open to it.
@@ -72,34 +101,45 @@ func (b *benchmark) forward(open *atomic.Int64) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	scope.Check(b.t, err)
 	b.t.Cleanup(func() { _ = listener.Close() })
+
 	go func() {
-		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			go func() {
-				defer near.Close()
-				if far, err := net.Dial("tcp", target.Host); err == nil {
-					defer far.Close()
-					open.Add(1)
-					defer open.Add(-1)
-					go func() { _, _ = io.Copy(near, far) }()
-					_, _ = io.Copy(far, near)
-				}
-			}()
+		for {
+			downstream, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go relay(downstream, target.Host, open)
 		}
 	}()
 	return "https://" + listener.Addr().String()
 }
 
-// small deploys a few apps, one of them with a Secret, so that both kinds of bystander are watched.
-func (b *benchmark) small() {
+// relay copies between a connection and an address, until the client hangs up.
+func relay(downstream net.Conn, address string, open *atomic.Int64) {
+	defer downstream.Close()
+	upstream, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	defer upstream.Close()
+
+	open.Add(1)
+	defer open.Add(-1)
+	go func() { _, _ = io.Copy(downstream, upstream) }()
+	_, _ = io.Copy(upstream, downstream)
+}
+
+// deployFew deploys a few apps, one of them with a Secret, so that both kinds of bystander are watched.
+func (b *benchmark) deployFew() {
 	const count = 10
 	files := repository(count)
 	files[configFile(count-1)] += "---\napiVersion: v1\nkind: Secret\nmetadata: {name: login}\n"
 	b.fill(files)
-	b.timed(func() { b.cluster.Apply(b.t, controlPlane, applicationSet(b.repo.URL)) }, func() error { return b.exactly(count) })
+	b.afterApply(applicationSet(b.repo.URL), func() error { return b.exactly(count) })
 }
 
 func (b *benchmark) bystanders() {
-	b.small()
+	b.deployFew()
 	restarted := func() cost {
 		_ = b.controller.Stop(os.Kill)
 		b.meter.peak.Store(0)
@@ -109,20 +149,26 @@ func (b *benchmark) bystanders() {
 		return b.timed(b.start, func() error { return errors.Join(b.services.has(0, before), b.services.hasSize(10)) })
 	}
 	b.show("10 apps, after a restart", restarted(), false)
+
 	b.cluster.Apply(b.t, "", namespace("bystanders"))
 	var group errgroup.Group
 	group.SetLimit(floorConnections)
 	for i := range bystanderCount {
-		meta, data := metav1.ObjectMeta{Namespace: "bystanders", Name: fmt.Sprint("bystander-", i)}, map[string]string{"content": strings.Repeat("x", 1<<10)}
-		object := []client.Object{&corev1.ConfigMap{ObjectMeta: meta, Data: data}, &corev1.Secret{ObjectMeta: meta, StringData: data}}[i%2]
+		meta := metav1.ObjectMeta{Namespace: "bystanders", Name: fmt.Sprint("bystander-", i)}
+		data := map[string]string{"content": strings.Repeat("x", 1<<10)}
+		var object client.Object = &corev1.ConfigMap{ObjectMeta: meta, Data: data}
+		if i%2 == 1 {
+			object = &corev1.Secret{ObjectMeta: meta, StringData: data}
+		}
 		group.Go(func() error { return b.cluster.Client.Create(b.t.Context(), object) })
 	}
 	scope.Check(b.t, group.Wait())
+
 	b.show(fmt.Sprintf("The same, with %d bystanders", bystanderCount), restarted(), false)
 }
 
 func (b *benchmark) endurance() {
-	b.small()
+	b.deployFew()
 	for part := range 4 {
 		c := b.meter.measure(func() {
 			for i := range commitCount / 4 {
@@ -132,7 +178,9 @@ func (b *benchmark) endurance() {
 				scope.Await(b.t, patience, func() error { return b.configMaps.has(1, value) })
 			}
 		})
-		b.show(fmt.Sprintf("Up to commit %d: %.0f goroutines, %d KiB on disk", (part+1)*commitCount/4, b.metric("go_goroutines "), b.diskBytes()>>10), c, false)
+		commits := (part + 1) * commitCount / 4
+		goroutines := b.metric("go_goroutines ")
+		b.show(fmt.Sprintf("Up to commit %d: %.0f goroutines, %d KiB on disk", commits, goroutines, b.diskBytes()>>10), c, false)
 	}
 }
 
@@ -142,7 +190,8 @@ func (b *benchmark) diskBytes() (total int64) {
 	scope.Check(b.t, err)
 	for _, descriptor := range descriptors {
 		target, _ := os.Readlink(descriptor)
-		if info, err := os.Stat(descriptor); err == nil && strings.HasSuffix(target, "(deleted)") {
+		info, err := os.Stat(descriptor)
+		if err == nil && strings.HasSuffix(target, "(deleted)") {
 			total += info.Size()
 		}
 	}

@@ -92,10 +92,12 @@ func namespace(name string) string {
 func chartRepository(apps int) gitserver.Files {
 	const metadata = "metadata:\n  name: {{ .Release.Name }}-%s\n  labels: {app: {{ .Release.Name }}}\n"
 	files := gitserver.Files{
-		"chart/Chart.yaml":             "apiVersion: v2\nname: web\nversion: 1.0.0\n",
-		"chart/values.yaml":            "image: " + firstImage + "\n",
-		"chart/templates/config.yaml":  "apiVersion: v1\nkind: ConfigMap\n" + fmt.Sprintf(metadata, "config") + "data: {value: {{ .Values.value }}}\n",
-		"chart/templates/service.yaml": "apiVersion: v1\nkind: Service\n" + fmt.Sprintf(metadata, "web") + "spec: {clusterIP: None, ports: [{port: 80}], selector: {app: {{ .Release.Name }}}}\n",
+		"chart/Chart.yaml":  "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+		"chart/values.yaml": "image: " + firstImage + "\n",
+		"chart/templates/config.yaml": "apiVersion: v1\nkind: ConfigMap\n" + fmt.Sprintf(metadata, "config") +
+			"data: {value: {{ .Values.value }}}\n",
+		"chart/templates/service.yaml": "apiVersion: v1\nkind: Service\n" + fmt.Sprintf(metadata, "web") +
+			"spec: {clusterIP: None, ports: [{port: 80}], selector: {app: {{ .Release.Name }}}}\n",
 		"chart/templates/deployment.yaml": "apiVersion: apps/v1\nkind: Deployment\n" + fmt.Sprintf(metadata, "web") + `spec:
   replicas: 1
   selector: {matchLabels: {app: {{ .Release.Name }}}}

@@ -40,7 +40,8 @@ func TestRecordedAnswers(t *testing.T) {
 func check(t *testing.T, binary, command, file string, shape func(object) any) {
 	archive, err := txtar.ParseFile(file)
 	require.NoError(t, err)
-	dir, wanted := t.TempDir(), map[string][]byte{}
+	dir := t.TempDir()
+	wanted := map[string][]byte{}
 	for _, entry := range archive.Files {
 		if strings.HasPrefix(entry.Name, "want") {
 			wanted[entry.Name] = entry.Data
@@ -48,12 +49,14 @@ func check(t *testing.T, binary, command, file string, shape func(object) any) {
 			scope.WriteFile(t, dir, entry.Name, string(entry.Data))
 		}
 	}
+
 	args := []string{command, "input.yaml", "-o", "json"}
 	for _, repo := range []string{"repo", "repo2"} {
 		if _, err := os.Stat(filepath.Join(dir, repo)); err == nil {
 			args = append(args, "--repo=https://git.example.com/org/"+repo+".git="+repo)
 		}
 	}
+
 	output := harness.Run(t, binary, dir, args...)
 	if words, fails := wanted["want-error.txt"]; fails {
 		assert.NotZero(t, output.ExitCode)
@@ -63,6 +66,7 @@ func check(t *testing.T, binary, command, file string, shape func(object) any) {
 		}
 		return
 	}
+
 	require.Zero(t, output.ExitCode, output.Stderr)
 	var got struct{ Items []object }
 	var want []object
@@ -100,7 +104,9 @@ func withoutZeroValues(value any) any {
 			if !slices.Contains([]string{"labels", "annotations", "valuesObject"}, key) {
 				v[key] = withoutZeroValues(v[key])
 			}
-			if meaningful := (key == "automated" || key == "enabled") && v[key] != nil; isZero(v[key]) && !meaningful {
+			// An empty automated and an enabled that is false both mean something.
+			meaningful := (key == "automated" || key == "enabled") && v[key] != nil
+			if isZero(v[key]) && !meaningful {
 				delete(v, key)
 			}
 		}

@@ -36,53 +36,92 @@ type demo struct {
 func main() {
 	once := flag.Bool("once", false, "exit at the end, rather than stay up")
 	flag.Parse()
-	if !scope.Run(func(t scope.T) { (&demo{t: t}).run(*once) }) {
+	ok := scope.Run(func(t scope.T) {
+		d := &demo{t: t}
+		d.run(*once)
+	})
+	if !ok {
 		os.Exit(1)
 	}
 }
 
 func (d *demo) run(once bool) {
+	d.start()
+	d.deploy()
+	d.commitGreeting()
+	d.editGreeting()
+	d.removeApp()
+	if !once {
+		d.stayUp()
+	}
+}
+
+func (d *demo) start() {
 	heading("Starting etcd, kube-apiserver, kube-controller-manager, a git server and Flotilla")
-	fmt.Println("All of these are real, and listen on loopback. No kubelet runs, so no pod starts,\nand an app with a Deployment stays Progressing.")
-	d.cluster, d.repo = localcluster.Start(d.t), gitserver.Start(d.t).NewRepo("demo")
+	fmt.Println("All of these are real, and listen on loopback. No kubelet runs, so no pod starts,")
+	fmt.Println("and an app with a Deployment stays Progressing.")
+	d.cluster = localcluster.Start(d.t)
+	d.repo = gitserver.Start(d.t).NewRepo("demo")
 	installation := harness.Install(d.t, harness.Build(d.t), d.cluster, "argocd")
 	// A short poll stands in for the webhook after the visitor's own commits.
-	d.cluster.Apply(d.t, "argocd", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: argocd-cm}\ndata: {timeout.reconciliation: 2s, timeout.reconciliation.jitter: 0s}")
+	d.cluster.Apply(d.t, "argocd", `apiVersion: v1
+kind: ConfigMap
+metadata: {name: argocd-cm}
+data: {timeout.reconciliation: 2s, timeout.reconciliation.jitter: 0s}`)
 	d.controller = installation.Start()
 	d.t.Cleanup(func() {
 		if d.t.Failed() {
 			d.t.Logf("Flotilla's log:\n%s", d.controller.Log())
 		}
 	})
+}
 
+func (d *demo) deploy() {
 	heading("Pushing examples/monorepo/repo, and pointing one AppsSource at it")
-	scope.Check(d.t, os.CopyFS(d.repo.Dir, os.DirFS(filepath.Join(scope.Root(d.t), "examples", "monorepo", "repo"))))
+	example := filepath.Join(scope.Root(d.t), "examples", "monorepo", "repo")
+	scope.Check(d.t, os.CopyFS(d.repo.Dir, os.DirFS(example)))
 	d.repo.Commit(nil)
-	source := "apiVersion: flotilla.dev/v1alpha1\nkind: AppsSource\nmetadata: {name: demo, namespace: argocd}\nspec:\n  repoURL: " + d.repo.URL + "\n"
-	fmt.Print(source, d.cluster.Kubectl(d.t, source, "apply", "-f", "-"))
-	d.await(func() error { return d.synced(3) }, "get", "applications", "-n", "argocd")
 
+	source := fmt.Sprintf(`apiVersion: flotilla.dev/v1alpha1
+kind: AppsSource
+metadata: {name: demo, namespace: argocd}
+spec:
+  repoURL: %s
+`, d.repo.URL)
+	output := d.cluster.Kubectl(d.t, source, "apply", "-f", "-")
+	fmt.Print(source, output)
+	d.await(func() error { return d.synced(3) }, "get", "applications", "-n", "argocd")
+}
+
+// showGreeting holds the arguments of the kubectl command that prints the greeting.
+var showGreeting = []string{"get", "configmap", "greeting", "-n", "greeter", "-o", "custom-columns=NAME:.metadata.name,TEXT:.data.text"}
+
+func (d *demo) commitGreeting() {
 	heading("Committing a new greeting")
 	greeting := scope.ReadFile(d.t, d.repo.Dir, apps, "greeter/greeting.yaml")
 	d.push(gitserver.Files{apps + "greeter/greeting.yaml": strings.Replace(greeting, "Hello", "Ahoy", 1)})
-	showGreeting := []string{"get", "configmap", "greeting", "-n", "greeter", "-o", "custom-columns=NAME:.metadata.name,TEXT:.data.text"}
 	d.await(d.greetsAhoy, showGreeting...)
+}
 
+func (d *demo) editGreeting() {
 	heading("Editing the greeting in the cluster, which Flotilla undoes")
 	d.cluster.Kubectl(d.t, "", "patch", "configmap", "greeting", "-n", "greeter", "-p", `{"data":{"text":"Edited"}}`)
 	d.await(d.greetsAhoy, showGreeting...)
+}
 
+func (d *demo) removeApp() {
 	heading("Removing the folder apps/web")
 	d.push(gitserver.Files{apps + "web": gitserver.Removed})
-	d.await(func() error {
-		if err := d.cluster.Client.Get(d.t.Context(), client.ObjectKey{Namespace: "web-prod", Name: "web"}, &corev1.Service{}); !apierrors.IsNotFound(err) {
-			return errors.Join(errors.New("the Service web is not gone"), err)
-		}
-		return d.synced(2)
-	}, "get", "applications,deployments", "-A")
-	if !once {
-		d.stayUp()
+	d.await(d.webIsGone, "get", "applications,deployments", "-A")
+}
+
+func (d *demo) webIsGone() error {
+	key := client.ObjectKey{Namespace: "web-prod", Name: "web"}
+	err := d.cluster.Client.Get(d.t.Context(), key, &corev1.Service{})
+	if !apierrors.IsNotFound(err) {
+		return errors.Join(errors.New("the Service web is not gone"), err)
 	}
+	return d.synced(2)
 }
 
 func heading(text string) { fmt.Printf("\n== %s\n", text) }
@@ -125,7 +164,8 @@ func (d *demo) greetsAhoy() error {
 
 func (d *demo) stayUp() {
 	heading("Your turn")
-	fmt.Println("The dashboard is at", harness.StartDashboard(d.t, harness.Build(d.t), d.cluster.Kubeconfig))
+	address := harness.StartDashboard(d.t, harness.Build(d.t), d.cluster.Kubeconfig)
+	fmt.Println("The dashboard is at", address)
 	fmt.Printf(`
 In another terminal:
 

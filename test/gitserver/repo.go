@@ -43,7 +43,8 @@ func (s *Server) NewRepo(name string) *Repo {
 func (r *Repo) Git(args ...string) string {
 	r.t.Helper()
 	command := exec.CommandContext(r.t.Context(), "git", args...)
-	command.Dir, command.Env = r.Dir, append([]string{"PATH=" + os.Getenv("PATH")}, isolated...)
+	command.Dir = r.Dir
+	command.Env = append([]string{"PATH=" + os.Getenv("PATH")}, isolated...)
 	output, err := command.CombinedOutput()
 	if err != nil {
 		r.t.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, output)

@@ -21,10 +21,12 @@ type Server struct {
 
 	t        scope.T
 	backend  http.Handler
-	login    atomic.Pointer[[2]string]
+	login    atomic.Pointer[credentials]
 	down     atomic.Bool
 	requests atomic.Int64
 }
+
+type credentials struct{ username, password string }
 
 // Start serves plain HTTP until the scope ends. The Server is also a handler, for other listeners.
 func Start(t scope.T) *Server {
@@ -32,8 +34,11 @@ func Start(t scope.T) *Server {
 	scope.Check(t, err)
 	s := &Server{t: t, Root: t.TempDir()}
 	s.backend = &cgi.Handler{
-		Path: git, Args: []string{"http-backend"}, Stderr: io.Discard, Logger: log.New(io.Discard, "", 0),
-		Env: append([]string{"GIT_PROJECT_ROOT=" + s.Root, "GIT_HTTP_EXPORT_ALL=1"}, isolated...),
+		Path:   git,
+		Args:   []string{"http-backend"},
+		Stderr: io.Discard,
+		Logger: log.New(io.Discard, "", 0),
+		Env:    append([]string{"GIT_PROJECT_ROOT=" + s.Root, "GIT_HTTP_EXPORT_ALL=1"}, isolated...),
 	}
 	listener := httptest.NewServer(s)
 	t.Cleanup(listener.Close)
@@ -44,7 +49,8 @@ func Start(t scope.T) *Server {
 // ServeTLS serves the repositories over HTTPS too. The config may ask for client certificates.
 func (s *Server) ServeTLS(config *tls.Config) *httptest.Server {
 	listener := httptest.NewUnstartedServer(s)
-	listener.TLS, listener.Config.ErrorLog = config, log.New(io.Discard, "", 0)
+	listener.TLS = config
+	listener.Config.ErrorLog = log.New(io.Discard, "", 0)
 	listener.StartTLS()
 	s.t.Cleanup(listener.Close)
 	return listener
@@ -52,7 +58,7 @@ func (s *Server) ServeTLS(config *tls.Config) *httptest.Server {
 
 // RequireLogin refuses all other credentials from now on.
 func (s *Server) RequireLogin(username, password string) {
-	s.login.Store(&[2]string{username, password})
+	s.login.Store(&credentials{username: username, password: password})
 }
 
 // SetDown starts or ends an outage.
@@ -64,10 +70,11 @@ func (s *Server) Requests() int64 { return s.requests.Load() }
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.requests.Add(1)
 	username, password, _ := r.BasicAuth()
-	switch login := s.login.Load(); {
+	login := s.login.Load()
+	switch {
 	case s.down.Load():
 		http.Error(w, "down for maintenance", http.StatusServiceUnavailable)
-	case login != nil && *login != [2]string{username, password}:
+	case login != nil && *login != credentials{username: username, password: password}:
 		w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 		http.Error(w, "wrong login", http.StatusUnauthorized)
 	default:

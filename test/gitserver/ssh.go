@@ -17,8 +17,12 @@ import (
 
 // SSH is the way to a Server's repositories over SSH.
 type SSH struct {
-	// URL has no trailing slash, PrivateKey is the one that it accepts, and KnownHosts is its own line.
-	URL, PrivateKey, KnownHosts string
+	// URL has no trailing slash.
+	URL string
+	// PrivateKey is the only key that the server accepts.
+	PrivateKey string
+	// KnownHosts is the server's line for a known_hosts file.
+	KnownHosts string
 }
 
 // NewKey makes an SSH key, and gives it in PEM too.
@@ -38,14 +42,21 @@ func (s *Server) ServeSSH() SSH {
 	user, privateKey := NewKey(s.t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	scope.Check(s.t, err)
+
 	daemon := &server.Server{
-		HostSigners: []server.Signer{host}, Handler: s.uploadPack,
+		HostSigners:      []server.Signer{host},
+		Handler:          s.uploadPack,
 		PublicKeyHandler: func(_ server.Context, key server.PublicKey) bool { return server.KeysEqual(key, user.PublicKey()) },
 	}
 	go func() { _ = daemon.Serve(listener) }()
 	s.t.Cleanup(func() { _ = daemon.Close() })
+
 	address := listener.Addr().String()
-	return SSH{URL: "ssh://git@" + address, PrivateKey: privateKey, KnownHosts: knownhosts.Line([]string{address}, host.PublicKey())}
+	return SSH{
+		URL:        "ssh://git@" + address,
+		PrivateKey: privateKey,
+		KnownHosts: knownhosts.Line([]string{address}, host.PublicKey()),
+	}
 }
 
 func (s *Server) uploadPack(session server.Session) {
@@ -54,15 +65,19 @@ func (s *Server) uploadPack(session server.Session) {
 		_ = session.Exit(1)
 		return
 	}
+
 	git := exec.CommandContext(session.Context(), "git", "upload-pack", filepath.Join(s.Root, filepath.Base(words[1])))
-	git.Env, git.Stdout, git.Stderr = isolated, session, session.Stderr()
+	git.Env = isolated
+	git.Stdout = session
+	git.Stderr = session.Stderr()
+
 	// The client keeps its end open until git has exited.
 	input, _ := git.StdinPipe()
 	go func() {
 		_, _ = io.Copy(input, session)
 		_ = input.Close()
 	}()
-	if git.Run() != nil {
+	if err := git.Run(); err != nil {
 		_ = session.Exit(1)
 	}
 }

@@ -37,9 +37,13 @@ type Installation struct {
 // Install prepares a cluster. Installations in different namespaces can share one.
 func Install(t scope.T, binary string, cluster *localcluster.Cluster, namespace string) *Installation {
 	rbac := scope.ReadFile(t, scope.Root(t), "config", "rbac", "rbac.yaml")
-	rbac = strings.NewReplacer("namespace: argocd", "namespace: "+namespace, "name: flotilla-argocd", "name: flotilla-"+namespace).Replace(rbac)
+	rbac = strings.NewReplacer(
+		"namespace: argocd", "namespace: "+namespace,
+		"name: flotilla-argocd", "name: flotilla-"+namespace,
+	).Replace(rbac)
 	cluster.Apply(t, "", fmt.Sprintf("apiVersion: v1\nkind: Namespace\nmetadata: {name: %s}\n---\n%s", namespace, rbac))
-	return &Installation{Namespace: namespace, User: cluster.AddUser(t, "system:serviceaccount:"+namespace+":flotilla"), t: t, binary: binary}
+	user := cluster.AddUser(t, "system:serviceaccount:"+namespace+":flotilla")
+	return &Installation{Namespace: namespace, User: user, t: t, binary: binary}
 }
 
 // Controller is one running process.
@@ -54,14 +58,10 @@ type Controller struct {
 func (i *Installation) Start(flags ...string) *Controller {
 	i.t.Helper()
 	for attempts := 1; ; attempts++ {
-		webhook, metrics, probe := scope.FreeAddress(i.t), scope.FreeAddress(i.t), scope.FreeAddress(i.t)
-		c := &Controller{t: i.t, WebhookURL: "http://" + webhook + "/api/webhook", MetricsURL: "http://" + metrics + "/metrics", ProbeURL: "http://" + probe}
-		c.Process = scope.StartProcess(i.t, i.binary, append([]string{
-			"controller", "--kubeconfig", i.User.Kubeconfig, "--namespace", i.Namespace,
-			"--webhook-bind-address", webhook, "--metrics-bind-address", metrics, "--health-probe-bind-address", probe,
-		}, flags...)...)
+		c := i.startProcess(flags)
 		scope.Await(i.t, 2*time.Minute, func() error {
-			if _, err := c.Get(c.ProbeURL + "/readyz"); err != nil && !c.Ended() {
+			_, err := c.Get(c.ProbeURL + "/readyz")
+			if err != nil && !c.Ended() {
 				return fmt.Errorf("the controller is not ready: %w\n%s", err, c.Log())
 			}
 			return nil
@@ -73,6 +73,29 @@ func (i *Installation) Start(flags ...string) *Controller {
 		if attempts == 3 || !strings.Contains(c.Log(), "address already in use") {
 			i.t.Fatalf("the controller has exited:\n%s", c.Log())
 		}
+	}
+}
+
+func (i *Installation) startProcess(flags []string) *Controller {
+	i.t.Helper()
+	webhook := scope.FreeAddress(i.t)
+	metrics := scope.FreeAddress(i.t)
+	probe := scope.FreeAddress(i.t)
+	args := []string{
+		"controller",
+		"--kubeconfig", i.User.Kubeconfig,
+		"--namespace", i.Namespace,
+		"--webhook-bind-address", webhook,
+		"--metrics-bind-address", metrics,
+		"--health-probe-bind-address", probe,
+	}
+	process := scope.StartProcess(i.t, i.binary, append(args, flags...)...)
+	return &Controller{
+		Process:    process,
+		WebhookURL: "http://" + webhook + "/api/webhook",
+		MetricsURL: "http://" + metrics + "/metrics",
+		ProbeURL:   "http://" + probe,
+		t:          i.t,
 	}
 }
 

@@ -99,7 +99,8 @@ func Start(t scope.T) *Cluster {
 	// The controller manager starts after the CRDs are in, because the garbage collector looks for new kinds only twice a minute.
 	scope.StartProcess(t, Program(t, "kube-controller-manager"),
 		"--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
-		"--controllers=garbagecollector,namespace,clusterrole-aggregation,pvc-protection", "--kube-api-qps=500", "--kube-api-burst=1000")
+		"--controllers=garbagecollector,namespace,clusterrole-aggregation,pvc-protection",
+		"--kube-api-qps=500", "--kube-api-burst=1000")
 	return c
 }
 

@@ -26,7 +26,10 @@ func TestInstallFromReleasesChecksTheSums(t *testing.T) {
 		}
 		require.NoError(t, os.Symlink(path, filepath.Join(tools, name)))
 	}
-	server, binaries, etcd := registry.Start(t), "v1.34.3/bin/linux/"+runtime.GOARCH+"/", "etcd-v3.6.5-linux-"+runtime.GOARCH
+
+	server := registry.Start(t)
+	binaries := "v1.34.3/bin/linux/" + runtime.GOARCH + "/"
+	etcd := "etcd-v3.6.5-linux-" + runtime.GOARCH
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kubectl"} {
 		server.Put(binaries+name, []byte(name))
 		server.Put(binaries+name+".sha256", fmt.Appendf(nil, "%x", sha256.Sum256([]byte(name))))
@@ -34,6 +37,7 @@ func TestInstallFromReleasesChecksTheSums(t *testing.T) {
 	archive := registry.Archive(t, map[string]string{etcd + "/etcd": "etcd"})
 	server.Put("v3.6.5/"+etcd+".tar.gz", archive)
 	server.Put("v3.6.5/SHA256SUMS", fmt.Appendf(nil, "0000  other.zip\n%x  %s.tar.gz\n", sha256.Sum256(archive), etcd))
+
 	install := func(dir string) (string, error) {
 		command := exec.Command(filepath.Join(scope.Root(t), "hack", "install-cluster.sh"), dir)
 		command.Env = []string{"PATH=" + tools, "KUBERNETES_RELEASES=" + server.URL, "ETCD_RELEASES=" + server.URL}

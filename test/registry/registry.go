@@ -34,25 +34,33 @@ type Server struct {
 
 	t        scope.T
 	registry http.Handler
-	login    atomic.Pointer[[2]string]
+	login    atomic.Pointer[credentials]
 
 	mu    sync.Mutex
 	files map[string][]byte
 	index map[string][]string
 }
 
+type credentials struct{ username, password string }
+
 // Start serves plain HTTP until the scope ends.
 func Start(t scope.T) *Server {
-	s := &Server{t: t, registry: registry.New(registry.Logger(log.New(io.Discard, "", 0))), files: map[string][]byte{}, index: map[string][]string{}}
+	s := &Server{
+		t:        t,
+		registry: registry.New(registry.Logger(log.New(io.Discard, "", 0))),
+		files:    map[string][]byte{},
+		index:    map[string][]string{},
+	}
 	listener := httptest.NewServer(s)
 	t.Cleanup(listener.Close)
-	s.URL, s.Host = listener.URL, listener.Listener.Addr().String()
+	s.URL = listener.URL
+	s.Host = listener.Listener.Addr().String()
 	return s
 }
 
 // RequireLogin refuses all other credentials from now on.
 func (s *Server) RequireLogin(username, password string) {
-	s.login.Store(&[2]string{username, password})
+	s.login.Store(&credentials{username: username, password: password})
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -60,8 +68,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	file, found := s.files[r.URL.Path]
 	s.mu.Unlock()
-	switch login := s.login.Load(); {
-	case login != nil && *login != [2]string{username, password}:
+
+	login := s.login.Load()
+	switch {
+	case login != nil && *login != credentials{username: username, password: password}:
 		w.Header().Set("WWW-Authenticate", `Basic realm="registry"`)
 		http.Error(w, "wrong login", http.StatusUnauthorized)
 	case found:
@@ -90,7 +100,9 @@ func (s *Server) Publish(name, version string, archive []byte) {
 
 // List adds a chart that lies at some URL to the index.
 func (s *Server) List(name, version, url string, archive []byte) {
-	s.index[name] = append(s.index[name], fmt.Sprintf("{name: %s, version: %q, urls: [%q], digest: %x}", name, version, url, sha256.Sum256(archive)))
+	entry := fmt.Sprintf("{name: %s, version: %q, urls: [%q], digest: %x}", name, version, url, sha256.Sum256(archive))
+	s.index[name] = append(s.index[name], entry)
+
 	index := "apiVersion: v1\nentries:\n"
 	for chart, versions := range s.index {
 		index += fmt.Sprintf("  %s: [%s]\n", chart, strings.Join(versions, ", "))
@@ -105,7 +117,9 @@ func (s *Server) Push(name, tag, mediaType string, layer []byte) string {
 	repository.PlainHTTP = true
 	pushed, err := oras.PushBytes(s.t.Context(), repository, mediaType, layer)
 	scope.Check(s.t, err)
-	manifest, err := oras.PackManifest(s.t.Context(), repository, oras.PackManifestVersion1_1, "application/vnd.example", oras.PackManifestOptions{Layers: []ocispec.Descriptor{pushed}})
+
+	options := oras.PackManifestOptions{Layers: []ocispec.Descriptor{pushed}}
+	manifest, err := oras.PackManifest(s.t.Context(), repository, oras.PackManifestVersion1_1, "application/vnd.example", options)
 	scope.Check(s.t, err)
 	scope.Check(s.t, repository.Tag(s.t.Context(), manifest, tag))
 	return manifest.Digest.String()

@@ -9,10 +9,11 @@ import (
 func Root(t T) string {
 	dir, err := os.Getwd()
 	Check(t, err)
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir != filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "config", "crd")); err == nil {
 			return dir
 		}
+		dir = filepath.Dir(dir)
 	}
 	t.Fatalf("run this inside Flotilla's checkout")
 	return ""
