@@ -34,7 +34,8 @@ func TestMarkersAreArgoCDs(t *testing.T) {
 func FuzzMarker(f *testing.F) {
 	f.Add("system:controller", "other", "shop:/Service:prod/web")
 	f.Fuzz(func(t *testing.T, name, otherName, forged string) {
-		key, object := Key{Kind: "Role", Namespace: "prod", Name: name}, &metav1.ObjectMeta{}
+		key := Key{Kind: "Role", Namespace: "prod", Name: name}
+		object := &metav1.ObjectMeta{}
 		marker, err := NewMarker(byAnnotation, "team_shop", "prod", key)
 		require.NoError(t, err)
 		marker.Stamp(byAnnotation, object)
@@ -55,7 +56,10 @@ func FuzzDirectives(f *testing.F) {
 	f.Add("PreSync, Skip", "Prune=false,Replace=true", "-1")
 	f.Fuzz(func(t *testing.T, hook, options, wave string) {
 		directives := ReadDirectives(map[string]string{
-			"argocd.argoproj.io/hook": hook, "helm.sh/hook": options, "argocd.argoproj.io/sync-options": options, "argocd.argoproj.io/sync-wave": wave,
+			"argocd.argoproj.io/hook":         hook,
+			"helm.sh/hook":                    options,
+			"argocd.argoproj.io/sync-options": options,
+			"argocd.argoproj.io/sync-wave":    wave,
 		})
 		require.True(t, directives.Hook || len(directives.Phases) == 0, "only a hook has phases")
 		for _, option := range directives.Options {

@@ -95,36 +95,78 @@ func TestSyncWindows(t *testing.T) {
 		open   = "schedule: '30 11 * * *', duration: 1h, applications: ['*']"
 		closed = "schedule: '0 22 * * *', duration: 1h, applications: ['*']"
 	)
-	for _, c := range []struct {
+	for name, c := range map[string]struct {
 		windows string
 		manual  bool
 		started time.Duration
 		// wait is how long until it is worth asking again: zero if the sync may go on, and -1 for never.
 		wait time.Duration
 	}{
-		{windows: "{kind: deny, " + open + "}", wait: 30 * time.Minute},
-		{windows: "{kind: deny, " + closed + "}"},
-		{windows: "{kind: allow, " + closed + "}", wait: 10 * time.Hour},
-		{windows: "{kind: allow, " + closed + "}, {kind: allow, " + open + "}"},
-		{windows: "{kind: allow, " + open + "}, {kind: deny, " + open + "}", wait: 30 * time.Minute},
-		{windows: "{kind: deny, manualSync: true, " + open + "}", manual: true},
-		{windows: "{kind: deny, manualSync: true, " + open + "}, {kind: deny, " + open + "}", manual: true, wait: 30 * time.Minute},
-		{windows: "{kind: deny, syncOverrun: true, " + open + "}", started: time.Hour},
-		{windows: "{kind: deny, syncOverrun: true, " + open + "}", started: time.Minute, wait: 30 * time.Minute},
-		{windows: "{kind: deny, timeZone: Asia/Tokyo, " + open + "}"},
-		{windows: "{kind: deny, andOperator: true, clusters: [other], " + open + "}"},
-		{windows: "{kind: deny, andOperator: true, clusters: [edge], " + open + "}", wait: 30 * time.Minute},
-		{windows: "{kind: deny, schedule: '* * * * *', duration: 1h}"},
-		{windows: "{kind: allow, schedule: '0 0 30 2 *', duration: 1h, applications: ['*']}", wait: -1},
-		{windows: "{kind: allow, schedule: 'TZ=UTC', duration: 1h, applications: ['*']}", wait: -1},
+		"open deny": {
+			windows: "{kind: deny, " + open + "}",
+			wait:    30 * time.Minute,
+		},
+		"closed deny": {
+			windows: "{kind: deny, " + closed + "}",
+		},
+		"closed allow": {
+			windows: "{kind: allow, " + closed + "}",
+			wait:    10 * time.Hour,
+		},
+		"one open allow is enough": {
+			windows: "{kind: allow, " + closed + "}, {kind: allow, " + open + "}",
+		},
+		"deny beats allow": {
+			windows: "{kind: allow, " + open + "}, {kind: deny, " + open + "}",
+			wait:    30 * time.Minute,
+		},
+		"manual sync is let through": {
+			windows: "{kind: deny, manualSync: true, " + open + "}",
+			manual:  true,
+		},
+		"every deny must let a manual sync through": {
+			windows: "{kind: deny, manualSync: true, " + open + "}, {kind: deny, " + open + "}",
+			manual:  true,
+			wait:    30 * time.Minute,
+		},
+		"sync from before the window overruns": {
+			windows: "{kind: deny, syncOverrun: true, " + open + "}",
+			started: time.Hour,
+		},
+		"sync from within the window does not overrun": {
+			windows: "{kind: deny, syncOverrun: true, " + open + "}",
+			started: time.Minute,
+			wait:    30 * time.Minute,
+		},
+		"another time zone": {
+			windows: "{kind: deny, timeZone: Asia/Tokyo, " + open + "}",
+		},
+		"andOperator with another cluster": {
+			windows: "{kind: deny, andOperator: true, clusters: [other], " + open + "}",
+		},
+		"andOperator with this cluster": {
+			windows: "{kind: deny, andOperator: true, clusters: [edge], " + open + "}",
+			wait:    30 * time.Minute,
+		},
+		"window that selects nothing": {
+			windows: "{kind: deny, schedule: '* * * * *', duration: 1h}",
+		},
+		"allow that never opens": {
+			windows: "{kind: allow, schedule: '0 0 30 2 *', duration: 1h, applications: ['*']}",
+			wait:    -1,
+		},
+		"schedule that is only a time zone": {
+			windows: "{kind: allow, schedule: 'TZ=UTC', duration: 1h, applications: ['*']}",
+			wait:    -1,
+		},
 	} {
 		request := SyncRequest{App: &v1alpha1.Application{}, Cluster: edge, Manual: c.manual}
 		if c.started > 0 {
 			request.StartedAt = noon.Add(-c.started)
 		}
 		again, err := project(t, "syncWindows: ["+c.windows+"]").CheckWindows(request, noon)
-		assert.Equal(t, c.wait != 0, err != nil, c.windows)
-		assert.Equal(t, max(c.wait, 0), max(again.Sub(noon), 0), c.windows)
+		assert.Equal(t, c.wait != 0, err != nil, name)
+		assert.Equal(t, max(c.wait, 0), max(again.Sub(noon), 0), name)
 	}
 }
 
