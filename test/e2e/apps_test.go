@@ -47,7 +47,7 @@ func (w *world) deploy(name string, content files, patches ...string) *v1alpha1.
 	return w.app(name, synced)
 }
 
-// refresh returns after a pass that has seen all that came before: what has not happened by then will not.
+// refresh returns after a reconcile that has seen every earlier change, so a test can then assert that something did not happen.
 func (p place) refresh(name string) *v1alpha1.Application {
 	p.w.Helper()
 	p.edit("applications/"+name, argo("refresh", "normal"))
@@ -145,7 +145,8 @@ func (p place) awaitSet(name, kind string, words ...string) (message string) {
 	p.w.await(func() error {
 		conditions := p.set(name).Status.Conditions
 		for _, c := range conditions {
-			if message = c.Message; c.Type == kind && c.Status == "True" && says(message, words) == nil {
+			if c.Type == kind && c.Status == "True" && says(c.Message, words) == nil {
+				message = c.Message
 				return nil
 			}
 		}
@@ -154,7 +155,7 @@ func (p place) awaitSet(name, kind string, words ...string) (message string) {
 	return message
 }
 
-// refreshSet returns after a pass over the set fleet, if that is not failing.
+// refreshSet returns after a reconcile of the set named fleet, unless that set is failing.
 func (p place) refreshSet() {
 	p.w.Helper()
 	p.edit("applicationsets/fleet", argo("application-set-refresh", "true"))

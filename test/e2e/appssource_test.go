@@ -11,7 +11,8 @@ import (
 
 // appsSource is named shop, and deploys to the test's namespace.
 func appsSource(patches ...string) string {
-	return with("{apiVersion: flotilla.dev/v1alpha1, kind: AppsSource, metadata: {name: shop}, spec: {repoURL: $REPO, defaults: {destination: {namespace: $NS}}}}", patches...)
+	return with(`{apiVersion: flotilla.dev/v1alpha1, kind: AppsSource, metadata: {name: shop},
+  spec: {repoURL: $REPO, defaults: {destination: {namespace: $NS}}}}`, patches...)
 }
 
 func (p place) awaitSource(kind string, words ...string) (message string) {
@@ -27,8 +28,12 @@ func (p place) awaitSource(kind string, words ...string) (message string) {
 func TestSourceFollowsItsRepository(t *testing.T) {
 	w := newWorld(t)
 	w.commit(files{
-		"apps/plain/c.yaml": configMap("plain", "1"), "charts/db/Chart.yaml": chartYAML, "charts/db/templates/c.yaml": configMap("db", "1"),
-		"apps/web/base/kustomization.yaml": "resources: [c.yaml]", "apps/web/base/c.yaml": configMap("web", "1"), "apps/web/overlays/prod/kustomization.yaml": "resources: [../../base]",
+		"apps/plain/c.yaml":                         configMap("plain", "1"),
+		"charts/db/Chart.yaml":                      chartYAML,
+		"charts/db/templates/c.yaml":                configMap("db", "1"),
+		"apps/web/base/kustomization.yaml":          "resources: [c.yaml]",
+		"apps/web/base/c.yaml":                      configMap("web", "1"),
+		"apps/web/overlays/prod/kustomization.yaml": "resources: [../../base]",
 	})
 	w.plane.apply(appsSource("spec: {namePrefix: $NS-, defaults: null}"))
 	w.plane.awaitField("appssources/shop", ".status['resourcesCount','synced','healthy']", "3 3 3")
@@ -36,7 +41,10 @@ func TestSourceFollowsItsRepository(t *testing.T) {
 	assert.Regexp(t, `shop +True +3 +3 +3 +0`, w.cluster.Kubectl(t, "", "get", "appssources", "-n", w.plane.namespace))
 
 	generations := w.metric("flotilla_generations_total")
-	w.push(files{"apps/plain/c.yaml": configMap("plain", "2"), "apps/web/overlays/prod/kustomization.yaml": "resources: [../../base]\nnamePrefix: my-"})
+	w.push(files{
+		"apps/plain/c.yaml":                         configMap("plain", "2"),
+		"apps/web/overlays/prod/kustomization.yaml": "resources: [../../base]\nnamePrefix: my-",
+	})
 	w.in("$NS-plain").awaitValue("plain", "2")
 	w.in("$NS-web-prod").awaitValue("my-web", "1")
 	w.push(files{"apps/plain": removed})
@@ -58,13 +66,19 @@ func TestEnvironmentsHaveTheirOwnRevisionsAndClusters(t *testing.T) {
 	w := newWorld(t)
 	there, token := w.remote("ClusterRoleBinding")
 	w.register(clusterConfig{"bearerToken": token}, "")
-	w.commit(files{"db/Chart.yaml": chartYAML, "db/values.yaml": "size: small", "db/values-prod.yaml": "size: large", "db/templates/c.yaml": configMap("db", "{{.Values.size}}")})
+	w.commit(files{
+		"db/Chart.yaml":       chartYAML,
+		"db/values.yaml":      "size: small",
+		"db/values-prod.yaml": "size: large",
+		"db/templates/c.yaml": configMap("db", "{{.Values.size}}"),
+	})
 	w.repo.Git("branch", "stable")
 	w.commit(folders("next"))
 	w.plane.apply(appsSource("spec: {environments: [{name: staging}, {name: prod, revision: stable, defaults: {destination: {name: remote}}}]}"))
 	w.awaitValue("db", "small")
 	there.awaitValue("db", "large")
 	w.plane.awaitField("appssources/shop", ".status.apps[*].name", "db-prod db-staging next-staging")
+
 	w.repo.Git("branch", "--force", "stable")
 	w.controller.Pushed(w.repo.URL)
 	there.awaitValue("next", "1")
@@ -72,7 +86,10 @@ func TestEnvironmentsHaveTheirOwnRevisionsAndClusters(t *testing.T) {
 
 func TestApplicationFileOnTheDefaultBranch(t *testing.T) {
 	w := newWorld(t)
-	w.commit(files{"a/argoapp.yaml": application("given", "spec: {source: {path: b, targetRevision: main}}"), "b/c.yaml": configMap("b", "1")})
+	w.commit(files{
+		"a/argoapp.yaml": application("given", "spec: {source: {path: b, targetRevision: main}}"),
+		"b/c.yaml":       configMap("b", "1"),
+	})
 	w.plane.apply(appsSource())
 	w.app("given", synced)
 	assert.Nil(t, w.plane.get("applications/b"))
@@ -81,8 +98,10 @@ func TestApplicationFileOnTheDefaultBranch(t *testing.T) {
 func TestDoubtfulGuessesAreNotSynced(t *testing.T) {
 	w := newWorld(t)
 	w.commit(files{
-		"one/c.yaml": configMap("contested", "one"), "two/c.yaml": configMap("contested", "two"),
-		"same/c.yaml": configMap("agreed", "1"), "alike/c.yaml": configMap("agreed", "1"),
+		"one/c.yaml":    configMap("contested", "one"),
+		"two/c.yaml":    configMap("contested", "two"),
+		"same/c.yaml":   configMap("agreed", "1"),
+		"alike/c.yaml":  configMap("agreed", "1"),
 		"root/app.yaml": application("child", manual, "metadata: {namespace: $PLANE}"),
 	})
 	w.plane.apply(appsSource())
@@ -96,7 +115,11 @@ func TestDoubtfulGuessesAreNotSynced(t *testing.T) {
 	w.push(files{"two": removed, "root/.argocd-app": "name: root"})
 	w.awaitValue("contested", "one")
 	w.plane.awaitPresent("applications/child")
-	w.push(files{"three/c.yaml": join(configMap("contested", "three"), configMap("own", "1")), "one/c.yaml": configMap("contested", "changed")})
+
+	w.push(files{
+		"three/c.yaml": join(configMap("contested", "three"), configMap("own", "1")),
+		"one/c.yaml":   configMap("contested", "changed"),
+	})
 	w.awaitValue("contested", "changed")
 	w.app("three", condition(v1alpha1.ConditionSyncBlocked))
 }
@@ -104,15 +127,23 @@ func TestDoubtfulGuessesAreNotSynced(t *testing.T) {
 func TestCostlyDeletionsAreAlwaysHeld(t *testing.T) {
 	w := newWorld(t)
 	content := folders("a", "data", "lapsing")
-	content["apps/data/claim.yaml"] = with("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: disk}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
+	content["apps/data/claim.yaml"] = with(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: disk},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
 	w.commit(content)
+
 	w.plane.apply(appsSource())
 	w.plane.awaitField("appssources/shop", ".status.synced", "3")
+
 	for words, change := range map[string]files{
-		"PersistentVolumeClaim disk": without("data"), "stopped looking like an app": {"apps/lapsing/config.yaml": removed, "apps/lapsing/config.yaml.bak": "x"},
+		"PersistentVolumeClaim disk":  without("data"),
+		"stopped looking like an app": {"apps/lapsing/config.yaml": removed, "apps/lapsing/config.yaml.bak": "x"},
 	} {
 		w.push(change)
-		w.plane.edit("appssources/shop", approval(w.plane.awaitSource(v1alpha1.ConditionDeletionHeld, words)))
+		message := w.plane.awaitSource(v1alpha1.ConditionDeletionHeld, words)
+		hold := w.awaitHold("appssources/shop", 1)
+		assert.Contains(t, message, "approve-deletion="+hold.Digest)
+
+		w.plane.edit("appssources/shop", approve(hold))
 		w.plane.awaitField("appssources/shop", ".status.conditions[?(@.type=='DeletionHeld')].status", "")
 	}
 	w.awaitGone("configmaps/data", "configmaps/lapsing")
@@ -120,15 +151,24 @@ func TestCostlyDeletionsAreAlwaysHeld(t *testing.T) {
 
 func TestOrderWaitsForHealth(t *testing.T) {
 	w := newWorld(t)
-	w.commit(files{"infra/db/db.yaml": deployment("db"), "apps/web/c.yaml": configMap("web", "1"), "last/c.yaml": configMap("last", "1"), "last/.argocd-app": "dependsOn: [web]"})
+	w.commit(files{
+		"infra/db/db.yaml": deployment("db"),
+		"apps/web/c.yaml":  configMap("web", "1"),
+		"last/c.yaml":      configMap("last", "1"),
+		"last/.argocd-app": "dependsOn: [web]",
+	})
 	w.plane.apply(appsSource("spec: {order: [infra, apps]}"))
 	w.app("web", condition(v1alpha1.ConditionSyncBlocked, "/infra-db"))
 	w.app("last", condition(v1alpha1.ConditionSyncBlocked, "/web"))
 	assert.Equal(t, absent, w.value("web"))
+
 	w.makeReady("db")
 	w.awaitValue("last", "1")
 
-	revision := w.push(files{"infra/db/db.yaml": deployment("db", "spec: {minReadySeconds: 1}"), "apps/web/c.yaml": configMap("web", "2")})
+	revision := w.push(files{
+		"infra/db/db.yaml": deployment("db", "spec: {minReadySeconds: 1}"),
+		"apps/web/c.yaml":  configMap("web", "2"),
+	})
 	w.app("infra-db", at(revision), synced)
 	w.app("web", condition(v1alpha1.ConditionSyncBlocked))
 	w.plane.edit("applications/web", "operation: {sync: {}}")
@@ -144,9 +184,11 @@ func TestDependencyCycleIsReported(t *testing.T) {
 	w.commit(files{"a/c.yaml": configMap("a", "1"), "b/c.yaml": configMap("b", "1"), "c/c.yaml": configMap("c", "1")})
 	w.plane.apply(application("a", after("b")), application("b", after("$PLANE/c")))
 	w.app("b", condition(v1alpha1.ConditionSyncBlocked, "/c", "does not exist"))
+
 	w.plane.apply(application("c", after("a")))
 	w.app("a", condition(v1alpha1.ConditionSyncBlocked, "a → b → c → a"))
 	w.app("c", condition(v1alpha1.ConditionSyncBlocked, "cycle"))
+
 	w.plane.apply(application("c"))
 	w.awaitValue("a", "1")
 }
@@ -157,11 +199,13 @@ func TestTenantsSourcesPassTheSameGate(t *testing.T) {
 	red.apply(appsSource("spec: {project: red, allowedProjects: ['*']}"))
 	red.awaitApp("a", synced)
 	red.awaitSource(v1alpha1.ConditionErrorOccurred, `"default"`, "sourceNamespaces")
+
 	red.apply(appsSource("spec: {project: red, repoURL: '" + w.git.URL + "/other.git'}"))
 	red.awaitSource(v1alpha1.ConditionErrorOccurred, "other.git", "sourceRepos")
 
-	w.plane.apply(project("team", "metadata: {annotations: {flotilla.dev/confine: 'true'}}", "spec: {destinations: [{server: '*', namespace: '*'}]}"))
-	w.deploy("root", files{"root/source.yaml": appsSource("spec: {project: team, allowedProjects: ['*'], include: [b]}")}, inTeam, "spec: {destination: {namespace: $PLANE}}")
+	w.plane.apply(project("team", confined, "spec: {destinations: [{server: '*', namespace: '*'}]}"))
+	source := appsSource("spec: {project: team, allowedProjects: ['*'], include: [b]}")
+	w.deploy("root", files{"root/source.yaml": source}, inTeam, inPlane)
 	w.plane.awaitSource(v1alpha1.ConditionErrorOccurred, `"default" is not permitted beneath`)
 	w.app("root", health(v1alpha1.HealthDegraded))
 	assert.Equal(t, absent, w.value("b"))

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -19,14 +18,19 @@ import (
 	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
-const toRemote = "spec: {destination: {server: null, name: remote}}"
+const (
+	toRemote     = "spec: {destination: {server: null, name: remote}}"
+	retryForever = "spec: {syncPolicy: {retry: {limit: -1, backoff: {duration: 100ms, factor: 1}}}}"
+)
 
 // remote makes the test's namespace in the second cluster, with an account that rules that namespace or the whole cluster.
 func (w *world) remote(bindingKind string) (there place, token string) {
-	there = place{w, remoteCluster(), w.namespace}.create()
-	there.apply("apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: deployer}", with(`{apiVersion: rbac.authorization.k8s.io/v1, kind: `+bindingKind+`,
-  metadata: {name: $NS}, roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: deployer, namespace: $NS}]}`))
-	return there, strings.TrimSpace(there.cluster.Kubectl(w, "", "create", "token", "deployer", "-n", w.namespace))
+	there = place{w: w, cluster: remoteCluster(), namespace: w.namespace}.create()
+	binding := with(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ` + bindingKind + `, metadata: {name: $NS},
+  roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: deployer, namespace: $NS}]}`)
+	there.apply("apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: deployer}", binding)
+	output := there.cluster.Kubectl(w, "", "create", "token", "deployer", "-n", w.namespace)
+	return there, strings.TrimSpace(output)
 }
 
 type clusterConfig = map[string]any
@@ -35,7 +39,12 @@ func (w *world) register(config clusterConfig, namespaces string) {
 	if config["tlsClientConfig"] == nil {
 		config["tlsClientConfig"] = clusterConfig{"caData": remoteCluster().Config.CAData}
 	}
-	w.secret("remote", "cluster", map[string]string{"name": "remote", "server": remoteCluster().Config.Host, "config": w.inline(config), "namespaces": namespaces})
+	w.secret("remote", "cluster", map[string]string{
+		"name":       "remote",
+		"server":     remoteCluster().Config.Host,
+		"config":     w.inline(config),
+		"namespaces": namespaces,
+	})
 }
 
 // installCredentialHelper puts a stand-in for Argo CD's AWS helper on PATH. It answers with the cluster's name as the token.
@@ -56,7 +65,11 @@ func TestRemoteClusterLogins(t *testing.T) {
 			return clusterConfig{"tlsClientConfig": clusterConfig{"caData": admin.CAData, "certData": admin.CertData, "keyData": admin.KeyData}}
 		},
 		"exec plugin": func(token string) clusterConfig {
-			return clusterConfig{"execProviderConfig": clusterConfig{"command": "argocd-k8s-auth", "args": []string{"aws", "--cluster-name"}, "env": clusterConfig{"TOKEN": token}}}
+			return clusterConfig{"execProviderConfig": clusterConfig{
+				"command": "argocd-k8s-auth",
+				"args":    []string{"aws", "--cluster-name"},
+				"env":     clusterConfig{"TOKEN": token},
+			}}
 		},
 		"aws": func(token string) clusterConfig {
 			return clusterConfig{"awsAuthConfig": clusterConfig{"clusterName": token}}
@@ -68,14 +81,17 @@ func TestRemoteClusterLogins(t *testing.T) {
 			w.commit(files{"a/c.yaml": configMap("a", "1")})
 			w.plane.apply(application("a", toRemote, cascading))
 			w.app("a", condition(v1alpha1.ConditionInvalidSpecError, "remote"))
+
 			w.register(clusterConfig{"bearerToken": "expired-token"}, "")
 			w.app("a", condition(v1alpha1.ConditionComparisonError, "credentials"))
 
 			w.register(login(token), "")
 			there.awaitValue("a", "1")
 			assert.Equal(t, absent, w.value("a"))
+
 			there.edit("configmaps/a", "data: {value: edited}")
 			there.awaitValue("a", "1")
+
 			w.plane.delete("applications/a")
 			there.awaitGone("configmaps/a")
 		})
@@ -85,7 +101,8 @@ func TestRemoteClusterLogins(t *testing.T) {
 func TestMissingCredentialHelperIsNamed(t *testing.T) {
 	w := newWorld(t)
 	w.commit(files{"a/c.yaml": configMap("a", "1")})
-	w.register(clusterConfig{"execProviderConfig": clusterConfig{"command": "no-such-helper", "apiVersion": "client.authentication.k8s.io/v1beta1"}}, "")
+	helper := clusterConfig{"command": "no-such-helper", "apiVersion": "client.authentication.k8s.io/v1beta1"}
+	w.register(clusterConfig{"execProviderConfig": helper}, "")
 	w.plane.apply(application("a", toRemote))
 	w.await(func() error {
 		return says(w.plane.field("applications/a", ".status.conditions[*].message"), []string{"no-such-helper"})
@@ -109,6 +126,7 @@ func TestClusterBehindAProxy(t *testing.T) {
 		go func() { _, _ = io.Copy(client, server) }()
 		_, _ = io.Copy(server, client)
 	}))
+
 	w.register(clusterConfig{"bearerToken": token, "proxyUrl": proxy.URL}, "")
 	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote)
 	assert.Equal(t, "1", there.value("a"))
@@ -120,8 +138,10 @@ func TestNamespaceScopedCluster(t *testing.T) {
 	there, token := w.remote("RoleBinding")
 	w.register(clusterConfig{"bearerToken": token}, "$NS")
 	w.deploy("a", files{"a/c.yaml": join(configMap("a", "1"), deployment("web"))}, toRemote, syncOptions("CreateNamespace=true"))
+
 	there.delete("configmaps/a")
 	there.awaitValue("a", "1")
+
 	w.push(files{"a/far.yaml": configMap("far", "1", "metadata: {namespace: default}")})
 	w.app("a", condition(v1alpha1.ConditionInvalidSpecError, "default", "namespaces"))
 }
@@ -130,7 +150,7 @@ func TestTwoSecretsForOneServer(t *testing.T) {
 	w := newWorld(t)
 	server := remoteCluster()
 	for _, name := range []string{"a", "b"} {
-		there := place{w, server, w.namespace + "-" + name}.create()
+		there := place{w: w, cluster: server, namespace: w.namespace + "-" + name}.create()
 		there.apply("apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: deployer}", `{apiVersion: rbac.authorization.k8s.io/v1,
   kind: RoleBinding, metadata: {name: deployer}, roleRef: {kind: ClusterRole, name: cluster-admin},
   subjects: [{kind: ServiceAccount, name: deployer}]}`)
@@ -142,7 +162,7 @@ func TestTwoSecretsForOneServer(t *testing.T) {
 	}
 
 	for _, name := range []string{"a", "b"} {
-		there := place{w, server, w.namespace + "-" + name}
+		there := place{w: w, cluster: server, namespace: w.namespace + "-" + name}
 		destination := fmt.Sprintf("spec: {destination: {server: null, name: %s, namespace: %s}}", name, there.namespace)
 		w.deploy(name, files{name + "/c.yaml": configMap(name, "1")}, destination)
 		assert.Equal(t, "1", there.value(name))
@@ -152,168 +172,16 @@ func TestTwoSecretsForOneServer(t *testing.T) {
 func TestExcludedKindsAreNeitherAppliedNorPruned(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/c.yaml": configMap("a", "1"), "a/web.yaml": deployment("old")})
+
 	w.configure(map[string]string{"resource.exclusions": "[{apiGroups: [apps], kinds: ['*']}]"})
 	w.app("a", condition(v1alpha1.ConditionExcludedResourceWarning, "old"))
-	w.app("a", at(w.push(files{"a/web.yaml": deployment("new")})), synced)
+	revision := w.push(files{"a/web.yaml": deployment("new")})
+	w.app("a", at(revision), synced)
+
 	w.configure(map[string]string{"resource.inclusions": "[{apiGroups: [''], kinds: [Secret]}]"})
 	w.app("a", condition(v1alpha1.ConditionExcludedResourceWarning, "ConfigMap"))
 	w.settle("a")
 	assert.Nil(t, w.get("deployments/new"))
 	w.uid("deployments/old")
 	w.uid("configmaps/a")
-}
-
-// flakyCluster is the second cluster behind a front that a test can break.
-type flakyCluster struct {
-	next http.Handler
-	// fault answers in the cluster's place if it reports true.
-	fault atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
-	cut   func()
-}
-
-func (w *world) registerFlaky() (*flakyCluster, place) {
-	there, _ := w.remote("RoleBinding")
-	f := &flakyCluster{next: localcluster.Proxy(w, there.cluster.Config)}
-	server := localcluster.Listen(w, f)
-	f.cut = server.CloseClientConnections
-	w.secret("remote", "cluster", map[string]string{"name": "remote", "server": server.URL})
-	return f, there
-}
-
-func (f *flakyCluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if fault := f.fault.Load(); fault == nil || !(*fault)(w, r) {
-		f.next.ServeHTTP(w, r)
-	}
-}
-
-func TestDeadClusterRecoversUnaided(t *testing.T) {
-	w := newWorld(t)
-	remote, there := w.registerFlaky()
-	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote)
-	remote.fault.Store(new(func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) }))
-	remote.cut()
-	w.push(files{"a/c.yaml": configMap("a", "2")})
-	w.app("a", condition(v1alpha1.ConditionComparisonError, "cluster"))
-	remote.fault.Store(nil)
-	there.awaitValue("a", "2")
-	w.app("a", synced, noConditions)
-}
-
-func TestSlowClusterDelaysNoOther(t *testing.T) {
-	w := newWorld(t)
-	remote, there := w.registerFlaky()
-	var stuck atomic.Int64
-	released := make(chan struct{})
-	release := sync.OnceFunc(func() { close(released) })
-	defer release()
-	remote.fault.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
-		if r.Method == http.MethodPatch {
-			stuck.Add(1)
-			<-released
-		}
-		return false
-	}))
-	const slowApps = 20
-	for i := range slowApps {
-		w.commit(folders(fmt.Sprint("slow-", i)))
-	}
-	w.plane.apply(folderSet("spec: {template: {" + toRemote + "}}"))
-	w.await(func() error { return expect(stuck.Load() >= 16, true) })
-	w.deploy("local", files{"local/c.yaml": configMap("local", "1")})
-	assert.Equal(t, absent, there.value("slow-0"))
-	release()
-	for i := range slowApps {
-		there.awaitValue(fmt.Sprint("slow-", i), "1")
-	}
-}
-
-func TestExpiredWatchIsListedAgain(t *testing.T) {
-	w := newWorld(t)
-	remote, there := w.registerFlaky()
-	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote)
-	deleted := make(chan struct{})
-	var expired atomic.Bool
-	remote.fault.Store(new(func(out http.ResponseWriter, r *http.Request) bool {
-		if !strings.HasSuffix(r.URL.Path, "/configmaps") || r.URL.Query().Get("watch") == "" || expired.Swap(true) {
-			return false
-		}
-		<-deleted
-		out.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(out, `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`+"\n")
-		return true
-	}))
-	remote.cut()
-	w.await(func() error { return expect(expired.Load(), true) })
-	there.delete("configmaps/a")
-	close(deleted)
-	there.awaitValue("a", "1")
-}
-
-func TestBrokenWatchShowsOnItsApps(t *testing.T) {
-	w := newWorld(t)
-	remote, _ := w.registerFlaky()
-	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote)
-
-	remote.fault.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
-		return strings.HasSuffix(r.URL.Path, "/configmaps") && r.URL.Query().Get("watch") != ""
-	}))
-	remote.cut()
-	w.app("a", health(v1alpha1.HealthUnknown), condition(v1alpha1.ConditionComparisonError, "cannot watch ConfigMap"))
-
-	remote.fault.Store(nil)
-	w.app("a", synced, noConditions)
-}
-
-func TestWatchThatEndsOnTimeCostsNoList(t *testing.T) {
-	w := newWorld(t)
-	remote, _ := w.registerFlaky()
-	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote)
-
-	// The front speaks HTTP/1.1, over which a watch is short.
-	var watches, others atomic.Int64
-	remote.fault.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
-		switch {
-		case !strings.HasSuffix(r.URL.Path, "/configmaps"):
-		case r.URL.Query().Get("watch") != "":
-			watches.Add(1)
-		default:
-			others.Add(1)
-		}
-		return false
-	}))
-
-	w.await(func() error { return expect(watches.Load() > 0, true) })
-	assert.Zero(t, others.Load())
-}
-
-func TestBrokenAggregatedAPIHarmsNoOtherKind(t *testing.T) {
-	w := newWorld(t)
-	there, token := w.remote("ClusterRoleBinding")
-	there.apply(with(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.$NS.example.com},
-  spec: {group: $NS.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {name: absent, namespace: $NS}}}`))
-	there.awaitField("apiservices/v1.$NS.example.com", ".status.conditions[0].status", "False")
-	w.register(clusterConfig{"bearerToken": token}, "")
-	w.deploy("a", files{"a/c.yaml": configMap("a", "1"), "b/w.yaml": widget()}, toRemote)
-	w.plane.apply(application("b", toRemote, "spec: {syncPolicy: {retry: {limit: -1, backoff: {duration: 100ms, factor: 1}}}}"))
-	w.await(func() error {
-		return says(w.plane.field("applications/b", ".status..message"), []string{"example.com"})
-	})
-
-	there.delete("apiservices/v1.$NS.example.com")
-	there.apply(with(widgetCRD))
-	w.app("b", synced)
-}
-
-func TestCRDThatComesAndGoes(t *testing.T) {
-	w := newWorld(t)
-	w.commit(files{"a/all.yaml": join(widget(), configMap("a", "1"))})
-	w.plane.apply(application("a", "spec: {syncPolicy: {retry: {limit: -1, backoff: {duration: 100ms, factor: 1}}}}"))
-	for range 2 {
-		w.app("a", outOfSync, waiting("Widget", "not served"))
-		w.apply(with(widgetCRD))
-		w.app("a", synced)
-		w.uid(oneWidget)
-		w.delete("customresourcedefinitions/widgets.$NS.example.com")
-		w.awaitGone("customresourcedefinitions/widgets.$NS.example.com")
-	}
 }

@@ -40,6 +40,7 @@ func TestStandbyFinishesTheSyncOfAKilledLeader(t *testing.T) {
 	w.commit(files{"a/all.yaml": join(job("migrate", argo("hook", "PreSync")), configMap("a", "1"))})
 	w.plane.apply(application("a"))
 	w.app("a", waiting("migrate"))
+
 	leader := w.controller
 	w.start("--leader-elect")
 	_ = leader.Stop(syscall.SIGKILL)
@@ -47,7 +48,10 @@ func TestStandbyFinishesTheSyncOfAKilledLeader(t *testing.T) {
 	w.finishJob("migrate", true)
 	w.app("a", synced)
 	t.Logf("the standby finished the sync %.1f s after the kill", time.Since(killedAt).Seconds())
-	applies := slices.DeleteFunc(writes(audit), func(r localcluster.Request) bool { return !strings.Contains(r.RequestURI, "argocd-controller") })
+
+	applies := slices.DeleteFunc(writes(audit), func(r localcluster.Request) bool {
+		return !strings.Contains(r.RequestURI, "argocd-controller")
+	})
 	assert.Len(t, applies, 2)
 }
 
@@ -59,15 +63,18 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 		if r.Method != http.MethodPatch {
 			return false
 		}
-		if asked <- time.Now(); len(asked) == 1 {
+		asked <- time.Now()
+		if len(asked) == 1 {
 			out.Header().Set("Retry-After", "2")
 			out.WriteHeader(http.StatusTooManyRequests)
 		}
 		return len(asked) == 1
 	}))
+
 	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote, noRetry)
 	first := <-asked
-	assert.GreaterOrEqual(t, (<-asked).Sub(first), 2*time.Second)
+	second := <-asked
+	assert.GreaterOrEqual(t, second.Sub(first), 2*time.Second)
 	assert.Equal(t, "1", there.value("a"))
 }
 
@@ -79,10 +86,12 @@ func TestProbesAndMetrics(t *testing.T) {
 	for _, sample := range []string{`flotilla_applications{health="Healthy",sync="Synced"}`, `flotilla_syncs_total{phase="Succeeded"}`} {
 		w.await(func() error { return expect(w.metric(sample), 1) })
 	}
+
 	w.push(files{"a/c.yaml": configMap("a", "2")})
 	w.await(func() error { return expect(w.metric("flotilla_commit_to_synced_seconds_count"), 1) })
 
-	page, shipped := must(w.controller.Get(w.controller.MetricsURL)), ""
+	page := must(w.controller.Get(w.controller.MetricsURL))
+	shipped := ""
 	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
 		shipped += scope.ReadFile(t, scope.Root(t), "config", "monitoring", file)
 	}
@@ -98,6 +107,7 @@ func TestSkipReconcile(t *testing.T) {
 	w.plane.apply(application("a", argo("skip-reconcile", "true")))
 	w.deploy("b", files{"b/c.yaml": configMap("b", "1")})
 	assert.Empty(t, w.app("a").Status)
+
 	w.plane.edit("applications/a", argo("skip-reconcile", "false"))
 	w.awaitValue("a", "1")
 }
@@ -105,37 +115,48 @@ func TestSkipReconcile(t *testing.T) {
 // The examples and config/ name fixed namespaces, so they get a cluster of their own.
 func TestInstallAndExamples(t *testing.T) {
 	t.Parallel()
-	fresh, config := localcluster.Start(t), filepath.Join(scope.Root(t), "config")
+	fresh := localcluster.Start(t)
+	config := filepath.Join(scope.Root(t), "config")
 	fresh.Kubectl(t, "", "create", "namespace", "argocd")
 	fresh.Kubectl(t, "", "label", "namespace", "argocd", "pod-security.kubernetes.io/warn=restricted")
 	fresh.Kubectl(t, "", "delete", "-f", filepath.Join(config, "crd"))
+
 	installation := harness.Install(t, binary, fresh, "argocd")
-	output := harness.Run(t, binary, config, "controller", "--kubeconfig", installation.User.Kubeconfig, "--health-probe-bind-address=0", "--metrics-bind-address=0", "--webhook-bind-address=0")
+	output := harness.Run(t, binary, config, "controller", "--kubeconfig", installation.User.Kubeconfig,
+		"--health-probe-bind-address=0", "--metrics-bind-address=0", "--webhook-bind-address=0")
 	assert.Contains(t, output.Stderr, "install the CRDs")
+
 	assert.NotContains(t, fresh.Kubectl(t, "", "apply", "-k", config), "PodSecurity")
 	fresh.Kubectl(t, "", "wait", "--for=condition=Established", "-f", filepath.Join(config, "crd"))
 
 	w := newWorldIn(t, fresh)
-	w.installation, w.plane = installation, w.in("argocd")
+	w.installation = installation
+	w.plane = w.in("argocd")
 	w.start("--application-namespaces=team-*")
 	for example, apps := range map[string][]string{
-		"discovery": {"cache", "greeter", "web"}, "teams": {"payments-billing", "payments-ledger", "search-indexer"}, "environments": {"shop-staging", "shop-prod"},
+		"discovery":    {"cache", "greeter", "web"},
+		"teams":        {"payments-billing", "payments-ledger", "search-indexer"},
+		"environments": {"shop-staging", "shop-prod"},
 	} {
 		fresh.Kubectl(t, harness.ServeExample(t, w.repo, example), "apply", "-f", "-")
-		preview := harness.Run(t, binary, scope.Root(t), "generate", "examples/"+example+"/argocd.yaml", "--repo", harness.ExamplesURL+"=.")
+		preview := harness.Run(t, binary, scope.Root(t), "generate", "examples/"+example+"/argocd.yaml",
+			"--repo", harness.ExamplesURL+"=.")
 		for _, name := range apps {
 			w.app(name, synced, noConditions)
 			assert.Contains(t, preview.Stdout, "name: "+name+"\n")
 		}
 	}
+
 	fresh.Kubectl(t, harness.ServeExample(t, w.repo, "tenants"), "apply", "-f", "-")
 	w.in("team-red").awaitApp("red-web", synced)
 	w.app("blue-web", synced)
+
 	for _, example := range []string{"monorepo", "promotion", "platform"} {
 		w.plane.apply(harness.ServeExample(t, w.repo, example))
 	}
 	w.plane.awaitField("appssources/monorepo", ".status['resourcesCount','synced']", "3 3")
-	w.plane.awaitField("appssources/promotion", ".status.apps[*].name", "debug-staging site-prod site-staging store-prod store-staging")
+	w.plane.awaitField("appssources/promotion", ".status.apps[*].name",
+		"debug-staging site-prod site-staging store-prod store-staging")
 	w.in("store-prod").awaitField("deployments/store", ".spec.replicas", "2")
 	w.in("orders-prod").awaitField("configmaps/checkout", ".data.payments", "live")
 	w.plane.awaitField("appssources/promotion", ".status.synced", "5")

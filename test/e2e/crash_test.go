@@ -14,10 +14,11 @@ import (
 	"github.com/flotilla-cd/flotilla/test/localcluster"
 )
 
-// tripwire stands between the controller and the API server, and stops the
-// controller's world at a chosen write: before it arrives, or before its answer does.
+// tripwire is a proxy between the controller and the API server. It aborts a chosen write, either before the server
+// gets it or before the controller gets the answer, and then every later write.
 type tripwire struct {
-	next    http.Handler
+	next http.Handler
+	// left counts down by two for each write: one step for the request, and one for the answer.
 	left    atomic.Int64
 	tripped atomic.Bool
 }
@@ -27,10 +28,12 @@ func (t *tripwire) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		t.next.ServeHTTP(w, r)
 		return
 	}
-	if left := t.left.Add(-2); left >= 0 {
+	left := t.left.Add(-2)
+	if left >= 0 {
 		t.next.ServeHTTP(w, r)
 		return
-	} else if left == -1 {
+	}
+	if left == -1 {
 		t.next.ServeHTTP(httptest.NewRecorder(), r)
 	}
 	t.tripped.Store(true)
@@ -40,24 +43,31 @@ func (t *tripwire) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func TestKilledSyncFinishesAndRunsNoHookTwice(t *testing.T) {
 	for seed := range uint64(5) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w, random := newIdleWorld(t), rand.New(rand.NewPCG(seed, 0))
+			w := newIdleWorld(t)
+			random := rand.New(rand.NewPCG(seed, 0))
 			wire := &tripwire{next: localcluster.Proxy(t, w.installation.User.Config)}
-			w.installation.User.Kubeconfig = localcluster.Kubeconfig(t, localcluster.Listen(t, wire).URL)
+			proxy := localcluster.Listen(t, wire)
+			w.installation.User.Kubeconfig = localcluster.Kubeconfig(t, proxy.URL)
 			w.commit(files{"a/all.yaml": join(
-				job("migrate", argo("hook", "PreSync", "hook-delete-policy", "HookSucceeded")), configMap("a", "1"),
+				job("migrate", argo("hook", "PreSync", "hook-delete-policy", "HookSucceeded")),
+				configMap("a", "1"),
 				configMap("x", "1", argo("hook", "PreSync"), "metadata: {name: null, generateName: note-}"),
-				job("during", argo("hook", "Sync", "sync-wave", "1")), configMap("b", "1", argo("sync-wave", "2")),
+				job("during", argo("hook", "Sync", "sync-wave", "1")),
+				configMap("b", "1", argo("sync-wave", "2")),
 				job("notify", argo("hook", "PostSync", "hook-delete-policy", "BeforeHookCreation,HookSucceeded")),
 			)})
 			w.plane.apply(application("a", noRetry))
-			audit, kills := w.audit(), 0
-			for done := false; !done; {
+
+			audit := w.audit()
+			kills := 0
+			done := false
+			for !done {
 				wire.left.Store(1 + random.Int64N(8))
 				wire.tripped.Store(false)
 				w.start()
 				w.await(func() error {
 					for _, name := range []string{"migrate", "during", "notify"} {
-						if hook := w.field("jobs/"+name, ".status"); hook == "{}" {
+						if w.field("jobs/"+name, ".status") == "{}" {
 							w.finishJob(name, true)
 						}
 					}
@@ -67,10 +77,12 @@ func TestKilledSyncFinishesAndRunsNoHookTwice(t *testing.T) {
 				w.kill()
 				kills++
 			}
+
 			created := map[string]int{}
 			for _, request := range writes(audit) {
 				if request.ResponseStatus.Code == http.StatusCreated {
-					created[request.ObjectRef.Name[:min(len(request.ObjectRef.Name), 4)]]++
+					name := request.ObjectRef.Name
+					created[name[:min(len(name), 4)]]++
 				}
 			}
 			assert.Equal(t, map[string]int{"migr": 1, "note": 1, "a": 1, "duri": 1, "b": 1, "noti": 1}, created)

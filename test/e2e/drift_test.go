@@ -20,7 +20,8 @@ import (
 // rests checks that an app is Synced, and that neither a refresh nor a restart makes it write.
 func (w *world) rests(name string) {
 	w.Helper()
-	before, audit := w.app(name, synced).Status.OperationState, w.audit()
+	before := w.app(name, synced).Status.OperationState
+	audit := w.audit()
 	require.NoError(w, synced(w.settle(name)))
 	w.restart()
 	after := w.settle(name)
@@ -32,7 +33,8 @@ func (w *world) rests(name string) {
 func TestWhatTheServerRewritesIsNoDrift(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/all.yaml": join(
-		deployment("web", `{metadata: {creationTimestamp: null, annotations: {}}, status: {}, spec: {strategy: {}, template: {spec: {volumes: [], nodeSelector: {},
+		deployment("web", `{metadata: {creationTimestamp: null, annotations: {}}, status: {},
+  spec: {strategy: {}, template: {spec: {volumes: [], nodeSelector: {},
   containers: [{name: main, image: web, env: [{name: EMPTY, value: ""}], args: [], ports: [{containerPort: 80}],
     resources: {requests: {cpu: 0.5, memory: 1024Mi}, limits: {cpu: 1000m}}}]}}}}`),
 		with("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {clusterIP: '', ports: [{port: 80}]}}"),
@@ -46,9 +48,11 @@ func TestWhatTheServerRewritesIsNoDrift(t *testing.T) {
   rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`),
 		with(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: web}, roleRef: {kind: ClusterRole, name: view},
   subjects: [{kind: User, name: someone}]}`),
-		with(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $NS}, webhooks: [{name: a.example.com,
+		with(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $NS},
+  webhooks: [{name: a.example.com,
   admissionReviewVersions: [v1], sideEffects: None, clientConfig: {caBundle: Cg==, service: {name: web, namespace: $NS}}}]}`),
 	)}, noRetry)
+
 	w.awaitField("clusterroles/$NS-all", ".rules[0].resources[0]", "pods")
 	w.apply(with(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $NS},
   webhooks: [{name: a.example.com, clientConfig: {caBundle: aW5qZWN0ZWQ=}}]}`))
@@ -67,33 +71,45 @@ func TestMutatingWebhookIsNoDrift(t *testing.T) {
 	mutator := httptest.NewTLSServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&review))
-		patch := fmt.Sprintf(`[{"op":"add","path":"/data/rewritten","value":"by the webhook"},{"op":"add","path":"/data/stamp","value":"%d"}]`, calls.Add(1))
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, Patch: []byte(patch), PatchType: new(admissionv1.PatchTypeJSONPatch)}
+		patch := fmt.Sprintf(`[{"op":"add","path":"/data/rewritten","value":"by the webhook"},
+  {"op":"add","path":"/data/stamp","value":"%d"}]`, calls.Add(1))
+		review.Response = &admissionv1.AdmissionResponse{
+			UID:       review.Request.UID,
+			Allowed:   true,
+			Patch:     []byte(patch),
+			PatchType: new(admissionv1.PatchTypeJSONPatch),
+		}
 		assert.NoError(t, json.NewEncoder(out).Encode(review))
 	}))
 	t.Cleanup(mutator.Close)
-	w.apply(with(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: $NS}, webhooks: [{name: a.example.com,
-  admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: %q, caBundle: %s}, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}},
-  rules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE]}]}]}`,
-		mutator.URL, base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: mutator.Certificate().Raw})))))
+	authority := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: mutator.Certificate().Raw}))
+	w.apply(with(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: $NS},
+  webhooks: [{name: a.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: %q, caBundle: %s},
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}},
+    rules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE]}]}]}`, mutator.URL, authority)))
 	w.await(func() error {
 		w.apply(configMap("probe", "1"))
 		return expect(calls.Load() > 0, true)
 	})
+
 	w.deploy("a", files{"a/c.yaml": configMap("a", "1", "data: {rewritten: in git}")})
 	assert.Equal(t, "by the webhook", w.field("configmaps/a", ".data.rewritten"))
 	w.rests("a")
+
 	w.edit("configmaps/a", "data: {value: edited}")
 	w.awaitValue("a", "1")
 }
 
 func TestIgnoreDifferences(t *testing.T) {
 	for name, rule := range map[string]string{
-		"pointer": "jsonPointers: [/data/free]", "jq": "jqPathExpressions: ['.data | .free']", "manager": "managedFieldsManagers: [an-editor]",
+		"pointer": "jsonPointers: [/data/free]",
+		"jq":      "jqPathExpressions: ['.data | .free']",
+		"manager": "managedFieldsManagers: [an-editor]",
 	} {
 		for _, where := range []string{"app", "argocd-cm"} {
 			t.Run(name+" in "+where, func(t *testing.T) {
-				w, patch := newIdleWorld(t), "spec: {ignoreDifferences: [{kind: ConfigMap, "+rule+"}]}"
+				w := newIdleWorld(t)
+				patch := "spec: {ignoreDifferences: [{kind: ConfigMap, " + rule + "}]}"
 				if where != "app" {
 					patch = "{}"
 					w.configure(map[string]string{"resource.customizations.ignoreDifferences.ConfigMap": rule})
@@ -101,9 +117,11 @@ func TestIgnoreDifferences(t *testing.T) {
 				w.start()
 				content := func(value string) files { return files{"a/c.yaml": configMap("a", value, "data: {free: git}")} }
 				w.deploy("a", content("1"), patch, syncOptions("RespectIgnoreDifferences=true"))
+
 				w.edit("configmaps/a", "data: {free: edited}")
 				w.rests("a")
-				w.app("a", at(w.push(content("2"))), synced)
+				revision := w.push(content("2"))
+				w.app("a", at(revision), synced)
 				assert.Equal(t, `{"free":"edited","value":"2"}`, w.field("configmaps/a", ".data"))
 
 				succeeded(t, w.sync("a", "{}"))
@@ -115,11 +133,14 @@ func TestIgnoreDifferences(t *testing.T) {
 
 func TestReplicasUnderAnAutoscalerHold(t *testing.T) {
 	w := newWorld(t)
-	w.deploy("a", files{"a/web.yaml": deployment("web"), "a/hpa.yaml": with(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
-  spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`)})
+	autoscaler := with(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
+  spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`)
+	w.deploy("a", files{"a/web.yaml": deployment("web"), "a/hpa.yaml": autoscaler})
 	w.cluster.Kubectl(t, "", "scale", "deployment/web", "--replicas=7", "-n", w.namespace)
 	w.rests("a")
-	w.app("a", at(w.push(files{"a/web.yaml": deployment("web", "spec: {minReadySeconds: 3}")})), synced)
+
+	revision := w.push(files{"a/web.yaml": deployment("web", "spec: {minReadySeconds: 3}")})
+	w.app("a", at(revision), synced)
 	assert.Equal(t, "7 3", w.field("deployments/web", ".spec['replicas','minReadySeconds']"))
 
 	w.push(files{"a/hpa.yaml": removed})
@@ -129,18 +150,23 @@ func TestReplicasUnderAnAutoscalerHold(t *testing.T) {
 func TestRandomPasswordsHoldUntilTheInputsChange(t *testing.T) {
 	w := newWorld(t)
 	app := w.deploy("a", files{
-		"a/Chart.yaml": chartYAML, "a/values.yaml": "user: one",
-		"a/templates/s.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData: {user: {{.Values.user}}, password: p{{randAlphaNum 20}}}",
+		"a/Chart.yaml":  chartYAML,
+		"a/values.yaml": "user: one",
+		"a/templates/s.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\n" +
+			"stringData: {user: {{.Values.user}}, password: p{{randAlphaNum 20}}}",
 	})
 	assert.NotEmpty(t, app.Annotations[v1alpha1.AnnotationInputs])
 	password := w.field("secrets/login", ".data.password")
+
 	w.push(files{"README.md": "Hello"})
 	w.rests("a")
+
 	w.edit("secrets/login", "stringData: {user: edited}")
 	w.awaitField("secrets/login", ".data.user", "b25l")
 	assert.Equal(t, password, w.field("secrets/login", ".data.password"))
 
-	w.app("a", at(w.push(files{"a/values.yaml": "user: two"})), synced)
+	revision := w.push(files{"a/values.yaml": "user: two"})
+	w.app("a", at(revision), synced)
 	assert.NotEqual(t, password, w.field("secrets/login", ".data.password"))
 	w.rests("a")
 }
@@ -148,12 +174,16 @@ func TestRandomPasswordsHoldUntilTheInputsChange(t *testing.T) {
 func TestLookupSeesWhatTheProjectPermits(t *testing.T) {
 	w := newWorld(t)
 	lookup := func(namespace string) files {
-		return files{"a/Chart.yaml": chartYAML, "a/templates/c.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n" +
-			`  value: {{ lookup "v1" "ConfigMap" "` + namespace + `" "source" | dig "data" "value" "none" }}`}
+		return files{
+			"a/Chart.yaml": chartYAML,
+			"a/templates/c.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n" +
+				`  value: {{ lookup "v1" "ConfigMap" "` + namespace + `" "source" | dig "data" "value" "none" }}`,
+		}
 	}
 	w.plane.apply(project("team"), configMap("source", "private"))
-	w.deploy("a", lookup("$NS"), "spec: {project: team}")
+	w.deploy("a", lookup("$NS"), inTeam)
 	assert.Equal(t, "none", w.value("a"))
+
 	w.apply(configMap("source", "found"))
 	w.awaitValue("a", "found")
 

@@ -27,9 +27,11 @@ func TestBadTemplateDeletesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.launch([]string{"a", "b"})
 	defer w.intact("a", "b")()
+
 	w.plane.apply(folderSet(`spec: {template: {metadata: {name: "{{ .path.basename | nosuch }}"}}}`))
 	w.plane.awaitSet("fleet", v1alpha1.ConditionErrorOccurred, "nosuch")
 	w.plane.awaitEvent("fleet", "nosuch")
+
 	w.plane.apply(folderSet())
 	w.plane.awaitSet("fleet", v1alpha1.ConditionResourcesUpToDate)
 }
@@ -38,9 +40,11 @@ func TestMissingPathDeletesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/config.yaml": configMap("a", "1"), "README.md": "Hello"})
 	defer w.intact("a")()
+
 	w.push(files{"a": removed})
 	broken := w.app("a", condition(v1alpha1.ConditionComparisonError, "path a does not exist"))
 	assert.Equal(t, v1alpha1.SyncStatusUnknown, broken.Status.Sync.Status)
+
 	w.push(files{"a/config.yaml": configMap("a", "2")})
 	w.awaitValue("a", "2")
 	w.app("a", synced, noConditions)
@@ -50,7 +54,11 @@ func TestBadManifestDeletesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.launch([]string{"a", "b"})
 	defer w.intact("a", "b")()
-	w.push(files{"apps/a/config.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n\tname: a", "apps/b/config.yaml": configMap("b", "2")})
+
+	w.push(files{
+		"apps/a/config.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n\tname: a",
+		"apps/b/config.yaml": configMap("b", "2"),
+	})
 	w.app("a", condition(v1alpha1.ConditionComparisonError, "config.yaml", "line 4"))
 	w.awaitValue("b", "2")
 }
@@ -58,9 +66,11 @@ func TestBadManifestDeletesNothing(t *testing.T) {
 func TestEmptyFolderIsNotPrunedUnlessAllowed(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/config.yaml": configMap("a", "1"), "a/README.md": "Hello"})
+
 	w.push(files{"a/config.yaml": removed})
 	w.app("a", condition(v1alpha1.ConditionSyncError, "allowEmpty"))
 	assert.Equal(t, "1", w.value("a"))
+
 	w.plane.edit("applications/a", "spec: {syncPolicy: {automated: {allowEmpty: true}}}")
 	w.awaitGone("configmaps/a")
 }
@@ -90,6 +100,7 @@ func TestGitOutageDeletesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.launch([]string{"a", "b"})
 	defer w.intact("a", "b")()
+
 	w.git.SetDown(true)
 	w.push(files{"apps/a/config.yaml": configMap("a", "2")})
 	w.plane.awaitSet("fleet", v1alpha1.ConditionErrorOccurred, "503")
@@ -106,9 +117,10 @@ func TestWhatIsNotBuiltBlocksTheApp(t *testing.T) {
 	w := newWorld(t)
 	w.commit(files{"a/config.yaml": configMap("a", "1")})
 	for name, patch := range map[string]string{
-		"plugin":         "spec: {source: {plugin: {name: custom}}}",
-		"sourceHydrator": "spec: {sourceHydrator: {drySource: {repoURL: $REPO, path: a, targetRevision: HEAD}, syncSource: {path: a, targetBranch: main}}}",
-		"file://":        "spec: {source: {repoURL: 'file://" + w.repo.Dir + "'}}",
+		"plugin": "spec: {source: {plugin: {name: custom}}}",
+		"sourceHydrator": `spec: {sourceHydrator: {drySource: {repoURL: $REPO, path: a, targetRevision: HEAD},
+  syncSource: {path: a, targetBranch: main}}}`,
+		"file://": "spec: {source: {repoURL: 'file://" + w.repo.Dir + "'}}",
 	} {
 		w.plane.apply(application("a", patch))
 		w.await(func() error {
@@ -122,7 +134,12 @@ func TestEndlessRenderFailsItsAppAlone(t *testing.T) {
 	w := newWorld(t, "--render-timeout=5s")
 	w.launch([]string{"a", "b"})
 	defer w.intact("a", "b")()
-	w.push(files{"apps/a/Chart.yaml": chartYAML, "apps/a/templates/c.yaml": "{{ range 1000000000000 }}{{ end }}", "apps/b/config.yaml": configMap("b", "2")})
+
+	w.push(files{
+		"apps/a/Chart.yaml":       chartYAML,
+		"apps/a/templates/c.yaml": "{{ range 1000000000000 }}{{ end }}",
+		"apps/b/config.yaml":      configMap("b", "2"),
+	})
 	w.plane.apply(folderSet("metadata: {name: endless}", `spec: {template: {metadata: {name: "{{ range 1000000000000 }}{{ end }}"}}}`))
 	w.awaitValue("b", "2")
 	w.app("a", condition(v1alpha1.ConditionComparisonError, "--render-timeout"))

@@ -32,6 +32,7 @@ func TestBranchesTagsAndCommits(t *testing.T) {
 		w.plane.apply(application(name, fmt.Sprintf("spec: {source: {targetRevision: %q}}", revision)))
 		w.app(name, synced, at(first))
 	}
+
 	w.push(content("2"))
 	w.awaitValue("branch", "2")
 	w.settle("tag", "commit")
@@ -60,10 +61,11 @@ func TestPollFindsCommitsAndWritesNothingAtRest(t *testing.T) {
 	polls := w.metric(listings)
 	requests := w.git.Requests()
 	audit := w.audit()
+
 	w.await(func() error { return expect(w.metric(listings) >= polls+5, true) })
-	assert.LessOrEqual(
-		t, float64(w.git.Requests()-requests), w.metric(listings)-polls+1, "one request for each poll, however many apps",
-	)
+	newRequests := w.git.Requests() - requests
+	newPolls := w.metric(listings) - polls
+	assert.LessOrEqual(t, float64(newRequests), newPolls+1, "one request for each poll, however many apps")
 	assert.Equal(t, before, versions())
 	assert.Empty(t, writes(audit))
 }
@@ -91,6 +93,7 @@ func TestWebhooksAreVerified(t *testing.T) {
 	}
 	push := harness.PushPayload(w.repo.URL)
 	gitlabPush := fmt.Sprintf(`{"project":{"git_http_url":%q}}`, w.repo.URL)
+
 	for secret, send := range map[string]func(secret string) error{
 		"hub": func(s string) error {
 			return w.controller.Post(push, "X-GitHub-Event", "push", "X-Hub-Signature-256", "sha256="+sign(s, push))
@@ -115,16 +118,19 @@ func TestSSHKeyIsRotatedAndHistoryRewritten(t *testing.T) {
 	ssh := w.git.ServeSSH()
 	_, retired := gitserver.NewKey(t)
 	url := ssh.URL + "/repo.git"
-	w.plane.apply("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: argocd-ssh-known-hosts-cm}\ndata: " + w.inline(map[string]string{"ssh_known_hosts": ssh.KnownHosts}))
+	knownHosts := w.inline(map[string]string{"ssh_known_hosts": ssh.KnownHosts})
+	w.plane.apply("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: argocd-ssh-known-hosts-cm}\ndata: " + knownHosts)
 	w.secret("key", "repository", map[string]string{"url": url, "sshPrivateKey": retired})
 	w.commit(files{"a/c.yaml": configMap("a", "1")})
 	w.plane.apply(application("a", "spec: {source: {repoURL: '"+url+"'}}"))
 	w.app("a", condition(v1alpha1.ConditionComparisonError, "authentication failed"))
+
 	w.secret("key", "repository", map[string]string{"url": url, "sshPrivateKey": ssh.PrivateKey})
 	w.awaitValue("a", "1")
 
 	w.push(files{"a/c.yaml": configMap("a", "2")})
 	w.awaitValue("a", "2")
+
 	w.repo.Git("reset", "--hard", "HEAD~")
 	w.push(files{"a/d.yaml": configMap("d", "1")})
 	w.awaitValue("d", "1")
@@ -136,14 +142,16 @@ func TestChartRangeFollowsItsRepository(t *testing.T) {
 	charts := registry.Start(t)
 	charts.Publish("web", "1.0.0", registry.Chart(t, "web", "1.0.0"))
 	w.commit(files{"values.yaml": "note: ' first'"})
-	w.plane.apply(application(
-		"a",
-		"spec: {source: null, sources: [{repoURL: '"+charts.URL+"', chart: web, targetRevision: 1.x, helm: {valueFiles: [$env/values.yaml]}}, {repoURL: $REPO, ref: env}]}",
-	))
+	sources := fmt.Sprintf(`spec: {source: null, sources: [
+  {repoURL: '%s', chart: web, targetRevision: 1.x, helm: {valueFiles: [$env/values.yaml]}},
+  {repoURL: $REPO, ref: env}]}`, charts.URL)
+	w.plane.apply(application("a", sources))
 	w.awaitValue("web", "1.0.0 first")
+
 	revision := w.push(files{"values.yaml": "note: ' second'"})
 	w.awaitValue("web", "1.0.0 second")
 	w.app("a", synced)
+
 	charts.Publish("web", "1.1.0", registry.Chart(t, "web", "1.1.0"))
 	assert.Equal(t, []string{"1.1.0", revision}, w.settle("a").Status.Sync.Revisions)
 	assert.Equal(t, "1.1.0 second", w.value("web"))

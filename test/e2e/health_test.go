@@ -15,24 +15,25 @@ const oneWidget = "widgets.$NS.example.com/one"
 func TestHealthOfCustomResources(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/all.yaml": join(with(widgetCRD), widget())})
-	for _, step := range []struct {
-		status string
-		want   v1alpha1.HealthStatusCode
-	}{
-		{`{conditions: [{type: Ready, status: "False"}]}`, v1alpha1.HealthProgressing},
-		{`{conditions: [{type: Stalled, status: "True"}]}`, v1alpha1.HealthDegraded},
-		{`{observedGeneration: 1, conditions: [{type: Ready, status: "True"}]}`, v1alpha1.HealthHealthy},
-	} {
-		w.setStatus(oneWidget, step.status)
-		w.app("a", health(step.want))
-	}
+
+	w.setStatus(oneWidget, `{conditions: [{type: Ready, status: "False"}]}`)
+	w.app("a", health(v1alpha1.HealthProgressing))
+
+	w.setStatus(oneWidget, `{conditions: [{type: Stalled, status: "True"}]}`)
+	w.app("a", health(v1alpha1.HealthDegraded))
+
+	w.setStatus(oneWidget, `{observedGeneration: 1, conditions: [{type: Ready, status: "True"}]}`)
+	w.app("a", health(v1alpha1.HealthHealthy))
+
 	w.push(files{"a/all.yaml": join(with(widgetCRD), widget("spec: {size: 2}"))})
 	w.app("a", health(v1alpha1.HealthProgressing))
 }
 
 func TestLuaHealthChecks(t *testing.T) {
-	w, scripts := newIdleWorld(t), t.TempDir()
-	scope.WriteFile(t, scripts, w.expand("$NS.example.com/Widget/health.lua"), `return {status = "Suspended", message = string.upper(obj.metadata.name)}`)
+	w := newIdleWorld(t)
+	scripts := t.TempDir()
+	scope.WriteFile(t, scripts, w.expand("$NS.example.com/Widget/health.lua"),
+		`return {status = "Suspended", message = string.upper(obj.metadata.name)}`)
 	w.start("--health-checks", scripts)
 	w.deploy("a", files{"a/all.yaml": join(with(widgetCRD), widget())})
 	assert.Contains(t, w.app("a", health(v1alpha1.HealthSuspended)).Status.Health.Message, "ONE")
@@ -40,6 +41,7 @@ func TestLuaHealthChecks(t *testing.T) {
 	const key = "resource.customizations.health.$NS.example.com_Widget"
 	w.configure(map[string]string{key: `return {status = "Degraded", message = "size " .. obj.spec.size}`})
 	assert.Contains(t, w.app("a", health(v1alpha1.HealthDegraded)).Status.Health.Message, "size 1")
+
 	w.configure(map[string]string{key: "while true do end"})
 	w.app("a", health(v1alpha1.HealthUnknown), condition(v1alpha1.ConditionComparisonError, "1s"))
 }
@@ -60,10 +62,13 @@ func TestARunawayLuaCheckFailsItsAppAlone(t *testing.T) {
 
 func TestParentWaitsForItsChildrenButNotForItself(t *testing.T) {
 	w := newWorld(t)
-	root := application("root", "spec: {destination: {namespace: $PLANE}}")
+	root := application("root", inPlane)
 	w.commit(folders("late"))
 	w.commit(files{
-		"root/root.yaml": root, "root/db.yaml": application("db"), "root/set.yaml": folderSet(argo("sync-wave", "1")), "db/db.yaml": deployment("db"),
+		"root/root.yaml": root,
+		"root/db.yaml":   application("db"),
+		"root/set.yaml":  folderSet(argo("sync-wave", "1")),
+		"db/db.yaml":     deployment("db"),
 	})
 	w.plane.apply(root)
 	w.app("root", waiting("db"), health(v1alpha1.HealthProgressing))

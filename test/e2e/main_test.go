@@ -26,13 +26,15 @@ func TestMain(m *testing.M) {
 	// The tests mostly wait, so more of them can run than there are cores.
 	_ = flag.Set("test.parallel", "6")
 	code := 1
-	if !scope.Run(func(t scope.T) {
-		binary, cluster = harness.Build(t), localcluster.Start(t)
+	ok := scope.Run(func(t scope.T) {
+		binary = harness.Build(t)
+		cluster = localcluster.Start(t)
 		remoteCluster = sync.OnceValue(func() *localcluster.Cluster { return localcluster.Start(t) })
 		scope.Check(t, os.Setenv("GITHUB_TOKEN", forge.Token))
 		installCredentialHelper(t)
 		code = m.Run()
-	}) {
+	})
+	if !ok {
 		code = 1
 	}
 	os.Exit(code)

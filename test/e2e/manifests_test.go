@@ -40,7 +40,8 @@ func configMap(name, value string, patches ...string) string {
 }
 
 func deployment(name string, patches ...string) string {
-	return with(fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {replicas: 1, selector: {matchLabels: {app: %[1]s}},
+	return with(fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s},
+  spec: {replicas: 1, selector: {matchLabels: {app: %[1]s}},
   template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: main, image: "web:1"}]}}}}`, name), patches...)
 }
 
@@ -74,6 +75,9 @@ const (
 	paused     = "metadata: {annotations: {flotilla.dev/paused: 'true'}}"
 	inPlane    = "spec: {destination: {namespace: $PLANE}}"
 	cascading  = "metadata: {finalizers: [resources-finalizer.argocd.argoproj.io]}"
+
+	// confined is a patch for a project.
+	confined = "metadata: {annotations: {flotilla.dev/confine: 'true'}}"
 )
 
 func syncOptions(options ...string) string {
@@ -92,7 +96,8 @@ func folderSet(patches ...string) string {
 	return with(`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: fleet}, spec: {goTemplate: true,
   generators: [{git: {repoURL: $REPO, revision: HEAD, directories: [{path: apps/*}]}}],
   template: {metadata: {name: "{{.path.basename}}"}, spec: {project: default, source: {repoURL: $REPO, path: "{{.path.path}}"},
-    destination: {server: "https://kubernetes.default.svc", namespace: $NS}, syncPolicy: {automated: {prune: true, selfHeal: true}}}}}}`, patches...)
+    destination: {server: "https://kubernetes.default.svc", namespace: $NS},
+  syncPolicy: {automated: {prune: true, selfHeal: true}}}}}}`, patches...)
 }
 
 // folders gives each app under apps/ one ConfigMap of its name.

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	servedBy = `.metadata.labels.argocd\.argoproj\.io/managed-by-cluster-argocd`
-	ownRole  = "roles/flotilla-$PLANE"
-	ownBond  = "rolebindings/flotilla-$PLANE"
+	servedBy   = `.metadata.labels.argocd\.argoproj\.io/managed-by-cluster-argocd`
+	ownRole    = "roles/flotilla-$PLANE"
+	ownBinding = "rolebindings/flotilla-$PLANE"
 )
 
 // newTenantWorld serves the namespaces $NS-team-*. The project red admits apps from $NS-team-red, which it gives.
@@ -33,7 +33,8 @@ const inRed = "spec: {project: red}"
 
 func TestAppsOfOneNameInTwoNamespaces(t *testing.T) {
 	w, red := newTenantWorld(t)
-	blue, name := w.team("blue"), strings.Repeat("long-", 40)+"name"
+	blue := w.team("blue")
+	name := strings.Repeat("long-", 40) + "name"
 	w.commit(files{"red/c.yaml": configMap("red", "1"), "blue/c.yaml": configMap("blue", "1")})
 	red.apply(application(name, cascading, "spec: {project: red, source: {path: red}}"))
 	blue.apply(application(name, cascading, "spec: {project: blue, source: {path: blue}}"))
@@ -72,11 +73,14 @@ func TestTenantsSetIsCheckedForEachChild(t *testing.T) {
 	private := w.git.NewRepo("private")
 	private.Commit(folders("secret-name"))
 	for _, project := range []string{"red", "'{{ print `red` }}'"} {
-		red.apply(folderSet("metadata: {name: nosy}", "spec: {template: {spec: {project: "+project+"}}, generators: [{git: {repoURL: '"+private.URL+"', revision: HEAD, directories: [{path: apps/*}]}}]}"))
-		assert.NotContains(t, red.awaitSet("nosy", v1alpha1.ConditionErrorOccurred, "private.git", "not permitted"), "secret-name")
+		generator := "{git: {repoURL: '" + private.URL + "', revision: HEAD, directories: [{path: apps/*}]}}"
+		red.apply(folderSet("metadata: {name: nosy}", "spec: {template: {spec: {project: "+project+"}}, generators: ["+generator+"]}"))
+		message := red.awaitSet("nosy", v1alpha1.ConditionErrorOccurred, "private.git", "not permitted")
+		assert.NotContains(t, message, "secret-name")
 		red.delete("applicationsets/nosy")
 		red.awaitGone("applicationsets/nosy")
 	}
+
 	red.apply(folderSet("metadata: {annotations: {flotilla.dev/template-namespace: 'true'}}", "spec: {template: {"+inRed+"}}"))
 	red.awaitSet("fleet", v1alpha1.ConditionErrorOccurred, "template-namespace", "not permitted")
 }
@@ -90,20 +94,25 @@ func TestSetPlacesChildrenWithTheirTeams(t *testing.T) {
 	w.plane.apply(placing, project("green"))
 	assert.Equal(t, string(w.plane.uid("applicationsets/fleet")), red.awaitApp("app", synced).Labels[v1alpha1.LabelParentUID])
 	w.plane.awaitSet("fleet", v1alpha1.ConditionErrorOccurred, "team-green", "not served")
+
 	green := w.in("$NS-team-green").create()
 	w.plane.awaitSet("fleet", v1alpha1.ConditionErrorOccurred, "team-green", "sourceNamespaces")
+
 	w.team("green")
 	green.awaitApp("app", synced)
 
 	blue.edit("applications/app", "spec: {revisionHistoryLimit: 1}")
 	blue.awaitField("applications/app", ".spec.revisionHistoryLimit", "")
+
 	w.push(files{"apps/blue": removed})
 	blue.awaitGone("applications/app")
 
 	w.cluster.Kubectl(t, "", "delete", "applicationset", "fleet", "-n", w.plane.namespace, "--cascade=orphan")
 	assert.Empty(t, red.awaitApp("app").Labels)
+
 	w.plane.apply(placing)
 	w.plane.awaitField("applicationsets/fleet", ".status.resourcesCount", "2")
+
 	w.plane.delete("applicationsets/fleet")
 	w.plane.awaitGone("applicationsets/fleet")
 	assert.Equal(t, []string{absent, absent}, []string{w.value("red"), w.value("green")})
@@ -123,30 +132,31 @@ func TestClaimIsKeptAndGivenUp(t *testing.T) {
 	rules := red.field(ownRole, ".rules")
 	red.edit(ownRole, "rules: []")
 	red.awaitField(ownRole, ".rules", rules)
-	red.edit(ownBond, "subjects: [{kind: User, name: intruder}]")
-	red.awaitField(ownBond, ".subjects[*].name", "flotilla")
-	red.delete(ownBond)
-	red.awaitPresent(ownBond)
+	red.edit(ownBinding, "subjects: [{kind: User, name: intruder}]")
+	red.awaitField(ownBinding, ".subjects[*].name", "flotilla")
+	red.delete(ownBinding)
+	red.awaitPresent(ownBinding)
 
 	released := func() {
 		w.awaitField("namespaces/$NS-team-red", servedBy, "")
-		red.awaitGone(ownRole, ownBond)
+		red.awaitGone(ownRole, ownBinding)
 		red.uid("applications/a")
 	}
 	for _, manager := range []string{"other", "$PLANE"} {
 		w.edit("namespaces/$NS-team-red", "metadata: {labels: {argocd.argoproj.io/managed-by: "+manager+"}}")
 		released()
 		w.edit("namespaces/$NS-team-red", "metadata: {labels: {argocd.argoproj.io/managed-by: null}}")
-		red.awaitPresent(ownBond)
+		red.awaitPresent(ownBinding)
 	}
 	red.awaitEvent("$NS-team-red", "managed-by=other")
+
 	for _, flags := range [][]string{{"--application-namespaces=nothing"}, nil} {
 		w.kill()
 		w.start(append(flags, "--generate-only")...)
 		released()
 		w.kill()
 		w.start("--generate-only", "--application-namespaces", w.expand("$NS-team-*"))
-		red.awaitPresent(ownBond)
+		red.awaitPresent(ownBinding)
 	}
 }
 
@@ -157,8 +167,10 @@ func TestTwoInstancesNeverServeOneNamespace(t *testing.T) {
 	for i := range 6 {
 		team := first.in(fmt.Sprint("$NS-team-", i)).create()
 		team.apply(application("a"))
+		team.awaitApp("a", condition(v1alpha1.ConditionInvalidSpecError))
+
 		winner, loser := first, second
-		if team.awaitApp("a", condition(v1alpha1.ConditionInvalidSpecError)); team.field("namespaces/"+team.namespace, servedBy) != first.plane.namespace {
+		if team.field("namespaces/"+team.namespace, servedBy) != first.plane.namespace {
 			winner, loser = second, first
 		}
 		team.awaitEvent(team.namespace, "The Flotilla in "+loser.plane.namespace+" does not serve")
@@ -172,6 +184,7 @@ func TestMalformedObjectsStopNoOther(t *testing.T) {
 	w.commit(folders("a"))
 	red.apply(folderSet("spec: {template: {" + inRed + "}}"))
 	red.awaitApp("a", synced)
+
 	// The schema takes these, and Go's types do not.
 	red.edit("applicationsets/fleet", "spec: {strategy: {rollingSync: {steps: [{maxUpdate: 99999999999}]}}}")
 	red.apply(application("huge", "spec: {source: {kustomize: {replicas: [{name: web, count: 99999999999}]}}}"))

@@ -12,9 +12,12 @@ import (
 func TestPhasesAndWavesWaitForEachOther(t *testing.T) {
 	w := newWorld(t)
 	w.commit(files{"a/all.yaml": join(
-		job("before", argo("hook", "PreSync")), job("after", argo("hook", "PostSync", "hook-delete-policy", "HookSucceeded")),
-		job("on-failure", argo("hook", "SyncFail")), configMap("skipped", "1", argo("hook", "Skip")),
-		deployment("database", argo("sync-wave", "-1")), configMap("late", "1", argo("sync-wave", "2")),
+		job("before", argo("hook", "PreSync")),
+		job("after", argo("hook", "PostSync", "hook-delete-policy", "HookSucceeded")),
+		job("on-failure", argo("hook", "SyncFail")),
+		configMap("skipped", "1", argo("hook", "Skip")),
+		deployment("database", argo("sync-wave", "-1")),
+		configMap("late", "1", argo("sync-wave", "2")),
 	)})
 	w.plane.apply(application("a"))
 	w.app("a", waiting("PreSync", "before"))
@@ -44,9 +47,12 @@ func TestPhasesAndWavesWaitForEachOther(t *testing.T) {
 func TestFailedHookStopsTheSyncAndRunsSyncFail(t *testing.T) {
 	w := newWorld(t)
 	w.commit(files{"a/all.yaml": join(
-		job("check", argo("hook", "PreSync", "hook-delete-policy", "HookFailed")), job("alarm", argo("hook", "SyncFail")), configMap("a", "1"),
+		job("check", argo("hook", "PreSync", "hook-delete-policy", "HookFailed")),
+		job("alarm", argo("hook", "SyncFail")),
+		configMap("a", "1"),
 	)})
 	w.plane.apply(application("a", noRetry))
+
 	w.finishJob("check", false)
 	w.finishJob("alarm", true)
 	w.app("a", operation(v1alpha1.OperationFailed, "check", "it broke"), condition(v1alpha1.ConditionSyncError))
@@ -62,12 +68,14 @@ func TestHelmHooks(t *testing.T) {
 	w.commit(files{"a/Chart.yaml": chartYAML, "a/templates/all.yaml": join(
 		job("second", helm("helm.sh/hook: 'pre-install,pre-upgrade', helm.sh/hook-weight: '5'")),
 		job("first", helm("helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded")),
-		job("test", helm("helm.sh/hook: test")), configMap("a", "1"),
+		job("test", helm("helm.sh/hook: test")),
+		configMap("a", "1"),
 		configMap("x", "1", argo("hook", "PostSync"), "metadata: {name: null, generateName: note-}"),
 	)})
 	w.plane.apply(application("a"))
 	w.app("a", waiting("first"))
 	assert.Nil(t, w.get("jobs/second"))
+
 	w.finishJob("first", true)
 	w.finishJob("second", true)
 	results := w.app("a", synced).Status.OperationState.SyncResult.Resources
@@ -77,7 +85,10 @@ func TestHelmHooks(t *testing.T) {
 
 func TestDeleteHooksOutliveTheFolder(t *testing.T) {
 	w := newWorld(t)
-	w.commit(files{"apps/a/hooks.yaml": join(job("drain", argo("hook", "PreDelete")), job("sweep", argo("hook", "PostDelete", "hook-delete-policy", "HookSucceeded")))})
+	w.commit(files{"apps/a/hooks.yaml": join(
+		job("drain", argo("hook", "PreDelete")),
+		job("sweep", argo("hook", "PostDelete", "hook-delete-policy", "HookSucceeded")),
+	)})
 	w.launch([]string{"a", "b"})
 	assert.Contains(t, w.app("a").Finalizers, v1alpha1.FinalizerPreDelete)
 	assert.Nil(t, w.get("jobs/drain"))
@@ -98,6 +109,7 @@ func TestDeleteHooksOutliveTheFolder(t *testing.T) {
 func TestFailedDeleteHookNamesTheWayOut(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/all.yaml": join(job("drain", argo("hook", "PreDelete")), configMap("a", "1"))}, cascading)
+
 	w.plane.delete("applications/a")
 	w.finishJob("drain", false)
 	w.app("a", condition(v1alpha1.ConditionDeletionError, "drain", v1alpha1.FinalizerPreDelete))
@@ -107,11 +119,14 @@ func TestFailedDeleteHookNamesTheWayOut(t *testing.T) {
 func TestPruningGoesInReverseOrder(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/kept.yaml": configMap("kept", "1"), "a/old.yaml": join(
-		configMap("early", "1"), configMap("late", "1", argo("sync-wave", "1"), "metadata: {finalizers: [example.com/slow]}"),
+		configMap("early", "1"),
+		configMap("late", "1", argo("sync-wave", "1"), "metadata: {finalizers: [example.com/slow]}"),
 	)})
+
 	w.push(files{"a/old.yaml": removed})
 	w.app("a", waiting("late", "deleted"))
 	w.uid("configmaps/early")
+
 	w.edit("configmaps/late", "metadata: {finalizers: null}")
 	w.awaitGone("configmaps/early")
 	w.app("a", synced)
@@ -129,6 +144,7 @@ func TestNewerCommitReplacesAWaitingSync(t *testing.T) {
 	w.commit(files{"a/web.yaml": deployment("never-ready"), "a/c.yaml": configMap("a", "1", argo("sync-wave", "1"))})
 	w.plane.apply(application("a"))
 	started := w.app("a", waiting("never-ready")).Status.OperationState
+
 	w.push(files{"README.md": "Hello"})
 	assert.Equal(t, started, w.plane.refresh("a").Status.OperationState, "a commit that leaves the app alone")
 

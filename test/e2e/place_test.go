@@ -24,7 +24,9 @@ type place struct {
 	namespace string
 }
 
-func (p place) in(namespace string) place { return place{p.w, p.cluster, p.w.expand(namespace)} }
+func (p place) in(namespace string) place {
+	return place{w: p.w, cluster: p.cluster, namespace: p.w.expand(namespace)}
+}
 
 func (p place) create() place {
 	p.apply("apiVersion: v1\nkind: Namespace\nmetadata: {name: " + p.namespace + "}")
@@ -162,9 +164,11 @@ func (p place) finishJob(name string, succeeded bool) {
 	p.w.Helper()
 	p.awaitPresent("jobs/" + name)
 	const at = `"2026-01-01T00:00:00Z"`
-	status := `{startTime: ` + at + `, failed: 1, conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True", message: it broke}]}`
+	status := `{startTime: ` + at + `, failed: 1,
+  conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True", message: it broke}]}`
 	if succeeded {
-		status = `{startTime: ` + at + `, completionTime: ` + at + `, succeeded: 1, conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}`
+		status = `{startTime: ` + at + `, completionTime: ` + at + `, succeeded: 1,
+  conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}`
 	}
 	p.setStatus("jobs/"+name, status)
 }
@@ -174,5 +178,6 @@ func (p place) makeReady(name string) {
 	p.w.Helper()
 	p.awaitPresent("deployments/" + name)
 	generation := p.field("deployments/"+name, ".metadata.generation")
-	p.setStatus("deployments/"+name, "{observedGeneration: "+generation+", replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1}")
+	status := "{observedGeneration: " + generation + ", replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1}"
+	p.setStatus("deployments/"+name, status)
 }

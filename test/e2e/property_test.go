@@ -10,22 +10,35 @@ import (
 )
 
 func TestSecondSyncDoesNothingAndNothingUnownedIsPruned(t *testing.T) {
-	w, random := newWorld(t), rand.New(rand.NewPCG(1, 0))
+	w := newWorld(t)
+	random := rand.New(rand.NewPCG(1, 0))
 	w.apply(configMap("parent", "1"))
-	child := fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: parent, uid: %s}]}", w.uid("configmaps/parent"))
+	parent := w.uid("configmaps/parent")
+	child := fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: parent, uid: %s}]}", parent)
+
 	for round := range 8 {
-		app, content := fmt.Sprint("round-", round), files{}
-		spared, pruned := map[string]types.UID{}, []string{}
+		app := fmt.Sprint("round-", round)
+		content := files{}
+		spared := map[string]types.UID{}
+		pruned := []string{}
 		for n := range 14 {
 			name := fmt.Sprint(app, "-", n)
 			mark := func(owner, object, installation string) string {
 				return argo("tracking-id", owner+":/ConfigMap:$NS/"+object, "installation-id", installation)
 			}
 			wave := argo("sync-wave", fmt.Sprint(random.IntN(3)))
+			// Only the first state makes the object the app's own.
 			states := [][]string{
-				{mark(app, name, "$NS")}, {}, {mark("other", name, "$NS")}, {mark(app, "original", "$NS")}, {mark(app, name, "other")}, {mark(app, name, "$NS"), child},
+				{mark(app, name, "$NS")},
+				{},
+				{mark("other", name, "$NS")},
+				{mark(app, "original", "$NS")},
+				{mark(app, name, "other")},
+				{mark(app, name, "$NS"), child},
 			}
-			state, exists, declared := random.IntN(len(states)), random.IntN(5) > 0, n == 0 || random.IntN(3) == 0
+			state := random.IntN(len(states))
+			exists := random.IntN(5) > 0
+			declared := n == 0 || random.IntN(3) == 0
 			if exists {
 				w.apply(configMap(name, fmt.Sprint(random.IntN(2)), append(states[state], wave)...))
 			}
@@ -38,6 +51,7 @@ func TestSecondSyncDoesNothingAndNothingUnownedIsPruned(t *testing.T) {
 				spared["configmaps/"+name] = w.uid("configmaps/" + name)
 			}
 		}
+
 		w.deploy(app, content)
 		w.awaitGone(pruned...)
 		w.app(app, synced)

@@ -32,15 +32,16 @@ func release(version int) files {
 	return all
 }
 
-// awaitRollout waits for the stages' versions and places, and checks that the rollout rests there.
-func (w *world) awaitRollout(versions, places string) {
+// awaitRollout waits for the stages' versions and rollout statuses, and checks that the rollout stops there.
+func (w *world) awaitRollout(versions, statuses string) {
 	w.Helper()
 	current := func() error {
 		var live []string
 		for _, name := range stages {
 			live = append(live, strings.Replace(w.field("deployments/"+name, ".spec.minReadySeconds"), absent, "0", 1))
 		}
-		return expect(strings.Join(live, " ")+": "+w.plane.field("applicationsets/fleet", ".status.applicationStatus[*].status"), versions+": "+places)
+		liveStatuses := w.plane.field("applicationsets/fleet", ".status.applicationStatus[*].status")
+		return expect(strings.Join(live, " ")+": "+liveStatuses, versions+": "+statuses)
 	}
 	w.await(current)
 	w.plane.refreshSet()
@@ -54,6 +55,7 @@ func TestRollingSync(t *testing.T) {
 	w.plane.apply(folderSet(rolling))
 	w.awaitRollout("1 0 0", "Progressing Waiting Waiting")
 	w.plane.awaitSet("fleet", v1alpha1.ConditionRolloutProgressing, "step 1")
+
 	w.makeReady("dev-1")
 	w.awaitRollout("1 1 0", "Healthy Progressing Waiting")
 
@@ -92,6 +94,7 @@ func TestRolloutReplacesItsOwnStuckSync(t *testing.T) {
 	w.plane.apply(folderSet(rolling))
 	w.app("dev-1", waiting("stuck"))
 	assert.Equal(t, absent, w.value("prod-1"))
+
 	w.push(files{"apps/dev-1/stuck.yaml": removed})
 	w.awaitValue("prod-2", "1")
 }

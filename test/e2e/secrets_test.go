@@ -15,7 +15,8 @@ func TestSecretValuesReachNoStatusEventOrLog(t *testing.T) {
 	w := newWorld(t)
 	// This policy quotes what it refuses, as careless webhooks do.
 	w.apply(with(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: $NS}, spec: {
-  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: ["*"], resourceNames: [quoted]}]},
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [secrets],
+  operations: ["*"], resourceNames: [quoted]}]},
   validations: [{expression: "false", messageExpression: "'refused ' + string(object.data.key)"}]}}`),
 		with(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: $NS}, spec: {policyName: $NS,
   validationActions: [Deny], matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}}}}`))
@@ -41,6 +42,7 @@ func TestSecretValuesReachNoStatusEventOrLog(t *testing.T) {
 		"chart/Chart.yaml":           chartYAML,
 		"chart/templates/s.yaml":     "apiVersion: v1\nkind: Secret\nstringData: {key: " + value + "}",
 	})
+
 	var shown string
 	for _, name := range []string{
 		"mistyped", "braced", "joined", "misspelt", "raw", "docker", "syntax", "tagged",
@@ -50,6 +52,7 @@ func TestSecretValuesReachNoStatusEventOrLog(t *testing.T) {
 		w.app(name, idle, func(app *v1alpha1.Application) error { return expect(len(app.Status.Conditions) > 0, true) })
 		shown += w.plane.field("applications/"+name, ".status")
 	}
+
 	w.plane.awaitEvent("quoted", "refused ***")
 	shown += fmt.Sprint(w.plane.events()) + w.controller.Log()
 	assert.NotContains(t, shown, value)

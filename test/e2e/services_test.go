@@ -24,11 +24,16 @@ func gitHub(api, fields string) string {
 }
 
 func serviceSet(name, generator, childName string) string {
-	return folderSet("metadata: {name: "+name+"}", fmt.Sprintf("spec: {generators: [{%s}], template: {metadata: {name: %q}, spec: {source: {path: a}, syncPolicy: null}}}", generator, childName))
+	spec := fmt.Sprintf("spec: {generators: [{%s}], template: {metadata: {name: %q}, spec: {source: {path: a}, syncPolicy: null}}}",
+		generator, childName)
+	return folderSet("metadata: {name: "+name+"}", spec)
 }
 
 func requestsTo(server *forge.Server) (requests []string, notModified int) {
-	server.With(func(s *forge.State) { requests, notModified = slices.Clone(s.Requests), s.NotModified })
+	server.With(func(s *forge.State) {
+		requests = slices.Clone(s.Requests)
+		notModified = s.NotModified
+	})
 	return requests, notModified
 }
 
@@ -36,7 +41,8 @@ func TestOrganizationSourceSurvivesOutages(t *testing.T) {
 	w := newWorld(t)
 	var repositories []forge.Repository
 	for _, name := range []string{"api", "notes", "web"} {
-		repo, content := w.git.NewRepo(name), files{"deploy/c.yaml": configMap(name, "1")}
+		repo := w.git.NewRepo(name)
+		content := files{"deploy/c.yaml": configMap(name, "1")}
 		if name != "notes" {
 			content["deploy/.argocd-app"] = ""
 		}
@@ -44,7 +50,8 @@ func TestOrganizationSourceSurvivesOutages(t *testing.T) {
 		repositories = append(repositories, forge.Repository{Name: name, URL: repo.URL, Branches: []string{"main"}})
 	}
 	server := forge.Start(t, repositories...)
-	w.plane.apply(tokenSecret, appsSource("spec: {repoURL: null, scmProvider: {"+gitHub(server.URL, "organization: org")+", cloneProtocol: https, requeueAfterSeconds: 1}}"))
+	provider := gitHub(server.URL, "organization: org") + ", cloneProtocol: https, requeueAfterSeconds: 1"
+	w.plane.apply(tokenSecret, appsSource("spec: {repoURL: null, scmProvider: {"+provider+"}}"))
 	w.plane.awaitField("appssources/shop", ".status['resourcesCount','synced']", "2 2")
 	intact := w.intact("api", "web")
 	w.await(func() error {
@@ -68,10 +75,11 @@ func TestOrganizationSourceSurvivesOutages(t *testing.T) {
 	} {
 		server.With(func(s *forge.State) {
 			s.Fault = func(out http.ResponseWriter, r *http.Request) bool {
-				if strings.Contains(r.RequestURI, "page=2") {
+				isSecondPage := strings.Contains(r.RequestURI, "page=2")
+				if isSecondPage {
 					answer(out)
 				}
-				return strings.Contains(r.RequestURI, "page=2")
+				return isSecondPage
 			}
 		})
 		w.plane.awaitSource(v1alpha1.ConditionErrorOccurred, "page 2", words)
@@ -79,7 +87,11 @@ func TestOrganizationSourceSurvivesOutages(t *testing.T) {
 		intact()
 	}
 	assert.GreaterOrEqual(t, time.Duration(askedAgainAfter.Load()), 3*time.Second)
-	server.With(func(s *forge.State) { s.Fault, s.Repositories = nil, s.Repositories[:2] })
+
+	server.With(func(s *forge.State) {
+		s.Fault = nil
+		s.Repositories = s.Repositories[:2]
+	})
 	w.awaitGone("configmaps/web")
 }
 
@@ -90,6 +102,7 @@ func TestSetsShareOneScan(t *testing.T) {
 	w.plane.apply(tokenSecret, serviceSet("fleet", scan+"}", "one-{{.repository}}"))
 	w.plane.awaitPresent("applications/one-web")
 	first, _ := requestsTo(server)
+
 	w.plane.apply(serviceSet("second", scan+", filters: [{repositoryMatch: w}]}", "two-{{.repository}}"))
 	w.plane.awaitPresent("applications/two-web")
 	second, _ := requestsTo(server)
@@ -117,28 +130,51 @@ func TestStrictModeNeedsALabelOnTheToken(t *testing.T) {
 
 func TestPullRequestsFollowTheirWebhooks(t *testing.T) {
 	for service, c := range map[string]struct{ fields, header, event, payload string }{
-		"github": {"owner: org, repo: web", "X-GitHub-Event", "pull_request", `{"repository": {"full_name": "Org/Web", "html_url": "https://forge.example.com/org/web"}}`},
-		"gitea":  {"owner: org, repo: web", "X-Gitea-Event", "pull_request", `{"repository": {"full_name": "org/web", "html_url": "https://forge.example.com/org/web"}}`},
-		"gitlab": {"project: '1'", "X-Gitlab-Event", "Merge Request Hook", `{"project": {"id": 1, "web_url": "https://forge.example.com/org/web"}}`},
+		"github": {
+			fields:  "owner: org, repo: web",
+			header:  "X-GitHub-Event",
+			event:   "pull_request",
+			payload: `{"repository": {"full_name": "Org/Web", "html_url": "https://forge.example.com/org/web"}}`,
+		},
+		"gitea": {
+			fields:  "owner: org, repo: web",
+			header:  "X-Gitea-Event",
+			event:   "pull_request",
+			payload: `{"repository": {"full_name": "org/web", "html_url": "https://forge.example.com/org/web"}}`,
+		},
+		"gitlab": {
+			fields:  "project: '1'",
+			header:  "X-Gitlab-Event",
+			event:   "Merge Request Hook",
+			payload: `{"project": {"id": 1, "web_url": "https://forge.example.com/org/web"}}`,
+		},
 	} {
 		t.Run(service, func(t *testing.T) {
 			w := newWorld(t)
 			w.commit(files{"a/c.yaml": configMap("a", "1")})
 			server := forge.Start(t, forge.Repository{Name: "web", PullRequests: []forge.PullRequest{{Number: 1}}})
-			w.plane.apply(tokenSecret, serviceSet("fleet", "pullRequest: {"+strings.Replace(gitHub(server.URL, c.fields), "github", service, 1)+"}", "pr-{{.number}}"))
+			provider := strings.Replace(gitHub(server.URL, c.fields), "github", service, 1)
+			w.plane.apply(tokenSecret, serviceSet("fleet", "pullRequest: {"+provider+"}", "pr-{{.number}}"))
 			w.plane.awaitPresent("applications/pr-1")
-			for step, open := range [][]forge.PullRequest{{{Number: 1}, {Number: 2}}, nil} {
+			announce := func(open []forge.PullRequest) {
 				server.With(func(s *forge.State) { s.Repositories[0].PullRequests = open })
 				require.NoError(t, w.controller.Post(c.payload, c.header, c.event))
-				w.plane.awaitField("applicationsets/fleet", ".status.resources[*].name", []string{"pr-1 pr-2", ""}[step])
 			}
+
+			announce([]forge.PullRequest{{Number: 1}, {Number: 2}})
+			w.plane.awaitField("applicationsets/fleet", ".status.resources[*].name", "pr-1 pr-2")
+
+			announce(nil)
+			w.plane.awaitField("applicationsets/fleet", ".status.resources[*].name", "")
 		})
 	}
 }
 
 func TestTenantCannotSendASecretToItsOwnHost(t *testing.T) {
 	w := newIdleWorld(t)
-	trap := localcluster.Listen(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the tenant's host got %s", r.URL) })).URL
+	trap := localcluster.Listen(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("the tenant's host got %s", r.URL)
+	})).URL
 	allowed := forge.Start(t, forge.Repository{Name: "web", Branches: []string{"main"}})
 	w.start("--application-namespaces", w.expand("$NS-team-*"), "--allowed-scm-providers", allowed.URL)
 	red := w.team("red")
@@ -147,11 +183,14 @@ func TestTenantCannotSendASecretToItsOwnHost(t *testing.T) {
 		red.apply(with(serviceSet("fleet", generator, "{{.repository}}"), "spec: {template: {"+inRed+"}}"))
 		red.awaitSet("fleet", v1alpha1.ConditionErrorOccurred, words...)
 	}
+
 	refused("scmProvider: {"+gitHub(trap, "organization: org")+"}", "--allowed-scm-providers")
 	refused("scmProvider: {"+gitHub(allowed.URL, "organization: org")+"}", `"forge" not found`)
 	refused("pullRequest: {github: {owner: a, repo: b, appSecretName: forge, api: '"+trap+"'}}", "--allowed-scm-providers")
 	refused("scmProvider: {github: {organization: org, appSecretName: forge, api: '"+allowed.URL+"'}}", `"forge" not found`)
-	refused("matrix: {generators: [{list: {elements: [{host: '"+trap+"'}]}}, {scmProvider: {"+gitHub("{{.host}}", "organization: org")+"}}]}", "--allowed-scm-providers")
+	templated := "{scmProvider: {" + gitHub("{{.host}}", "organization: org") + "}}"
+	refused("matrix: {generators: [{list: {elements: [{host: '"+trap+"'}]}}, "+templated+"]}", "--allowed-scm-providers")
+
 	// TestMain gives the controller a GITHUB_TOKEN that the forge would accept.
 	refused("scmProvider: {github: {organization: org, api: '"+allowed.URL+"'}}", "401")
 	w.plane.apply(serviceSet("own", "scmProvider: {github: {organization: org, api: '"+allowed.URL+"'}}", "{{.repository}}"))
@@ -168,8 +207,8 @@ func TestTenantCannotSendASecretToItsOwnHost(t *testing.T) {
 	allowed.With(func(s *forge.State) { s.Fault = nil })
 	red.awaitPresent("applications/web")
 
-	w.plane.apply(project("team", "metadata: {annotations: {flotilla.dev/confine: 'true'}}", "spec: {destinations: [{server: '*', namespace: '*'}]}"))
-	w.deploy("root", files{"root/source.yaml": appsSource("spec: {project: team, repoURL: null, scmProvider: {" + gitHub(allowed.URL, "organization: org") + "}}")},
-		inTeam, "spec: {destination: {namespace: $PLANE}}")
+	w.plane.apply(project("team", confined, "spec: {destinations: [{server: '*', namespace: '*'}]}"))
+	source := appsSource("spec: {project: team, repoURL: null, scmProvider: {" + gitHub(allowed.URL, "organization: org") + "}}")
+	w.deploy("root", files{"root/source.yaml": source}, inTeam, inPlane)
 	w.plane.awaitSource(v1alpha1.ConditionErrorOccurred, "tokenRef", "confined")
 }

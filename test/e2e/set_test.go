@@ -34,7 +34,9 @@ func TestSetFollowsItsFolders(t *testing.T) {
 func TestCommitCostsOnlyTheAppThatItTouches(t *testing.T) {
 	w := newWorld(t)
 	w.launch([]string{"a", "b", "c"})
-	untouched, renders, audit := w.settle("a", "c", "b"), w.metric(`flotilla_renders_total{result="success"}`), w.audit()
+	untouched := w.settle("a", "c", "b")
+	renders := w.metric(`flotilla_renders_total{result="success"}`)
+	audit := w.audit()
 
 	revision := w.push(files{"apps/a/config.yaml": configMap("a", "2"), "README.md": "Hello"})
 	w.app("a", at(revision), synced)
@@ -49,7 +51,8 @@ func TestUntouchedAppsCatchUpWhenAsked(t *testing.T) {
 	w := newWorld(t, "--revision-catch-up-rate=20")
 	w.launch([]string{"a", "b"})
 	w.settle("a", "b")
-	renders, audit := w.metric(`flotilla_renders_total{result="success"}`), w.audit()
+	renders := w.metric(`flotilla_renders_total{result="success"}`)
+	audit := w.audit()
 
 	revision := w.push(files{"README.md": "Hello"})
 	w.app("a", at(revision), synced)
@@ -68,7 +71,12 @@ func TestGeneratorsCombineOnACluster(t *testing.T) {
 	w := newWorld(t)
 	w.secret("local", "cluster", map[string]string{"name": "home", "server": v1alpha1.InClusterServer})
 	w.plane.edit("secrets/local", "metadata: {labels: {tier: gold}}")
-	w.commit(files{"envs/dev.yaml": "env: dev\nsize: 1", "envs/prod.yaml": "env: prod\nsize: 1", "envs/old.yaml": "env: old", "app/config.yaml": configMap("c", "1")})
+	w.commit(files{
+		"envs/dev.yaml":   "env: dev\nsize: 1",
+		"envs/prod.yaml":  "env: prod\nsize: 1",
+		"envs/old.yaml":   "env: old",
+		"app/config.yaml": configMap("c", "1"),
+	})
 	w.plane.apply(folderSet(`
 spec:
   generators:
@@ -96,19 +104,25 @@ spec:
 func TestUnknownPlainTagIsReported(t *testing.T) {
 	w := newWorld(t)
 	w.commit(folders("a"))
-	w.plane.apply(folderSet(`spec: {goTemplate: false, template: {metadata: {name: "{{path.basename}}", annotations: {note: "{{typo}}"}}, spec: {source: {path: "{{path}}"}}}}`))
+	w.plane.apply(folderSet(`spec: {goTemplate: false,
+  template: {metadata: {name: "{{path.basename}}", annotations: {note: "{{typo}}"}},
+  spec: {source: {path: "{{path}}"}}}}`))
 	assert.Equal(t, "{{typo}}", w.app("a", synced).Annotations["note"])
 	w.plane.awaitEvent("fleet", "typo")
 }
 
 func TestApplicationsSync(t *testing.T) {
 	for policy, may := range map[string]struct{ update, delete bool }{
-		"sync": {true, true}, "create-only": {false, false}, "create-update": {true, false}, "create-delete": {false, true},
+		"sync":          {update: true, delete: true},
+		"create-only":   {},
+		"create-update": {update: true},
+		"create-delete": {delete: true},
 	} {
 		t.Run(policy, func(t *testing.T) {
 			w := newWorld(t)
 			chosen := "spec: {syncPolicy: {applicationsSync: " + policy + "}}"
 			w.launch([]string{"a", "b"}, chosen)
+
 			w.commit(files{"apps/b": removed})
 			w.plane.apply(folderSet(chosen, "spec: {template: {metadata: {labels: {edited: 'yes'}}}}"))
 			w.plane.refreshSet()
@@ -123,7 +137,9 @@ func TestSetLeavesPreservedAndIgnoredFieldsAlone(t *testing.T) {
 	w := newWorld(t)
 	w.launch([]string{"a"}, `spec: {preservedFields: {annotations: [kept], labels: [kept]},
   ignoreApplicationDifferences: [{jsonPointers: [/spec/source/targetRevision]}]}`)
-	w.plane.edit("applications/a", `{metadata: {annotations: {kept: a, stray: a}, labels: {kept: a}}, spec: {revisionHistoryLimit: 1, source: {targetRevision: main}}}`)
+
+	w.plane.edit("applications/a", `{metadata: {annotations: {kept: a, stray: a}, labels: {kept: a}},
+  spec: {revisionHistoryLimit: 1, source: {targetRevision: main}}}`)
 	a := w.app("a", func(app *v1alpha1.Application) error { return expect(app.Spec.RevisionHistoryLimit, nil) })
 	assert.Equal(t, map[string]string{"kept": "a"}, a.Annotations)
 	assert.Equal(t, map[string]string{"kept": "a"}, a.Labels)
@@ -162,9 +178,11 @@ func TestGenerateOnlyNeedsNoRightToDeploy(t *testing.T) {
 	w.commit(folders("a", "b"))
 	w.plane.apply(folderSet())
 	w.app("b")
+
 	// This is what Argo CD's controller would write.
 	w.plane.edit("applications/a", "status: {sync: {status: OutOfSync}, health: {status: Missing}}")
 	w.plane.awaitField("applicationsets/fleet", ".status.resources[0].health.status", "Missing")
+
 	w.push(files{"apps/b": removed})
 	w.app("b", func(app *v1alpha1.Application) error { return expect(app.DeletionTimestamp != nil, true) })
 	assert.Nil(t, w.app("a").Status.ReconciledAt)

@@ -16,7 +16,9 @@ func TestObjectsAreAppliedInKindOrderAndTracked(t *testing.T) {
 	w := newWorld(t)
 	audit := w.audit()
 	app := w.deploy("a", files{"a/all.yaml": join(
-		deployment("web"), configMap("there", "1", "metadata: {namespace: $NS-other}"), namespace("$NS-other"),
+		deployment("web"),
+		configMap("there", "1", "metadata: {namespace: $NS-other}"),
+		namespace("$NS-other"),
 		"apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: web}",
 	)}, "spec: {destination: {namespace: $NS-made}}", syncOptions("CreateNamespace=true"))
 
@@ -37,6 +39,7 @@ func TestObjectsAreAppliedInKindOrderAndTracked(t *testing.T) {
 
 	made.makeReady("web")
 	w.app("a", health(v1alpha1.HealthHealthy))
+
 	made.setStatus("deployments/web", `{conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded}]}`)
 	w.app("a", health(v1alpha1.HealthDegraded))
 }
@@ -46,7 +49,9 @@ func TestPruneSparesWhatIsNotTheApps(t *testing.T) {
 	w.deploy("a", files{"a/kept.yaml": configMap("kept", "1"), "a/old.yaml": configMap("old", "1")})
 	copied := argo("tracking-id", "a:/ConfigMap:$NS/old", "installation-id", "$NS")
 	w.apply(configMap("stranger", "1"), configMap("copy", "1", copied))
-	w.plane.edit("applications/a", "status: {resources: [{version: v1, kind: ConfigMap, namespace: $NS, name: stranger, requiresPruning: true}]}")
+	w.plane.edit("applications/a", `status: {resources: [{version: v1, kind: ConfigMap,
+  namespace: $NS, name: stranger, requiresPruning: true}]}`)
+
 	revision := w.push(files{"a/old.yaml": removed})
 	w.awaitGone("configmaps/old")
 	w.app("a", synced, at(revision))
@@ -56,6 +61,7 @@ func TestPruneSparesWhatIsNotTheApps(t *testing.T) {
 func TestPruneFindsAKindThatLeftWhileTheControllerWasDown(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/kept.yaml": configMap("kept", "1"), "a/old.yaml": deployment("old")})
+
 	w.kill()
 	w.commit(files{"a/old.yaml": removed})
 	w.start()
@@ -65,9 +71,11 @@ func TestPruneFindsAKindThatLeftWhileTheControllerWasDown(t *testing.T) {
 func TestSelfHeal(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/c.yaml": configMap("a", "1")})
+
 	w.edit("configmaps/a", "data: {value: edited, added: kept}")
 	w.awaitValue("a", "1")
 	assert.Equal(t, "kept", w.field("configmaps/a", ".data.added"))
+
 	w.delete("configmaps/a")
 	w.awaitValue("a", "1")
 	assert.Len(t, w.app("a", synced).Status.History, 1, "a heal is no deployment")
@@ -85,7 +93,9 @@ func TestSelfHealBacksOffFromAFight(t *testing.T) {
 
 func TestWithoutSelfHealOrPruneDriftIsOnlyShown(t *testing.T) {
 	w := newWorld(t)
-	w.deploy("a", files{"a/c.yaml": configMap("a", "1"), "a/old.yaml": configMap("old", "1")}, "spec: {syncPolicy: {automated: {selfHeal: false, prune: false}}}")
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1"), "a/old.yaml": configMap("old", "1")},
+		"spec: {syncPolicy: {automated: {selfHeal: false, prune: false}}}")
+
 	w.edit("configmaps/a", "data: {value: edited}")
 	w.app("a", outOfSync)
 	w.push(files{"README.md": "Hello"})
@@ -102,9 +112,12 @@ func TestDeletionCascadesOnlyWithTheFinalizer(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("plain", files{"plain/c.yaml": configMap("plain", "1")})
 	w.deploy("a", files{"a/all.yaml": join(
-		configMap("first", "1"), configMap("last", "1", argo("sync-wave", "1"), "metadata: {finalizers: [example.com/slow]}"),
-		configMap("spared", "1", argo("sync-options", "Delete=false")), configMap("helm", "1", "metadata: {annotations: {helm.sh/resource-policy: keep}}"),
+		configMap("first", "1"),
+		configMap("last", "1", argo("sync-wave", "1"), "metadata: {finalizers: [example.com/slow]}"),
+		configMap("spared", "1", argo("sync-options", "Delete=false")),
+		configMap("helm", "1", "metadata: {annotations: {helm.sh/resource-policy: keep}}"),
 	)}, cascading)
+
 	w.plane.delete("applications/plain")
 	w.plane.delete("applications/a")
 	w.await(func() error { return expect(w.get("configmaps/last").GetDeletionTimestamp() != nil, true) })
@@ -117,16 +130,24 @@ func TestDeletionCascadesOnlyWithTheFinalizer(t *testing.T) {
 
 func TestKustomizeAndHelmOptions(t *testing.T) {
 	w := newWorld(t)
-	w.deploy("overlay", files{"base/kustomization.yaml": "resources: [web.yaml]", "base/web.yaml": deployment("web"), "overlay/kustomization.yaml": "resources: [../base]"},
+	w.deploy("overlay", files{
+		"base/kustomization.yaml":    "resources: [web.yaml]",
+		"base/web.yaml":              deployment("web"),
+		"overlay/kustomization.yaml": "resources: [../base]",
+	},
 		"spec: {source: {kustomize: {namePrefix: my-, images: ['web:2']}}}")
 	assert.Equal(t, "web:2", w.field("deployments/my-web", "..image"))
 	w.push(files{"base/web.yaml": deployment("web", "spec: {replicas: 4}")})
 	w.awaitField("deployments/my-web", ".spec.replicas", "4")
 
 	w.deploy("chart", files{
-		"chart/Chart.yaml": chartYAML, "chart/values.yaml": "{a: default, b: default, c: default, d: default}", "chart/prod.yaml": "{a: file, b: file}",
-		"chart/templates/c.yaml": configMap("{{.Release.Name}}", `{{.Values.a}} {{.Values.b}} {{.Values.c}} {{.Values.d}} {{.Capabilities.KubeVersion.Major}}`),
-	}, "spec: {source: {helm: {releaseName: shop, valueFiles: [prod.yaml], valuesObject: {b: object}, parameters: [{name: c, value: $ARGOCD_APP_NAME}]}}}")
+		"chart/Chart.yaml":  chartYAML,
+		"chart/values.yaml": "{a: default, b: default, c: default, d: default}",
+		"chart/prod.yaml":   "{a: file, b: file}",
+		"chart/templates/c.yaml": configMap("{{.Release.Name}}",
+			`{{.Values.a}} {{.Values.b}} {{.Values.c}} {{.Values.d}} {{.Capabilities.KubeVersion.Major}}`),
+	}, `spec: {source: {helm: {releaseName: shop, valueFiles: [prod.yaml], valuesObject: {b: object},
+  parameters: [{name: c, value: $ARGOCD_APP_NAME}]}}}`)
 	assert.Equal(t, "file object chart default 1", w.value("shop"))
 }
 
@@ -139,6 +160,7 @@ func TestOneChartInTwoProjects(t *testing.T) {
 			application(team, cascading, fmt.Sprintf("spec: {project: %[1]s, source: {path: chart}, destination: {namespace: $NS-%[1]s}}", team)))
 		w.app(team, synced, noConditions)
 	}
+
 	blue := w.in("$NS-blue").get("configmaps/shared-name")
 	w.plane.delete("applications/red")
 	w.in("$NS-red").awaitGone("configmaps/shared-name")
@@ -148,23 +170,44 @@ func TestOneChartInTwoProjects(t *testing.T) {
 
 func TestProjectIsEnforcedBeforeAnyWrite(t *testing.T) {
 	for name, refusal := range map[string]struct{ project, object, words string }{
-		"source":              {project: "spec: {sourceRepos: ['https://git.example.com/*']}", words: "sourceRepos"},
-		"destination":         {project: "spec: {destinations: [{server: '*', namespace: other}]}", words: "destinations"},
-		"namespace of object": {object: configMap("far", "1", "metadata: {namespace: $PLANE}"), words: "destinations"},
-		"cluster kind":        {object: namespace("$NS-new"), words: "clusterResourceWhitelist"},
-		"namespaced kind":     {project: "spec: {namespaceResourceBlacklist: [{group: apps, kind: '*'}]}", object: deployment("web"), words: "namespaceResourceBlacklist"},
-		"hook":                {project: "spec: {namespaceResourceBlacklist: [{group: batch, kind: Job}]}", object: job("late", argo("hook", "PostSync")), words: "Job"},
+		"source": {
+			project: "spec: {sourceRepos: ['https://git.example.com/*']}",
+			words:   "sourceRepos",
+		},
+		"destination": {
+			project: "spec: {destinations: [{server: '*', namespace: other}]}",
+			words:   "destinations",
+		},
+		"namespace of object": {
+			object: configMap("far", "1", "metadata: {namespace: $PLANE}"),
+			words:  "destinations",
+		},
+		"cluster kind": {
+			object: namespace("$NS-new"),
+			words:  "clusterResourceWhitelist",
+		},
+		"namespaced kind": {
+			project: "spec: {namespaceResourceBlacklist: [{group: apps, kind: '*'}]}",
+			object:  deployment("web"),
+			words:   "namespaceResourceBlacklist",
+		},
+		"hook": {
+			project: "spec: {namespaceResourceBlacklist: [{group: batch, kind: Job}]}",
+			object:  job("late", argo("hook", "PostSync")),
+			words:   "Job",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			audit := w.audit()
 			w.commit(files{"a/fine.yaml": configMap("fine", "1"), "a/other.yaml": refusal.object})
-			w.plane.apply(project("team", "{"+refusal.project+"}"), application("a", "spec: {project: team}"))
+			w.plane.apply(project("team", "{"+refusal.project+"}"), application("a", inTeam))
 			w.app("a", condition(v1alpha1.ConditionInvalidSpecError, "team", refusal.words))
 			assert.NotEqual(t, v1alpha1.OperationSucceeded, w.sync("a", "{}").Phase)
 			assert.Empty(t, writes(audit))
 
-			w.plane.apply(project("team", "spec: {destinations: [{server: '*', namespace: '*'}], clusterResourceWhitelist: [{group: '*', kind: '*'}]}"))
+			w.plane.apply(project("team", `spec: {destinations: [{server: '*', namespace: '*'}],
+  clusterResourceWhitelist: [{group: '*', kind: '*'}]}`))
 			w.awaitValue("fine", "1")
 		})
 	}

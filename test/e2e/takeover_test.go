@@ -24,11 +24,15 @@ func TestTakeoverWritesNothing(t *testing.T) {
 			w := newIdleWorld(t)
 			name := w.namespace
 			w.configure(map[string]string{"application.resourceTrackingMethod": method, "application.instanceLabelKey": "example.com/app"})
-			paused := deployment("web", "spec: {minReadySeconds: 9}")
-			w.applyAsArgoCD(with(paused, marker("$NS:apps/Deployment:$NS/web")...), configMap("old", "1", marker("$NS:/ConfigMap:$NS/old")...))
+			web := deployment("web", "spec: {minReadySeconds: 9}")
+			w.applyAsArgoCD(
+				with(web, marker("$NS:apps/Deployment:$NS/web")...),
+				configMap("old", "1", marker("$NS:/ConfigMap:$NS/old")...),
+			)
 			audit := w.audit()
 			w.start()
-			w.deploy(name, files{name + "/web.yaml": paused, name + "/old.yaml": configMap("old", "1")})
+			w.deploy(name, files{name + "/web.yaml": web, name + "/old.yaml": configMap("old", "1")})
+
 			w.rests(name)
 			assert.Empty(t, writes(audit))
 			assert.Nil(t, w.app(name).Status.OperationState)
@@ -48,6 +52,7 @@ func TestAnotherInstallationsObjectsAreNotPruned(t *testing.T) {
 		configMap("none", "1", argo("tracking-id", "a:/ConfigMap:$NS/none")),
 		configMap("ours", "1", argo("tracking-id", "a:/ConfigMap:$NS/ours", "installation-id", "$NS")),
 	)
+
 	w.deploy("a", files{"a/c.yaml": configMap("a", "1")})
 	w.awaitGone("configmaps/ours")
 	assert.Equal(t, []string{"1", "1"}, []string{w.value("other"), w.value("none")})
@@ -70,6 +75,7 @@ status:
 	w.start()
 	w.settle("a")
 	assert.Equal(t, "edited", w.value("a"), "the revision was synced before, and self-heal is off")
+
 	w.push(files{"a/c.yaml": configMap("a", "2")})
 	history := w.app("a", synced, operation(v1alpha1.OperationSucceeded)).Status.History
 	assert.Equal(t, []int64{41, 42}, []int64{history[0].ID, history[1].ID})

@@ -55,8 +55,10 @@ func newIdleWorld(t *testing.T) *world {
 func newWorldIn(t *testing.T, in *localcluster.Cluster) *world {
 	id := fmt.Sprintf("t%d", worlds.Add(1))
 	w := &world{T: t, git: gitserver.Start(t)}
-	w.repo, w.installation = w.git.NewRepo("repo"), harness.Install(t, binary, in, id+"-plane")
-	w.place, w.plane = place{w, in, id}, place{w, in, w.installation.Namespace}
+	w.repo = w.git.NewRepo("repo")
+	w.installation = harness.Install(t, binary, in, id+"-plane")
+	w.place = place{w: w, cluster: in, namespace: id}
+	w.plane = place{w: w, cluster: in, namespace: w.installation.Namespace}
 	w.create()
 	w.configure(nil)
 	return w
@@ -64,9 +66,11 @@ func newWorldIn(t *testing.T, in *localcluster.Cluster) *world {
 
 func (w *world) start(flags ...string) {
 	controller := w.installation.Start(flags...)
-	w.controller, w.flags = controller, flags
+	w.controller = controller
+	w.flags = flags
 	w.Cleanup(func() {
-		if log := controller.Log(); w.Failed() || strings.Contains(log, "panic") {
+		log := controller.Log()
+		if w.Failed() || strings.Contains(log, "panic") {
 			w.Errorf("the controller's log:\n%s", log)
 		}
 	})
@@ -102,7 +106,10 @@ func (w *world) inline(value any) string {
 
 // secret stores a repository, repo-creds or cluster Secret.
 func (w *world) secret(name, kind string, data map[string]string) {
-	w.plane.apply(fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: %s, labels: {argocd.argoproj.io/secret-type: %s}}\nstringData: %s", name, kind, w.inline(data)))
+	w.plane.apply(fmt.Sprintf(`apiVersion: v1
+kind: Secret
+metadata: {name: %s, labels: {argocd.argoproj.io/secret-type: %s}}
+stringData: %s`, name, kind, w.inline(data)))
 }
 
 func (w *world) commit(changes files) string {

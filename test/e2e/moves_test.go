@@ -1,0 +1,155 @@
+package e2e_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+// withAndWithoutRestart runs a test twice: with the controller running at the commit, and with it down.
+func withAndWithoutRestart(t *testing.T, test func(w *world, push func(files))) {
+	t.Run("running", func(t *testing.T) {
+		w := newWorld(t)
+		test(w, func(changes files) { w.push(changes) })
+	})
+	t.Run("restarted", func(t *testing.T) {
+		w := newWorld(t)
+		test(w, func(changes files) {
+			w.kill()
+			w.commit(changes)
+			w.start()
+		})
+	})
+}
+
+func TestRenamedFolderKeepsItsObjects(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.commit(files{"apps/old/web.yaml": deployment("web")})
+		w.launch([]string{"old", "other"})
+		identity := w.field("deployments/web", "['metadata'].uid") + w.field("deployments/web", ".spec")
+
+		push(files{"apps/old": removed, "apps/new/web.yaml": deployment("web")})
+		w.plane.awaitGone("applications/old")
+		w.app("new", synced, noConditions)
+		assert.Equal(w, identity, w.field("deployments/web", "['metadata'].uid")+w.field("deployments/web", ".spec"))
+		assert.Contains(w, w.field("deployments/web", trackingID), "new:")
+		assert.Equal(w, absent, w.value("old"), "what did not move is deleted")
+	})
+}
+
+func TestObjectsMoveBetweenAppsInBothDirections(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.commit(files{"apps/a/x.yaml": configMap("x", "1"), "apps/b/y.yaml": configMap("y", "1")})
+		w.launch([]string{"a", "b"})
+		x := w.uid("configmaps/x")
+		y := w.uid("configmaps/y")
+
+		push(files{
+			"apps/a/x.yaml": removed,
+			"apps/b/y.yaml": removed,
+			"apps/b/x.yaml": configMap("x", "2"),
+			"apps/a/y.yaml": configMap("y", "2"),
+		})
+		w.awaitValue("x", "2")
+		w.awaitValue("y", "2")
+		w.app("a", synced, noConditions)
+		w.app("b", synced, noConditions)
+		assert.Equal(w, []any{x, y}, []any{w.uid("configmaps/x"), w.uid("configmaps/y")})
+	})
+}
+
+func TestMoveIntoABrokenAppIsHeld(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.commit(files{"apps/a/x.yaml": configMap("x", "1")})
+		w.launch([]string{"a", "b", "c"})
+		x := w.uid("configmaps/x")
+		c := w.uid("configmaps/c")
+
+		push(files{"apps/a/x.yaml": removed, "apps/b/x.yaml": configMap("x", "2") + "\t- broken"})
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "ConfigMap", "/b"))
+
+		push(files{"apps/b/x.yaml": configMap("x", "2")})
+		w.awaitValue("x", "2")
+
+		push(files{"apps/c": removed, "apps/d/c.yaml": configMap("c", "2") + "\t- broken"})
+		w.plane.awaitSet("fleet", v1alpha1.ConditionDeletionHeld, "deleting c", "Application d")
+
+		push(files{"apps/d/c.yaml": configMap("c", "2")})
+		w.plane.awaitGone("applications/c")
+		w.awaitValue("c", "2")
+		assert.Equal(w, []any{x, c}, []any{w.uid("configmaps/x"), w.uid("configmaps/c")})
+	})
+}
+
+func TestAnOldFailureHoldsOnlyWhatMovesIntoIt(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.commit(files{"apps/a/x.yaml": configMap("x", "1"), "apps/a/y.yaml": configMap("y", "1")})
+		w.launch([]string{"a", "b", "c"})
+		x := w.uid("configmaps/x")
+		w.push(files{"apps/b/broken.json": "{"})
+		w.app("b", condition(v1alpha1.ConditionComparisonError), func(app *v1alpha1.Application) error {
+			return expect(len(app.Annotations[v1alpha1.AnnotationBroken]), 32)
+		})
+
+		push(files{"apps/a/y.yaml": removed, "apps/c": removed})
+		w.awaitGone("configmaps/y", "configmaps/c")
+		w.app("a", synced)
+
+		push(files{"apps/a/x.yaml": removed, "apps/b/x.yaml": configMap("x", "2")})
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/b"))
+		push(files{"apps/b/z.yaml": configMap("z", "1")})
+		push(files{"README.md": "Hello"})
+		assert.NoError(w, condition(v1alpha1.ConditionDeletionHeld, "/b")(w.settle("b", "a")))
+
+		push(files{"apps/b/broken.json": removed})
+		w.awaitValue("x", "2")
+		assert.Equal(w, x, w.uid("configmaps/x"))
+		w.app("b", synced, func(app *v1alpha1.Application) error { return expect(app.Annotations[v1alpha1.AnnotationBroken], "") })
+	})
+}
+
+func TestMoveDuringAnOutageAndARestartIsHeld(t *testing.T) {
+	w := newWorld(t)
+	w.launch([]string{"a", "b"})
+	revision := w.push(files{"apps/a/config.yaml": configMap("a", "1.5")})
+	w.app("a", at(revision), synced)
+	a := w.uid("configmaps/a")
+
+	w.git.SetDown(true)
+	w.restart()
+	w.app("b", condition(v1alpha1.ConditionComparisonError))
+
+	w.kill()
+	w.commit(files{"apps/a": removed, "apps/b/a.yaml": configMap("a", "2"), "apps/b/broken.json": "{"})
+	w.git.SetDown(false)
+	w.start()
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/b"))
+
+	w.push(files{"apps/b/broken.json": removed})
+	w.awaitValue("a", "2")
+	assert.Equal(t, a, w.uid("configmaps/a"))
+}
+
+func TestNewOwnerThatNeverSyncsStillOwnsTheObject(t *testing.T) {
+	for _, method := range []string{"annotation", "label", "annotation+label"} {
+		t.Run(method, func(t *testing.T) {
+			w := newWorld(t)
+			w.configure(map[string]string{"application.resourceTrackingMethod": method})
+			old := w.namespace + "-old"
+			newOwner := w.namespace + "-new"
+			w.deploy(old, files{old + "/c.yaml": configMap("c", "1"), newOwner + "/c.yaml": configMap("c", "2")}, cascading)
+			w.plane.apply(application(newOwner, cascading, "spec: {syncPolicy: null}"))
+			w.app(newOwner, condition(v1alpha1.ConditionSharedResourceWarning))
+
+			w.plane.delete("applications/" + old)
+			w.plane.awaitGone("applications/" + old)
+			w.app(newOwner, outOfSync, noConditions)
+			assert.Equal(t, "1", w.value("c"))
+
+			w.plane.delete("applications/" + newOwner)
+			w.awaitGone("configmaps/c")
+		})
+	}
+}
