@@ -106,12 +106,12 @@ func newInstallation(ctx context.Context, mgr manager.Manager, fence transport.W
 	})
 	in.renderer = manifests.NewRenderer(in.hub, options.Limits.render())
 	in.fleet = fleet.New(fleet.Options{
-		Settings:   in.plane.Settings,
-		Sources:    in.hub,
-		Delivered:  in.hub.Delivered,
-		Serves:     in.plane.Serves,
-		WakeApp:    in.wakeApp,
-		WakeParent: in.wakeParent,
+		Settings:      in.plane.Settings,
+		Sources:       in.hub,
+		AwaitDelivery: in.hub.AwaitDelivery,
+		Serves:        in.plane.Serves,
+		WakeApp:       in.wakeApp,
+		WakeParent:    in.wakeParent,
 	})
 	in.setUpApplications(live.NewClusters(ctx, live.Options{
 		Local:         mgr.GetConfig(),

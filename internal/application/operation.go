@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
@@ -239,6 +240,7 @@ func (p *pass) runner(destination engine.Destination) engine.Runner {
 		Log:         p.logAt(lastSyncedRevisions(p.app)),
 		DryRuns:     &p.record.dryRuns,
 		Save:        p.save,
+		WroteChild:  func(child *unstructured.Unstructured) { p.expectChild(destination, child) },
 	}
 }
 

@@ -46,7 +46,9 @@ type pass struct {
 	// refreshed is true if a refresh has been answered, and that is yet to be stored.
 	refreshed     bool
 	statusWritten bool
-	requeue       controlplane.Requeue
+	// hasUnwrittenChildren is true if the sync under way is yet to write an Application, a set or a source.
+	hasUnwrittenChildren bool
+	requeue              controlplane.Requeue
 }
 
 // converge takes the app through the stages. An error that it returns is worth trying again.
@@ -77,6 +79,7 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 	} else {
 		err = p.carryOut(ctx, current, decision)
 	}
+	p.noteUnwrittenChildren(current)
 	if err != nil {
 		return p.progress(current), err
 	}
@@ -132,6 +135,7 @@ func (p *pass) noteStored(stored *v1alpha1.Application) {
 func (p *pass) run(ctx context.Context) error {
 	if skip, _ := strconv.ParseBool(p.app.Annotations[v1alpha1.AnnotationSkipReconcile]); skip {
 		p.Fleet.Rendered(ctx, p.ticket, p.app, fleet.Render{Err: fleet.ErrSkipped, Absent: true})
+		p.Fleet.Renders.ReconcileEnded(p.name, false)
 		return nil
 	}
 
@@ -147,6 +151,7 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 
+	p.Fleet.Renders.ReconcileEnded(p.name, p.hasUnwrittenChildren)
 	p.markIfBroken()
 	if err := p.save(ctx); err != nil {
 		return err
@@ -182,7 +187,7 @@ func (p *pass) admit(admit admitter) (engine.Destination, error) {
 // refuse blocks an app that was not admitted. Its objects stay as they are.
 func (p *pass) refuse(ctx context.Context, cause error) {
 	p.Fleet.Rendered(ctx, p.ticket, p.app, fleet.Render{Err: cause})
-	p.Fleet.Delivered()
+	p.Fleet.AwaitDelivery()
 	p.leaveCluster(ctx, p.name, p.record)
 	p.record.spec = engine.Rendered{}
 	p.record.operation = engine.Rendered{}

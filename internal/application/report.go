@@ -31,7 +31,7 @@ func (p *pass) report(current evaluation) {
 
 func (p *pass) reportFailure(current evaluation) {
 	// Whether an object may have moved into this app depends on all that the same commit touched.
-	p.Fleet.Delivered()
+	p.Fleet.AwaitDelivery()
 	conditionType := v1alpha1.ConditionComparisonError
 	if current.isSpecError() {
 		conditionType = v1alpha1.ConditionInvalidSpecError

@@ -184,6 +184,11 @@ func (m *Member) place() (status, message string) {
 	return Waiting, "It has changes to sync"
 }
 
+// IsRollout reports whether a rollout asked for an operation.
+func IsRollout(operation *v1alpha1.Operation) bool {
+	return operation.InitiatedBy.Username == rolloutUser
+}
+
 // IsRolloutOf reports whether an operation, which may be nil, is a rollout's sync of a target.
 func IsRolloutOf(operation *v1alpha1.Operation, target string) bool {
 	return operation != nil && slices.Contains(operation.Info, v1alpha1.Info{Name: rolloutInfo, Value: target})

@@ -9,7 +9,11 @@
 //
 // Each of the first three deletes only what package guard has judged, and names
 // the UID and the resource version that were judged. Each deletion leaves a log
-// line and an Event.
+// line and an Event. The table at the top of guard/object.go lists what can stop one.
+//
+// Kubernetes then deletes what belongs to the deleted object: the pods of a workload,
+// the content of a Namespace, the objects of a CRD, and the children of a set. The
+// guards judge those too.
 //
 // The other files gather the facts for the guards: objects.go for a prune or a
 // cascade, and origin.go for whether a finalizer was reached on purpose.
@@ -106,14 +110,11 @@ func (g *Gate) DeleteObjects(ctx context.Context, list *List, keys []resource.Ke
 
 // DeleteToReplace deletes a hook, or an object that cannot be changed in place.
 func (g *Gate) DeleteToReplace(ctx context.Context, scope Scope, object *live.Object, reason Replace, log journal.Journal) error {
-	replacement := guard.Replacement{
-		Key:       object.Key,
-		IsHook:    reason != ForceRecreate,
-		Forbidden: scope.App.CheckLive(object),
-	}
+	replacement := guard.Replacement{Key: object.Key, Forbidden: scope.App.CheckLive(object)}
 	// A sync forces only what it has claimed, whereas a hook is known by its name alone.
-	if replacement.IsHook {
+	if reason != ForceRecreate {
 		replacement.OtherOwner = scope.OtherOwner(object)
+		replacement.IsStranger = scope.IsStranger(object)
 	}
 	verdict := replacement.Judge()
 	if verdict.Outcome != guard.Delete {
@@ -190,7 +191,9 @@ func (g *Gate) deleteChild(ctx context.Context, child *v1alpha1.Application) err
 	// Whoever syncs this child could never finish its cascade.
 	if ClusterIsGone(child, g.plane.Settings()) != nil && v1alpha1.Cascades(child) {
 		freed := child.DeepCopy()
-		controllerutil.RemoveFinalizer(freed, v1alpha1.FinalizerResources)
+		for _, finalizer := range v1alpha1.CascadeFinalizers {
+			controllerutil.RemoveFinalizer(freed, finalizer)
+		}
 		if err := g.client.Patch(ctx, freed, client.MergeFromWithOptions(child, client.MergeFromWithOptimisticLock{})); err != nil {
 			return err
 		}

@@ -38,6 +38,11 @@ func (s Scope) OtherOwner(object *live.Object) string {
 	return owner
 }
 
+// IsStranger reports whether an object that has a hook's name is neither a hook nor the app's.
+func (s Scope) IsStranger(object *live.Object) bool {
+	return !object.Directives.Hook && object.Marker.Owner() != s.App.Instance()
+}
+
 // Candidate is a live object, and the guards' verdict on it.
 type Candidate struct {
 	Object  *live.Object
@@ -94,21 +99,34 @@ func JudgePrunes(scope Scope, target *desired.Target) *List {
 	}
 
 	removal := guard.Removal{Options: app.SyncOptions(), Brake: brakeOf(app.Application)}
-	automated := app.Spec.Automated() != nil
-	if state := app.Status.OperationState; state != nil && state.Operation.Sync != nil {
-		if state.Phase.Completed() {
-			// The children of a rollout have automation turned off, and their set syncs them.
-			automated = automated || state.Operation.InitiatedBy.Automated
-		} else {
-			automated = state.Operation.InitiatedBy.Automated
-			removal.Options = state.Operation.Sync.SyncOptions
-			removal.Confirmed = isConfirmed(app.Application, state.StartedAt)
-		}
+	if state := runningSync(app.Application); state != nil {
+		// The spec's Prune=false or Prune=confirm holds for a request that says nothing about it.
+		removal.Options = slices.Concat(resource.Options(state.Operation.Sync.SyncOptions), removal.Options.Only(resource.OptionPrune))
+		removal.Confirmed = isConfirmed(app.Application, state.StartedAt)
 	}
-	removal.Protect(app.Application, target.Keys(), automated && target.IsEmpty())
+	removal.SetWanted(app.Application, target.Keys(), target.IsEmpty() && isPrunedByAutomation(app.Application))
 	list.propagation = prunePropagation(removal.Options)
 	list.judge(removal, extra, staying)
 	return list
+}
+
+// runningSync returns the state of the sync that is under way, or nil.
+func runningSync(app *v1alpha1.Application) *v1alpha1.OperationState {
+	state := app.Status.OperationState
+	if state == nil || state.Operation.Sync == nil || state.Phase.Completed() {
+		return nil
+	}
+	return state
+}
+
+// isPrunedByAutomation reports whether the running sync, or else the next one, starts with no person involved.
+func isPrunedByAutomation(app *v1alpha1.Application) bool {
+	if state := runningSync(app); state != nil {
+		return state.Operation.InitiatedBy.Automated
+	}
+	// The children of a rollout have automation turned off, and their set syncs them.
+	last := app.Status.OperationState
+	return app.Spec.Automated() != nil || (last != nil && last.Operation.InitiatedBy.Automated)
 }
 
 // JudgeCascade judges the objects of an app that is being deleted.
@@ -140,6 +158,9 @@ func (l *List) judge(removal guard.Removal, objects, staying []*live.Object) {
 			Paused:      object.Paused,
 			Terminating: object.Terminating,
 			Forbidden:   app.CheckLive(object),
+		}
+		if !removal.Cascade && isPrunedByAutomation(app.Application) {
+			subject.BroughtBack = l.scope.Fleet.Ownership.Declares(app.NamespacedName(), app.Cluster.Server, object.Key)
 		}
 		if object.GroupKind() == resource.CRD {
 			subject.Defines = object.Subject.GroupKind()
@@ -216,6 +237,9 @@ func (l *List) propagationFor(key resource.Key) metav1.DeletionPropagation {
 		return l.propagation
 	case kindsWithoutDependents.Has(key.GroupKind()):
 		return metav1.DeletePropagationBackground
+	case key.GroupKind() == resource.Set || key.GroupKind() == resource.AppsSource:
+		// Its own finalizer waits for its children. The garbage collector would take even those that it spares.
+		return metav1.DeletePropagationBackground
 	}
 	return metav1.DeletePropagationForeground
 }
@@ -225,7 +249,7 @@ type neighbours Scope
 
 func (n neighbours) Awaited(wholeCluster bool) string {
 	// The commit that dropped the object may not have reached the app that it moved to.
-	n.Fleet.Delivered()
+	n.Fleet.AwaitDelivery()
 	return n.Fleet.Renders.Awaited(n.App.NamespacedName(), wholeCluster)
 }
 
@@ -235,6 +259,10 @@ func (n neighbours) NewOwner(key resource.Key) (types.NamespacedName, bool) {
 
 func (n neighbours) BrokenAlongside() (types.NamespacedName, bool) {
 	return n.Fleet.Changes.BrokenAlongside(n.App.NamespacedName())
+}
+
+func (n neighbours) UnfinishedAppOfApps() (types.NamespacedName, bool) {
+	return n.Fleet.Renders.UnfinishedAppOfApps(n.App.NamespacedName())
 }
 
 func (n neighbours) Occupant(matches func(resource.Key) bool) (types.NamespacedName, bool) {

@@ -58,7 +58,7 @@ func (b *builder) notePending(err error) {
 	}
 }
 
-// check runs a check once for each description, and remembers it for Holds.
+// check runs a check once for each description, and remembers it for IsCurrent.
 func (b *builder) check(description string, check func(context.Context, *World) error) error {
 	if err, known := b.checked[description]; known {
 		return err
@@ -87,7 +87,7 @@ func (b *builder) isTenant() bool {
 // openRepository reads a repository on behalf of a project, which is empty if it differs from child to child.
 func (b *builder) openRepository(url, revision, project string) (*source.Snapshot, error) {
 	if b.isTenant() {
-		// Holds keeps the check, which therefore must not keep the builder.
+		// IsCurrent keeps the check, which therefore must not keep the builder.
 		parent := b.parent
 		checkRead := func(_ context.Context, w *World) error { return w.checkRead(parent, url, project) }
 		if err := b.check(fmt.Sprintf("read %q %q", url, project), checkRead); err != nil {

@@ -43,13 +43,13 @@ type dependency struct {
 	value    string
 }
 
-// Holds reports whether the same parent would give the same children now.
-func (c *Children) Holds(ctx context.Context, world World) bool {
+// IsCurrent reports whether the same parent would give the same children now.
+func (c *Children) IsCurrent(ctx context.Context, world World) bool {
 	if c == nil {
 		return false
 	}
 
-	holds := c.Reads.Holds(ctx, world.Sources)
+	holds := c.Reads.IsCurrent(ctx, world.Sources)
 	// The loop does not stop early, since asking a service is what keeps its answer current.
 	for _, d := range c.dependencies {
 		if d.evaluate(ctx, &world) != d.value {

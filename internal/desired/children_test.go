@@ -126,12 +126,12 @@ func TestATeamsSetFollowsItsProjects(t *testing.T) {
 	wide := newWorld(t, teamProject(`[{server: "https://*.example.com", namespace: "team-*"}]`))
 
 	few := desired.Generate(t.Context(), set, narrow)
-	assert.True(t, few.Holds(t.Context(), newWorld(t, teamProject(onlyBlue), adminProject)), "another's project is no reason")
-	assert.False(t, few.Holds(t.Context(), wide))
+	assert.True(t, few.IsCurrent(t.Context(), newWorld(t, teamProject(onlyBlue), adminProject)), "another's project is no reason")
+	assert.False(t, few.IsCurrent(t.Context(), wide))
 
 	many := desired.Generate(t.Context(), set, wide)
 	require.Equal(t, []string{"blue", "red"}, namesOf(many))
-	assert.False(t, many.Holds(t.Context(), narrow))
+	assert.False(t, many.IsCurrent(t.Context(), narrow))
 
 	require.NotNil(t, few.Caution)
 	assert.Empty(t, few.Caution(many.Applications[0]))

@@ -27,7 +27,7 @@ func Seconds(given *int64, fallback time.Duration) time.Duration {
 	return time.Duration(min(max(*given, 0), longest)) * time.Second
 }
 
-// ask consults a service, and remembers the answer's version for Holds.
+// ask consults a service, and remembers the answer's version for IsCurrent.
 func ask[T any, Q scm.Question[T]](b *builder, question Q, period time.Duration) (T, error) {
 	answer, version, err := scm.Ask[T](b.world.Services, question, period)
 	b.notePending(err)

@@ -99,6 +99,9 @@ func (r *run) write(ctx context.Context, i *item, verb string) (*live.Object, er
 		}
 	}
 	reply, err := r.send(ctx, content, live.Write{Verb: verb, Lenient: i.isLenient(r.options)})
+	if err == nil && resource.MakesApps(i.GroupKind()) {
+		r.WroteChild(reply.Whole)
+	}
 	return reply.Object, err
 }
 

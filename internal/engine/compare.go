@@ -76,7 +76,7 @@ func Compare(app *v1alpha1.Application, observation *Observation, dryRuns *DryRu
 
 	for _, candidate := range observation.Extra {
 		// Such an object is not this app's to delete, and so does not make it OutOfSync.
-		if candidate.Verdict.Outcome == guard.Release || candidate.Verdict.Outcome == guard.HandOver {
+		if candidate.Verdict.Outcome == guard.Leave || candidate.Verdict.Outcome == guard.HandOver {
 			continue
 		}
 		comparison.items = append(comparison.items, &item{
@@ -166,6 +166,15 @@ func (c *Comparison) Refusal() error {
 // HasExtra reports whether the app owns an object that has left git.
 func (c *Comparison) HasExtra() bool {
 	return slices.ContainsFunc(c.items, func(i *item) bool { return i.state == extra })
+}
+
+// HasUnwrittenChildren reports whether a sync would create or change an Application, a set or a source.
+func (c *Comparison) HasUnwrittenChildren() bool {
+	return slices.ContainsFunc(c.items, func(i *item) bool {
+		// A child that is being deleted must not wait for its own return.
+		isGoing := i.Live != nil && i.Live.Terminating
+		return resource.MakesApps(i.GroupKind()) && i.isDue(false) && !isGoing
+	})
 }
 
 // HasRejection reports whether the API server refused a dry run. Ask again after RecheckRejected.

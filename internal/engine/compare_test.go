@@ -114,7 +114,7 @@ func TestWhichLeftOverObjectsAreExtra(t *testing.T) {
 		"one with Prune=false": {guard.Keep, true},
 		"one that is held":     {guard.Hold, true},
 		"one that waits":       {guard.Wait, true},
-		"one that is not ours": {guard.Release, false},
+		"one that is not ours": {guard.Leave, false},
 		"one that has moved":   {guard.HandOver, false},
 	}
 	for name, c := range cases {

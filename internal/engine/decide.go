@@ -8,6 +8,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
@@ -15,13 +16,17 @@ import (
 // This file answers "when does an app sync?". In short:
 //
 //   - Never while it is paused.
-//   - When someone asks, by setting the field operation: a person, or its set during a RollingSync.
-//   - With syncPolicy.automated, when the cluster differs from git, and either
-//     the current inputs have not been tried (a whole sync, with hooks), or
-//     they were deployed and selfHeal is on (only the objects that differ, without hooks).
+//   - When someone asks, by setting the field operation. That is a person, or the
+//     app's set during a RollingSync (children.Parent.Roll says when the set asks).
+//   - With syncPolicy.automated, when the cluster differs from git, and one of these holds:
+//     the current inputs have not been tried (a whole sync, with hooks);
+//     they were deployed, and selfHeal is on (only the objects that differ, without hooks);
+//     they were deployed, and a prune that was held may now go ahead (only that prune).
 //
-// Inputs that have been tried and have failed are not tried again until a new commit or a
-// manual sync. Any sync waits for its sync window and for the apps in depends-on.
+// The inputs are the rendered objects and the destination. They have been tried if the last
+// whole sync was of the same ones. If that sync failed, they are not tried again until a new
+// commit or a manual sync. Any sync waits for its sync window and for the apps in depends-on,
+// and the first sync of a discovered app waits while it may be a wrong guess.
 
 const (
 	defaultRetries = 5
@@ -233,10 +238,15 @@ func (s Situation) decideUnderWay(operation Operation) Decision {
 	return Decision{Action: Retry}
 }
 
-// followsSpec is false if a person chose what to sync, or is the one to say when a commit is deployed.
+// followsSpec reports whether a running sync gives way to newer sources. It does not if
+// a person chose what to sync, or is the one to say when a commit is deployed.
 func (s Situation) followsSpec(operation Operation) bool {
 	request := s.App.Operation
 	sync := cmp.Or(request.Sync, &v1alpha1.SyncOperation{})
+	// A rollout finishes what it began, unless a revert has made the cluster right as it is.
+	if children.IsRollout(request) {
+		return s.Comparison != nil && s.Comparison.syncStatus() == v1alpha1.SyncStatusSynced
+	}
 	if len(sync.Manifests) > 0 || len(v1alpha1.SourceList(sync.Source, sync.Sources)) > 0 {
 		return false
 	}

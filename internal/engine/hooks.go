@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/deletion"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
@@ -37,7 +39,11 @@ func (r *run) clearOldHooks(ctx context.Context, todo []*task) (string, error) {
 			continue
 		}
 		old := r.View.Get(t.key)
-		if old == nil || old.HookRun == r.hookRun(t.phase) || r.scope().OtherOwner(old) != "" {
+		if old == nil || old.HookRun == r.hookRun(t.phase) || r.checkNamesake(old) != nil {
+			continue
+		}
+		// Such a hook is applied over the old one.
+		if guard.TakesOthers(old.Key) && !old.Terminating {
 			continue
 		}
 		sameOperation := strings.HasPrefix(old.HookRun, r.operationID()+"-")
@@ -60,10 +66,22 @@ func (r *run) clearOldHooks(ctx context.Context, todo []*task) (string, error) {
 	return waiting, nil
 }
 
+// checkNamesake objects to replacing an existing object with the hook of the same name.
+func (r Runner) checkNamesake(existing *live.Object) error {
+	owner := r.scope().OtherOwner(existing)
+	if owner != "" {
+		return fmt.Errorf("it belongs to Application %s: give the hook another name, or a generateName", owner)
+	}
+	if r.scope().IsStranger(existing) && !guard.TakesOthers(existing.Key) {
+		return errors.New("it exists already, and is neither a hook nor this Application's: delete it, or give the hook another name")
+	}
+	return nil
+}
+
 func (r Runner) createHook(ctx context.Context, t *task, run string) error {
 	if existing := r.View.Get(t.key); existing != nil {
-		if owner := r.scope().OtherOwner(existing); owner != "" {
-			return fmt.Errorf("it belongs to Application %s: give the hook another name, or a generateName", owner)
+		if err := r.checkNamesake(existing); err != nil {
+			return err
 		}
 		if existing.HookRun == run {
 			return nil
@@ -146,6 +164,10 @@ func (r *run) cleanUpHooks(ctx context.Context, succeeded bool) error {
 }
 
 func (r Runner) deleteHook(ctx context.Context, hook *live.Object, reason deletion.Replace) error {
+	if guard.TakesOthers(hook.Key) {
+		r.Log.Info("Left in place", "deleting this hook would take other objects with it", "object", hook.Key.String())
+		return releaseHook(ctx, r.View, hook)
+	}
 	if err := r.Gate.DeleteToReplace(ctx, r.scope(), hook, reason, r.Log); err != nil {
 		return err
 	}

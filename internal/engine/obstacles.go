@@ -33,7 +33,7 @@ func (o obstacles) Dependency() string {
 	dependencies := dependenciesOf(o.App.Application)
 	if len(dependencies) > 0 {
 		// The commit that changed this app may have changed those too.
-		o.Fleet.Delivered()
+		o.Fleet.AwaitDelivery()
 	}
 	return o.Fleet.Readiness.Blocker(o.App.NamespacedName(), dependencies)
 }
@@ -55,7 +55,7 @@ func (o obstacles) OwnsObjects() bool { return len(o.App.Owned(o.View)) > 0 }
 
 func (o obstacles) Siblings() (rendered bool, clash string) {
 	name := o.App.NamespacedName()
-	o.Fleet.Delivered()
+	o.Fleet.AwaitDelivery()
 	if o.Fleet.Renders.Awaited(name, false) != "" {
 		return false, ""
 	}

@@ -68,7 +68,7 @@ type task struct {
 	action action
 	phase  v1alpha1.SyncPhase
 	wave   int
-	// afterMove is true of a prune that was put after the applies because the app has moved.
+	// afterMove is true of a prune that was put after the applies because objects may have moved.
 	afterMove bool
 }
 
@@ -249,7 +249,8 @@ func (p *Plan) pruneTasks(sync *v1alpha1.SyncOperation, lastApplyWave int) []*ta
 	if len(p.PruneWaves) == 0 {
 		return nil
 	}
-	moved := p.comparison.hasMoved()
+	// What is pruned may have moved to a new child, which must exist before it can take anything over.
+	moved := p.comparison.hasMoved() || p.comparison.HasUnwrittenChildren()
 	afterAllWaves := max(lastApplyWave, slices.Max(p.PruneWaves)) + 1
 
 	var tasks []*task

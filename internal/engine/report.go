@@ -65,6 +65,7 @@ func Report(d Destination, comparison *Comparison, inputs Inputs) Conditions {
 	// An app can be Synced without a sync: when it is adopted, or when other inputs happen to give the same objects.
 	if app.Status.Sync.Status == v1alpha1.SyncStatusSynced && !isUnderWay(app.Status.OperationState) {
 		recordInputs(app.Application, comparison.Target)
+		supersede(app.Application, inputs)
 	}
 	return conditions
 }

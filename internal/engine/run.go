@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/deletion"
@@ -22,6 +23,8 @@ type Runner struct {
 	DryRuns *DryRuns
 	// Save stores the app. It fails if someone else has changed the app meanwhile.
 	Save func(context.Context) error
+	// WroteChild is told of each Application, set and source that a sync has written.
+	WroteChild func(*unstructured.Unstructured)
 }
 
 // run is one try of an operation, as far as one reconcile takes it.

@@ -108,13 +108,11 @@ func (t *Teardown) cascade(ctx context.Context, selected func(*live.Object) bool
 	for _, candidate := range list.Candidates() {
 		object, verdict := candidate.Object, candidate.Verdict
 		switch {
-		case !selected(object) || t.isOwnDeleteHook(object) || verdict.Outcome == guard.Release:
+		case !selected(object) || t.isOwnDeleteHook(object) || verdict.OutlivesCascade():
 		case verdict.Outcome == guard.HandOver:
 			handedOver = append(handedOver, object)
 		case verdict.Outcome == guard.Delete || object.Terminating:
 			doomed = append(doomed, object)
-		case verdict.Guard == guard.InUse || verdict.Guard == guard.Paused:
-			// A namespace that others live in, and a paused child, outlive this app.
 		case verdict.Outcome == guard.Wait:
 			blocked = true
 			t.Awaited = list.Awaited

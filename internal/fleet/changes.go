@@ -26,6 +26,16 @@ const (
 //
 // A move of an object into an app that fails to render cannot be seen. So what an
 // app drops is held while an app that changed together with it is broken.
+//
+// For example:
+//
+//	tick 1   a commit touches a and b, and b fails to render.  a's prunes are held.
+//	tick 2   a commit touches only c.                          c's prunes go ahead.
+//	restart  the ticks are lost, and b still fails.
+//
+// After the restart only b's annotation flotilla.dev/broken tells the two cases apart.
+// If it is the digest of what b fails on now, then no app was waiting for b, and no commit
+// has changed it since. Otherwise b's change may lie anywhere in the past, and overlaps that of every app.
 type Changes struct {
 	waiters   *waiters
 	renders   *Renders

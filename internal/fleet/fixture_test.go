@@ -61,12 +61,12 @@ func newWorld(t *testing.T) *world {
 	w := &world{t: t, apps: map[string]*v1alpha1.Application{}, files: fstest.MapFS{}}
 	current := settings.New("argocd", nil, nil)
 	w.Fleet = New(Options{
-		Settings:   func() *settings.Settings { return current },
-		Sources:    w,
-		Delivered:  func() {},
-		Serves:     func(namespace string) bool { return namespace == "argocd" },
-		WakeApp:    w.noteWake,
-		WakeParent: func(parent Parent) { w.noteWake(parent.Name) },
+		Settings:      func() *settings.Settings { return current },
+		Sources:       w,
+		AwaitDelivery: func() {},
+		Serves:        func(namespace string) bool { return namespace == "argocd" },
+		WakeApp:       w.noteWake,
+		WakeParent:    func(parent Parent) { w.noteWake(parent.Name) },
 	})
 	w.push()
 	return w
@@ -202,7 +202,7 @@ func (w *world) generate(url string) {
 	ticket := w.Renders.BeginParent(set)
 	reads, _ := w.read(url, "set")
 	w.ParentReads(w.t.Context(), set, reads)
-	w.Renders.ParentDone(ticket)
+	w.Renders.ParentDone(ticket, 1)
 }
 
 func (w *world) awaitedBy(name string) string { return w.Renders.Awaited(named(name), false) }

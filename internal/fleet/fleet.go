@@ -26,6 +26,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/readset"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
@@ -47,12 +48,12 @@ type Parent struct {
 
 func (p Parent) String() string { return p.Kind + " " + p.Name.String() }
 
-// Options connects a Fleet to the reconcilers. Only Delivered may block.
+// Options connects a Fleet to the reconcilers. Only AwaitDelivery may block.
 type Options struct {
 	Settings func() *settings.Settings
 	Sources  source.Provider
-	// Delivered returns once SourceChanged has been called for every commit that any reader has seen.
-	Delivered func()
+	// AwaitDelivery returns once SourceChanged has been called for every commit that any reader has seen.
+	AwaitDelivery func()
 	// Serves reports whether this installation sees the Applications of a namespace.
 	Serves     func(namespace string) bool
 	WakeApp    func(Name)
@@ -100,9 +101,9 @@ func New(options Options) *Fleet {
 	}
 }
 
-// Delivered returns once the fleet has heard of every commit that any app has seen.
+// AwaitDelivery returns once the fleet has heard of every commit that any app has seen.
 // Call it before a question whose answer must not be older than the asker's own render.
-func (f *Fleet) Delivered() { f.options.Delivered() }
+func (f *Fleet) AwaitDelivery() { f.options.AwaitDelivery() }
 
 // SourceChanged wakes the apps and parents whose reads a commit touches, and no others.
 func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
@@ -205,6 +206,10 @@ func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, app *v1alpha1.Appli
 	}
 	if render.Err == nil {
 		f.Ownership.declare(ticket.name, render.Declared)
+	} else {
+		// The key without a name stands for whatever the app has in its namespace.
+		inNamespace := resource.Key{Namespace: app.Spec.Destination.Namespace}
+		f.Ownership.presume(ticket.name, Declared{Cluster: f.clusterOf(app), Keys: append(listedKeys(app), inNamespace)})
 	}
 	f.Changes.rendered(ticket, app, outcome)
 	// This comes last, because it tells others that the answers above can be trusted.
@@ -294,7 +299,7 @@ func (f *Fleet) join(app *v1alpha1.Application) *member {
 		f.remove(name)
 	}
 	f.members[name] = &member{uid: app.UID}
-	f.Renders.add(name)
+	f.Renders.add(name, slices.ContainsFunc(listedKeys(app), makesApps))
 	f.Ownership.add(name)
 	f.Changes.add(name, app)
 	f.Readiness.add(name)

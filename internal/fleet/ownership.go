@@ -44,6 +44,8 @@ func (d *Declared) content(key resource.Key) diff.Digest {
 type declarer struct {
 	// Declared has no Cluster until the app has rendered once.
 	Declared
+	// presumed stands in until then, for an app that fails to render. It only keeps Namespaces and CRDs from being deleted.
+	presumed Declared
 	// folder is that of the app's first source, for messages.
 	folder string
 }
@@ -160,6 +162,13 @@ func (o *Ownership) Exists(instance string) bool {
 	return o.apps[name] != nil || !o.options.Serves(name.Namespace)
 }
 
+// Declares reports whether the last render of an app's spec has an object.
+func (o *Ownership) Declares(name Name, cluster string, key resource.Key) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.declares(name, objectID{cluster, key})
+}
+
 // Describe names an app and its folder.
 func (o *Ownership) Describe(name Name) string {
 	o.mu.Lock()
@@ -195,7 +204,11 @@ func (o *Ownership) Occupant(name Name, cluster string, matches func(resource.Ke
 	defer o.mu.Unlock()
 	var first Name
 	for otherName, other := range o.apps {
-		if otherName != name && other.Cluster == cluster && sortsBefore(otherName, first) && slices.ContainsFunc(other.Keys, matches) {
+		wanted := other.Declared
+		if wanted.Cluster == "" {
+			wanted = other.presumed
+		}
+		if otherName != name && wanted.Cluster == cluster && sortsBefore(otherName, first) && slices.ContainsFunc(wanted.Keys, matches) {
 			first = otherName
 		}
 	}
@@ -250,6 +263,12 @@ func (o *Ownership) remove(name Name) {
 	delete(o.apps, name)
 }
 
+func (o *Ownership) presume(name Name, presumed Declared) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.apps[name].presumed = presumed
+}
+
 // declare replaces an app's declarations.
 func (o *Ownership) declare(name Name, declared Declared) {
 	o.mu.Lock()
@@ -257,6 +276,7 @@ func (o *Ownership) declare(name Name, declared Declared) {
 	app := o.apps[name]
 	before := app.Declared
 	app.Declared = declared
+	app.presumed = Declared{}
 	if before.Cluster == declared.Cluster && slices.Equal(before.Keys, declared.Keys) {
 		return
 	}

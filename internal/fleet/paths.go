@@ -28,7 +28,7 @@ func (p *Paths) record(ctx context.Context, r reader, reads *readset.Set) bool {
 	}
 	// The reads are indexed first, so that a commit either finds them or is found by the check.
 	p.index.Put(r, reads)
-	return reads.Holds(ctx, p.sources)
+	return reads.IsCurrent(ctx, p.sources)
 }
 
 func (p *Paths) forget(r reader) { p.index.Delete(r) }

@@ -58,7 +58,7 @@ func TestCommitDuringAFirstGenerationIsNotMissed(t *testing.T) {
 	w.commit("set")
 
 	w.ParentReads(t.Context(), set, reads)
-	w.Renders.ParentDone(ticket)
+	w.Renders.ParentDone(ticket, 1)
 
 	assert.Equal(t, []string{"set"}, w.takeWoken())
 	assert.Equal(t, "ApplicationSet argocd/set", w.awaitedBy("web"))

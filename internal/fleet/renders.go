@@ -20,6 +20,8 @@ type Renders struct {
 	// pending is the part of apps that has yet to render, so that a prune need not scan the fleet.
 	pending map[Name]*appRender
 	parents map[Parent]*parentRender
+	// children has an entry for each app-of-apps that may be about to write a child.
+	children map[Name]childrenState
 }
 
 // inputsVersion changes with every commit that touches an app, and with every edit of the app.
@@ -35,6 +37,8 @@ type appRender struct {
 	renderedGeneration int64
 	failure            error
 	deleting           bool
+	// isAppOfApps comes from the app's status until it has rendered.
+	isAppOfApps bool
 	// awaited is the app that this one last had to wait for.
 	awaited Name
 }
@@ -46,6 +50,8 @@ func (a *appRender) isCurrent(inputs inputsVersion) bool {
 type parentRender struct {
 	commits uint64
 	pending bool
+	// wantedGeneration is the version of its spec that a sync wrote, and doneGeneration the last that it generated from.
+	wantedGeneration, doneGeneration int64
 	// repositories are those that its generators read.
 	repositories []string
 	// stalled is set while it waits for a repository or a service. graceOver says that this has lasted too long.
@@ -55,10 +61,11 @@ type parentRender struct {
 
 func newRenders(waiters *waiters) *Renders {
 	return &Renders{
-		waiters: waiters,
-		apps:    map[Name]*appRender{},
-		pending: map[Name]*appRender{},
-		parents: map[Parent]*parentRender{},
+		waiters:  waiters,
+		apps:     map[Name]*appRender{},
+		pending:  map[Name]*appRender{},
+		parents:  map[Parent]*parentRender{},
+		children: map[Name]childrenState{},
 	}
 }
 
@@ -84,6 +91,10 @@ func (r *Renders) Awaited(name Name, wholeCluster bool) string {
 		r.waiters.add(renderOf(app), appReader(name))
 		return "Application " + app.String()
 	}
+	app, found = r.appOfAppsIn(childrenUndecided, name)
+	if found {
+		return "Application " + app.String()
+	}
 	return ""
 }
 
@@ -104,7 +115,10 @@ func (r *Renders) pendingParent(asker *appRender) (first Parent, found bool) {
 // pendingApp counts the asker too, because a newer commit may have brought the object back.
 func (r *Renders) pendingApp(asker *appRender, wholeCluster bool) (Name, bool) {
 	isRelated := func(other *appRender) bool {
-		return other.cluster == asker.cluster && (wholeCluster || intersect(other.repositories, asker.repositories))
+		sharesCluster := other.cluster == asker.cluster
+		sharesRepository := intersect(other.repositories, asker.repositories)
+		// The children of an app-of-apps may deploy to any cluster.
+		return (sharesCluster && wholeCluster) || (sharesRepository && (sharesCluster || other.isAppOfApps))
 	}
 	// The same app is named for as long as it is pending, so that one that is stuck can be told.
 	if last := r.pending[asker.awaited]; last != nil && isRelated(last) {
@@ -166,13 +180,14 @@ func (r *Renders) ParentStalled(name Parent) {
 }
 
 // ParentDone ends a parent's reconcile, failed or not. Every child that it wrote must have been passed to Expect.
-func (r *Renders) ParentDone(ticket ParentTicket) {
+func (r *Renders) ParentDone(ticket ParentTicket, generation int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	parent := r.parents[ticket.parent]
-	if parent == nil || parent.commits != ticket.commits {
+	if parent == nil || parent.commits != ticket.commits || generation < parent.wantedGeneration {
 		return
 	}
+	parent.doneGeneration = generation
 	if parent.stalled != nil {
 		parent.stalled.Stop()
 	}
@@ -219,10 +234,10 @@ func (r *Renders) markPending(touched []reader) {
 	}
 }
 
-func (r *Renders) add(name Name) {
+func (r *Renders) add(name Name, isAppOfApps bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.apps[name] = &appRender{}
+	r.apps[name] = &appRender{isAppOfApps: isAppOfApps}
 }
 
 // expect notes a version of an app's spec, unless a newer one is known. The app is pending if that version is yet to be rendered.
@@ -271,6 +286,7 @@ func (r *Renders) finish(ticket Ticket, render Render) {
 	app.renderedGeneration = ticket.inputs.generation
 	if render.Err == nil {
 		app.cluster = render.Declared.Cluster
+		r.noteDeclared(ticket.name, render.Declared.Keys)
 	}
 	if app.isCurrent(ticket.inputs) {
 		r.settle(ticket.name)
@@ -291,6 +307,7 @@ func (r *Renders) remove(name Name) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.apps, name)
+	delete(r.children, name)
 	r.settle(name)
 }
 

@@ -87,6 +87,11 @@ func (n neighbours) BrokenAlongside() (types.NamespacedName, bool) {
 	return types.NamespacedName{}, false
 }
 
+// UnfinishedAppOfApps finds none, because a forecast is of the state after every sync.
+func (neighbours) UnfinishedAppOfApps() (types.NamespacedName, bool) {
+	return types.NamespacedName{}, false
+}
+
 // Occupant picks the first by name, so that the output is the same each time.
 func (n neighbours) Occupant(matches func(resource.Key) bool) (types.NamespacedName, bool) {
 	var first *node

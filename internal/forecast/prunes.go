@@ -44,7 +44,7 @@ func (d *deletions) judgePrunes(older, newer *node) []change.Item {
 
 	app := newer.app()
 	removal := guard.Removal{Options: resource.OptionsOf(app), Brake: guard.Brake{Annotations: app.Annotations}}
-	removal.Protect(app, newer.target.Keys(), newer.syncsItself() && newer.target.IsEmpty())
+	removal.SetWanted(app, newer.target.Keys(), newer.syncsItself() && newer.target.IsEmpty())
 	if slices.ContainsFunc(extra, makesApps) {
 		removal.StayingChildren = d.countStayingChildren(newer)
 	}

@@ -18,7 +18,7 @@ import (
 func (t *tree) maySkipRender(ctx context.Context, n *node) bool {
 	if t.older == nil {
 		reads := scanReads(ctx, t.World.Sources, &n.request, v1alpha1.GroupVersion.String(), flotilla.GroupVersion.String())
-		return reads.Holds(ctx, t.newerSources)
+		return reads.IsCurrent(ctx, t.newerSources)
 	}
 
 	older := t.olderNode(n.key)

@@ -24,9 +24,9 @@ var surplusGuards = []guard[surplusCase]{
 
 // teardownGuards judge a child whose set or source is being deleted. One that is released loses its owner.
 var teardownGuards = []guard[teardownCase]{
-	{"NotMeant", Release, func(c teardownCase) string { return c.NotMeant }},
-	{"PolicyForbids", Release, func(c teardownCase) string { return policyForbids(c.Policy) }},
-	{Paused, Release, func(c teardownCase) string { return childIsPaused(c.child) }},
+	{"NotMeant", Leave, func(c teardownCase) string { return c.NotMeant }},
+	{"PolicyForbids", Leave, func(c teardownCase) string { return policyForbids(c.Policy) }},
+	{Paused, Leave, func(c teardownCase) string { return childIsPaused(c.child) }},
 	{"ReverseOrder", Wait, func(c teardownCase) string {
 		return objectIf(c.Next != nil && c.Next != c.child, "the children of later steps go first")
 	}},

@@ -56,10 +56,10 @@ func TestTeardownGuards(t *testing.T) {
 		want  ruling
 	}{
 		"its set is deleted on purpose":    {web, Teardown{Policy: v1alpha1.PolicySync}, deleted},
-		"the set's deletion was not meant": {web, Teardown{NotMeant: "its namespace was deleted"}, ruling{Release, "NotMeant"}},
-		"create-only":                      {web, Teardown{Policy: v1alpha1.PolicyCreateOnly}, ruling{Release, "PolicyForbids"}},
-		"create-update":                    {web, Teardown{Policy: v1alpha1.PolicyCreateUpdate}, ruling{Release, "PolicyForbids"}},
-		"it is paused":                     {pausedApplication("web"), Teardown{}, ruling{Release, Paused}},
+		"the set's deletion was not meant": {web, Teardown{NotMeant: "its namespace was deleted"}, ruling{Leave, "NotMeant"}},
+		"create-only":                      {web, Teardown{Policy: v1alpha1.PolicyCreateOnly}, ruling{Leave, "PolicyForbids"}},
+		"create-update":                    {web, Teardown{Policy: v1alpha1.PolicyCreateUpdate}, ruling{Leave, "PolicyForbids"}},
+		"it is paused":                     {pausedApplication("web"), Teardown{}, ruling{Leave, Paused}},
 		"it is its turn":                   {web, Teardown{Next: web}, deleted},
 		"it is another's turn":             {web, Teardown{Next: application("later")}, ruling{Wait, "ReverseOrder"}},
 	}

@@ -17,8 +17,8 @@ type Outcome uint8
 const (
 	// Delete means that no guard objected.
 	Delete Outcome = iota
-	// Release leaves it in place and forgets it: it is not ours to delete.
-	Release
+	// Leave is for what is not ours to delete. It stays, and does not count as extra.
+	Leave
 	// HandOver leaves it in place for another Application that declares it.
 	HandOver
 	// Disown leaves it in place and removes its marker, so that nothing prunes it later.
@@ -48,6 +48,12 @@ type Verdict struct {
 // MayDelete reports whether the verdict is a deletion, or can become one with no change in git.
 func (v Verdict) MayDelete() bool {
 	return v.Outcome == Delete || v.Outcome == Wait || v.Outcome == Confirm
+}
+
+// OutlivesCascade reports whether the deletion of an Application goes on without this
+// object. A paused child, and a namespace that others live in, stay for good.
+func (v Verdict) OutlivesCascade() bool {
+	return v.Outcome == Leave || v.Guard == InUse || v.Guard == Paused
 }
 
 // The guards that other packages tell apart.

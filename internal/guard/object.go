@@ -14,13 +14,14 @@ import (
 
 // objectGuards judge an object that has left git, or whose Application is being deleted.
 var objectGuards = []guard[*objectCase]{
-	{"NotOwned", Release, notOwned},
-	{"Itself", Release, isTheAppItself},
-	{"ProjectForbids", Release, projectForbids},
-	{"Hook", Release, isHook},
-	{"Definition", Release, isDefinition},
-	{"DeleteDisabled", Release, deleteDisabled},
+	{"NotOwned", Leave, notOwned},
+	{"Itself", Leave, isTheAppItself},
+	{"ProjectForbids", Leave, projectForbids},
+	{"Hook", Leave, isHook},
+	{"Definition", Leave, isDefinition},
+	{"DeleteDisabled", Leave, deleteDisabled},
 	{"PruneDisabled", Keep, pruneDisabled},
+	{"BroughtBack", Keep, isBroughtBack},
 	{Paused, Hold, isPaused},
 	// The answers about other apps can be trusted only once they have all rendered, so this comes first.
 	{"RendersPending", Wait, rendersPending},
@@ -28,6 +29,7 @@ var objectGuards = []guard[*objectCase]{
 	{"CreatedNamespace", Disown, isCreatedNamespace},
 	{"MayHaveMoved", Hold, mayHaveMoved},
 	{InUse, Hold, inUse},
+	{"ChildPending", Hold, childPending},
 	{WouldEmpty, Hold, wouldEmpty},
 	{"NeedsApproval", Confirm, needsApproval},
 }
@@ -42,6 +44,8 @@ type Neighbours interface {
 	NewOwner(key resource.Key) (types.NamespacedName, bool)
 	// BrokenAlongside finds an app that fails to render, and changed together with this one.
 	BrokenAlongside() (types.NamespacedName, bool)
+	// UnfinishedAppOfApps finds an app-of-apps of the same repository whose sync is yet to write one of its children.
+	UnfinishedAppOfApps() (types.NamespacedName, bool)
 	// Occupant finds another app that declares a matching object.
 	Occupant(matches func(resource.Key) bool) (types.NamespacedName, bool)
 }
@@ -57,6 +61,8 @@ type Object struct {
 	IsApp       bool
 	Paused      bool
 	Terminating bool
+	// BroughtBack is true if an automated sync of an older commit would prune it, and the newest commit has it.
+	BroughtBack bool
 	// Forbidden is the project's objection to the object, if any.
 	Forbidden error
 	// Defines is the kind that a CRD adds.
@@ -88,8 +94,8 @@ type Removal struct {
 	StayingChildren int
 }
 
-// Protect fills in what an app still needs when it prunes. emptied is true of an automated sync to no objects.
-func (r *Removal) Protect(app *v1alpha1.Application, declared []resource.Key, emptied bool) {
+// SetWanted fills in what an app still needs when it prunes. emptied is true of an automated sync to no objects.
+func (r *Removal) SetWanted(app *v1alpha1.Application, declared []resource.Key, emptied bool) {
 	r.Declared = declared
 	if r.Options.Has(resource.CreateNamespace) || resource.OptionsOf(app).Has(resource.CreateNamespace) {
 		r.CreatedNamespace = app.Spec.Destination.Namespace
@@ -197,13 +203,23 @@ type answers struct {
 	awaitedNearby    func() string
 	awaitedInCluster func() string
 	brokenAlongside  func() (types.NamespacedName, bool)
+	unfinishedParent func() (types.NamespacedName, bool)
 }
 
 func newAnswers(neighbours Neighbours) answers {
+	// A parent may move between "rendering" and "unfinished" in either direction, so it is looked for both before and after.
+	parent, wasUnfinished := neighbours.UnfinishedAppOfApps()
+	unfinishedParent := func() (types.NamespacedName, bool) {
+		if wasUnfinished {
+			return parent, true
+		}
+		return neighbours.UnfinishedAppOfApps()
+	}
 	return answers{
 		awaitedNearby:    sync.OnceValue(func() string { return neighbours.Awaited(false) }),
 		awaitedInCluster: sync.OnceValue(func() string { return neighbours.Awaited(true) }),
 		brokenAlongside:  sync.OnceValues(neighbours.BrokenAlongside),
+		unfinishedParent: sync.OnceValues(unfinishedParent),
 	}
 }
 
@@ -263,6 +279,10 @@ func pruneDisabled(c *objectCase) string {
 	return objectIf(!c.removal.Cascade && c.option(resource.OptionPrune) == resource.Never, "it has Prune=false")
 }
 
+func isBroughtBack(c *objectCase) string {
+	return objectIf(c.BroughtBack, "a newer commit has brought it back")
+}
+
 func isPaused(c *objectCase) string {
 	return objectIf(c.Paused, "it is paused")
 }
@@ -287,6 +307,12 @@ func mayHaveMoved(c *objectCase) string {
 		return ""
 	}
 	return "it may have moved to Application " + broken.String() + ", which changed at the same time and is broken: mend or remove that app"
+}
+
+// childPending holds, and does not wait, because the parent's sync may itself be waiting for this app's to end.
+func childPending(c *objectCase) string {
+	parent, found := c.answers.unfinishedParent()
+	return objectIf(found, "it may have moved to a child that Application "+parent.String()+" has yet to write: see that app's sync")
 }
 
 func inUse(c *objectCase) string {

@@ -26,6 +26,7 @@ var (
 
 // neighbour is a cluster with one other app.
 type neighbour struct {
+	writesChildren  bool
 	pending, broken bool
 	// otherRepository is true if it shares no repository with the app that asks.
 	otherRepository bool
@@ -41,6 +42,10 @@ func (n neighbour) NewOwner(key resource.Key) (types.NamespacedName, bool) {
 }
 
 func (n neighbour) BrokenAlongside() (types.NamespacedName, bool) { return otherApp, n.broken }
+
+func (n neighbour) UnfinishedAppOfApps() (types.NamespacedName, bool) {
+	return otherApp, n.writesChildren
+}
 
 func (n neighbour) Occupant(matches func(resource.Key) bool) (types.NamespacedName, bool) {
 	return otherApp, n.declares != resource.Key{} && matches(n.declares)
@@ -95,35 +100,40 @@ func TestObjectGuards(t *testing.T) {
 		"an object of a deleted app":  {object: owned(secretKey), removal: cascade, want: deleted},
 		"another app's marker": {
 			object: edited(owned(secretKey), func(o *Object) { o.Owned = false }),
-			want:   ruling{Release, "NotOwned"},
+			want:   ruling{Leave, "NotOwned"},
 		},
 		"the app itself": {
 			object: edited(owned(secretKey), func(o *Object) { o.IsApp = true }),
-			want:   ruling{Release, "Itself"},
+			want:   ruling{Leave, "Itself"},
 		},
 		"outside the project": {
 			object: edited(owned(secretKey), func(o *Object) { o.Forbidden = errors.New("not permitted") }),
-			want:   ruling{Release, "ProjectForbids"},
+			want:   ruling{Leave, "ProjectForbids"},
 		},
-		"a hook is not pruned":           {object: directed(resource.Directives{Hook: true}), want: ruling{Release, "Hook"}},
-		"a skipped object is not pruned": {object: directed(resource.Directives{Skip: true}), want: ruling{Release, "Hook"}},
+		"an app-of-apps is yet to write a child": {
+			object:  owned(secretKey),
+			removal: Removal{Neighbours: neighbour{writesChildren: true}},
+			want:    ruling{Hold, "ChildPending"},
+		},
+		"a hook is not pruned":           {object: directed(resource.Directives{Hook: true}), want: ruling{Leave, "Hook"}},
+		"a skipped object is not pruned": {object: directed(resource.Directives{Skip: true}), want: ruling{Leave, "Hook"}},
 		"a hook goes with its app":       {object: directed(resource.Directives{Hook: true}), removal: cascade, want: deleted},
 		"a CRD is pruned":                {object: owned(definitionKey), want: deleted},
-		"a CRD outlives its app":         {object: owned(definitionKey), removal: cascade, want: ruling{Release, "Definition"}},
+		"a CRD outlives its app":         {object: owned(definitionKey), removal: cascade, want: ruling{Leave, "Definition"}},
 		"Delete=false on the object": {
 			object:  owned(secretKey, "Delete=false"),
 			removal: cascade,
-			want:    ruling{Release, "DeleteDisabled"},
+			want:    ruling{Leave, "DeleteDisabled"},
 		},
 		"Delete=false on the app": {
 			object:  owned(secretKey),
 			removal: Removal{Cascade: true, Options: resource.Options{"Delete=false"}},
-			want:    ruling{Release, "DeleteDisabled"},
+			want:    ruling{Leave, "DeleteDisabled"},
 		},
 		"Helm's keep policy": {
 			object:  directed(resource.Directives{Keep: true}),
 			removal: cascade,
-			want:    ruling{Release, "DeleteDisabled"},
+			want:    ruling{Leave, "DeleteDisabled"},
 		},
 		"Delete=false does not stop a prune":  {object: owned(secretKey, "Delete=false"), want: deleted},
 		"Prune=false does not stop a cascade": {object: owned(secretKey, "Prune=false"), removal: cascade, want: deleted},
@@ -264,7 +274,7 @@ func TestOnlyAllowEmptyLetsAnAutomatedPruneEmptyAnApp(t *testing.T) {
 			app := &v1alpha1.Application{}
 			app.Spec.SyncPolicy = &v1alpha1.SyncPolicy{Automated: c.automated}
 			var removal Removal
-			removal.Protect(app, nil, true)
+			removal.SetWanted(app, nil, true)
 			assert.Equal(t, c.want, rulingOf(judge(removal, owned(secretKey)).Verdicts[0]))
 		})
 	}
@@ -276,7 +286,7 @@ func TestCreatedNamespaceIsProtectedInASyncWithOtherOptions(t *testing.T) {
 	app.Spec.SyncPolicy = &v1alpha1.SyncPolicy{SyncOptions: []string{resource.CreateNamespace}}
 	removal := Removal{Options: resource.Options{resource.PruneLast}}
 
-	removal.Protect(app, nil, false)
+	removal.SetWanted(app, nil, false)
 
 	assert.Equal(t, Disown, judge(removal, owned(namespaceKey)).Verdicts[0].Outcome)
 }

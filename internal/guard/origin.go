@@ -8,10 +8,10 @@ import (
 // Its finalizer is reached by more ways than a person's delete, and only a
 // deletion that was meant may take the workloads with it.
 var originGuards = []guard[Origin]{
-	{"DefinitionRemoved", Release, func(o Origin) string {
+	{"DefinitionRemoved", Leave, func(o Origin) string {
 		return objectIf(wasRemovedWith(o.Deleted, o.Definition), "the CRD of its kind was deleted")
 	}},
-	{"NamespaceRemoved", Release, func(o Origin) string {
+	{"NamespaceRemoved", Leave, func(o Origin) string {
 		return objectIf(wasRemovedWith(o.Deleted, o.Namespace), "its namespace was deleted")
 	}},
 	{OwnerLost, Restore, ownerLost},

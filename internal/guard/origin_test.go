@@ -22,8 +22,8 @@ func terminating(uid types.UID) *metav1.ObjectMeta {
 func TestOriginGuards(t *testing.T) {
 	owner := &metav1.OwnerReference{Kind: "ApplicationSet", Name: "shops", UID: "set"}
 	set := &metav1.ObjectMeta{UID: "set"}
-	definitionRemoved := ruling{Release, "DefinitionRemoved"}
-	namespaceRemoved := ruling{Release, "NamespaceRemoved"}
+	definitionRemoved := ruling{Leave, "DefinitionRemoved"}
+	namespaceRemoved := ruling{Leave, "NamespaceRemoved"}
 
 	// The app was made at 2 o'clock and deleted at 5. Its CRD and its namespace were made at 1.
 	cases := map[string]struct {

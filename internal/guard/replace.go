@@ -13,15 +13,19 @@ var replacementGuards = []guard[Replacement]{
 	{"OwnedElsewhere", Keep, func(r Replacement) string {
 		return objectIf(r.OtherOwner != "", "it belongs to Application "+r.OtherOwner)
 	}},
+	{"NotAHook", Keep, func(r Replacement) string {
+		return objectIf(r.IsStranger, "it has a hook's name, but is neither a hook nor marked as this Application's")
+	}},
 	{"TakesOthers", Keep, func(r Replacement) string {
-		return objectIf(!r.IsHook && TakesOthers(r.Key), "deleting it would take other objects with it")
+		return objectIf(TakesOthers(r.Key), "deleting it would take other objects with it")
 	}},
 }
 
 // Replacement is an object that a sync deletes although git still has it.
 type Replacement struct {
-	Key    resource.Key
-	IsHook bool
+	Key resource.Key
+	// IsStranger is true of an object that only shares its name with a hook.
+	IsStranger bool
 	// Forbidden is the project's objection to the object, if any.
 	Forbidden error
 	// OtherOwner names another Application that holds the object, if any.

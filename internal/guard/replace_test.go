@@ -16,15 +16,14 @@ func TestReplacementGuards(t *testing.T) {
 		want        ruling
 	}{
 		"an ordinary object":         {Replacement{Key: secretKey}, deleted},
-		"a hook":                     {Replacement{Key: secretKey, IsHook: true}, deleted},
-		"a hook outside the project": {Replacement{Key: secretKey, IsHook: true, Forbidden: errors.New("no")}, ruling{Keep, "ProjectForbids"}},
-		"a hook of another app":      {Replacement{Key: secretKey, IsHook: true, OtherOwner: "other"}, ruling{Keep, "OwnedElsewhere"}},
+		"a hook's namesake":          {Replacement{Key: secretKey, IsStranger: true}, ruling{Keep, "NotAHook"}},
+		"a hook outside the project": {Replacement{Key: secretKey, Forbidden: errors.New("no")}, ruling{Keep, "ProjectForbids"}},
+		"a hook of another app":      {Replacement{Key: secretKey, OtherOwner: "other"}, ruling{Keep, "OwnedElsewhere"}},
 		"a Namespace":                {Replacement{Key: namespaceKey}, takesOthers},
 		"a CRD":                      {Replacement{Key: definitionKey}, takesOthers},
 		"an Application":             {Replacement{Key: resource.NewKey(resource.Application, "argocd", "web")}, takesOthers},
 		"a set":                      {Replacement{Key: resource.NewKey(resource.Set, "argocd", "web")}, takesOthers},
 		"a source":                   {Replacement{Key: resource.NewKey(resource.AppsSource, "argocd", "web")}, takesOthers},
-		"a Namespace that is a hook": {Replacement{Key: namespaceKey, IsHook: true}, deleted},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -62,12 +62,12 @@ func newSession(ctx context.Context, client *operate.Client, options Options, co
 		renderer: manifests.NewRenderer(sources, options.Render),
 		clusters: live.NewClusters(ctx, live.Options{Local: client.Config, Wake: wakeNobody}),
 		fleet: fleet.New(fleet.Options{
-			Settings:   currentSettings,
-			Sources:    sources,
-			Serves:     func(string) bool { return true },
-			WakeApp:    wakeNobody,
-			WakeParent: func(fleet.Parent) {},
-			Delivered:  func() {},
+			Settings:      currentSettings,
+			Sources:       sources,
+			Serves:        func(string) bool { return true },
+			WakeApp:       wakeNobody,
+			WakeParent:    func(fleet.Parent) {},
+			AwaitDelivery: func() {},
 		}),
 		lineage: children.NewLineage(current),
 	}

@@ -39,7 +39,7 @@ type Result struct {
 
 // hasSameInputs reports whether a new render would be given all that this one was.
 func (r *Result) hasSameInputs(ctx context.Context, jobDigest [sha256.Size]byte, request *Request, sources source.Provider) bool {
-	return r.jobDigest == jobDigest && r.Reads.Holds(ctx, sources) && r.consulted.holds(ctx, request)
+	return r.jobDigest == jobDigest && r.Reads.IsCurrent(ctx, sources) && r.consulted.holds(ctx, request)
 }
 
 // inputsDigest leaves out how the content was reached, and what the cluster

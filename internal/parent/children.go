@@ -72,6 +72,10 @@ type reply struct {
 
 func (p *pass) writeChildren(ctx context.Context) {
 	writes := p.planWrites()
+	if slices.ContainsFunc(writes, p.adopts) && !p.isStillThere(ctx) {
+		p.cacheIsBehind = true
+		return
+	}
 	replies := parallel.Map(writesAtOnce, writes, func(write children.Write) reply { return p.write(ctx, write) })
 	for i, write := range writes {
 		app, err := replies[i].app, replies[i].err
@@ -92,6 +96,22 @@ func (p *pass) writeChildren(ctx context.Context) {
 		}
 		p.wroteChild(app)
 	}
+}
+
+func (p *pass) adopts(write children.Write) bool {
+	return write.Live != nil && !p.rules.Owns(write.Live)
+}
+
+// isStillThere asks the API server, because a child without an owner may be one that
+// kubectl delete --cascade=orphan has just freed. To adopt it would be to delete it.
+func (p *pass) isStillThere(ctx context.Context) bool {
+	current := &metav1.PartialObjectMetadata{}
+	current.SetGroupVersionKind(p.Kind.GroupVersionKind())
+	if err := p.Client.Get(ctx, p.name.Name, current); err != nil {
+		p.log.Warn("Adoption put off", err.Error())
+		return false
+	}
+	return current.UID == p.record.object.GetUID() && current.DeletionTimestamp == nil
 }
 
 // planWrites compares only the children that have changed, on either side, since they were found up to date.

@@ -88,7 +88,7 @@ func (r *Reconciler) converge(ctx context.Context, name fleet.Parent, record *re
 	if p.cacheIsBehind {
 		p.requeue.Within(shortDelay)
 	}
-	r.Fleet.Renders.ParentDone(ticket)
+	r.Fleet.Renders.ParentDone(ticket, record.object.GetGeneration())
 	p.answerRefresh(ctx)
 	err := r.Kind.conclude(ctx, p)
 
@@ -132,7 +132,7 @@ func (r *Reconciler) generate(
 	}
 
 	wanted := record.generated.Load()
-	if !wanted.Holds(ctx, r.World()) {
+	if !wanted.IsCurrent(ctx, r.World()) {
 		wanted = r.Kind.generate(ctx, r, record)
 		generations.Inc()
 		record.generated.Store(wanted)
@@ -146,7 +146,7 @@ func (r *Reconciler) generate(
 		complete = false
 	}
 	// Whatever changed while the children were being generated was compared with the ones before, and woke nobody.
-	if !wanted.Holds(ctx, r.World()) {
+	if !wanted.IsCurrent(ctx, r.World()) {
 		requeue.Within(0)
 		complete = false
 	}

@@ -116,7 +116,7 @@ func (r *Reconciler) forget(ctx context.Context, name types.NamespacedName) erro
 // WakeAffected runs the parents whose children a change to the settings, the projects, the namespaces or a service has put in doubt.
 func (r *Reconciler) WakeAffected(ctx context.Context) {
 	for name, found := range r.records.Range {
-		if !found.(*record).generated.Load().Holds(ctx, r.World()) {
+		if !found.(*record).generated.Load().IsCurrent(ctx, r.World()) {
 			r.Wake(name.(types.NamespacedName))
 		}
 	}

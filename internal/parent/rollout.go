@@ -91,9 +91,9 @@ func (p *pass) addProgress(ctx context.Context, members []children.Member) {
 	}
 	// A commit reaches the fleet one repository and project at a time. What is equal before and after that has missed no part.
 	progress := p.Fleet.Readiness.OfChildren(p.name, names)
-	p.Fleet.Delivered()
+	p.Fleet.AwaitDelivery()
 	progressAfter := p.Fleet.Readiness.OfChildren(p.name, names)
-	if p.cacheIsBehind || !reflect.DeepEqual(progress, progressAfter) || !p.wanted.Reads.Holds(ctx, p.Hub) {
+	if p.cacheIsBehind || !reflect.DeepEqual(progress, progressAfter) || !p.wanted.Reads.IsCurrent(ctx, p.Hub) {
 		p.requeue.Within(0)
 		return
 	}

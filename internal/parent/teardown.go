@@ -74,7 +74,7 @@ func (r *Reconciler) removeChildren(
 	if r.GenerateOnly && !rules.Reverse {
 		return true, nil
 	}
-	return len(removal.With(guard.Release)) == len(family), nil
+	return len(removal.With(guard.Leave)) == len(family), nil
 }
 
 // whyNotMeant is empty if the parent's deletion is meant to take its children.
@@ -104,7 +104,7 @@ func (r *Reconciler) orphanReleased(ctx context.Context, record *record, removal
 	var staying []int
 	for i, child := range removal.Children {
 		// A child that the garbage collector has taken keeps its owner reference, which tells its finalizer to restore it.
-		if removal.Verdicts[i].Outcome == guard.Release && child.DeletionTimestamp == nil {
+		if removal.Verdicts[i].Outcome == guard.Leave && child.DeletionTimestamp == nil {
 			staying = append(staying, i)
 		}
 	}

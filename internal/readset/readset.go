@@ -39,8 +39,8 @@ type read struct {
 
 func (r read) fact() source.Fact { return source.Fact{Aspect: r.aspect, Path: r.path} }
 
-// Holds reports whether every read would give the same answer now. A nil Set never holds.
-func (s *Set) Holds(ctx context.Context, provider source.Provider) bool {
+// IsCurrent reports whether every read would give the same answer now. A nil Set never holds.
+func (s *Set) IsCurrent(ctx context.Context, provider source.Provider) bool {
 	if s == nil {
 		return false
 	}

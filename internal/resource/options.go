@@ -69,6 +69,11 @@ func (o Options) Value(key string) string {
 	return ""
 }
 
+// Only returns the options that have a key.
+func (o Options) Only(key string) Options {
+	return slices.DeleteFunc(slices.Clone(o), func(option string) bool { return !strings.HasPrefix(option, key+"=") })
+}
+
 // Unknown lists the options that have no effect, which are usually typos.
 func (o Options) Unknown() []string {
 	return slices.DeleteFunc(slices.Clone(o), func(option string) bool {

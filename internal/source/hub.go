@@ -246,9 +246,9 @@ func (h *Hub) unused(ref Ref, t *trackedRef) bool {
 	return h.options.InUse != nil && time.Since(t.lastUsed) > unusedGrace && !h.options.InUse(ref)
 }
 
-// Delivered returns once every answer given so far has been notified. A prune
+// AwaitDelivery returns once every answer given so far has been notified. A prune
 // calls it so that it cannot run ahead of the wake-up of the app that it hands over to.
-func (h *Hub) Delivered() {
+func (h *Hub) AwaitDelivery() {
 	h.delivery.RLock()
 	defer h.delivery.RUnlock()
 }

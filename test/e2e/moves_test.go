@@ -153,3 +153,63 @@ func TestNewOwnerThatNeverSyncsStillOwnsTheObject(t *testing.T) {
 		})
 	}
 }
+
+// childApp is an Application of an app-of-apps, which deploys a folder.
+func childApp(name, folder string, patches ...string) string {
+	return with(application(name, cascading, "spec: {source: {path: "+folder+"}}"), patches...)
+}
+
+func TestRenamedChildOfAnAppOfAppsKeepsItsObjects(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.deploy("root", files{"root/app.yaml": childApp("old", "web"), "web/c.yaml": configMap("c", "1")}, inPlane)
+		w.app("old", synced)
+		before := w.uid("configmaps/c")
+
+		push(files{"root/app.yaml": childApp("new", "web", argo("sync-wave", "1"))})
+		w.plane.awaitGone("applications/old")
+		w.app("new", synced, noConditions)
+		assert.Equal(w, before, w.uid("configmaps/c"))
+	})
+}
+
+func TestMoveToAChildOfALaterWaveIsHeldUntilItExists(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.deploy("root", files{
+			"root/a.yaml": childApp("a", "a"),
+			"a/x.yaml":    configMap("x", "1"),
+			"a/y.yaml":    configMap("y", "1"),
+		}, inPlane)
+		w.app("a", synced)
+		before := w.uid("configmaps/x")
+
+		push(files{
+			"root/slow.yaml": deployment("slow"),
+			"root/b.yaml":    childApp("b", "b", argo("sync-wave", "1")),
+			"a/x.yaml":       removed,
+			"a/y.yaml":       configMap("y", "2"),
+			"b/x.yaml":       configMap("x", "2"),
+		})
+		w.awaitValue("y", "2")
+		w.app("a", idle, condition(v1alpha1.ConditionDeletionHeld, "/root has yet to write"))
+
+		w.plane.makeReady("slow")
+		w.awaitValue("x", "2")
+		w.app("a", synced, noConditions)
+		assert.Equal(w, before, w.uid("configmaps/x"))
+	})
+}
+
+func TestMoveToANewRowOfASetThatAnAppDeploys(t *testing.T) {
+	listing := func(name string) string {
+		return folderSet("spec: {generators: [{list: {elements: [{path: {basename: first, path: first}}, " + name + "]}}]}")
+	}
+	w := newWorld(t)
+	w.deploy("a", files{"a/x.yaml": configMap("x", "1"), "a/y.yaml": configMap("y", "1"), "first/c.yaml": configMap("first", "1")})
+	w.deploy("root", files{"root/set.yaml": listing("")}, inPlane)
+	w.app("first", synced)
+	before := w.uid("configmaps/x")
+
+	w.push(files{"root/set.yaml": listing("{path: {basename: b, path: b}}"), "a/x.yaml": removed, "b/x.yaml": configMap("x", "2")})
+	w.awaitValue("x", "2")
+	assert.Equal(t, before, w.uid("configmaps/x"))
+}

@@ -1,0 +1,120 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// An app-of-apps is a parent too: an object that another app has dropped may turn
+// up in a child that it has yet to write. This file is the part of Renders that follows it.
+
+// childrenState says how far an app-of-apps has come with writing its Applications, sets and sources.
+type childrenState uint8
+
+const (
+	childrenWritten childrenState = iota
+	// childrenUndecided lasts from a render to the end of the same reconcile.
+	childrenUndecided
+	// childrenUnwritten lasts while its sync waits for an earlier wave, a hook or a retry.
+	childrenUnwritten
+)
+
+func makesApps(key resource.Key) bool { return resource.MakesApps(key.GroupKind()) }
+
+// listedKeys returns what an app's status says that it has deployed. The status
+// can be forged, so it is only ever a reason to spare something.
+func listedKeys(app *v1alpha1.Application) []resource.Key {
+	keys := make([]resource.Key, len(app.Status.Resources))
+	for i, entry := range app.Status.Resources {
+		keys[i] = resource.Key{Group: entry.Group, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name}
+	}
+	return keys
+}
+
+// noteDeclared records whether an app that has just rendered is an app-of-apps.
+func (r *Renders) noteDeclared(name Name, keys []resource.Key) {
+	app := r.apps[name]
+	app.isAppOfApps = slices.ContainsFunc(keys, makesApps)
+	if app.isAppOfApps && r.pending[name] != nil {
+		r.setChildren(name, childrenUndecided)
+	}
+}
+
+// ReconcileEnded says whether an app has a sync under way that is yet to write
+// one of its children. Those that it wrote must have been passed to Expect or ExpectParent.
+func (r *Renders) ReconcileEnded(name Name, hasUnwrittenChildren bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if hasUnwrittenChildren && r.apps[name] != nil {
+		r.setChildren(name, childrenUnwritten)
+	} else {
+		r.setChildren(name, childrenWritten)
+	}
+}
+
+func (r *Renders) setChildren(name Name, state childrenState) {
+	if r.children[name] == state {
+		return
+	}
+	if state == childrenWritten {
+		delete(r.children, name)
+	} else {
+		r.children[name] = state
+	}
+	r.waiters.notify(renderOf(name))
+}
+
+// UnfinishedAppOfApps finds an app-of-apps of the same repository whose sync is yet to write one of its children.
+func (r *Renders) UnfinishedAppOfApps(name Name) (Name, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.appOfAppsIn(childrenUnwritten, name)
+}
+
+// appOfAppsIn leaves out the asker, whose own plan puts its prunes after its children. The asker is woken when the state changes.
+func (r *Renders) appOfAppsIn(wanted childrenState, asker Name) (Name, bool) {
+	if r.apps[asker] == nil {
+		return Name{}, false
+	}
+	var first Name
+	for name, state := range r.children {
+		isRelated := name != asker && intersect(r.apps[name].repositories, r.apps[asker].repositories)
+		if state == wanted && isRelated && sortsBefore(name, first) {
+			first = name
+		}
+	}
+	if first == (Name{}) {
+		return Name{}, false
+	}
+	r.waiters.add(renderOf(first), appReader(asker))
+	return first, true
+}
+
+// ExpectParent notes a set or a source that a sync has just written. It is pending until it has generated from that version.
+func (r *Renders) ExpectParent(name Parent, generation int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.parents[name] == nil {
+		r.parents[name] = &parentRender{}
+	}
+	parent := r.parents[name]
+	if parent.doneGeneration >= generation {
+		return
+	}
+	parent.pending = true
+	parent.wantedGeneration = generation
+
+	// It may be deleted before any watch shows it. A reconcile then finds that out.
+	time.AfterFunc(expectationLife, func() {
+		r.mu.Lock()
+		parent.wantedGeneration = 0
+		isPending := parent.pending
+		r.mu.Unlock()
+		if isPending {
+			r.waiters.wake(parentReader(name))
+		}
+	})
+}
