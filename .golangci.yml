@@ -118,3 +118,6 @@ linters:
       - {path: '(_test\.go|^test/)', linters: [gosec]}
 formatters:
   enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

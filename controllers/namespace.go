@@ -48,7 +48,7 @@ func (in *installation) resumeClaims(ctx context.Context) {
 		in.claims.Resume(ctx)
 		return
 	}
-	released := func(ctx context.Context) (bool, error) {
+	released := func(ctx context.Context) (bool, error) { //nolint:unparam // The signature is that of a wait condition.
 		err := in.claims.ReleaseAll(ctx)
 		if err != nil && ctx.Err() == nil {
 			in.options.Log.Error("Cannot give up the claims on namespaces, and will keep trying", "cause", err.Error())

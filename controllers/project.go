@@ -71,7 +71,7 @@ func (in *installation) projectChanged(ctx context.Context, name string) {
 // ensureDefaultProject acts at start-up alone. A project that an admin deletes must not come straight back, permitting everything.
 func (in *installation) ensureDefaultProject(ctx context.Context) {
 	var lastFailure string
-	exists := func(ctx context.Context) (bool, error) {
+	exists := func(ctx context.Context) (bool, error) { //nolint:unparam // The signature is that of a wait condition.
 		if _, found := in.plane.Project(v1alpha1.DefaultProject); found {
 			return true, nil
 		}

@@ -122,7 +122,8 @@ func (p *pass) restore(ctx context.Context, origin guard.Verdict) error {
 	if err != nil {
 		p.log.Warn("Left the app's objects in place, and could not make the app again", cause+": "+err.Error())
 		p.log.WarningEvent(journal.ReasonObjectsLeft, "Its objects are left as they are: "+cause)
-		return nil //nolint:nilerr // The app is gone, so there is nothing to try again.
+		// The app is gone, so there is nothing to try again.
+		return nil
 	}
 	p.Fleet.Expect(replacement)
 	log := journal.New(p.Log, p.Events, "app", controlplane.Reference(applicationKind, replacement))

@@ -127,7 +127,7 @@ func (g *Gate) DeleteToReplace(ctx context.Context, scope Scope, object *live.Ob
 	if err := g.deleteObject(ctx, scope, object, metav1.DeletePropagationBackground, string(reason), log); err != nil {
 		return err
 	}
-	announce(log, []string{object.Key.String()}, string(reason))
+	announce(log, []string{object.String()}, string(reason))
 	return nil
 }
 
@@ -153,7 +153,7 @@ func (g *Gate) deleteObject(
 		err = request()
 	}
 	if err == nil {
-		log.Info("Deleted", cause, "object", object.Key.String())
+		log.Info("Deleted", cause, "object", object.String())
 	}
 	return err
 }

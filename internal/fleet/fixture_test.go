@@ -191,16 +191,16 @@ func (w *world) renderTo(name string, declared Declared) Ticket {
 	return running.end()
 }
 
-func (w *world) failToRender(name string) Ticket {
+func (w *world) failToRender(name string) {
 	running := w.begin(name)
 	running.result.Err = errBroken
-	return running.end()
+	running.end()
 }
 
 // generate is a whole reconcile of the set, whose generator reads a repository.
-func (w *world) generate(url string) {
+func (w *world) generate() {
 	ticket := w.Renders.BeginParent(set)
-	reads, _ := w.read(url, "set")
+	reads, _ := w.read(repository, "set")
 	w.ParentReads(w.t.Context(), set, reads)
 	w.Renders.ParentDone(ticket, 1)
 }

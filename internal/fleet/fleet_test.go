@@ -13,7 +13,7 @@ import (
 func TestCommitMarksAllThatItTouchesBeforeAnyRuns(t *testing.T) {
 	touched := []string{"a", "b", "c"}
 	w := settledWorld(t, "a", "b", "c", "untouched")
-	w.generate(repository)
+	w.generate()
 	for _, name := range touched {
 		w.Readiness.Report(w.render(name), ready)
 	}

@@ -20,7 +20,7 @@ func TestCommitWakesOnlyThoseWhoReadWhatItChanged(t *testing.T) {
 			w := settledWorld(t, "web", "api")
 			w.create("elsewhere", otherRepository)
 			w.render("elsewhere")
-			w.generate(repository)
+			w.generate()
 			w.takeWoken()
 
 			w.commit(c.paths...)
@@ -81,7 +81,7 @@ func TestReadsOfAnOperationWakeItsAppAndHoldUpNoOther(t *testing.T) {
 func TestSourceIsInUseUntilItsLastReaderIsGone(t *testing.T) {
 	ref := source.Ref{URL: repository}
 	w := settledWorld(t, "web")
-	w.generate(repository)
+	w.generate()
 
 	w.remove("web")
 	assert.True(t, w.Paths.InUse(ref))

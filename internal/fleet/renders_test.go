@@ -113,7 +113,7 @@ func TestTheSameAppIsNamedForAsLongAsItIsAwaited(t *testing.T) {
 
 func TestEveryEndOfAWaitForAParentWakesTheWaiter(t *testing.T) {
 	cases := map[string]func(*world){
-		"it generates its children": func(w *world) { w.generate(repository) },
+		"it generates its children": func(w *world) { w.generate() },
 		"it is gone":                func(w *world) { w.RemoveParent(set) },
 		"it turns out to read another repository": func(w *world) {
 			reads, _ := w.read(otherRepository, "set")
@@ -156,7 +156,7 @@ func TestStalledParentKeepsHoldingThePrunesOfItsOwnRepository(t *testing.T) {
 		w := settledWorld(t, "web")
 		w.create("elsewhere", otherRepository)
 		w.render("elsewhere")
-		w.generate(repository)
+		w.generate()
 		w.commit("set")
 
 		w.Renders.ParentStalled(set)

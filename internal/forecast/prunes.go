@@ -101,7 +101,7 @@ func (d *deletions) judgeCascade(n *node) []change.Item {
 			item.Action = change.Kept
 		}
 		if item.Action == change.Held && blocker == "" {
-			blocker = o.Key.String()
+			blocker = o.String()
 		}
 		items = append(items, item)
 	}
