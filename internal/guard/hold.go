@@ -88,7 +88,7 @@ func (h *HeldDeletion) Message() string {
 		names[i] = item.Name
 	}
 	listed := cmp.Or(Names(names), fmt.Sprintf("%d Applications", h.Count))
-	return fmt.Sprintf("deleting %s is held, because %s: to go ahead, run flotilla approve, which shows the whole list, or annotate with %s=%s",
+	return fmt.Sprintf("deleting %s is held, because %s: to go ahead, run flotilla approve NAME, which shows the whole list, or annotate with %s=%s",
 		listed, h.Cause, v1alpha1.AnnotationApproveDeletion, h.Digest)
 }
 
