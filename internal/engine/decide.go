@@ -243,9 +243,10 @@ func (s Situation) decideUnderWay(operation Operation) Decision {
 func (s Situation) followsSpec(operation Operation) bool {
 	request := s.App.Operation
 	sync := cmp.Or(request.Sync, &v1alpha1.SyncOperation{})
-	// A rollout finishes what it began, unless a revert has made the cluster right as it is.
+	// A rollout finishes what it began, unless a revert has made the cluster right as it is, or the set has stopped rolling.
 	if children.IsRollout(request) {
-		return s.Comparison != nil && s.Comparison.syncStatus() == v1alpha1.SyncStatusSynced
+		isRight := s.Comparison != nil && s.Comparison.syncStatus() == v1alpha1.SyncStatusSynced
+		return isRight || s.App.Spec.Automated() != nil
 	}
 	if len(sync.Manifests) > 0 || len(v1alpha1.SourceList(sync.Source, sync.Sources)) > 0 {
 		return false

@@ -11,6 +11,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
@@ -219,4 +220,16 @@ func TestWhenARolloutCountsAChildAsTried(t *testing.T) {
 			assert.Equal(t, c.want, scenarioAfter(t, c.events).situation().Tried())
 		})
 	}
+}
+
+func TestDecideAboutARolloutsSyncOfAnOlderCommit(t *testing.T) {
+	rolloutAsks := func(s *scenario) {
+		member := children.Member{Desired: s.app, Live: s.app, Progress: children.Progress{Target: s.output, Revisions: []string{s.revision}}}
+		s.app.Operation = member.Operation()
+	}
+	decisionCases{
+		"it is finished":              {events{manual, rolloutAsks, syncStarts, commitToTheApp}, Resume},
+		"a revert ends it":            {events{manual, rolloutAsks, syncStarts, commitToTheApp, inSync}, Replace},
+		"the set has stopped rolling": {events{rolloutAsks, syncStarts, commitToTheApp}, Replace},
+	}.run(t)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -200,6 +201,7 @@ func (s *soak) restore() {
 	s.kill()
 	s.apiDown.Store(false)
 	backup := s.kubectl("", "get", "applications,applicationsets", "-o", "yaml")
+	withFinalizers := s.kubectl("", "get", "applications", "-o", "jsonpath={.items[?(@.metadata.finalizers)].metadata.name}")
 	s.loseControlPlane()
 	if s.oneIn(2) {
 		s.start()
@@ -208,7 +210,12 @@ func (s *soak) restore() {
 		s.kubectl(backup, "create", "-f", "-")
 		s.start()
 	}
-	// Between its deletion and its return, an app is only in the controller's memory. A kill then would lose its pause.
+	// Between its deletion and its return, an app is only in the controller's memory. The manual says that a kill then loses it.
+	for app := range strings.FieldsSeq(withFinalizers) {
+		s.await(func() error {
+			return says(s.controller.Log(), []string{`msg="Made the app again, and kept its objects" app=` + s.plane.namespace + "/" + app + " "})
+		})
+	}
 	for app := range s.paused {
 		s.plane.awaitField("applications/"+app, ".metadata.ownerReferences[*].uid", string(s.plane.uid("applicationsets/fleet")))
 	}
