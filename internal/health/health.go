@@ -1,5 +1,5 @@
 // Package health tells whether an object works: by a Lua script if there is
-// one, else by a built-in rule, else by the conventions of custom resources.
+// one, else by a built-in check, else by the general rule for custom resources.
 package health
 
 import (
@@ -40,43 +40,93 @@ type Checker struct {
 
 // NewChecker takes the scripts of argocd-cm, and those of --health-checks, which yield to them.
 func NewChecker(configured, bundled map[string]settings.HealthScript) *Checker {
-	return &Checker{scripts: slices.Concat(newScripts(configured), newScripts(bundled))}
+	return &Checker{scripts: slices.Concat(newScripts(configured, RuleConfiguredScript), newScripts(bundled, RuleFolderScript))}
 }
 
 // Unchecked is the health of an object whose script has yet to run.
 var Unchecked = progressing("waiting for its health check")
 
+// Rule names what decided an object's health.
+type Rule string
+
+// The rules, in their order of priority.
+const (
+	RuleDeletion         Rule = "deletion"
+	RuleConfiguredScript Rule = "Lua check of argocd-cm"
+	RuleFolderScript     Rule = "Lua check of --health-checks"
+	RuleBuiltIn          Rule = "built-in check"
+	RuleGeneral          Rule = "general rule"
+	RuleNone             Rule = "none"
+)
+
+// Assessment is an object's health, and how it was found.
+type Assessment struct {
+	Health Status
+	Rule   Rule
+	// Script is the Lua check that decides, if there is one.
+	Script *Script
+	// Silent says that a custom resource has no status yet. If ReportsStatus says that its kind
+	// gets one, the object is AwaitingFirstStatus at first, and has Health only after that.
+	Silent bool
+}
+
 // Assess gives an object's health without running Lua, so it is always quick.
 // If a script decides, Assess gives Unchecked and that script, for the caller to run.
-func (c *Checker) Assess(object *unstructured.Unstructured) (Status, *Script) {
+func (c *Checker) Assess(object *unstructured.Unstructured) Assessment {
 	if object.GetDeletionTimestamp() != nil && !slices.Contains(object.GetFinalizers(), v1alpha1.FinalizerHook) {
-		return progressing("it is being deleted"), nil
+		return Assessment{Health: progressing("it is being deleted"), Rule: RuleDeletion}
 	}
 
-	name := kindName(object.GroupVersionKind().GroupKind())
+	kind := object.GroupVersionKind()
+	name := kindName(kind.GroupKind())
 	if script := c.scriptNamed(name); script != nil {
-		return Unchecked, script
+		return Assessment{Health: Unchecked, Rule: script.origin, Script: script}
 	}
 	if rule, found := rules[name]; found {
-		return rule(object.Object), nil
+		return Assessment{Health: rule(object.Object), Rule: RuleBuiltIn}
 	}
 	if diff.IsBuiltIn(object.GetAPIVersion()) {
-		return Status{}, nil
+		return Assessment{Rule: RuleNone}
 	}
-	return customResource(object.Object), nil
+	return c.assessCustom(kind, readCustom(object.Object))
+}
+
+func (c *Checker) assessCustom(kind schema.GroupVersionKind, object *custom) Assessment {
+	if isStaticHelmRepository(kind.GroupKind(), object) {
+		return Assessment{Rule: RuleNone}
+	}
+	isSilent := object.isSilent() && c.MayBeSilent(kind)
+
+	builtIn := checkFor(kind.GroupKind())
+	if builtIn != nil {
+		return Assessment{Health: builtIn.run(object), Rule: RuleBuiltIn, Silent: isSilent}
+	}
+
+	status := generalRule(object)
+	if status.Status == "" {
+		return Assessment{Rule: RuleNone, Silent: isSilent}
+	}
+	return Assessment{Health: status, Rule: RuleGeneral}
 }
 
 // Check assesses an object, and runs its script if it has one. An error comes with the status Unknown.
-func (c *Checker) Check(object *unstructured.Unstructured) (Status, error) {
-	status, script := c.Assess(object)
-	if script == nil {
-		return status, nil
+// It looks at no clock, so it takes a silent object to be new. The CRD of the object's kind may be nil.
+func (c *Checker) Check(ctx context.Context, object, crd *unstructured.Unstructured) (Assessment, error) {
+	assessment := c.Assess(object)
+	if assessment.Silent && ReportsStatus(object.GroupVersionKind(), crd) {
+		return Assessment{Health: AwaitingFirstStatus, Rule: RuleGeneral, Silent: true}, nil
 	}
+	if assessment.Script == nil {
+		return assessment, nil
+	}
+
 	content, err := json.Marshal(object.Object)
 	if err != nil {
-		return unknown(err.Error()), err
+		assessment.Health = unknown(err.Error())
+		return assessment, err
 	}
-	return script.Run(context.Background(), content)
+	assessment.Health, err = assessment.Script.Run(ctx, content)
+	return assessment, err
 }
 
 // ScriptFor gives the script that checks objects of a kind, or nil.

@@ -29,6 +29,40 @@ func object(t *testing.T, kind, fields string) *unstructured.Unstructured {
 	return o
 }
 
+// healthOf is an object's health with no script and no CRD.
+func healthOf(t *testing.T, o *unstructured.Unstructured) Status {
+	assessment, err := NewChecker(nil, nil).Check(t.Context(), o, nil)
+	require.NoError(t, err)
+	return assessment.Health
+}
+
+func TestWhichRuleDecides(t *testing.T) {
+	script := settings.HealthScript{Source: `return {status = "Suspended"}`}
+	checker := NewChecker(
+		map[string]settings.HealthScript{"argoproj.io/Rollout": script},
+		map[string]settings.HealthScript{"argoproj.io/*": script},
+	)
+	for _, c := range []struct {
+		kind, fields string
+		rule         Rule
+		want         string
+	}{
+		{"argoproj.io/v1alpha1 Rollout", "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}", RuleDeletion, "Progressing"},
+		{"argoproj.io/v1alpha1 Rollout", "status: {phase: Degraded}", RuleConfiguredScript, "Suspended"},
+		{"argoproj.io/v1alpha1 Sensor", "", RuleFolderScript, "Suspended"},
+		{"cert-manager.io/v1 Issuer", "", RuleBuiltIn, "Progressing"},
+		{"v1 Service", "", RuleBuiltIn, "Healthy"},
+		{"example.com/v1 Widget", "status: {phase: Failed}", RuleGeneral, "Degraded"},
+		{"example.com/v1 Widget", "status: {colour: blue}", RuleNone, ""},
+		{"v1 ConfigMap", "", RuleNone, ""},
+	} {
+		assessment, err := checker.Check(t.Context(), object(t, c.kind, c.fields), nil)
+		require.NoError(t, err)
+		assert.Equal(t, c.rule, assessment.Rule, "%s with %s", c.kind, c.fields)
+		assert.EqualValues(t, c.want, assessment.Health.Status, "%s with %s", c.kind, c.fields)
+	}
+}
+
 func TestBuiltInRules(t *testing.T) {
 	const current = "observedGeneration: 2"
 	conditions := func(list string) string { return "status: {conditions: [" + list + "]}" }
@@ -108,9 +142,7 @@ func TestBuiltInRules(t *testing.T) {
 		},
 	} {
 		for fields, want := range cases {
-			status, err := NewChecker(nil, nil).Check(object(t, kind, fields))
-			require.NoError(t, err)
-			assert.EqualValues(t, want, status.Status, "%s with %s", kind, fields)
+			assert.EqualValues(t, want, healthOf(t, object(t, kind, fields)).Status, "%s with %s", kind, fields)
 		}
 	}
 }
@@ -130,7 +162,8 @@ func TestLuaIsSandboxed(t *testing.T) {
 	} {
 		t.Run(script, func(t *testing.T) {
 			checker := NewChecker(map[string]settings.HealthScript{"example.com/*": {Source: script, UseOpenLibs: true}}, nil)
-			status, err := checker.Check(object(t, "example.com/v1 Widget", "status: {state: Suspended}"))
+			assessment, err := checker.Check(t.Context(), object(t, "example.com/v1 Widget", "status: {state: Suspended}"), nil)
+			status := assessment.Health
 			if mistake == "" {
 				require.NoError(t, err)
 				assert.EqualValues(t, "Suspended", status.Status)

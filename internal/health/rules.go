@@ -2,7 +2,7 @@ package health
 
 import "slices"
 
-// rules holds the built-in checks, by group and kind.
+// rules holds the built-in checks of Kubernetes' kinds and Flotilla's own, by group and kind. checks holds the rest.
 var rules = map[string]func(fields) Status{
 	"Pod":                                 pod,
 	"Service":                             service,
@@ -116,25 +116,4 @@ func workflow(f fields) Status {
 		return degraded(f.text("status.message"))
 	}
 	return unknown(f.text("status.message"))
-}
-
-func customResource(f fields) Status {
-	ready := f.condition("Ready")
-	stalled := f.condition("Stalled")
-
-	// Some operators report the generation as a string or a hash, which says nothing.
-	_, reportsGeneration := f.get("status.observedGeneration").(int64)
-	readyIsStale := ready.has("observedGeneration") && ready.number("observedGeneration") < f.number("metadata.generation")
-
-	switch {
-	case reportsGeneration && f.statusIsStale(), readyIsStale:
-		return unobserved
-	case stalled.isTrue():
-		return degraded(stalled.explanation())
-	case ready == nil && stalled == nil:
-		return Status{}
-	case ready != nil && !ready.isTrue():
-		return progressing("waiting to be Ready. %s", ready.explanation())
-	}
-	return healthy
 }

@@ -17,6 +17,8 @@ import (
 type Script struct {
 	pattern string
 	source  settings.HealthScript
+	// origin says where the script came from.
+	origin Rule
 }
 
 // LoadScripts reads scripts laid out as <group>/<Kind>/health.lua. As in Argo
@@ -43,10 +45,10 @@ func LoadScripts(folder fs.FS) (map[string]settings.HealthScript, error) {
 }
 
 // newScripts puts exact names before wildcards.
-func newScripts(sources map[string]settings.HealthScript) []*Script {
+func newScripts(sources map[string]settings.HealthScript, origin Rule) []*Script {
 	var scripts []*Script
 	for _, pattern := range slices.Sorted(maps.Keys(sources)) {
-		scripts = append(scripts, &Script{pattern: pattern, source: sources[pattern]})
+		scripts = append(scripts, &Script{pattern: pattern, source: sources[pattern], origin: origin})
 	}
 	slices.SortStableFunc(scripts, func(a, b *Script) int {
 		return strings.Count(a.pattern, "*") - strings.Count(b.pattern, "*")

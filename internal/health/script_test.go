@@ -13,7 +13,8 @@ import (
 
 func runScript(t *testing.T, source string) (Status, error) {
 	checker := NewChecker(map[string]settings.HealthScript{"example.com/Widget": {Source: source, UseOpenLibs: true}}, nil)
-	return checker.Check(object(t, "example.com/v1 Widget", ""))
+	assessment, err := checker.Check(t.Context(), object(t, "example.com/v1 Widget", ""), nil)
+	return assessment.Health, err
 }
 
 func TestARunawayScriptFailsAlone(t *testing.T) {

@@ -20,6 +20,8 @@ type kindCache struct {
 	shards map[string]*shard
 	// checks is nil unless a Lua script gives the kind's health.
 	checks *checkQueue
+	// reportsStatus says that a new object of the kind is expected to get a status.
+	reportsStatus bool
 }
 
 func (c *cluster) startKind(at endpoint) *kindCache {
@@ -28,6 +30,8 @@ func (c *cluster) startKind(at endpoint) *kindCache {
 	if script := c.health.ScriptFor(at.GroupKind()); script != nil {
 		k.checks = newCheckQueue(ctx, c, k, script)
 	}
+
+	learnReporting := c.reportingLearner(ctx, k)
 
 	namespaces := []string{""}
 	if at.namespaced && len(c.profile.Namespaces) > 0 {
@@ -41,7 +45,10 @@ func (c *cluster) startKind(at endpoint) *kindCache {
 		k.shards[namespace] = s
 
 		r := &reflector{client: c.client, at: at, namespace: namespace, sink: s}
-		go r.run(ctx)
+		go func() {
+			learnReporting()
+			r.run(ctx)
+		}()
 	}
 
 	c.kinds[at.GroupKind()] = k

@@ -39,6 +39,8 @@ type Object struct {
 
 	// unchecked says that the kind's Lua check has yet to run on this resource version.
 	unchecked bool
+	// silence is nil unless the object is new, and has no status yet.
+	silence *silence
 }
 
 // State is the part of an Object whose change wakes its apps.

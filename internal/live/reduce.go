@@ -42,9 +42,10 @@ func (c *cluster) reduce(whole *unstructured.Unstructured) *Object {
 		o.readDigests(whole)
 		o.readManagers(whole)
 
-		status, script := c.health.Assess(whole)
-		o.Health = status
-		o.unchecked = script != nil
+		assessment := c.health.Assess(whole)
+		o.Health = assessment.Health
+		o.unchecked = assessment.Script != nil
+		o.silence = newSilence(whole, assessment)
 		return nil
 	})
 	if err != nil {

@@ -156,6 +156,9 @@ func (s *shard) put(key resource.Key, object *Object, writer *View) {
 		object = withEarlierHealth(object, before)
 		s.kind.checks.add(key)
 	}
+	if object != nil && object.silence != nil {
+		object = s.awaitFirstStatus(object)
+	}
 
 	if object == nil {
 		delete(s.objects, name)
