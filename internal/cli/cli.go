@@ -79,6 +79,7 @@ func Root() *cobra.Command {
 		diffCommand(),
 		discoverCommand(),
 		generateCommand(),
+		healthCommand(),
 		installCommand(),
 		manifestsCommand(),
 		treeCommand(),
