@@ -82,3 +82,34 @@ func TestParentWaitsForItsChildrenButNotForItself(t *testing.T) {
 	w.push(files{"root/set.yaml": folderSet(`spec: {template: {metadata: {name: "{{ nosuch }}"}}}`)})
 	w.app("root", health(v1alpha1.HealthDegraded))
 }
+
+func TestCustomResourcesHoldBackTheNextWave(t *testing.T) {
+	const rolloutCRD = `{metadata: {name: rollouts.argoproj.io}, spec: {group: argoproj.io, names: {kind: Rollout, plural: rollouts}}}`
+	const reportsConditions = `spec: {versions: [{name: v1, served: true, storage: true, subresources: {status: {}},
+  schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {status: {type: object,
+    properties: {conditions: {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}}}}}]}`
+	// argoproj.io has other kinds at v1alpha1, and a second version would become the group's preferred one.
+	const alphaVersion = `spec: {versions: [{name: v1alpha1, served: true, storage: true, subresources: {status: {}},
+  schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}`
+
+	w := newWorld(t)
+	w.commit(files{"a/all.yaml": join(
+		with(widgetCRD, reportsConditions),
+		with(widgetCRD, rolloutCRD, alphaVersion),
+		widget(argo("sync-wave", "1")),
+		with("{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}}", argo("sync-wave", "2")),
+		configMap("late", "1", argo("sync-wave", "3")),
+	)})
+	w.plane.apply(application("a", noRetry))
+
+	w.app("a", waiting("Widget", "one"), health(v1alpha1.HealthProgressing))
+	w.plane.refresh("a")
+	assert.Nil(t, w.get("rollouts.argoproj.io/web"))
+
+	w.setStatus(oneWidget, `{conditions: [{type: Ready, status: "True"}]}`)
+	w.app("a", waiting("Rollout", "web"))
+
+	w.setStatus("rollouts.argoproj.io/web", `{observedGeneration: "1", abort: true, phase: Degraded, message: RolloutAborted}`)
+	w.app("a", operation(v1alpha1.OperationFailed, "RolloutAborted"), health(v1alpha1.HealthDegraded))
+	assert.Equal(t, absent, w.value("late"))
+}
