@@ -3,7 +3,7 @@
 // can delete this object?":
 //
 //	Gate.DeleteObjects    an object that has left git, or whose Application is deleted
-//	Gate.DeleteToReplace  a hook that is cleared away, or an object that Force=true makes again
+//	Gate.DeleteToReplace  a hook that is cleared away, an object that Force=true makes again, or a binding whose role changes
 //	Gate.DeleteChildren   an Application that its set or source no longer wants
 //	Gate.DeleteOwn        the Role and RoleBinding that the controller gave itself in a team's namespace
 //
@@ -112,7 +112,7 @@ func (g *Gate) DeleteObjects(ctx context.Context, list *List, keys []resource.Ke
 func (g *Gate) DeleteToReplace(ctx context.Context, scope Scope, object *live.Object, reason Replace, log journal.Journal) error {
 	replacement := guard.Replacement{Key: object.Key, Forbidden: scope.App.CheckLive(object)}
 	// A sync forces only what it has claimed, whereas a hook is known by its name alone.
-	if reason != ForceRecreate {
+	if reason != ForceRecreate && reason != RoleChanged {
 		replacement.OtherOwner = scope.OtherOwner(object)
 		replacement.IsStranger = scope.IsStranger(object)
 	}
@@ -137,6 +137,7 @@ type Replace string
 // The reasons.
 const (
 	ForceRecreate  Replace = "Force=true makes it again"
+	RoleChanged    Replace = "a binding must be made again to change its roleRef"
 	HookRunsAgain  Replace = "the hook is to run again"
 	HookPolicy     Replace = "the hook's delete policy says so"
 	HookTerminated Replace = "the hook's operation was terminated"

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -39,6 +40,8 @@ func (o *Object) inspect(content map[string]any) {
 		}
 	case kind == resource.Application || kind == resource.AppsSource:
 		o.noteProject(field(content, "spec", "project"))
+	case kind == resource.Autoscaler || (kind.Group == "keda.sh" && kind.Kind == "ScaledObject"):
+		o.noteScaleTarget(field(content, "spec", "scaleTargetRef"))
 	case kind == resource.Set:
 		o.noteProject(field(content, "spec", "template", "spec", "project"))
 	case kind == resource.Project:
@@ -53,6 +56,15 @@ func (o *Object) inspect(content map[string]any) {
 	case kind.Group == "networking.k8s.io" && kind.Kind == "Ingress":
 		o.URLs = ingressURLs(field(content, "spec"))
 	}
+}
+
+// noteScaleTarget has KEDA's defaults. A HorizontalPodAutoscaler must name the kind.
+func (o *Object) noteScaleTarget(reference any) {
+	apiVersion, _ := field(reference, "apiVersion").(string)
+	kind, _ := field(reference, "kind").(string)
+	name, _ := field(reference, "name").(string)
+	workload := schema.FromAPIVersionAndKind(cmp.Or(apiVersion, "apps/v1"), cmp.Or(kind, "Deployment"))
+	o.Scales = new(resource.NewKey(workload.GroupKind(), o.Namespace, name))
 }
 
 // noteProject leaves a template out. Each child is checked when it is made.

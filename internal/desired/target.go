@@ -43,7 +43,9 @@ type Object struct {
 	File string
 	// GenerateName is set in place of Name for a hook that is named at each sync.
 	GenerateName string
-	Marker       resource.Marker
+	// Namesakes counts the earlier hooks that have the same kind, namespace and GenerateName.
+	Namesakes int
+	Marker    resource.Marker
 	// Digest is of the object as it is applied, and Unmarked of it without the marker, if that was asked for.
 	Digest, Unmarked diff.Digest
 	// Definition is set for a CRD.
@@ -52,7 +54,9 @@ type Object struct {
 	// that differ between renders, and placeholders that a controller fills.
 	Random, Injected []string
 	SetsReplicas     bool
-	Images, URLs     []string
+	// Scales is the workload that an autoscaler targets.
+	Scales       *resource.Key
+	Images, URLs []string
 	// Projects are those that an Application, set, source or project puts itself under.
 	Projects []string
 
@@ -150,6 +154,7 @@ func (t *Target) add(found identified, placement Placement) error {
 			return fmt.Errorf("only a hook may use generateName %q: give it a metadata.name", found.generateName)
 		}
 		object.GenerateName = found.generateName
+		object.Namesakes = t.countNamesakes(object)
 	}
 	for _, option := range object.Options.Unknown() {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("%s has the unknown sync option %q, which is ignored", object.Key, option))
@@ -177,6 +182,16 @@ func (t *Target) add(found identified, placement Placement) error {
 	}
 	t.Objects = append(t.Objects, object)
 	return nil
+}
+
+func (t *Target) countNamesakes(hook *Object) int {
+	count := 0
+	for _, earlier := range t.Objects {
+		if earlier.Key == hook.Key && earlier.GenerateName == hook.GenerateName {
+			count++
+		}
+	}
+	return count
 }
 
 func (o *Object) mark(content *unstructured.Unstructured, placement Placement) error {
@@ -223,6 +238,11 @@ func checkMetadata(content *unstructured.Unstructured) error {
 func decode(data []byte) (*unstructured.Unstructured, error) {
 	content := &unstructured.Unstructured{}
 	return content, utiljson.Unmarshal(data, &content.Object)
+}
+
+// Autoscales reports whether the target has an autoscaler for a workload.
+func (t *Target) Autoscales(workload resource.Key) bool {
+	return slices.ContainsFunc(t.Objects, func(o *Object) bool { return o.Scales != nil && *o.Scales == workload })
 }
 
 // Defines reports whether a CRD of the target serves the kind at that version.

@@ -96,25 +96,74 @@ func (i Ignore) resolve(object, live map[string]any) ([]path, error) {
 
 // Equal compares the content of two objects, less the ignored fields.
 func (i Ignore) Equal(live, predicted map[string]any) (bool, error) {
-	liveDigest, err := i.digestOfRest(live, live)
+	if i.IsZero() {
+		return Sum(Content(live)) == Sum(Content(predicted)), nil
+	}
+	markedLive, err := i.markIgnored(live, live)
 	if err != nil {
 		return false, err
 	}
-	predictedDigest, err := i.digestOfRest(predicted, live)
+	markedPredicted, err := i.markIgnored(predicted, live)
 	if err != nil {
 		return false, err
 	}
-	return liveDigest == predictedDigest, nil
+	return equalButIgnored(markedLive, markedPredicted), nil
 }
 
-// digestOfRest also drops empty maps and lists, since removing a field may leave one on only one side.
-func (i Ignore) digestOfRest(object, live map[string]any) (Digest, error) {
+func (i Ignore) markIgnored(object, live map[string]any) (map[string]any, error) {
 	paths, err := i.resolve(object, live)
 	if err != nil {
-		return Digest{}, err
+		return nil, err
 	}
-	rest := Content(without(object, paths))
-	return Sum(sweep(rest, isEmpty)), nil
+	marked := runtime.DeepCopyJSON(object)
+	for _, steps := range paths {
+		replace(marked, steps, removed{})
+	}
+	return Content(marked), nil
+}
+
+// equalButIgnored takes an empty value for an absent one only where ignoring has made it empty.
+// Anywhere else it has a meaning: a NetworkPolicy's rule {} allows everything.
+func equalButIgnored(a, b any) bool {
+	if isAllIgnored(a) || isAllIgnored(b) {
+		isNothing := func(value any) bool { return value == nil || isEmpty(value) || isAllIgnored(value) }
+		return isNothing(a) && isNothing(b)
+	}
+	listA, isListA := a.([]any)
+	listB, isListB := b.([]any)
+	if isListA && isListB {
+		return slices.EqualFunc(slices.DeleteFunc(listA, isRemoved), slices.DeleteFunc(listB, isRemoved), equalButIgnored)
+	}
+	if asMap(a) == nil || asMap(b) == nil {
+		return Sum(a) == Sum(b)
+	}
+	for key, value := range asMap(a) {
+		if !equalButIgnored(value, asMap(b)[key]) {
+			return false
+		}
+	}
+	for key, value := range asMap(b) {
+		if _, isInBoth := asMap(a)[key]; !isInBoth && !equalButIgnored(nil, value) {
+			return false
+		}
+	}
+	return true
+}
+
+// isAllIgnored is true of an ignored value, and of one that holds such values and nothing else.
+func isAllIgnored(value any) bool {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, item := range v {
+			if !isAllIgnored(item) {
+				return false
+			}
+		}
+		return len(v) > 0
+	case []any:
+		return len(v) > 0 && !slices.ContainsFunc(v, func(item any) bool { return !isRemoved(item) })
+	}
+	return isRemoved(value)
 }
 
 func isEmpty(value any) bool {

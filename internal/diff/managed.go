@@ -72,6 +72,7 @@ func addIdentity(applied, object map[string]any) {
 			metadata[key] = value
 		}
 	}
+	dropRecord(metadata)
 	applied["metadata"] = metadata
 }
 

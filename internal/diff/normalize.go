@@ -12,7 +12,7 @@ var serverMetadata = []string{
 	"deletionTimestamp", "deletionGracePeriodSeconds",
 }
 
-// Content is a shallow view of an object without its status and the metadata that the server keeps.
+// Content is a shallow view of an object without its status, the metadata that the server keeps, and our record of its fields.
 func Content(object map[string]any) map[string]any {
 	content := maps.Clone(object)
 	content["metadata"] = maps.Clone(child(object, "metadata"))
@@ -25,6 +25,7 @@ func dropServerFields(object map[string]any) {
 	for _, key := range serverMetadata {
 		delete(child(object, "metadata"), key)
 	}
+	dropRecord(child(object, "metadata"))
 }
 
 // Normalize puts a desired object, in place, into the form in which it is applied.
@@ -49,6 +50,13 @@ func Normalize(object map[string]any) {
 	}
 	if isSecret(object) {
 		foldStringData(object)
+	}
+	// On an existing object the server ignores a change to the old name of this field alone.
+	for _, steps := range pathsWithServiceAccount(object) {
+		podSpec := asMap(follow(object, steps))
+		if podSpec[serviceAccountName] == nil {
+			podSpec[serviceAccountName] = podSpec[serviceAccountAlias]
+		}
 	}
 }
 

@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/util/csaupgrade"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,43 +26,98 @@ import (
 // errRecreating says that an object was deleted, to be made again once it is gone.
 var errRecreating = errors.New("waiting for it to be deleted")
 
+// schemaLag waits three seconds in all.
+var schemaLag = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 7}
+
 // apply writes one ordinary object, and notes in its item that it is now the same.
 func (r *run) apply(ctx context.Context, i *item) error {
 	replace := i.Live != nil && i.hasOption(r.options, resource.Replace)
 	if replace && r.isForced(i) {
-		return r.recreate(ctx, i.Live)
-	}
-	// A confined app must not adopt an object that the watch has yet to show, as an apply would.
-	if i.Live == nil && r.App.IsConfined(i.Key) {
-		created, err := r.write(ctx, i, http.MethodPost)
-		if err != nil {
-			return err
-		}
-		i.Live = created
+		return r.recreate(ctx, i.Live, deletion.ForceRecreate)
 	}
 
-	var written *live.Object
+	var written delivered
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		if replace {
-			if _, err := r.write(ctx, i, http.MethodPut); err != nil {
-				return err
-			}
-		}
-		// This follows a replacement too, because only an apply records which fields are ours.
 		var err error
-		written, err = r.write(ctx, i, http.MethodPatch)
+		written, err = r.write(ctx, i, replace)
 		return err
 	})
-	if i.Live != nil && isUnchangeable(err) && r.isForced(i) {
-		return r.recreate(ctx, i.Live)
+	switch {
+	case i.Live != nil && isUnchangeable(err) && r.isForced(i):
+		return r.recreate(ctx, i.Live, deletion.ForceRecreate)
+	case changesRole(i, err):
+		return r.recreateBinding(ctx, i)
+	case err != nil:
+		return err
 	}
+
+	if resource.MakesApps(i.GroupKind()) {
+		r.WroteChild(written.Whole)
+	}
+	i.Live = written.Object
+	i.state = same
+	i.matched = nil
+	i.ownsAll = !written.patched
+	i.duplicates = written.duplicates
+	i.masked = r.options.Has(resource.RespectIgnoreDifferences) && i.ignored.Digest() != i.protected.Digest()
+	return nil
+}
+
+func (r *run) write(ctx context.Context, i *item, replace bool) (delivered, error) {
+	keep := i.protected
+	if r.options.Has(resource.RespectIgnoreDifferences) {
+		keep = i.ignored
+	}
+	job, err := r.newDelivery(i, r.options, keep)
+	if err != nil {
+		return delivered{}, err
+	}
+
+	// A confined app must not adopt an object that the watch has yet to show, as an apply would.
+	mustCreate := i.Live == nil && r.App.IsConfined(i.Key)
+	if replace || mustCreate {
+		reply, err := job.overwrite(ctx)
+		if err != nil {
+			return delivered{}, err
+		}
+		i.Live = reply.Object
+		job.live = reply.Object
+		job.mustRead = true
+	}
+
+	// The API server takes a moment to use a CRD's new schema, and gives no sign when it does.
+	schemaMayLag := func(err error) bool { return isUnknownField(err) && r.changedDefinitionOf(i) }
+	var written delivered
+	err = retry.OnError(schemaLag, schemaMayLag, func() error {
+		written, err = job.run(ctx)
+		return err
+	})
+	return written, err
+}
+
+// changedDefinitionOf reports whether this try has written the CRD of an object's kind.
+func (r *run) changedDefinitionOf(i *item) bool {
+	return slices.ContainsFunc(r.plan.tasks(), func(t *task) bool {
+		return t.action == actionApply && t.Desired.Definition != nil && t.Desired.Definition.Kind == i.GroupKind()
+	})
+}
+
+// changesRole reports whether an error refuses a binding because its roleRef has changed.
+func changesRole(i *item, err error) bool {
+	return i.Live != nil && resource.IsBinding(i.GroupKind()) && isUnchangeable(err) && slices.Equal(refusedFields(err), []string{"roleRef"})
+}
+
+// recreateBinding deletes the old binding only once the server has shown that it would take the new one.
+func (r *run) recreateBinding(ctx context.Context, i *item) error {
+	content, err := i.Desired.Content()
 	if err != nil {
 		return err
 	}
-	i.Live = written
-	i.state = same
-	i.masked = r.options.Has(resource.RespectIgnoreDifferences) && i.ignored.Digest() != i.protected.Digest()
-	return nil
+	_, err = r.View.Send(ctx, content, live.Write{Verb: http.MethodPost, DryRun: true, Lenient: i.isLenient(r.options)})
+	if client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	return r.recreate(ctx, i.Live, deletion.RoleChanged)
 }
 
 // isForced is never true of an object that takes others with it when it is deleted.
@@ -74,71 +130,11 @@ func (r *run) isForced(i *item) bool {
 	return asked && !guard.TakesOthers(i.Key)
 }
 
-func (r *run) recreate(ctx context.Context, object *live.Object) error {
-	if err := r.Gate.DeleteToReplace(ctx, r.scope(), object, deletion.ForceRecreate, r.Log); err != nil {
+func (r *run) recreate(ctx context.Context, object *live.Object, reason deletion.Replace) error {
+	if err := r.Gate.DeleteToReplace(ctx, r.scope(), object, reason, r.Log); err != nil {
 		return err
 	}
 	return errRecreating
-}
-
-func (r *run) write(ctx context.Context, i *item, verb string) (*live.Object, error) {
-	content, err := i.Desired.Content()
-	if err != nil {
-		return nil, err
-	}
-	keep := i.protected
-	if r.options.Has(resource.RespectIgnoreDifferences) {
-		keep = i.ignored
-	}
-	if i.Live != nil {
-		migrating := len(managersToMigrate(r.App.Application, i.Live, r.options)) > 0
-		if migrating || !keep.IsZero() || i.hasOption(r.options, resource.Replace) {
-			if err := r.fitToLive(ctx, i, content, keep, verb); err != nil {
-				return nil, err
-			}
-		}
-	}
-	reply, err := r.send(ctx, content, live.Write{Verb: verb, Lenient: i.isLenient(r.options)})
-	if err == nil && resource.MakesApps(i.GroupKind()) {
-		r.WroteChild(reply.Whole)
-	}
-	return reply.Object, err
-}
-
-// fitToLive gives content the live values of the fields to keep. Leaving such a field out would reset it.
-func (r *run) fitToLive(ctx context.Context, i *item, content *unstructured.Unstructured, keep diff.Ignore, verb string) error {
-	current, err := r.View.Fetch(ctx, i.Key, i.Desired.Version)
-	if err != nil || current == nil {
-		return err
-	}
-	if verb == http.MethodPatch {
-		current, err = r.migrateManagers(ctx, i, current)
-		if err != nil {
-			return err
-		}
-	}
-	content.Object, err = keep.KeepLive(content.Object, current.Object)
-	if err != nil {
-		return err
-	}
-	// The live values that are sent must still be the live ones when they arrive.
-	if !keep.IsZero() || verb == http.MethodPut {
-		content.SetResourceVersion(current.GetResourceVersion())
-	}
-	return nil
-}
-
-// migrateManagers makes the fields of a client-side apply ours, and returns the object as it then is.
-func (r *run) migrateManagers(ctx context.Context, i *item, current *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	managers := managersToMigrate(r.App.Application, r.View.Reduce(current), r.options)
-	if len(managers) == 0 {
-		return current, nil
-	}
-	patch, err := csaupgrade.UpgradeManagedFieldsPatch(current, sets.New(managers...), resource.FieldManager)
-	if err != nil || patch == nil {
-		return current, err
-	}
-	return r.View.Patch(ctx, i.Key, i.Desired.Version, patch)
 }
 
 // ensureNamespace does what CreateNamespace=true asks. The namespace gets no marker, and so is never pruned.

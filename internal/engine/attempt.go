@@ -4,6 +4,10 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/admission"
@@ -61,6 +65,23 @@ type Attempt struct {
 	Outcome Outcome `json:"outcome"`
 	// Message says why it failed.
 	Message string `json:"message,omitempty"`
+	// MissingKinds are the kinds that it failed for lack of, as kindName spells them.
+	MissingKinds []string `json:"missingKinds,omitempty"`
+}
+
+func kindName(kind schema.GroupVersionKind) string {
+	return kind.GroupVersion().String() + "/" + kind.Kind
+}
+
+func missingKinds(state *v1alpha1.OperationState) []string {
+	return slices.Collect(strings.FieldsSeq(info(state, infoMissingKinds)))
+}
+
+func noteMissingKind(state *v1alpha1.OperationState, kind schema.GroupVersionKind) {
+	kinds := missingKinds(state)
+	if !slices.Contains(kinds, kindName(kind)) {
+		setInfo(state, infoMissingKinds, strings.Join(append(kinds, kindName(kind)), " "))
+	}
 }
 
 // covers reports whether the current inputs have been tried. The Attempt may be nil.
@@ -118,6 +139,7 @@ func attemptOf(state *v1alpha1.OperationState) *Attempt {
 	case state.Phase.Completed():
 		attempt.Outcome = Failed
 		attempt.Message = state.Message
+		attempt.MissingKinds = missingKinds(state)
 	default:
 		attempt.Outcome = Unfinished
 	}

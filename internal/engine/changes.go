@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"net/http"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,7 +10,6 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/guard"
-	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -96,11 +94,12 @@ func (d Destination) describeApply(ctx context.Context, i *item, redactor *diff.
 		return described, nil
 	}
 
-	content.Object, err = i.ignored.KeepLive(content.Object, current.Object)
+	job, err := d.newDelivery(i, d.App.SyncOptions(), i.ignored)
 	if err != nil {
 		return described, err
 	}
-	predicted, err := d.send(ctx, content, live.Write{Verb: http.MethodPatch, DryRun: true, Lenient: i.isLenient(d.App.SyncOptions())})
+	job.dryRun = true
+	predicted, err := job.run(ctx)
 	if err == nil {
 		described.Diff = change.Between(current.Object, predicted.Whole.Object, redactor)
 		return described, nil
@@ -115,6 +114,7 @@ func (d Destination) describeApply(ctx context.Context, i *item, redactor *diff.
 		before = applied
 		described.Note = "the dry run was refused: " + redactor.Text(err.Error())
 	}
-	described.Diff = change.Between(before, content.Object, redactor)
-	return described, nil
+	after, err := i.ignored.KeepLive(content.Object, current.Object)
+	described.Diff = change.Between(before, after, redactor)
+	return described, err
 }

@@ -51,6 +51,12 @@ type item struct {
 	protected, ignored diff.Ignore
 	// masked is true if the object is the same only because of ignoreDifferences.
 	masked bool
+	// ownsAll is true if the object is the same, and all of git's fields are under our field manager.
+	ownsAll bool
+	// matched is an earlier version from git that the live object equalled, without a write to record its fields.
+	matched *desired.Object
+	// duplicates describes the keys that the manifest's lists repeat.
+	duplicates string
 	// rejected is the API server's refusal of the dry run.
 	rejected error
 	// verdict is the guards' answer for an extra object.
@@ -70,6 +76,7 @@ func Compare(app *v1alpha1.Application, observation *Observation, dryRuns *DryRu
 		protected := protectedFields(app, observation.Target, observed)
 		wanted.protected = diff.Ignore{}.With(protected...)
 		wanted.ignored = observation.Ignored(wanted.Key).With(protected...)
+		wanted.matched = dryRuns.matched[wanted.Key]
 		wanted.compare(app, dryRuns, now)
 		comparison.items = append(comparison.items, wanted)
 	}
@@ -97,9 +104,9 @@ func (i *item) compare(app *v1alpha1.Application, dryRuns *DryRuns, now time.Tim
 	case i.Unserved != nil:
 		i.state = differs
 		return
-	case i.Live.Applied == i.Desired.Digest && len(managersToMigrate(app, i.Live, resource.OptionsOf(app))) == 0:
-		// The fields under our manager are the desired ones, so no request is needed.
+	case i.isSameByDigest() && len(managersToMigrate(app, i.Live, resource.OptionsOf(app))) == 0:
 		i.state = same
+		i.ownsAll = true
 		return
 	}
 
@@ -110,10 +117,22 @@ func (i *item) compare(app *v1alpha1.Application, dryRuns *DryRuns, now time.Tim
 	case answer.same:
 		i.state = same
 		i.masked = answer.masked
+		i.ownsAll = answer.ownsAll
+		i.duplicates = answer.duplicates
 	default:
 		i.state = differs
 		i.rejected = answer.rejected
 	}
+}
+
+// isSameByDigest needs no request: the fields under our manager are the desired ones, and git has dropped none that others hold.
+func (i *item) isSameByDigest() bool {
+	return i.Live.Applied == i.Desired.Digest && !i.Live.LostFields && !i.mayHaveUnrecordedFields()
+}
+
+func (i *item) mayHaveUnrecordedFields() bool {
+	hasOtherWriters := i.Live.LastEditor != "" || len(i.Live.Updaters) > 0
+	return hasOtherWriters && i.matched != nil && i.matched.Digest != i.Desired.Digest
 }
 
 // protectedFields lists the fields whose live values stand, whatever the options say.
@@ -174,6 +193,16 @@ func (c *Comparison) HasUnwrittenChildren() bool {
 		// A child that is being deleted must not wait for its own return.
 		isGoing := i.Live != nil && i.Live.Terminating
 		return resource.MakesApps(i.GroupKind()) && i.isDue(false) && !isGoing
+	})
+}
+
+// nowServes reports whether some kinds were missing, and the cluster now has them all. The Comparison may be nil.
+func (c *Comparison) nowServes(missingKinds []string) bool {
+	if c == nil || len(missingKinds) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Concat(c.items, c.hooks), func(i *item) bool {
+		return i.Unserved != nil && slices.Contains(missingKinds, kindName(i.Desired.GroupVersionKind()))
 	})
 }
 

@@ -25,8 +25,8 @@ import (
 //
 // The inputs are the rendered objects and the destination. They have been tried if the last
 // whole sync was of the same ones. If that sync failed, they are not tried again until a new
-// commit or a manual sync. Any sync waits for its sync window and for the apps in depends-on,
-// and the first sync of a discovered app waits while it may be a wrong guess.
+// commit, a manual sync, or the arrival of a CRD that it lacked. Any sync waits for its sync window
+// and for the apps in depends-on, and the first sync of a discovered app waits while it may be a wrong guess.
 
 const (
 	defaultRetries = 5
@@ -147,7 +147,7 @@ func (s Situation) decideAutomated() Decision {
 		return Decision{Action: Rest}
 	}
 
-	if !s.Last.covers(s.Inputs) {
+	if !s.Last.covers(s.Inputs) || s.Comparison.nowServes(s.Last.MissingKinds) {
 		return s.decideWholeSync()
 	}
 	if s.Last.Outcome != Succeeded {
@@ -177,6 +177,8 @@ func (s Situation) decideWholeSync() Decision {
 	cause := "its sources or its destination have changed"
 	if s.Last == nil {
 		cause = "it has never been synced"
+	} else if s.Last.covers(s.Inputs) {
+		cause = "the cluster now serves the kinds that the last sync lacked"
 	}
 	return Decision{Action: Start, Request: s.automatedRequest(), Message: cause}
 }
@@ -232,6 +234,8 @@ func (s Situation) decideUnderWay(operation Operation) Decision {
 	switch {
 	case operation.State() == Running:
 		return Decision{Action: Resume}
+	case operation.Deploys(s.Inputs) && s.Comparison.nowServes(missingKinds(state)):
+		return Decision{Action: Retry}
 	case s.Now.Before(operation.RetryAt()):
 		return Decision{Action: Wait, Reason: RetryBackoff, Until: operation.RetryAt()}
 	}
@@ -294,7 +298,7 @@ func (s Situation) failedHeal() *Attempt {
 		return nil
 	}
 	heal := attemptOf(state)
-	if heal.Outcome != Failed || !heal.covers(s.Inputs) {
+	if heal.Outcome != Failed || !heal.covers(s.Inputs) || s.Comparison.nowServes(heal.MissingKinds) {
 		return nil
 	}
 	return heal
@@ -375,7 +379,7 @@ func describeFight(over *item, backoff time.Duration) string {
 
 // Tried tells a rollout whether a sync of the current inputs has started, and has left nothing for later.
 func (s Situation) Tried() bool {
-	if s.Comparison == nil || !s.Last.covers(s.Inputs) {
+	if s.Comparison == nil || !s.Last.covers(s.Inputs) || s.Comparison.nowServes(s.Last.MissingKinds) {
 		return false
 	}
 	if s.Last.Outcome != Succeeded {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"maps"
-	"net/http"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,7 +11,6 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/diff"
-	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -30,6 +28,8 @@ const (
 // DryRuns remembers the API server's answers for one app, to save requests. It may be lost at any time.
 type DryRuns struct {
 	answers map[resource.Key]*dryRun
+	// matched holds, for the objects that were adopted with no write, the version from git that they last equalled.
+	matched map[resource.Key]*desired.Object
 }
 
 // dryRun is the answer to "would an apply change this object?", and the digests for which it holds.
@@ -41,6 +41,9 @@ type dryRun struct {
 	same bool
 	// masked is true if the object is the same only because of ignoreDifferences.
 	masked bool
+	// ownsAll and duplicates are as in item.
+	ownsAll    bool
+	duplicates string
 	// rejected is the API server's refusal.
 	rejected   error
 	rejectedAt time.Time
@@ -68,7 +71,7 @@ func (r *DryRuns) answerFor(i *item, now time.Time) *dryRun {
 		return answer
 	}
 	// Someone has changed the object. That does not matter if it was the same, and our own fields are untouched.
-	ourFieldsUntouched := answer.applied == i.Live.Applied && answer.applied != diff.Digest{}
+	ourFieldsUntouched := answer.ownsAll && answer.applied == i.Live.Applied
 	if answer.same && !answer.masked && ourFieldsUntouched && !i.Standing.Shared() {
 		return answer
 	}
@@ -88,7 +91,7 @@ func (a *dryRun) hasExpired(now time.Time) bool {
 // record stores an answer about an item's live object as it is now.
 func (r *DryRuns) record(i *item, answer dryRun) {
 	// An object that equals its target field for field is recognised without an answer.
-	if answer.same && i.Live.Applied == i.Desired.Digest && len(i.Live.Updaters) == 0 {
+	if answer.same && i.isSameByDigest() && len(i.Live.Updaters) == 0 {
 		delete(r.answers, i.Key)
 		return
 	}
@@ -102,11 +105,33 @@ func (r *DryRuns) record(i *item, answer dryRun) {
 }
 
 func (r *DryRuns) keepOnly(target *desired.Target) {
-	if len(r.answers) == 0 {
+	if len(r.answers) == 0 && len(r.matched) == 0 {
 		return
 	}
 	wanted := sets.New(target.Keys()...)
 	maps.DeleteFunc(r.answers, func(key resource.Key, _ *dryRun) bool { return !wanted.Has(key) })
+	maps.DeleteFunc(r.matched, func(key resource.Key, _ *desired.Object) bool { return !wanted.Has(key) })
+}
+
+// recordWrite stores what the reply to a write has shown, so that no dry run need follow.
+func (r *DryRuns) recordWrite(i *item) {
+	delete(r.matched, i.Key)
+	r.record(i, dryRun{same: true, masked: i.masked, ownsAll: i.ownsAll, duplicates: i.duplicates})
+}
+
+// noteMatches remembers git's fields for each object that has them, but no record of them.
+func (r *DryRuns) noteMatches(comparison *Comparison) {
+	for _, i := range comparison.items {
+		switch {
+		case i.state != same || i.Standing.Shared():
+		case i.Live.Recorded && i.ownsAll:
+			delete(r.matched, i.Key)
+		case r.matched == nil:
+			r.matched = map[resource.Key]*desired.Object{i.Key: i.Desired}
+		default:
+			r.matched[i.Key] = i.Desired
+		}
+	}
 }
 
 // ask makes a dry run for each item. It keeps the answers that it got, even if some requests failed.
@@ -134,26 +159,51 @@ func (r *DryRuns) ask(ctx context.Context, d Destination, items []*item) error {
 	return firstErr
 }
 
-// dryRun asks the API server whether applying an object would change it.
+// dryRun asks the API server whether a sync would change an object.
 func (d Destination) dryRun(ctx context.Context, i *item) (dryRun, error) {
-	content, err := i.Desired.Content()
+	job, err := d.newDelivery(i, d.App.SyncOptions(), i.ignored)
 	if err != nil {
 		return dryRun{}, err
 	}
-	d.keepHarmlessMarkers(i, content)
+	job.dryRun = true
+	d.keepHarmlessMarkers(i, job.manifest)
+	predicted, err := job.run(ctx)
+	if err != nil {
+		return dryRun{}, err
+	}
 
-	options := d.App.SyncOptions()
-	write := live.Write{Verb: http.MethodPatch, DryRun: true, Lenient: i.isLenient(options)}
-	migrating := len(managersToMigrate(d.App.Application, i.Live, options)) > 0
-	if migrating || !i.ignored.IsZero() || i.Live.Version != i.Desired.Version {
-		return d.dryRunWhole(ctx, i, content, write, migrating)
+	before := i.Live
+	if predicted.before != nil {
+		before = d.View.Reduce(predicted.before)
 	}
-	predicted, err := d.send(ctx, content, write)
-	if err != nil {
-		return dryRun{}, err
-	}
+	answer := dryRun{ownsAll: !predicted.patched && predicted.Applied == before.Applied, duplicates: predicted.duplicates}
 	// A webhook may stamp each write, so it is enough that our own fields are equal.
-	return dryRun{same: predicted.Content == i.Live.Content || predicted.Applied == i.Live.Applied}, nil
+	answer.same = answer.ownsAll || predicted.Content == before.Content
+	if predicted.before == nil || i.ignored.IsZero() {
+		return answer, nil
+	}
+
+	if !answer.same {
+		answer.same, err = i.ignored.Equal(predicted.before.Object, predicted.Whole.Object)
+		if err != nil {
+			return dryRun{}, err
+		}
+	}
+	answer.masked, err = i.hasIgnoredDifference(job.manifest, predicted.before)
+	return answer, err
+}
+
+// hasIgnoredDifference reports whether a field of ignoreDifferences has another value than git's.
+func (i *item) hasIgnoredDifference(manifest, current *unstructured.Unstructured) (bool, error) {
+	keepingIgnored, err := i.ignored.KeepLive(manifest.Object, current.Object)
+	if err != nil {
+		return false, err
+	}
+	keepingProtected, err := i.protected.KeepLive(manifest.Object, current.Object)
+	if err != nil {
+		return false, err
+	}
+	return diff.Sum(keepingProtected) != diff.Sum(keepingIgnored), nil
 }
 
 // keepHarmlessMarkers copies from the live object the markers that are no reason to write it.
@@ -168,41 +218,6 @@ func (d Destination) keepHarmlessMarkers(i *item, content *unstructured.Unstruct
 		byLabel := settings.Tracking{Method: settings.TrackByLabel, LabelKey: tracking.LabelKey}
 		resource.Marker{Label: i.Live.Marker.Label}.Stamp(byLabel, content)
 	}
-}
-
-// dryRunWhole fetches the live object too, for the cases that digests cannot settle.
-func (d Destination) dryRunWhole(
-	ctx context.Context, i *item, content *unstructured.Unstructured, write live.Write, migrating bool,
-) (dryRun, error) {
-	current, err := d.View.Fetch(ctx, i.Key, i.Desired.Version)
-	if err != nil || current == nil {
-		return dryRun{}, err
-	}
-	keepingIgnored, err := i.ignored.KeepLive(content.Object, current.Object)
-	if err != nil {
-		return dryRun{}, err
-	}
-	predicted, err := d.send(ctx, &unstructured.Unstructured{Object: keepingIgnored}, write)
-	if err != nil {
-		return dryRun{}, err
-	}
-	equal, err := i.ignored.Equal(current.Object, predicted.Whole.Object)
-	if err != nil {
-		return dryRun{}, err
-	}
-
-	if !equal && predicted.Applied != d.View.Reduce(current).Applied {
-		return dryRun{}, nil
-	}
-	// A dry run cannot show the fields that kubectl applied and git has dropped, because they are not ours yet.
-	if migrating && diff.LastAppliedLeftovers(current.Object, keepingIgnored) {
-		return dryRun{}, nil
-	}
-	keepingProtected, err := i.protected.KeepLive(content.Object, current.Object)
-	if err != nil {
-		return dryRun{}, err
-	}
-	return dryRun{same: true, masked: diff.Sum(keepingProtected) != diff.Sum(keepingIgnored)}, nil
 }
 
 // recordInputs keeps a chart's random values, which are now live, until the inputs of its render change.

@@ -21,7 +21,12 @@ var (
 	objectAtFault = regexp.MustCompile(`denied the request|request is too large|message larger than max`)
 	// unchangeable tells a field that cannot be changed from one that is wrong, which recreating would not mend.
 	unchangeable = regexp.MustCompile(`immutable|may not (change|be changed)|cannot change|Forbidden: (pod )?updates`)
+	// cannotMerge matches the failures of server-side apply itself.
+	cannotMerge = regexp.MustCompile(`failed to (create typed|create manager|convert|prune|merge|update ManagedFields)|field not declared in schema`)
+	repeatedKey = regexp.MustCompile(`\.\S+: duplicate entries for key \[[^\n]*\]`)
 )
+
+const maxDuplicatesShown = 5
 
 // isAnswer tells the API server's answer from a failure to get one.
 func isAnswer(err error) bool {
@@ -50,8 +55,32 @@ func isTransient(err error) bool {
 	return isUnreachable || isUnfinished || isServerFault(err) || apierrors.IsConflict(err)
 }
 
-func isUnknownField(err error) bool {
+// isMalformedApply is true if server-side apply cannot read the manifest, whatever the live object is.
+func isMalformedApply(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
+}
+
+func isUnknownField(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "field not declared in schema")
+}
+
+// isSchemaMismatch is true if the manifest fits its version's schema, and the object does not fit another's.
+func isSchemaMismatch(err error) bool { return isUnknownField(err) && !isMalformedApply(err) }
+
+// mayWorkAsPatch is true of a refusal that may be due to how server-side apply merges, and not to the manifest.
+func mayWorkAsPatch(err error) bool {
+	if apierrors.IsInvalid(err) {
+		return len(refusedFields(err)) > 0 && !isUnchangeable(err)
+	}
+	return isAnswer(err) && !isServerFault(err) && cannotMerge.MatchString(err.Error())
+}
+
+// duplicatesIn returns what a refusal, which may be nil, says about repeated keys.
+func duplicatesIn(refusal error) string {
+	if !isMalformedApply(refusal) {
+		return ""
+	}
+	return strings.Join(repeatedKey.FindAllString(refusal.Error(), maxDuplicatesShown), "; ")
 }
 
 func isUnchangeable(err error) bool {

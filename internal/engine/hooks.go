@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -105,7 +104,8 @@ func (r Runner) createHook(ctx context.Context, t *task, run string) error {
 		content.SetFinalizers(append(content.GetFinalizers(), v1alpha1.FinalizerHook))
 	}
 
-	if _, err := r.send(ctx, content, live.Write{Verb: http.MethodPatch, Lenient: t.isLenient(r.App.SyncOptions())}); err != nil {
+	job := delivery{view: r.View, key: t.key, manifest: content, lenient: t.isLenient(r.App.SyncOptions())}
+	if _, err := job.run(ctx); err != nil {
 		return err
 	}
 	r.Log.Info("Applied", fmt.Sprintf("it is a %s hook", t.phase), "object", t.key.String())

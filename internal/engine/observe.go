@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -39,7 +40,7 @@ type Observed struct {
 	Standing            fleet.Standing
 	// Owner describes the app that Standing names.
 	Owner string
-	// Autoscaled is true if a HorizontalPodAutoscaler targets the object.
+	// Autoscaled is true if a sync could change the number of replicas, and an autoscaler decides that.
 	Autoscaled bool
 }
 
@@ -55,13 +56,14 @@ func CompareWithCluster(ctx context.Context, d Destination, target *desired.Targ
 	now := time.Now()
 	comparison := Compare(d.App.Application, observation, dryRuns, now)
 	questions := comparison.needingDryRun()
-	if len(questions) == 0 {
-		return comparison, nil
+	if len(questions) > 0 {
+		if err := dryRuns.ask(ctx, d, questions); err != nil {
+			return nil, err
+		}
+		comparison = Compare(d.App.Application, observation, dryRuns, now)
 	}
-	if err := dryRuns.ask(ctx, d, questions); err != nil {
-		return nil, err
-	}
-	return Compare(d.App.Application, observation, dryRuns, now), nil
+	dryRuns.noteMatches(comparison)
+	return comparison, nil
 }
 
 // Observe reads the live cache and the fleet. It makes no request.
@@ -78,9 +80,15 @@ func Observe(d Destination, target *desired.Target) (*Observation, error) {
 
 	observation := &Observation{Target: target, Ignored: rules.For, Wanted: make([]Observed, 0, len(target.Objects))}
 	for _, object := range target.Objects {
-		if object.IsApplied() {
-			observation.Wanted = append(observation.Wanted, d.observe(object, unserved))
+		if !object.IsApplied() {
+			continue
 		}
+		observed := d.observe(object, unserved)
+		observed.Autoscaled, err = d.isAutoscaled(observed, target)
+		if err != nil {
+			return nil, err
+		}
+		observation.Wanted = append(observation.Wanted, observed)
 	}
 	prunes := deletion.JudgePrunes(d.scope(), target)
 	observation.Extra = prunes.Candidates()
@@ -99,12 +107,33 @@ func (d Destination) observe(object *desired.Object, unserved unservedKinds) Obs
 		return observed
 	}
 	observed.Live = d.View.Get(object.Key)
-	observed.Autoscaled = object.SetsReplicas && d.View.Autoscaled(object.Key)
 	observed.Standing = d.Fleet.Ownership.Standing(d.App.NamespacedName(), d.App.Cluster.Server, object.Key, markedOwner(observed.Live))
 	if observed.Standing.Shared() {
 		observed.Owner = d.Fleet.Ownership.Describe(observed.Standing.Owner)
 	}
 	return observed
+}
+
+func (d Destination) isAutoscaled(observed Observed, target *desired.Target) (bool, error) {
+	key := observed.Desired.Key
+	switch {
+	case observed.Live == nil:
+		return false, nil
+	case observed.Desired.SetsReplicas:
+		return d.View.Autoscaled(key), nil
+	case !observed.Live.HasSetReplicas:
+		return false, nil
+	case target.Autoscales(key):
+		// The commit that drops the field often adds the autoscaler too.
+		return true, nil
+	case d.App.Excludes(resource.NewKey(resource.Autoscaler, "", "")):
+		return false, nil
+	}
+	err := d.View.Watch(resource.Autoscaler.WithVersion(""))
+	if errors.Is(err, live.ErrForbidden) || errors.Is(err, live.ErrUnknownKind) {
+		return false, nil
+	}
+	return d.View.Autoscaled(key), err
 }
 
 // markedOwner is the instance name in an object's marker. It is empty for an object that is missing or unmarked.

@@ -55,6 +55,8 @@ const (
 	noAttempt   = "none"
 	// infoLastAttempt is the last real Attempt, as JSON, in an operation that is not one itself.
 	infoLastAttempt = infoPrefix + "last-attempt"
+	// infoMissingKinds lists, with spaces between them, the kinds that the last try failed for lack of.
+	infoMissingKinds = infoPrefix + "missing-kinds"
 
 	defaultHistoryLimit = 10
 )
@@ -201,6 +203,7 @@ func (o Operation) Retry() {
 	state := o.enter("Retry")
 	state.FinishedAt = nil
 	state.SyncResult.Resources = nil
+	dropInfo(state, infoMissingKinds)
 }
 
 // Abandon ends an operation before its time, through no fault of its inputs. An automated sync follows if one is due.
@@ -312,6 +315,10 @@ func info(state *v1alpha1.OperationState, name string) string {
 }
 
 func setInfo(state *v1alpha1.OperationState, name, value string) {
-	others := slices.DeleteFunc(state.Operation.Info, func(entry v1alpha1.Info) bool { return entry.Name == name })
-	state.Operation.Info = slices.Concat(others, []v1alpha1.Info{{Name: name, Value: value}})
+	dropInfo(state, name)
+	state.Operation.Info = slices.Concat(state.Operation.Info, []v1alpha1.Info{{Name: name, Value: value}})
+}
+
+func dropInfo(state *v1alpha1.OperationState, name string) {
+	state.Operation.Info = slices.DeleteFunc(state.Operation.Info, func(entry v1alpha1.Info) bool { return entry.Name == name })
 }

@@ -2,14 +2,12 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -189,20 +187,6 @@ func hookTasks(comparison *Comparison, operation *v1alpha1.OperationState) []*ta
 		}
 	}
 	return tasks
-}
-
-var notInNames = strings.NewReplacer(":", "-", "+", "-", ".", "-")
-
-// hookKey names a hook that has only a generateName. The name is the same after a restart, so that no hook is made twice.
-func hookKey(hook *desired.Object, phase v1alpha1.SyncPhase, revision string, startedAt int64) resource.Key {
-	key := hook.Key
-	if key.Name != "" {
-		return key
-	}
-	short := strings.ToLower(fmt.Sprintf("%.7s", revision))
-	short = strings.Trim(notInNames.Replace(short), "-")
-	key.Name = fmt.Sprintf("%s%s-%s-%d", hook.GenerateName, cmp.Or(short, "local"), strings.ToLower(string(phase)), startedAt)
-	return key
 }
 
 // hoistContainers moves each Namespace and CRD up to the first object that needs it.

@@ -72,7 +72,7 @@ func Report(d Destination, comparison *Comparison, inputs Inputs) Conditions {
 
 func (c *Comparison) syncStatus() v1alpha1.SyncStatusCode {
 	for _, i := range c.items {
-		ignored := i.state == extra && i.Live.Directives.IgnoreExtraneous
+		ignored := i.state == extra && (i.Live.Directives.IgnoreExtraneous || i.verdict.Guard == guard.KeptByHelm)
 		if i.state != same && !ignored {
 			return v1alpha1.SyncStatusOutOfSync
 		}
@@ -102,7 +102,14 @@ func (i *item) addConditions(app *v1alpha1.Application, conditions *Conditions) 
 		conditions.Add(v1alpha1.ConditionSharedResourceWarning, fmt.Sprintf(
 			"%s in %s belongs to Application %s, so this one leaves it alone: remove it from one of the two", i.Key, i.Desired.File, i.Owner))
 	}
+	if i.duplicates != "" {
+		conditions.Add(v1alpha1.ConditionDuplicateEntryWarning, fmt.Sprintf(
+			"%s in %s is deployed as it is, but has a key twice in one list: %s. Remove one of the two", i.Key, i.Desired.File, i.duplicates))
+	}
 	switch {
+	case i.verdict.Guard == guard.KeptByHelm:
+		conditions.Add(v1alpha1.ConditionKeptResourceWarning, fmt.Sprintf(
+			"%s has left git, and stays because %s: delete it, or remove that annotation from it", i.Key, i.verdict.Message))
 	case i.verdict.Outcome != guard.Hold:
 	case i.verdict.Guard == guard.MassDeletion:
 		// One condition, made from the stored hold, speaks for the whole list.

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/deletion"
 	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -128,14 +130,14 @@ func (r *run) checkTasks(tasks []*task) error {
 	var serverFault error
 	for _, t := range tasks {
 		// A dry run may have been refused only for lack of something that this sync makes first.
-		isMalformed := apierrors.IsInvalid(t.rejected) || isUnknownField(t.rejected)
+		isMalformed := apierrors.IsInvalid(t.rejected) || isMalformedApply(t.rejected)
 		excused := changesRules || (earlierTaskWrites && !isMalformed)
 
 		err := r.objection(t, excused)
 		if r.shouldTryAgain(err) {
 			serverFault = fmt.Errorf("%s: %w", t.key, err)
 		} else if err != nil {
-			r.results.fail(t, err)
+			r.fail(t, err)
 		}
 		if t.action == actionHook || (t.action == actionApply && t.rejected == nil) {
 			earlierTaskWrites = true
@@ -145,6 +147,14 @@ func (r *run) checkTasks(tasks []*task) error {
 		return nil
 	}
 	return serverFault
+}
+
+// fail records that a task has failed, and whether a CRD that arrives later could mend that.
+func (r *run) fail(t *task, err error) {
+	r.results.fail(t, err)
+	if errors.Is(err, live.ErrUnknownKind) && t.Desired != nil {
+		noteMissingKind(r.state, t.Desired.GroupVersionKind())
+	}
 }
 
 // shouldTryAgain is true of a failure that is not the commit's. A dry run reports even that, since a person waits for it.
@@ -163,7 +173,7 @@ func (r *run) objection(t *task, excused bool) error {
 		return t.Unserved
 	}
 	// The dry run was of an apply, and says nothing about a replacement.
-	replaces := t.hasOption(r.options, resource.Replace) || r.isForced(t.item)
+	replaces := t.hasOption(r.options, resource.Replace) || r.isForced(t.item) || changesRole(t.item, t.rejected)
 	if t.action == actionApply && !excused && !replaces {
 		return t.rejected
 	}
@@ -195,7 +205,7 @@ func (r *run) runSteps(ctx context.Context, steps []step, stopped func() bool) (
 		if err != nil {
 			return "", err
 		}
-		awaitedHook, awaitedObject := r.followStep(s)
+		awaitedHook, awaitedObject := r.followStep(ctx, s)
 
 		waiting := awaitedHook
 		if !stopped() {

@@ -5,15 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
+	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/deletion"
+	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/guard"
-	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
@@ -80,7 +80,7 @@ func (r *run) startBatch(ctx context.Context, batch []*task) (string, error) {
 		case r.shouldTryAgain(start.err):
 			transient = cmp.Or(transient, fmt.Errorf("%s: %w", t.key, start.err))
 		case start.err != nil:
-			r.results.fail(t, start.err)
+			r.fail(t, start.err)
 			r.Log.Warn("Write refused", start.err.Error(), "object", t.key.String())
 		case start.waiting != "":
 			waiting = cmp.Or(waiting, start.waiting)
@@ -100,9 +100,8 @@ func (r *run) recordStart(t *task, start taskStart) {
 		r.Log.Info("Left in place", start.message, "object", t.key.String())
 	default:
 		r.results.add(t, start.code, v1alpha1.OperationRunning, start.message)
-		// The reply to the write has shown what an apply makes of this object, so no dry run need follow.
 		if t.action == actionApply && t.state == same {
-			r.DryRuns.record(t.item, dryRun{same: true, masked: t.masked})
+			r.DryRuns.recordWrite(t.item)
 		}
 	}
 }
@@ -186,11 +185,12 @@ func (r *run) startDryRun(ctx context.Context, t *task) taskStart {
 	if t.Live != nil || t.Unserved != nil || t.action == actionHook {
 		return start
 	}
-	content, err := t.Desired.Content()
+	job, err := r.newDelivery(t.item, r.options, diff.Ignore{})
 	if err != nil {
 		return taskStart{err: err}
 	}
-	_, err = r.send(ctx, content, live.Write{Verb: http.MethodPatch, DryRun: true, Lenient: t.isLenient(r.options)})
+	job.dryRun = true
+	_, err = job.run(ctx)
 	// The object's namespace may be one that the sync would make.
 	start.err = client.IgnoreNotFound(err)
 	return start
@@ -245,13 +245,17 @@ func (r *run) pruneStart(t *task, candidate *deletion.Candidate) taskStart {
 }
 
 // followStep brings the results of a step's started tasks up to date. It describes one hook and one object that are still awaited.
-func (r *run) followStep(s step) (awaitedHook, awaitedObject string) {
+func (r *run) followStep(ctx context.Context, s step) (awaitedHook, awaitedObject string) {
 	for _, t := range s.tasks {
 		result := r.results.of(t)
 		if result == nil || result.HookPhase != v1alpha1.OperationRunning {
 			continue
 		}
 		phase, message := r.phaseOf(t, s.awaited && !r.sync.DryRun)
+		if phase == v1alpha1.OperationRunning && r.awaitsItsPod(ctx, t) {
+			phase = v1alpha1.OperationSucceeded
+			message = "it is bound once a pod uses it"
+		}
 		result.HookPhase = phase
 		result.Message = cmp.Or(message, result.Message)
 		switch {
@@ -294,4 +298,21 @@ func (r *run) phaseOf(t *task, awaited bool) (v1alpha1.OperationPhase, string) {
 		return v1alpha1.OperationFailed, cmp.Or(current.Health.Message, "it is Degraded")
 	}
 	return v1alpha1.OperationRunning, ""
+}
+
+// awaitsItsPod is true of a pending claim that cannot be bound before a pod uses it. That pod may be in a later wave.
+func (r *run) awaitsItsPod(ctx context.Context, t *task) bool {
+	if t.GroupKind() != resource.Claim || t.state == extra {
+		return false
+	}
+	claim := r.View.Get(t.key)
+	if claim == nil || claim.Terminating || claim.Subject.Name == "" {
+		return false
+	}
+	class, err := r.View.Fetch(ctx, *claim.Subject, "v1")
+	if err != nil {
+		r.Log.Warn("Cannot tell how a claim is bound", err.Error(), "object", t.key.String())
+		return false
+	}
+	return class != nil && class.Object["volumeBindingMode"] == string(storagev1.VolumeBindingWaitForFirstConsumer)
 }

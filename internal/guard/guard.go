@@ -59,6 +59,7 @@ func (v Verdict) OutlivesCascade() bool {
 // The guards that other packages tell apart.
 const (
 	InUse        = "InUse"
+	KeptByHelm   = "KeptByHelm"
 	Paused       = "Paused"
 	WouldEmpty   = "WouldEmpty"
 	MassDeletion = "MassDeletion"

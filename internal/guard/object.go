@@ -20,6 +20,7 @@ var objectGuards = []guard[*objectCase]{
 	{"Hook", Leave, isHook},
 	{"Definition", Leave, isDefinition},
 	{"DeleteDisabled", Leave, deleteDisabled},
+	{KeptByHelm, Keep, isKeptByHelm},
 	{"PruneDisabled", Keep, pruneDisabled},
 	{"BroughtBack", Keep, isBroughtBack},
 	{Paused, Hold, isPaused},
@@ -273,6 +274,15 @@ func deleteDisabled(c *objectCase) string {
 func OutlivesApp(object *resource.Directives, appOptions resource.Options) bool {
 	option := cmp.Or(object.Options.Value(resource.OptionDelete), appOptions.Value(resource.OptionDelete))
 	return object.Keep || option == resource.Never
+}
+
+// isKeptByHelm lets an object pass that another app is to take over, and one that itself says Prune=true.
+func isKeptByHelm(c *objectCase) string {
+	if !c.Directives.Keep || c.Directives.Options.Value(resource.OptionPrune) == "true" {
+		return ""
+	}
+	_, hasMoved := c.removal.Neighbours.NewOwner(c.Key)
+	return objectIf(!hasMoved, "it has helm.sh/resource-policy: keep")
 }
 
 func pruneDisabled(c *objectCase) string {

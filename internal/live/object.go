@@ -25,10 +25,18 @@ type Object struct {
 	Updaters []string
 	// LastEditor is the field manager, other than ours, that wrote it last.
 	LastEditor string
+	// Contested is diff.History.Contested, as text. It is empty for an object that we alone have written.
+	Contested string
+	// LostFields says that someone has taken over a field that git declared.
+	LostFields bool
+	// Recorded says that it has the annotation that names git's fields.
+	Recorded bool
+	// HasSetReplicas says that something other than an autoscaler last set its spec.replicas.
+	HasSetReplicas bool
 	// HookRun names the attempt that created it, if it is a hook that Flotilla made.
 	HookRun       string
 	HookFinalizer bool
-	// Subject is the workload that an autoscaler targets, or the kind that a CRD defines.
+	// Subject is the workload that an autoscaler targets, the kind that a CRD defines, or a claim's StorageClass.
 	Subject *resource.Key
 	// ConfinedTo names the confined project that it descends from, if any.
 	ConfinedTo string

@@ -74,7 +74,15 @@ func (c *cluster) readMetadata(o *Object, whole *unstructured.Unstructured) {
 func (o *Object) readDigests(whole *unstructured.Unstructured) {
 	o.Content = diff.Sum(diff.Content(whole.Object))
 
+	o.Recorded = diff.HasRecord(whole.Object)
+	o.HasSetReplicas = diff.HasSetReplicas(whole.Object)
+
 	applied, isApplied := diff.Applied(whole.Object, resource.FieldManager)
+	if (isApplied || o.Recorded) && diff.MayBeContested(whole.Object) {
+		contested := diff.HistoryOf(whole.Object, nil, nil).Contested
+		o.Contested = intern(contested.String())
+		o.LostFields = !isApplied || !diff.FieldsOf(applied).Contains(contested)
+	}
 	if !isApplied {
 		return
 	}
@@ -107,6 +115,8 @@ func (o *Object) readKindSpecificFields(whole *unstructured.Unstructured) {
 		o.Subject = new(resource.NewKey(kind.GroupKind(), o.Namespace, text("spec", "scaleTargetRef", "name")))
 	case resource.CRD:
 		o.Subject = &resource.Key{Group: text("spec", "group"), Kind: text("spec", "names", "kind")}
+	case resource.Claim:
+		o.Subject = new(resource.NewKey(resource.StorageClass, "", text("spec", "storageClassName")))
 	case resource.Application:
 		o.Paused = text("metadata", "annotations", v1alpha1.AnnotationPaused) == "true"
 	case resource.Set, resource.AppsSource:

@@ -5,6 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
+	"unicode"
+	"unicode/utf8"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -94,18 +98,46 @@ func (v *View) Send(ctx context.Context, object *unstructured.Unstructured, writ
 	if write.Verb == http.MethodPost {
 		name = ""
 	}
+	request := v.request(write.Verb, at, object.GetNamespace(), name).SetHeader("Content-Type", "application/json")
+	if write.Verb == http.MethodPatch {
+		request.Param("force", "true").SetHeader("Content-Type", string(types.ApplyPatchType))
+		body = escapeForYAML(body)
+	}
+	return v.write(ctx, request.Body(body), write)
+}
+
+// unsafeInYAML matches the characters that JSON may hold as they are, and that YAML refuses or reads as a line break.
+var unsafeInYAML = regexp.MustCompile(`[\x{7F}-\x{9F}\x{FEFF}\x{FFFE}\x{FFFF}]`)
+
+// escapeForYAML is needed because the API server reads the body of an apply as YAML.
+func escapeForYAML(body []byte) []byte {
+	if !slices.ContainsFunc(body, func(b byte) bool { return b >= unicode.MaxASCII }) {
+		return body
+	}
+	return unsafeInYAML.ReplaceAllFunc(body, func(found []byte) []byte {
+		character, _ := utf8.DecodeRune(found)
+		return fmt.Appendf(nil, `\u%04x`, character)
+	})
+}
+
+// Edit sends a JSON patch for an object that was just read, as Flotilla's field manager. The write's Verb is not used.
+func (v *View) Edit(ctx context.Context, object *unstructured.Unstructured, steps []resource.PatchStep, write Write) (Reply, error) {
+	at, err := v.endpoint(object.GroupVersionKind())
+	if err != nil {
+		return Reply{}, err
+	}
+	request := v.request(http.MethodPatch, at, object.GetNamespace(), object.GetName()).
+		SetHeader("Content-Type", string(types.JSONPatchType)).
+		Body(resource.JSONPatch(steps...))
+	return v.write(ctx, request, write)
+}
+
+func (v *View) write(ctx context.Context, request *rest.Request, write Write) (Reply, error) {
 	validation := metav1.FieldValidationStrict
 	if write.Lenient {
 		validation = metav1.FieldValidationIgnore
 	}
-	request := v.request(write.Verb, at, object.GetNamespace(), name).
-		Param("fieldManager", resource.FieldManager).
-		Param("fieldValidation", validation).
-		SetHeader("Content-Type", "application/json").
-		Body(body)
-	if write.Verb == http.MethodPatch {
-		request.Param("force", "true").SetHeader("Content-Type", string(types.ApplyPatchType))
-	}
+	request.Param("fieldManager", resource.FieldManager).Param("fieldValidation", validation)
 	if write.DryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}

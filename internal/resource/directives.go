@@ -52,7 +52,7 @@ type Directives struct {
 	DeletePolicy DeletePolicy
 	// Skip leaves the object to someone else: it is neither applied nor pruned.
 	Skip bool
-	// Keep spares the object when its Application is deleted.
+	// Keep spares the object when it leaves its chart, and when its Application is deleted.
 	Keep             bool
 	IgnoreExtraneous bool
 	IgnoreHealth     bool

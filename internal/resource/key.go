@@ -16,14 +16,16 @@ const FieldManager = "argocd-controller"
 
 // Kinds that get special treatment.
 var (
-	Namespace   = schema.GroupKind{Kind: "Namespace"}
-	Secret      = schema.GroupKind{Kind: "Secret"}
-	CRD         = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-	Autoscaler  = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
-	Application = schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.KindApplication}
-	Set         = schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.KindApplicationSet}
-	Project     = schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.KindAppProject}
-	AppsSource  = schema.GroupKind{Group: "flotilla.dev", Kind: "AppsSource"}
+	Namespace    = schema.GroupKind{Kind: "Namespace"}
+	Secret       = schema.GroupKind{Kind: "Secret"}
+	CRD          = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	Autoscaler   = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+	Claim        = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	StorageClass = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
+	Application  = schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.KindApplication}
+	Set          = schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.KindApplicationSet}
+	Project      = schema.GroupKind{Group: v1alpha1.Group, Kind: v1alpha1.KindAppProject}
+	AppsSource   = schema.GroupKind{Group: "flotilla.dev", Kind: "AppsSource"}
 )
 
 // Key identifies an object in one cluster, at any API version. A cluster-scoped
@@ -65,4 +67,9 @@ func MakesApps(kind schema.GroupKind) bool {
 func IsAdmissionWebhook(kind schema.GroupKind) bool {
 	return kind.Group == "admissionregistration.k8s.io" &&
 		(kind.Kind == "MutatingWebhookConfiguration" || kind.Kind == "ValidatingWebhookConfiguration")
+}
+
+// IsBinding reports whether a kind grants a role.
+func IsBinding(kind schema.GroupKind) bool {
+	return kind.Group == "rbac.authorization.k8s.io" && (kind.Kind == "RoleBinding" || kind.Kind == "ClusterRoleBinding")
 }

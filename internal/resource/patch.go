@@ -37,10 +37,17 @@ func JSONPatch(steps ...PatchStep) []byte {
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 
-// AnnotationPointer is the JSON pointer of one annotation.
-func AnnotationPointer(key string) string {
-	return "/metadata/annotations/" + pointerEscapes.Replace(key)
+// Pointer is the JSON pointer of a field.
+func Pointer(keys ...string) string {
+	var pointer strings.Builder
+	for _, key := range keys {
+		pointer.WriteString("/" + pointerEscapes.Replace(key))
+	}
+	return pointer.String()
 }
 
+// AnnotationPointer is the JSON pointer of one annotation.
+func AnnotationPointer(key string) string { return Pointer("metadata", "annotations", key) }
+
 // LabelPointer is the JSON pointer of one label.
-func LabelPointer(key string) string { return "/metadata/labels/" + pointerEscapes.Replace(key) }
+func LabelPointer(key string) string { return Pointer("metadata", "labels", key) }

@@ -55,6 +55,8 @@ const (
 	// AnnotationHookRun names the attempt that created a hook, so that a
 	// restarted controller recognises it and does not run it again.
 	AnnotationHookRun = "flotilla.dev/hook-run"
+	// AnnotationAppliedFields names the fields that git declared when the object was last written.
+	AnnotationAppliedFields = "flotilla.dev/applied-fields"
 )
 
 // LabelSecretType marks a Secret as a repository, credential template or cluster.
@@ -101,6 +103,10 @@ const (
 	ConditionSyncBlocked = "SyncBlocked"
 	// ConditionDeletionHeld is also a condition of an ApplicationSet.
 	ConditionDeletionHeld = "DeletionHeld"
+	// ConditionDuplicateEntryWarning says that a list in a manifest has one key twice.
+	ConditionDuplicateEntryWarning = "DuplicateEntryWarning"
+	// ConditionKeptResourceWarning names an object that has left its chart, and has asked to stay.
+	ConditionKeptResourceWarning = "KeptResourceWarning"
 )
 
 // Types of an ApplicationSet's conditions.
