@@ -44,7 +44,7 @@ race: cluster
 
 soak: build cluster
 	@echo "To repeat these steps: make soak SEED=$(SEED) STEPS=$(STEPS)"
-	go test -count=1 -timeout 3h ./test/e2e -run TestSoak -v -soak.steps $(STEPS) -soak.seed $(SEED)
+	go test -count=1 -timeout 3h ./test/e2e -run 'TestSoak|TestAnyChainOfChanges' -v -soak.steps $(STEPS) -soak.seed $(SEED)
 
 bench: build cluster
 	@go build -o bin/bench ./test/bench

@@ -69,6 +69,9 @@ func fieldsIn(value any) Fields {
 	fields := make(Fields, len(inner))
 	for _, p := range inner {
 		fields[p.name] = fields[p.name].union(fieldsIn(p.value))
+		if p.alias != "" {
+			fields[p.alias] = noFields
+		}
 	}
 	return fields
 }
@@ -76,6 +79,8 @@ func fieldsIn(value any) Fields {
 // part is a field of a map, or an element of a list.
 type part struct {
 	name string
+	// alias is the name of a port. It tells whose the port is after someone has changed its number.
+	alias string
 	// step is its key or its position.
 	step  any
 	value any
@@ -92,7 +97,7 @@ func parts(value any) []part {
 	case []any:
 		for position, item := range v {
 			if name := elementName(item); name != "" {
-				found = append(found, part{name: name, step: position, value: item})
+				found = append(found, part{name: name, alias: portAlias(item), step: position, value: item})
 			}
 		}
 	}
@@ -120,6 +125,15 @@ func elementName(item any) string {
 		return name
 	}
 	return ""
+}
+
+func portAlias(item any) string {
+	fields := asMap(item)
+	name := stringField(fields, "name")
+	if name == "" || (fields["port"] == nil && fields["containerPort"] == nil) {
+		return ""
+	}
+	return "port:" + name
 }
 
 // Contains reports whether each of the other fields is among these.

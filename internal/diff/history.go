@@ -177,6 +177,9 @@ func fieldsOwned(value any, owned map[string]any) Fields {
 	for _, p := range parts(value) {
 		if ownedThere, isOwned := inner[p.step]; isOwned {
 			fields[p.name] = fields[p.name].union(fieldsOwned(p.value, ownedThere))
+			if p.alias != "" {
+				fields[p.alias] = noFields
+			}
 		}
 	}
 	return fields

@@ -59,6 +59,30 @@ func Applied(object map[string]any, manager string) (map[string]any, bool) {
 	return nil, false
 }
 
+// LacksOwnedFields reports whether a custom resource lacks a field that its managedFields give to a manager.
+// For some seconds after a CRD has gained a field, a watch that was open before leaves that field out.
+func LacksOwnedFields(object map[string]any, manager string) bool {
+	if IsBuiltIn(stringField(object, "apiVersion")) {
+		return false
+	}
+	return slices.ContainsFunc(Managers(object), func(entry Management) bool {
+		return entry.Manager == manager && lacksFields(object, entry.fields)
+	})
+}
+
+func lacksFields(value any, owned ownership) bool {
+	if len(owned) == 0 {
+		return false
+	}
+	for step, inner := range ownershipOfParts(value, owned) {
+		part, exists := descend(value, step)
+		if !exists || lacksFields(part, inner) {
+			return true
+		}
+	}
+	return false
+}
+
 // addIdentity adds the fields that every apply has, and that managedFields never lists.
 func addIdentity(applied, object map[string]any) {
 	applied["apiVersion"] = object["apiVersion"]

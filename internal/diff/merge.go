@@ -167,15 +167,16 @@ func (d dropping) within(value any, owned ownership, declared, desired Fields, a
 	for _, p := range parts(value) {
 		here := append(slices.Clip(at), p.step)
 		was, wasDeclared := declared[p.name]
-		isIgnored := slices.ContainsFunc(d.ignored, func(ignored path) bool { return ignored.contains(here) })
-		if !wasDeclared || isIgnored {
-			continue
-		}
 		now, isDesired := desired[p.name]
-		if isDesired {
+		isIgnored := slices.ContainsFunc(d.ignored, func(ignored path) bool { return ignored.contains(here) })
+		switch {
+		case isIgnored:
+		case wasDeclared && isDesired:
 			dropped = append(dropped, d.within(p.value, ownedAt[p.step], was, now, here)...)
-		} else {
+		case wasDeclared:
 			dropped = append(dropped, d.whole(p.value, ownedAt[p.step], was, here)...)
+		case !isDesired && p.alias != "" && declared[p.alias] != nil:
+			dropped = append(dropped, here)
 		}
 	}
 	return dropped

@@ -127,7 +127,7 @@ func (i *item) compare(app *v1alpha1.Application, dryRuns *DryRuns, now time.Tim
 
 // isSameByDigest needs no request: the fields under our manager are the desired ones, and git has dropped none that others hold.
 func (i *item) isSameByDigest() bool {
-	return i.Live.Applied == i.Desired.Digest && !i.Live.LostFields && !i.mayHaveUnrecordedFields()
+	return i.Live.Applied == i.Desired.Digest && !i.Live.LostFields && !i.Live.Incomplete && !i.mayHaveUnrecordedFields()
 }
 
 func (i *item) mayHaveUnrecordedFields() bool {

@@ -67,7 +67,7 @@ func (d Destination) newDelivery(i *item, options resource.Options, keep diff.Ig
 	}
 
 	job.predecessors = managersToMigrate(d.App.Application, i.Live, options)
-	job.mustRead = len(job.predecessors) > 0 || !keep.IsZero() || i.Live.Version != i.Desired.Version
+	job.mustRead = len(job.predecessors) > 0 || !keep.IsZero() || i.Live.Version != i.Desired.Version || i.Live.Incomplete
 	if i.mayHaveUnrecordedFields() {
 		earlier, err := i.matched.Content()
 		if err != nil {

@@ -71,7 +71,7 @@ func (r *DryRuns) answerFor(i *item, now time.Time) *dryRun {
 		return answer
 	}
 	// Someone has changed the object. That does not matter if it was the same, and our own fields are untouched.
-	ourFieldsUntouched := answer.ownsAll && answer.applied == i.Live.Applied
+	ourFieldsUntouched := answer.ownsAll && answer.applied == i.Live.Applied && !i.Live.Incomplete
 	if answer.same && !answer.masked && ourFieldsUntouched && !i.Standing.Shared() {
 		return answer
 	}

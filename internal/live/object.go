@@ -29,6 +29,8 @@ type Object struct {
 	Contested string
 	// LostFields says that someone has taken over a field that git declared.
 	LostFields bool
+	// Incomplete says that the watch has left out a field that the object has.
+	Incomplete bool
 	// Recorded says that it has the annotation that names git's fields.
 	Recorded bool
 	// HasSetReplicas says that something other than an autoscaler last set its spec.replicas.

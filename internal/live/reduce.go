@@ -75,6 +75,7 @@ func (o *Object) readDigests(whole *unstructured.Unstructured) {
 	o.Content = diff.Sum(diff.Content(whole.Object))
 
 	o.Recorded = diff.HasRecord(whole.Object)
+	o.Incomplete = diff.LacksOwnedFields(whole.Object, resource.FieldManager)
 	o.HasSetReplicas = diff.HasSetReplicas(whole.Object)
 
 	applied, isApplied := diff.Applied(whole.Object, resource.FieldManager)

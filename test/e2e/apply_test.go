@@ -1,0 +1,344 @@
+package e2e_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+func withContainer(fields string) string {
+	return deployment("web", "spec: {template: {spec: {containers: [{name: web, image: web, "+fields+"}]}}}")
+}
+
+func service(ports string) string {
+	return with("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: " + ports + "}}")
+}
+
+func policy(ingress string) string {
+	return with(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: web},
+  spec: {podSelector: {}, policyTypes: [Ingress], ingress: ` + ingress + `}}`)
+}
+
+// typedCRD defines Widget with the given properties in its spec.
+func typedCRD(properties string) string {
+	return with(widgetCRD, "spec: {versions: ["+widgetVersion("v1", true, properties)+"]}")
+}
+
+func widgetVersion(name string, stored bool, properties string) string {
+	return fmt.Sprintf(`{name: %s, served: true, storage: %t, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: {
+  status: {type: object, properties: {seen: {type: boolean}}}, spec: {type: object, properties: {size: {type: integer}, %s}}}}}}`,
+		name, stored, properties)
+}
+
+// deployVersion pushes the one file of the app a, and waits until that commit is Synced.
+func (w *world) deployVersion(documents ...string) *v1alpha1.Application {
+	w.Helper()
+	return w.app("a", at(w.push(files{"a/all.yaml": join(documents...)})), synced)
+}
+
+func TestChangesToAdoptedObjects(t *testing.T) {
+	const container = ".spec.template.spec.containers[0]"
+	cases := []struct{ ref, before, after, path, want string }{
+		{"networkpolicies/web", policy("[{}]"), policy("[]"), ".spec.ingress", ""},
+		{"services/web", service("[{name: http, port: 80}]"), service("[{name: http, port: 81}]"), ".spec.ports[*].targetPort", "81"},
+		{"configmaps/web", configMap("web", "a", "data: {old: a}"), configMap("web", "a"), ".data", `{"value":"a"}`},
+		{"deployments/web", deployment("web"), deployment("web", "spec: {strategy: {type: Recreate}}"), ".spec.strategy", `{"type":"Recreate"}`},
+		{
+			"deployments/env",
+			with(withContainer("env: [{name: MODE, value: a}]"), "metadata: {name: env}"),
+			with(withContainer("env: [{name: MODE, valueFrom: {secretKeyRef: {name: web, key: mode}}}]"), "metadata: {name: env}"),
+			container + ".env[0]", `{"name":"MODE","valueFrom":{"secretKeyRef":{"key":"mode","name":"web"}}}`,
+		},
+		{
+			"deployments/probe",
+			with(withContainer("livenessProbe: {httpGet: {port: 80}}"), "metadata: {name: probe}"),
+			with(withContainer("livenessProbe: {tcpSocket: {port: 80}}"), "metadata: {name: probe}"),
+			container + ".livenessProbe['httpGet', 'tcpSocket']", `{"port":80}`,
+		},
+	}
+	for _, o := range origins {
+		t.Run(o.name, func(t *testing.T) {
+			w := newWorld(t)
+			var before, after []string
+			for _, c := range cases {
+				o.create(w, c.before)
+				before = append(before, c.before)
+				after = append(after, c.after)
+			}
+			ignoring := "spec: {ignoreDifferences: [{group: networking.k8s.io, kind: NetworkPolicy, jsonPointers: [/metadata/labels]}]}"
+			w.deploy("a", files{"a/all.yaml": join(before...)}, noRetry, ignoring)
+			uid := w.uid("deployments/web")
+
+			w.kill()
+			revision := w.commit(files{"a/all.yaml": join(after...)})
+			w.start()
+			w.app("a", at(revision), synced, noConditions)
+			for _, c := range cases {
+				assert.Equal(t, c.want, w.field(c.ref, c.path), c.ref)
+			}
+			assert.Equal(t, uid, w.uid("deployments/web"))
+		})
+	}
+}
+
+func TestWhatGitNeverDeclaredSurvivesAdoption(t *testing.T) {
+	w := newWorld(t)
+	createAs("kubectl-create")(w, configMap("web", "a", "data: {theirs: kept}"))
+	w.deploy("a", files{"a/all.yaml": configMap("web", "a")})
+	w.deployVersion(configMap("web", "a", "data: null"))
+	assert.Equal(t, `{"theirs":"kept"}`, w.field("configmaps/web", ".data"))
+}
+
+func TestRepeatedKeysAreDeployedWithAWarning(t *testing.T) {
+	w := newWorld(t)
+	const container = ".spec.template.spec.containers[0]"
+	twice := withContainer("env: [{name: MODE, value: a}, {name: MODE, value: b}]")
+	w.deploy("a", files{"a/all.yaml": twice}, noRetry)
+	w.app("a", condition(v1alpha1.ConditionDuplicateEntryWarning, "Deployment", "MODE", "all.yaml"))
+	assert.Equal(t, "a b", w.field("deployments/web", container+".env[*].value"))
+
+	w.restart()
+	w.rests("a")
+	w.app("a", condition(v1alpha1.ConditionDuplicateEntryWarning, "MODE"))
+	w.edit("deployments/web", "spec: {template: {spec: {containers: [{name: web, image: edited}]}}}")
+	w.awaitField("deployments/web", container+".env[*].value", "a b")
+
+	w.deployVersion(withContainer("ports: [{name: http, containerPort: 80}, {name: metrics, containerPort: 80}]"))
+	w.app("a", condition(v1alpha1.ConditionDuplicateEntryWarning, "containerPort=80"))
+	assert.Equal(t, "http metrics", w.field("deployments/web", container+".ports[*].name"))
+	assert.Empty(t, w.field("deployments/web", container+".env"))
+
+	w.deployVersion(withContainer("ports: [{name: http, containerPort: 80}]"))
+	w.app("a", noConditions)
+	assert.Equal(t, "http", w.field("deployments/web", container+".ports[*].name"))
+}
+
+func TestBindingIsMadeAnewForAnotherRole(t *testing.T) {
+	binding := func(kind, role string) string {
+		return with(fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: web},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: %s, name: %s}}`, kind, role))
+	}
+	w := newWorld(t)
+	w.deploy("a", files{"a/all.yaml": binding("ClusterRole", "view")}, noRetry)
+	w.deployVersion(binding("ClusterRole", "edit"))
+	assert.Equal(t, "edit", w.field("rolebindings/web", ".roleRef.name"))
+	w.plane.awaitEvent("a", "to change its roleRef")
+
+	uid := w.uid("rolebindings/web")
+	w.push(files{"a/all.yaml": binding("Roll", "view")})
+	w.app("a", operation(v1alpha1.OperationFailed, "Roll"))
+	assert.Equal(t, uid, w.uid("rolebindings/web"), "the old one stays if the new one is invalid")
+}
+
+func TestNullInACustomResourceRemovesTheField(t *testing.T) {
+	w := newWorld(t)
+	w.apply(typedCRD("colour: {type: string}"))
+	const document = "apiVersion: $NS.example.com/v1\nkind: Widget\nmetadata: {name: one}\nspec: {size: 1, colour: %s}\n"
+	w.deploy("a", files{"a/all.yaml": fmt.Sprintf(document, "null")})
+	for colour, want := range map[string]string{"red": `{"colour":"red","size":1}`, "null": `{"size":1}`} {
+		w.deployVersion(fmt.Sprintf(document, "blue"))
+		w.deployVersion(fmt.Sprintf(document, colour))
+		assert.Equal(t, want, w.field(oneWidget, ".spec"))
+	}
+}
+
+func TestFieldThatWasEditedByHandGoesWhenGitDropsIt(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/all.yaml": configMap("web", "a", "data: {old: a}")}, noSelfHeal)
+	w.kill()
+	w.edit("configmaps/web", "data: {old: by-hand, theirs: kept}")
+	revision := w.commit(files{"a/all.yaml": configMap("web", "a")})
+	w.start()
+	w.app("a", at(revision), synced)
+	assert.Equal(t, `{"theirs":"kept","value":"a"}`, w.field("configmaps/web", ".data"))
+}
+
+func TestServicePortThatWasEditedByHandIsHealed(t *testing.T) {
+	for _, name := range []string{"name: http,", ""} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.deploy("a", files{"a/all.yaml": service("[{" + name + " port: 80}]")}, noRetry)
+			w.edit("services/web", "spec: {ports: [{"+name+" port: 81}]}")
+			w.awaitField("services/web", ".spec.ports[*].port", "80")
+			w.app("a", synced, noConditions)
+		})
+	}
+}
+
+func TestOneCommitAddsAFieldToACRDAndUsesIt(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/all.yaml": join(typedCRD(""), widget())}, noRetry)
+	properties, values := "", ""
+	// It is a race, so it is run several times.
+	for n := range 5 {
+		properties += fmt.Sprintf("field%d: {type: string}, ", n)
+		values += fmt.Sprintf("field%d: set, ", n)
+		app := w.deployVersion(typedCRD(properties), widget("spec: {"+values+"}"))
+		assert.Equal(t, "set", w.field(oneWidget, fmt.Sprintf(".spec.field%d", n)))
+		assert.Zero(t, app.Status.OperationState.Operation.Sync.AutoHealAttemptsCount)
+
+		// Its operator writes at once, while a watch with the old schema may still be open.
+		w.setStatus(oneWidget, fmt.Sprintf("{seen: %t}", n%2 == 0))
+		app = w.settle("a")
+		require.NoError(t, synced(app))
+		assert.Zero(t, app.Status.OperationState.Operation.Sync.AutoHealAttemptsCount)
+	}
+	w.rests("a")
+}
+
+func TestSyncIsTriedAgainWhenItsCRDArrives(t *testing.T) {
+	w := newWorld(t)
+	w.commit(files{"a/all.yaml": widget(), "crds/crd.yaml": widgetCRD})
+	w.plane.apply(application("a", noRetry, noSelfHeal))
+	w.app("a", operation(v1alpha1.OperationFailed, "install its CRD"))
+	w.restart()
+
+	w.plane.apply(application("crds"))
+	w.app("a", synced, noConditions, operation(v1alpha1.OperationSucceeded))
+}
+
+func TestReplicasThatLeaveGitStayUnderAnAutoscaler(t *testing.T) {
+	scaler := with(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
+  spec: {minReplicas: 3, maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`)
+	three := deployment("web", "spec: {replicas: 3}")
+	dropped := deployment("web", "spec: {replicas: null, minReadySeconds: 2}")
+	cases := map[string]struct {
+		outside, before, after []string
+		want                   string
+	}{
+		"of the app":            {before: []string{three, scaler}, after: []string{dropped, scaler}, want: "3"},
+		"of the same commit":    {before: []string{three}, after: []string{dropped, scaler}, want: "3"},
+		"that someone else has": {outside: []string{scaler}, before: []string{three}, after: []string{dropped}, want: "3"},
+		"but not without one":   {before: []string{three}, after: []string{dropped}, want: "1"},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.apply(c.outside...)
+			w.deploy("a", files{"a/all.yaml": join(c.before...)})
+			w.kill()
+			revision := w.commit(files{"a/all.yaml": join(c.after...)})
+			w.start()
+			w.app("a", at(revision), synced)
+			w.rests("a")
+			assert.Equal(t, c.want+" 2", w.field("deployments/web", ".spec['replicas', 'minReadySeconds']"))
+		})
+	}
+}
+
+func TestHooksWithTheSameOrALongGenerateNameEachRunOnce(t *testing.T) {
+	w := newWorld(t)
+	generated := func(prefix string) string {
+		return with("metadata: {name: ''}", "metadata: {generateName: "+prefix+"}", argo("hook", "PreSync"))
+	}
+	const long = "payments-production-database-schema-migration-"
+	w.commit(files{"a/all.yaml": join(
+		configMap("web", "1"),
+		configMap("", "first", generated("step-")), configMap("", "second", generated("step-")),
+		job("x", generated(long)), job("x", generated(long)),
+	)})
+	w.plane.apply(application("a", noRetry))
+	w.app("a", waiting("payments"))
+	w.restart()
+
+	jobs := strings.Fields(w.cluster.Kubectl(w, "", "get", "jobs", "-n", w.namespace, "-o", "jsonpath={.items[*].metadata.name}"))
+	require.Len(t, jobs, 2)
+	for _, name := range jobs {
+		assert.Contains(t, name, long)
+		w.finishJob(name, true)
+	}
+	w.app("a", synced, operation(v1alpha1.OperationSucceeded))
+	values := w.cluster.Kubectl(w, "", "get", "configmaps", "-n", w.namespace, "-o", "jsonpath={.items[*].data.value}")
+	assert.ElementsMatch(t, []string{"1", "first", "second"}, strings.Fields(values))
+}
+
+func TestObjectWithHelmsKeepPolicyOutlivesItsManifest(t *testing.T) {
+	w := newWorld(t)
+	precious := configMap("precious", "1", "metadata: {annotations: {helm.sh/resource-policy: keep}}")
+	w.deploy("a", files{"a/all.yaml": join(configMap("web", "a"), precious)})
+	w.deployVersion(configMap("web", "b"))
+	w.app("a", condition(v1alpha1.ConditionKeptResourceWarning, "precious", "helm.sh/resource-policy"))
+	assert.Equal(t, "1", w.value("precious"))
+
+	w.edit("configmaps/precious", "metadata: {annotations: {helm.sh/resource-policy: null}}")
+	w.awaitGone("configmaps/precious")
+	w.app("a", synced, noConditions)
+}
+
+func TestWaveGoesOnPastAClaimThatWaitsForItsPod(t *testing.T) {
+	w := newWorld(t)
+	for _, mode := range []string{"WaitForFirstConsumer", "Immediate"} {
+		name := strings.ToLower(mode)
+		w.apply(with(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: $NS-` + name + `},
+  provisioner: example.com/disk, volumeBindingMode: ` + mode + `}`))
+		claim := with(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: `+name+`},
+  spec: {storageClassName: $NS-`+name+`, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, argo("sync-wave", "-1"))
+		w.commit(files{name + "/all.yaml": join(claim, deployment(name))})
+		w.plane.apply(application(name))
+	}
+	w.app("waitforfirstconsumer", synced, operation(v1alpha1.OperationSucceeded))
+	w.app("immediate", waiting("PersistentVolumeClaim"))
+}
+
+func TestEveryCharacterArrivesWhole(t *testing.T) {
+	w := newWorld(t)
+	const document = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {value: \"a\\u0085b\\u007f\\u009f\\u2028\\ufeff\\uffff\\u00e9\\0\"}\n"
+	w.deploy("a", files{"a/all.yaml": document}, noRetry)
+	assert.Equal(t, "a\u0085b\u007f\u009f\u2028\ufeff\uffff\u00e9\x00", w.value("web"))
+	w.rests("a")
+}
+
+func TestCustomResourceMovesToANewerVersion(t *testing.T) {
+	w := newWorld(t)
+	versions := widgetVersion("v1beta1", false, "") + ", " + widgetVersion("v1", true, "mode: {type: string, default: plain}")
+	w.apply(with(widgetCRD, "spec: {versions: ["+versions+"]}"))
+	old := widget("apiVersion: $NS.example.com/v1beta1")
+	w.deploy("a", files{"a/all.yaml": old}, noRetry)
+	uid := w.uid(oneWidget)
+
+	for n, step := range [][2]string{{"{size: 2}", "plain 2"}, {"{size: 2, mode: fast}", "fast 2"}, {"{size: 3}", "plain 3"}} {
+		status := w.mergePatch(fmt.Sprintf("status: {seen: %t}", n%2 == 0))
+		require.NoError(t, w.cluster.Client.Status().Patch(t.Context(), w.decode(old), status, client.FieldOwner("its-operator")))
+		w.deployVersion(widget("spec: " + step[0]))
+		assert.Equal(t, step[1], w.field(oneWidget, ".spec['mode', 'size']"))
+	}
+	assert.Equal(t, uid, w.uid(oneWidget))
+}
+
+func TestOrdinaryChangeCostsOneDryRunAndOneApply(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/all.yaml": withContainer("env: [{name: OLD, value: a}]")})
+	w.edit("deployments/web", "metadata: {annotations: {example.com/theirs: kept}}")
+	w.rests("a")
+
+	audit := w.audit()
+	w.deployVersion(withContainer("args: [new]"))
+	var verbs []string
+	w.await(func() error {
+		verbs = nil
+		for _, request := range audit.Requests() {
+			if request.ObjectRef.Resource == "deployments" {
+				verbs = append(verbs, request.Verb)
+			}
+		}
+		return expect(len(verbs) >= 2, true)
+	})
+	assert.Equal(t, []string{"patch", "patch"}, verbs)
+}
+
+func TestRefusalOfAPatchShowsNoValueOfTheLiveObject(t *testing.T) {
+	w := newWorld(t)
+	secret := with("{apiVersion: v1, kind: Secret, metadata: {name: web}, stringData: {user: admin}}")
+	w.deploy("a", files{"a/all.yaml": secret}, noRetry)
+	w.edit("secrets/web", "data: {theirs: c2Vjb25kLWhhbmQtc2VjcmV0}")
+
+	w.push(files{"a/all.yaml": with(secret, "imutable: true")})
+	message := w.app("a", operation(v1alpha1.OperationFailed, "imutable")).Status.OperationState.Message
+	assert.NotContains(t, message, "c2Vjb25k")
+}
