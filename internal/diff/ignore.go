@@ -125,9 +125,9 @@ func (i Ignore) markIgnored(object, live map[string]any) (map[string]any, error)
 // equalButIgnored takes an empty value for an absent one only where ignoring has made it empty.
 // Anywhere else it has a meaning: a NetworkPolicy's rule {} allows everything.
 func equalButIgnored(a, b any) bool {
-	if isAllIgnored(a) || isAllIgnored(b) {
-		isNothing := func(value any) bool { return value == nil || isEmpty(value) || isAllIgnored(value) }
-		return isNothing(a) && isNothing(b)
+	isNothing := func(value any) bool { return value == nil || isEmpty(value) || isAllIgnored(value) }
+	if (isAllIgnored(a) && isNothing(b)) || (isAllIgnored(b) && isNothing(a)) {
+		return true
 	}
 	listA, isListA := a.([]any)
 	listB, isListB := b.([]any)

@@ -66,6 +66,7 @@ func TestCompareWithoutADryRun(t *testing.T) {
 func TestHowLongTheAnswerOfADryRunHolds(t *testing.T) {
 	refused := dryRun{rejected: answer(422, metav1.StatusReasonInvalid, "invalid"), rejectedAt: noon}
 	serverFailed := dryRun{rejected: answer(503, metav1.StatusReasonServiceUnavailable, "down"), rejectedAt: noon}
+	ours := dryRun{same: true, ownsAll: true}
 	othersFieldsEdited := func(i *item) { i.Live.Content = diff.Sum("edited") }
 	ourFieldsEdited := func(i *item) {
 		i.Live.Content = diff.Sum("edited")
@@ -79,18 +80,19 @@ func TestHowLongTheAnswerOfADryRunHolds(t *testing.T) {
 		later  time.Duration
 		want   objectState
 	}{
-		"the same, for as long as nothing changes":    {answer: dryRun{same: true}, later: time.Hour, want: same},
-		"different, for as long as nothing changes":   {answer: dryRun{}, later: time.Hour, want: differs},
-		"the same, although others' fields changed":   {answer: dryRun{same: true}, change: othersFieldsEdited, want: same},
-		"the same, until our fields change":           {answer: dryRun{same: true}, change: ourFieldsEdited, want: unknown},
-		"the same, until git changes":                 {answer: dryRun{same: true}, change: newCommit, want: unknown},
-		"the same, until another app takes it":        {answer: dryRun{same: true}, change: ownedByAnother, want: unknown},
-		"masked, until anything changes":              {answer: dryRun{same: true, masked: true}, change: othersFieldsEdited, want: unknown},
-		"different, until anything changes":           {answer: dryRun{}, change: othersFieldsEdited, want: unknown},
-		"a refusal stands for a while":                {answer: refused, later: RecheckRejected, want: differs},
-		"a refusal is then asked about again":         {answer: refused, later: 2 * RecheckRejected, want: unknown},
-		"a failure of the server stands for a moment": {answer: serverFailed, want: differs},
-		"a failure of the server is soon forgotten":   {answer: serverFailed, later: 2 * time.Second, want: unknown},
+		"the same, for as long as nothing changes":                      {answer: dryRun{same: true}, later: time.Hour, want: same},
+		"different, for as long as nothing changes":                     {answer: dryRun{}, later: time.Hour, want: differs},
+		"the same, although others' fields changed":                     {answer: ours, change: othersFieldsEdited, want: same},
+		"the same, until a field that is not yet ours may have changed": {answer: dryRun{same: true}, change: othersFieldsEdited, want: unknown},
+		"the same, until our fields change":                             {answer: ours, change: ourFieldsEdited, want: unknown},
+		"the same, until git changes":                                   {answer: dryRun{same: true}, change: newCommit, want: unknown},
+		"the same, until another app takes it":                          {answer: dryRun{same: true}, change: ownedByAnother, want: unknown},
+		"masked, until anything changes":                                {answer: dryRun{same: true, masked: true}, change: othersFieldsEdited, want: unknown},
+		"different, until anything changes":                             {answer: dryRun{}, change: othersFieldsEdited, want: unknown},
+		"a refusal stands for a while":                                  {answer: refused, later: RecheckRejected, want: differs},
+		"a refusal is then asked about again":                           {answer: refused, later: 2 * RecheckRejected, want: unknown},
+		"a failure of the server stands for a moment":                   {answer: serverFailed, want: differs},
+		"a failure of the server is soon forgotten":                     {answer: serverFailed, later: 2 * time.Second, want: unknown},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -233,3 +233,23 @@ func TestDecideAboutARolloutsSyncOfAnOlderCommit(t *testing.T) {
 		"the set has stopped rolling": {events{rolloutAsks, syncStarts, commitToTheApp}, Replace},
 	}.run(t)
 }
+
+func TestDecideWhenAMissingKindArrives(t *testing.T) {
+	widget := object(missing, "Widget", "one")
+	unserved := object(missing, "Widget", "one", func(i *item) { i.Unserved = errors.New("not served") })
+	failsForLackOfIt := func(retries int64) event {
+		return func(s *scenario) {
+			s.app.Spec.SyncPolicy.Retry = &v1alpha1.RetryStrategy{Limit: retries}
+			syncStarts(s)
+			noteMissingKind(s.app.Status.OperationState, widget.Desired.GroupVersionKind())
+			tryFails(s)
+		}
+	}
+	decisionCases{
+		"it is still missing":                {events{has(unserved), failsForLackOfIt(0)}, LastSyncFailed},
+		"it arrives":                         {events{has(unserved), failsForLackOfIt(0), has(widget)}, wholeSync},
+		"it arrives after a dry run":         {events{has(unserved), failsForLackOfIt(0), asksForDryRun, syncSucceeds, has(widget)}, wholeSync},
+		"it arrives during a backoff":        {events{has(unserved), failsForLackOfIt(1), has(widget)}, Retry},
+		"the next failure has another cause": {events{has(unserved), failsForLackOfIt(0), has(widget), syncFails}, LastSyncFailed},
+	}.run(t)
+}

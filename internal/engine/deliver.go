@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/csaupgrade"
@@ -17,12 +18,9 @@ import (
 // same way, so what is compared and previewed is what a sync does.
 //
 //  1. A server-side apply, in one request. Nearly every object needs no more.
-//  2. If that would leave behind a field that git has dropped, because someone else owns
-//     it too: the apply's predicted result, less that field, is sent as a patch.
-//  3. If the server refuses the apply, as for a list with a repeated key: the
-//     manifest is merged into the live object here, and that is sent as a patch.
-//
-// patch.go has the second and the third.
+//  2. A patch, for which the manifest is merged into the live object here (patch.go). It is
+//     for when the server refuses the apply, as it does a list with a repeated key, and for
+//     when an apply would leave behind a field that git has dropped, because someone else owns it too.
 
 // delivery is one write of one object, or its dry run.
 type delivery struct {
@@ -82,7 +80,7 @@ func (d delivery) run(ctx context.Context) (delivered, error) {
 	desired := diff.FieldsOf(d.manifest.Object)
 	var refusal error
 	if !d.needsLiveObject(desired) {
-		reply, err := d.apply(ctx, nil, desired, d.dryRun)
+		reply, err := d.apply(ctx, nil, desired)
 		if !mayWorkAsPatch(err) {
 			return delivered{Reply: reply}, err
 		}
@@ -111,15 +109,19 @@ func (d delivery) needsLiveObject(desired diff.Fields) bool {
 // create makes an object that does not exist. refusal is the server's answer to an apply, if one has been tried.
 func (d delivery) create(ctx context.Context, desired diff.Fields, refusal error) (delivered, error) {
 	if refusal == nil {
-		reply, err := d.apply(ctx, nil, desired, d.dryRun)
+		reply, err := d.apply(ctx, nil, desired)
 		if !mayWorkAsPatch(err) {
 			return delivered{Reply: reply}, err
 		}
 		refusal = err
 	}
 	reply, err := d.send(ctx, nil, desired, live.Write{Verb: http.MethodPost, DryRun: d.dryRun})
+	// For a field that is unknown or of the wrong type, the apply's message is the clearer one.
+	if apierrors.IsBadRequest(err) {
+		return delivered{}, refusal
+	}
 	if err != nil {
-		return delivered{}, clearerError(refusal, err)
+		return delivered{}, err
 	}
 	return delivered{Reply: reply, patched: true, duplicates: duplicatesIn(refusal)}, nil
 }
@@ -127,44 +129,28 @@ func (d delivery) create(ctx context.Context, desired diff.Fields, refusal error
 // update changes an object that has just been read. refusal is the server's answer to an apply, if one has been tried.
 func (d delivery) update(ctx context.Context, current *unstructured.Unstructured, desired diff.Fields, refusal error) (delivered, error) {
 	history := diff.HistoryOf(current.Object, d.predecessors, d.earlier)
-	change := patch{delivery: d, current: current, declared: history.Declared, desired: desired}
-
-	if refusal == nil && !desired.Contains(history.Contested) {
-		var predicted live.Reply
-		predicted, refusal = d.apply(ctx, current, desired, true)
-		if refusal == nil {
-			trimmed, hasLeftovers, err := d.keep.Drop(predicted.Whole.Object, current.Object, history.Declared, desired)
-			switch {
-			case err != nil:
-				return delivered{}, err
-			case hasLeftovers:
-				return change.send(ctx, trimmed, nil)
-			case d.dryRun:
-				return delivered{Reply: predicted}, nil
-			}
-		}
+	_, hasLeftovers, err := d.keep.Drop(current.Object, current.Object, history.Contested, desired)
+	if err != nil {
+		return delivered{}, err
 	}
 
-	if refusal == nil {
-		change.current, refusal = d.migrateManagers(ctx, current)
-		if refusal != nil {
-			return delivered{}, refusal
+	if refusal == nil && !hasLeftovers {
+		current, err = d.migrateManagers(ctx, current)
+		if err != nil {
+			return delivered{}, err
 		}
-		var reply live.Reply
-		reply, refusal = d.apply(ctx, change.current, desired, d.dryRun)
-		if refusal == nil {
-			return delivered{Reply: reply}, nil
+		reply, err := d.apply(ctx, current, desired)
+		if !mayWorkAsPatch(err) {
+			return delivered{Reply: reply}, err
 		}
+		refusal = err
 	}
-	if !mayWorkAsPatch(refusal) {
-		return delivered{}, refusal
-	}
-	return change.mergeAndSend(ctx, refusal)
+	return patch{delivery: d, current: current, declared: history.Declared, desired: desired, refusal: refusal}.run(ctx)
 }
 
 // apply makes a server-side apply. current is nil unless the object has been read.
-func (d delivery) apply(ctx context.Context, current *unstructured.Unstructured, desired diff.Fields, dryRun bool) (live.Reply, error) {
-	return d.send(ctx, current, desired, live.Write{Verb: http.MethodPatch, DryRun: dryRun})
+func (d delivery) apply(ctx context.Context, current *unstructured.Unstructured, desired diff.Fields) (live.Reply, error) {
+	return d.send(ctx, current, desired, live.Write{Verb: http.MethodPatch, DryRun: d.dryRun})
 }
 
 // overwrite creates or replaces the whole object. An apply must follow, because only that records which fields are ours.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -23,65 +24,42 @@ type patch struct {
 	current *unstructured.Unstructured
 	// declared are the fields that git had, and desired those that it has now.
 	declared, desired diff.Fields
+	// refusal is the server's answer to an apply. It is nil if none was tried.
+	refusal error
 }
 
-// mergeAndSend is for a manifest that the server has refused to apply.
-func (p patch) mergeAndSend(ctx context.Context, refusal error) (delivered, error) {
+func (p patch) run(ctx context.Context) (delivered, error) {
 	content, err := p.content(p.current, p.desired)
 	if err != nil {
 		return delivered{}, err
 	}
 	merged := diff.Merge(p.current.Object, content.Object)
-	merged, _, err = p.keep.Drop(merged, p.current.Object, p.declared, p.desired)
+	wanted, _, err := p.keep.Drop(merged, p.current.Object, p.declared, p.desired)
 	if err != nil {
 		return delivered{}, err
 	}
-	return p.send(ctx, merged, refusal)
-}
 
-// send makes the object equal to wanted. refusal is nil if the server would have taken an apply.
-func (p patch) send(ctx context.Context, wanted map[string]any, refusal error) (delivered, error) {
-	reply, err := p.sendAndRepair(ctx, wanted, refusal)
+	reply, err := p.sendAndRepair(ctx, wanted, content.Object)
 	if err != nil {
-		return delivered{}, clearerError(refusal, err)
+		return delivered{}, p.explain(ctx, err)
 	}
-	result := delivered{Reply: reply, patched: true, duplicates: duplicatesIn(refusal)}
-	if p.dryRun || isMalformedApply(refusal) {
-		return result, nil
+	if p.dryRun || isMalformedApply(p.refusal) {
+		return delivered{Reply: reply, patched: true, duplicates: duplicatesIn(p.refusal)}, nil
 	}
-
-	// The object is now right. If an apply can record that its fields are ours, the next change needs no patch.
-	migrated, err := p.migrateManagers(ctx, reply.Whole)
-	if err == nil {
-		reply, err = p.apply(ctx, migrated, p.desired, false)
-	}
-	switch {
-	case err == nil:
-		return delivered{Reply: reply}, nil
-	case isAnswer(err):
-		return result, nil
-	}
-	return delivered{}, err
+	return p.recordOwnership(ctx, reply)
 }
 
 // sendAndRepair lets git's values win wherever the server objects to the mixture.
 // If that does not help, the first objection is the one that says what is wrong.
-func (p patch) sendAndRepair(ctx context.Context, wanted map[string]any, refusal error) (live.Reply, error) {
-	content, err := p.content(p.current, p.desired)
-	if err != nil {
-		return live.Reply{}, err
-	}
+func (p patch) sendAndRepair(ctx context.Context, wanted, manifest map[string]any) (live.Reply, error) {
 	var firstErr error
 	for range 1 + maxRepairs {
-		write := live.Write{DryRun: p.dryRun, Lenient: p.lenient}
-		reply, err := p.view.Edit(ctx, p.current, p.steps(wanted, refusal), write)
+		reply, err := p.view.Edit(ctx, p.current, p.steps(wanted), live.Write{DryRun: p.dryRun, Lenient: p.lenient})
 		if err == nil || isTransient(err) {
 			return reply, err
 		}
-		if firstErr == nil {
-			firstErr = err
-		}
-		wanted = diff.PreferDesired(wanted, content.Object, refusedFields(err))
+		firstErr = cmp.Or(firstErr, err)
+		wanted = diff.PreferDesired(wanted, manifest, refusedFields(err))
 		if wanted == nil || isUnchangeable(err) {
 			break
 		}
@@ -89,8 +67,45 @@ func (p patch) sendAndRepair(ctx context.Context, wanted map[string]any, refusal
 	return live.Reply{}, firstErr
 }
 
+// recordOwnership follows the patch with an apply that changes no value, so that the next change needs no patch.
+// The object is right already, so a refusal does no harm.
+func (p patch) recordOwnership(ctx context.Context, patched live.Reply) (delivered, error) {
+	migrated, err := p.migrateManagers(ctx, patched.Whole)
+	if err == nil {
+		var applied live.Reply
+		applied, err = p.apply(ctx, migrated, p.desired)
+		if err == nil {
+			return delivered{Reply: applied}, nil
+		}
+	}
+	if !isAnswer(err) {
+		return delivered{}, err
+	}
+	return delivered{Reply: patched, patched: true, duplicates: duplicatesIn(err)}, nil
+}
+
+// explain replaces the error for a patch that the server could not decode. That one
+// quotes the whole object, with the values that others have put there.
+func (p patch) explain(ctx context.Context, err error) error {
+	if !slices.Contains(refusedFields(err), "patch") && !apierrors.IsBadRequest(err) {
+		return err
+	}
+	if p.refusal != nil {
+		return p.refusal
+	}
+	p.dryRun = true
+	_, refusal := p.apply(ctx, p.current, p.desired)
+	switch {
+	case refusal != nil:
+		return refusal
+	case apierrors.IsBadRequest(err):
+		return err
+	}
+	return apierrors.NewBadRequest("the API server cannot read the object once the fields that left git are removed: remove them by hand")
+}
+
 // steps is a JSON patch, because that needs no right that kubectl apply does not.
-func (p patch) steps(wanted map[string]any, refusal error) []resource.PatchStep {
+func (p patch) steps(wanted map[string]any) []resource.PatchStep {
 	steps := []resource.PatchStep{resource.RequireVersion(p.current.GetResourceVersion())}
 	before := p.current.Object
 	sections := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(wanted)))
@@ -105,7 +120,7 @@ func (p patch) steps(wanted map[string]any, refusal error) []resource.PatchStep 
 	}
 
 	// The server checks an apply against each version that a field manager has used, and an old one may lack the new fields.
-	if isSchemaMismatch(refusal) {
+	if isSchemaMismatch(p.refusal) {
 		managers := p.current.GetManagedFields()
 		for i := range managers {
 			managers[i].APIVersion = p.current.GetAPIVersion()
@@ -138,17 +153,4 @@ func refusedFields(err error) []string {
 		fields = append(fields, cause.Field)
 	}
 	return fields
-}
-
-// clearerError chooses between the refusal of an apply, which may be nil, and that of the write that replaced it.
-func clearerError(refusal, err error) error {
-	// When the server cannot decode a patch it quotes the whole object, with the values that others have put there.
-	quotesObject := slices.Contains(refusedFields(err), "patch")
-	switch {
-	case refusal != nil && (quotesObject || apierrors.IsBadRequest(err)):
-		return refusal
-	case quotesObject:
-		return apierrors.NewBadRequest("the API server cannot read the object once the fields that left git are removed: remove them by hand")
-	}
-	return err
 }

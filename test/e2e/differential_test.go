@@ -133,7 +133,9 @@ func TestAnyChainOfChangesEndsAsAFreshCreate(t *testing.T) {
 
 func (d *differential) createObjects() {
 	d.apply(gadgetCRD)
-	d.awaitField("customresourcedefinitions/gadgets.$NS.example.com", `.status.conditions[?(@.type=="Established")].status`, "True")
+	d.await(func() error {
+		return d.cluster.Client.Create(d.Context(), d.decode("{apiVersion: $NS.example.com/v1, kind: Gadget, metadata: {name: x}}"), client.DryRunAll)
+	})
 	for _, s := range subjects {
 		for _, o := range origins {
 			c := &chain{subject: s, name: o.name}

@@ -1,0 +1,154 @@
+package diff
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+// ownedBy gives an object's metadata one entry of managedFields.
+func ownedBy(manager, fields string) string {
+	return fmt.Sprintf("metadata: {managedFields: [{manager: %s, operation: Update, fieldsV1: %s}]}", manager, fields)
+}
+
+func withoutMetadata(object map[string]any) map[string]any {
+	delete(object, "metadata")
+	return object
+}
+
+func TestEqualTellsEmptyFromAbsentUnlessIgnoringEmptiedIt(t *testing.T) {
+	cases := []struct {
+		live, predicted string
+		equal           bool
+	}{
+		{"{spec: {ingress: [{}]}}", "{spec: {ingress: []}}", false},
+		{"{spec: {ingress: [{}]}}", "{spec: {}}", false},
+		{"{spec: {selector: {}}}", "{spec: {}}", false},
+		{"{spec: {rules: [{ignored: 1}]}}", "{spec: {rules: []}}", false},
+		{"{spec: {rules: [{ignored: 1}]}}", "{spec: {rules: [{}]}}", true},
+		{"{spec: {limits: {ignored: 1}}}", "{spec: {}}", true},
+		{"{spec: {size: 1, limits: {ignored: 1}}}", "{spec: {size: 1, limits: {}}}", true},
+		{"{spec: {limits: {ignored: 1}}}", "{spec: {limits: {}}}", true},
+		{"{spec: {limits: {ignored: 1}}}", "{spec: {limits: {ignored: 2}}}", true},
+		{"{spec: {limits: {ignored: 1}}}", "{spec: {limits: {other: 1}}}", false},
+		{"{spec: {}}", "{spec: {size: 1}}", false},
+	}
+	ignore := Ignore{}.With("/spec/limits/ignored", "/spec/rules/0/ignored")
+	for _, c := range cases {
+		equal, err := ignore.Equal(object(t, c.live), object(t, c.predicted))
+		require.NoError(t, err)
+		assert.Equal(t, c.equal, equal, "%s and %s", c.live, c.predicted)
+	}
+}
+
+func TestMerge(t *testing.T) {
+	const keyedPorts = `{f:spec: {f:ports: {'k:{"port":53,"protocol":"UDP"}': {f:port: {}}}}}`
+	cases := map[string]struct{ owned, live, desired, want string }{
+		"others' fields stay": {`{f:spec: {f:a: {}}}`, "{a: 1, b: 1}", "{a: 2}", "{a: 2, b: 1}"},
+		"an atomic map goes whole": {
+			`{f:spec: {f:selector: {}}}`, "{selector: {a: x, b: x}}", "{selector: {a: x}}", "{selector: {a: x}}",
+		},
+		"an atomic list goes whole": {`{f:spec: {f:args: {}}}`, "{args: [a, b]}", "{args: [c]}", "{args: [c]}"},
+		"a port is known by its protocol too": {
+			keyedPorts, "{ports: [{port: 53, protocol: UDP, node: 1}]}", "{ports: [{port: 53}]}",
+			"{ports: [{port: 53}, {port: 53, protocol: UDP, node: 1}]}",
+		},
+		"a key may come twice": {
+			keyedPorts, "{ports: [{port: 53, protocol: UDP, node: 1}]}", "{ports: [{port: 53, protocol: UDP}, {port: 53, protocol: UDP}]}",
+			"{ports: [{port: 53, protocol: UDP, node: 1}, {port: 53, protocol: UDP}]}",
+		},
+		"and then once again": {
+			keyedPorts, "{ports: [{port: 53, protocol: UDP}, {port: 53, protocol: UDP}]}", "{ports: [{port: 53, protocol: UDP}]}",
+			"{ports: [{port: 53, protocol: UDP}]}",
+		},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			live := object(t, "{spec: "+c.live+", "+ownedBy("editor", c.owned)+"}")
+			merged := Merge(live, object(t, "{spec: "+c.desired+"}"))
+			assert.Equal(t, object(t, "{spec: "+c.want+"}"), withoutMetadata(merged))
+		})
+	}
+}
+
+func TestDropRemovesOnlyWhatGitDeclared(t *testing.T) {
+	cases := map[string]struct{ before, after, live, want string }{
+		"a key":                        {"{data: {a: x, b: x}}", "{data: {a: x}}", "{data: {a: x, b: edited, c: x}}", "{data: {a: x, c: x}}"},
+		"a section that others share":  {"{data: {a: x}}", "{}", "{data: {a: x, c: x}}", "{data: {c: x}}"},
+		"labels that others share":     {"{spec: {labels: {a: x}}}", "{spec: {}}", "{spec: {labels: {a: x, c: x}}}", "{spec: {labels: {c: x}}}"},
+		"a setting, with its defaults": {"{spec: {probe: {port: 1}}}", "{spec: {}}", "{spec: {probe: {port: 1, period: 9}}}", "{spec: {}}"},
+		"a map that was declared empty": {
+			"{spec: {resources: {}}}", "{spec: {}}", "{spec: {resources: {cpu: 1}}}", "{spec: {resources: {cpu: 1}}}",
+		},
+		"one element": {
+			"{spec: {env: [{name: A}]}}", "{spec: {}}", "{spec: {env: [{name: A, value: x}, {name: B}]}}", "{spec: {env: [{name: B}]}}",
+		},
+		"one finalizer": {"{spec: {finalizers: [ours]}}", "{spec: {}}", "{spec: {finalizers: [theirs, ours]}}", "{spec: {finalizers: [theirs]}}"},
+		"a port whose number was edited": {
+			"{spec: {ports: [{name: http, port: 80}]}}", "{spec: {ports: []}}",
+			"{spec: {ports: [{name: http, port: 81}, {name: theirs, port: 82}]}}", "{spec: {ports: [{name: theirs, port: 82}]}}",
+		},
+		"nothing that is ignored": {"{spec: {ignored: 1}}", "{spec: {}}", "{spec: {ignored: 2}}", "{spec: {ignored: 2}}"},
+		"the old name of the service account": {
+			"{apiVersion: v1, spec: {serviceAccountName: a}}", "{apiVersion: v1, spec: {}}",
+			"{spec: {serviceAccountName: a, serviceAccount: a}}", "{spec: {}}",
+		},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			live := object(t, c.live)
+			left, dropped, err := Ignore{}.With("/spec/ignored").Drop(live, live, FieldsOf(object(t, c.before)), FieldsOf(object(t, c.after)))
+			require.NoError(t, err)
+			assert.Equal(t, object(t, c.want), left)
+			assert.Equal(t, c.live != c.want, dropped)
+		})
+	}
+}
+
+func TestPreferDesiredChangesTheLeastThatItCan(t *testing.T) {
+	cases := map[string]struct{ merged, desired, refused, want string }{
+		"a default that clashes": {
+			"{spec: {theirs: 1, strategy: {type: Recreate, rollingUpdate: {}}}}", "{spec: {strategy: {type: Recreate}}}",
+			"spec.strategy.rollingUpdate", "{spec: {theirs: 1, strategy: {type: Recreate}}}",
+		},
+		"one choice of two": {
+			"{spec: {env: [{name: A, value: a, valueFrom: b}, {name: B}]}}", "{spec: {env: [{name: A, valueFrom: b}]}}",
+			"spec.env[0].valueFrom", "{spec: {env: [{name: A, valueFrom: b}, {name: B}]}}",
+		},
+		"a mistake in git": {"{spec: {theirs: 1, replicas: -1}}", "{spec: {replicas: -1}}", "spec.replicas", ""},
+		"a whole section":  {"{spec: {theirs: 1}}", "{spec: {}}", "spec", ""},
+		"metadata":         {"{metadata: {labels: {theirs: x}}}", "{metadata: {}}", "metadata.labels", ""},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			assert.Equal(t, object(t, c.want), PreferDesired(object(t, c.merged), object(t, c.desired), []string{c.refused}))
+		})
+	}
+}
+
+func TestRecordHoldsNoValueAndStaysWithinItsLimit(t *testing.T) {
+	secret := object(t, "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {password: aHVudGVyMg==}}")
+	before := Sum(Content(secret))
+	Record(secret, FieldsOf(secret))
+	assert.JSONEq(t, `{"data": {"password": {}}, "metadata": {}}`, annotation(secret, v1alpha1.AnnotationAppliedFields))
+	assert.Equal(t, before, Sum(Content(secret)), "the record is no part of the content")
+
+	for n := range 1000 {
+		child(secret, "data")[fmt.Sprint(strings.Repeat("key", 10), n)] = ""
+	}
+	Record(secret, FieldsOf(secret))
+	assert.JSONEq(t, `{"data": {}, "metadata": {}}`, annotation(secret, v1alpha1.AnnotationAppliedFields))
+}
+
+func TestReplicasThatAnAutoscalerSetAreNeverGits(t *testing.T) {
+	for manager, isDeclared := range map[string]bool{"kubectl": true, "some-autoscaler": false} {
+		live := object(t, `{spec: {replicas: 5}, metadata: {annotations: {flotilla.dev/applied-fields: '{"spec": {"replicas": {}}}'},
+  managedFields: [{manager: `+manager+`, operation: Update, subresource: scale, fieldsV1: {f:spec: {f:replicas: {}}}}]}}`)
+		assert.Equal(t, isDeclared, HistoryOf(live, nil, nil).Declared.Contains(Fields{"spec": {"replicas": {}}}), manager)
+	}
+}
