@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // Existing holds a parent's children, and whatever else has the name of one.
@@ -22,6 +23,12 @@ type Existing = map[types.NamespacedName]*v1alpha1.Application
 // NameOf is an Application's key in Existing.
 func NameOf(app *v1alpha1.Application) types.NamespacedName {
 	return types.NamespacedName{Namespace: app.Namespace, Name: app.Name}
+}
+
+// IsParentOf reports whether an object is the set or the source that an Application's owner reference names.
+func IsParentOf(object resource.Key, app *v1alpha1.Application) bool {
+	owner := metav1.GetControllerOfNoCopy(app)
+	return owner != nil && owner.Kind == object.Kind && owner.Name == object.Name && app.Namespace == object.Namespace
 }
 
 // Parent is a set or a source, as far as its children go.
@@ -117,8 +124,9 @@ func (p *Parent) own(app *v1alpha1.Application) *v1alpha1.Application {
 // Write creates a child, or patches the live one.
 type Write struct {
 	Desired, Live *v1alpha1.Application
-	// Patch is a JSON merge patch.
-	Patch []byte
+	// PatchType says whether Patch is a merge patch or a JSON patch.
+	PatchType types.PatchType
+	Patch     []byte
 }
 
 // Writes plans the creations and updates. A failure affects its own child alone.
@@ -133,11 +141,11 @@ func (p *Parent) Writes(desired []*v1alpha1.Application, existing Existing) (wri
 			writes = append(writes, Write{Desired: p.own(app).DeepCopy()})
 			continue
 		}
-		patch, err := p.update(p.own(app), live, ignores)
+		write, err := p.update(app, live, ignores)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("the Application %q: %w", app.Name, err))
-		} else if patch != nil {
-			writes = append(writes, Write{Desired: app, Live: live, Patch: patch})
+		} else if write != nil {
+			writes = append(writes, *write)
 		}
 	}
 	return writes, failures

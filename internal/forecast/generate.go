@@ -75,7 +75,7 @@ func applyWrite(write children.Write) (*v1alpha1.Application, error) {
 	if err != nil {
 		return nil, err
 	}
-	patched, err := jsonpatch.MergePatch(live, write.Patch)
+	patched, err := applyPatch(live, write)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +84,17 @@ func applyWrite(write children.Write) (*v1alpha1.Application, error) {
 		return nil, err
 	}
 	return app, nil
+}
+
+func applyPatch(live []byte, write children.Write) ([]byte, error) {
+	if write.PatchType == types.MergePatchType {
+		return jsonpatch.MergePatch(live, write.Patch)
+	}
+	steps, err := jsonpatch.DecodePatch(write.Patch)
+	if err != nil {
+		return nil, err
+	}
+	return steps.Apply(live)
 }
 
 // isRolledOut reports whether a RollingSync syncs the app. It never syncs one that no step selects.

@@ -7,7 +7,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -153,7 +152,7 @@ func (p *pass) write(ctx context.Context, write children.Write) reply {
 		result.err = p.Client.Create(ctx, result.app)
 	} else {
 		result.app = named(write.Live)
-		result.err = p.Client.Patch(ctx, result.app, client.RawPatch(types.MergePatchType, write.Patch))
+		result.err = p.Client.Patch(ctx, result.app, client.RawPatch(write.PatchType, write.Patch))
 	}
 	// An object may have moved to this child, so prunes must wait for it even before the watch shows it.
 	if result.err == nil && !p.GenerateOnly {
