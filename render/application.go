@@ -28,6 +28,10 @@ func (e *Engine) Template(set *v1alpha1.ApplicationSet, override *v1alpha1.Appli
 	if err != nil {
 		return nil, err
 	}
+	if !e.checkedGenerators {
+		e.checkedGenerators = true
+		e.checkGenerators(set.Spec.Generators, base, false)
+	}
 	over, err := toTree(override)
 	if err != nil {
 		return nil, err
@@ -56,7 +60,7 @@ func overlay(base, over any) any {
 		switch {
 		case merged != nil:
 			baseFields[key] = merged
-		case value == "":
+		case value == "" || value == json.Number("0"):
 			baseFields[key] = value
 		}
 	}
@@ -81,7 +85,8 @@ func (t *Template) Application(row Row) (*v1alpha1.Application, error) {
 	if !hasParams {
 		replace = func(text string) (string, error) { return text, nil }
 	}
-	filled, err := fromTree[v1alpha1.ApplicationSetTemplate](t.tree, replace, hasParams)
+	w := &walker{replace: replace, dropNulls: hasParams}
+	filled, err := fromTree[v1alpha1.ApplicationSetTemplate](t.tree, w)
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +101,16 @@ func (t *Template) Application(row Row) (*v1alpha1.Application, error) {
 			Finalizers:  filled.Metadata.Finalizers,
 		},
 		Spec: filled.Spec,
+	}
+
+	for _, path := range w.droppedNulls {
+		t.engine.warnOfNull("template", path)
+	}
+	for _, path := range w.repeatedKeys {
+		t.engine.warnOfDrop("template: %.200s is given twice, and one value is lost: make the keys differ", strings.Join(path, "."))
+	}
+	if app.Namespace != "" && app.Namespace != t.namespaceOf(app) {
+		t.engine.warnOfDrop("template: metadata.namespace is ignored without the annotation %s", v1alpha1.AnnotationTemplateNamespace)
 	}
 
 	policy := t.set.Spec.SyncPolicy
@@ -128,10 +143,6 @@ func (t *Template) patch(app *v1alpha1.Application, row Row) error {
 	if err != nil {
 		return err
 	}
-	return applyPatch(app, text)
-}
-
-func applyPatch(app *v1alpha1.Application, text string) error {
 	read := document.First
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		read = document.JSON
@@ -140,6 +151,11 @@ func applyPatch(app *v1alpha1.Application, text string) error {
 	if err != nil || patch == nil {
 		return err
 	}
+	t.checkPatch(app, text, patch)
+	return applyPatch(app, patch)
+}
+
+func applyPatch(app *v1alpha1.Application, patch []byte) error {
 	patched, err := mergePatch(app, patch)
 	if err != nil {
 		return fmt.Errorf("its output must hold the fields of an Application: %w", err)

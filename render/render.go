@@ -30,6 +30,9 @@ type Engine struct {
 	parsed     map[string]*template.Template
 	// unknownTags are the plain tags that were left in an Application.
 	unknownTags map[string]bool
+	// drops are the warnings about what did not reach an Application.
+	drops             map[string]bool
+	checkedGenerators bool
 }
 
 // New takes a set's goTemplate and goTemplateOptions.
@@ -40,6 +43,7 @@ func New(goTemplate bool, options []string) (*Engine, error) {
 		budget:      &budget{},
 		parsed:      map[string]*template.Template{},
 		unknownTags: map[string]bool{},
+		drops:       map[string]bool{},
 	}
 	if !goTemplate {
 		return e, nil
@@ -66,7 +70,7 @@ func (e *Engine) Warnings() []string {
 		warning := fmt.Sprintf("%.100s names no parameter, and was left as it is: check its spelling, or set goTemplate", tag)
 		warnings = append(warnings, warning)
 	}
-	return warnings
+	return append(warnings, slices.Sorted(maps.Keys(e.drops))...)
 }
 
 // String renders one template.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -16,7 +17,7 @@ func Strings[T any](value *T, replace func(string) (string, error)) (*T, error) 
 	if err != nil {
 		return nil, err
 	}
-	return fromTree[T](tree, replace, false)
+	return fromTree[T](tree, &walker{replace: replace})
 }
 
 // toTree gives a value as decoded JSON, with its numbers intact.
@@ -36,8 +37,7 @@ func toTree(value any) (any, error) {
 }
 
 // fromTree makes a value from a tree, whose templates it replaces. The tree is left as it is.
-func fromTree[T any](tree any, replace func(string) (string, error), dropNulls bool) (*T, error) {
-	w := &walker{replace: replace, dropNulls: dropNulls}
+func fromTree[T any](tree any, w *walker) (*T, error) {
 	replaced := w.walk(tree)
 	if w.err != nil {
 		return nil, w.err
@@ -57,6 +57,11 @@ type walker struct {
 	dropNulls bool
 	bytes     int
 	err       error
+
+	// path leads to the value that is being copied.
+	path []string
+	// droppedNulls and repeatedKeys are the paths of the values that the copy lacks.
+	droppedNulls, repeatedKeys [][]string
 }
 
 func (w *walker) text(text string) string {
@@ -81,17 +86,37 @@ func (w *walker) walk(value any) any {
 	case []any:
 		list := make([]any, len(v))
 		for i, item := range v {
-			list[i] = w.walk(item)
+			list[i] = w.walkBelow(strconv.Itoa(i), item)
 		}
 		return list
 	case map[string]any:
-		fields := make(map[string]any, len(v))
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			if v[key] != nil || !w.dropNulls {
-				fields[w.text(key)] = w.walk(v[key])
-			}
-		}
-		return fields
+		return w.walkFields(v)
 	}
 	return value
 }
+
+func (w *walker) walkFields(original map[string]any) map[string]any {
+	fields := make(map[string]any, len(original))
+	for _, key := range slices.Sorted(maps.Keys(original)) {
+		if original[key] == nil && w.dropNulls {
+			w.droppedNulls = append(w.droppedNulls, w.pathTo(key))
+			continue
+		}
+		name := w.text(key)
+		_, isRepeated := fields[name]
+		if isRepeated {
+			w.repeatedKeys = append(w.repeatedKeys, w.pathTo(name))
+		}
+		fields[name] = w.walkBelow(name, original[key])
+	}
+	return fields
+}
+
+func (w *walker) walkBelow(step string, value any) any {
+	w.path = append(w.path, step)
+	copied := w.walk(value)
+	w.path = w.path[:len(w.path)-1]
+	return copied
+}
+
+func (w *walker) pathTo(key string) []string { return append(slices.Clone(w.path), key) }

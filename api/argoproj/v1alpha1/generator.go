@@ -25,6 +25,8 @@ type Generator struct {
 	// A generator that does not fit this type is kept as raw, with its problem.
 	raw     string `json:"-"`
 	problem string `json:"-"`
+	// writtenTemplates is a JSON list of the entry's templates, with the fields that decoding loses.
+	writtenTemplates string `json:"-"`
 }
 
 // GeneratorTemplate is embedded in every generator.

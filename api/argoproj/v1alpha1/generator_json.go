@@ -42,7 +42,35 @@ func (g *Generator) decode(data []byte) error {
 			return fmt.Errorf("unknown generator %q: use one of %s", key, strings.Join(generatorKeys, ", "))
 		}
 	}
+	g.keepTemplates(entries)
 	return kjson.UnmarshalCaseSensitivePreserveInts(data, (*plainGenerator)(g))
+}
+
+func (g *Generator) keepTemplates(entries map[string]json.RawMessage) {
+	var templates []json.RawMessage
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		var generator struct {
+			Template *json.RawMessage `json:"template"`
+		}
+		err := kjson.UnmarshalCaseSensitivePreserveInts(entries[key], &generator)
+		if err == nil && generator.Template != nil {
+			templates = append(templates, *generator.Template)
+		}
+	}
+	if len(templates) > 0 {
+		encoded, _ := json.Marshal(templates) // They were decoded from JSON.
+		g.writtenTemplates = string(encoded)
+	}
+}
+
+// WrittenTemplates gives the entry's own templates as they were read, unknown fields and zero values included.
+func (g *Generator) WrittenTemplates() []json.RawMessage {
+	if g.writtenTemplates == "" {
+		return nil
+	}
+	var templates []json.RawMessage
+	_ = json.Unmarshal([]byte(g.writtenTemplates), &templates) // keepTemplates encoded it.
+	return templates
 }
 
 // MarshalJSON gives an unreadable generator back as it was read.
