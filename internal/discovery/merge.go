@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 const builtInSettings = `{"syncPolicy": {"automated": {"prune": true, "selfHeal": true}, "syncOptions": ["CreateNamespace=true"]}}`
@@ -46,7 +46,7 @@ func mergeLayers(layers []*layer) (appSettings, error) {
 			continue
 		}
 
-		patched, err := jsonpatch.MergePatch(merged, l.json)
+		patched, err := mergeJSON(merged, l.json)
 		if err != nil {
 			return appSettings{}, l.errorAt("", err.Error())
 		}
@@ -58,6 +58,38 @@ func mergeLayers(layers []*layer) (appSettings, error) {
 	settings.Destination.Name = cluster.name
 	settings.Destination.Server = cluster.server
 	return settings, err
+}
+
+func mergeJSON(base, over []byte) ([]byte, error) {
+	var baseFields, overFields map[string]any
+	if err := utiljson.Unmarshal(base, &baseFields); err != nil {
+		return nil, err
+	}
+	if err := utiljson.Unmarshal(over, &overFields); err != nil {
+		return nil, err
+	}
+	return json.Marshal(mergeFields(baseFields, overFields, false))
+}
+
+// mergeFields is a merge patch, except for a null in Helm values that has nothing
+// to remove. That one is kept, because it tells Helm to remove a default of the chart.
+func mergeFields(base, over map[string]any, inHelmValues bool) map[string]any {
+	merged := map[string]any{}
+	maps.Copy(merged, base)
+	for key, value := range over {
+		fields, isMap := value.(map[string]any)
+		isForHelm := inHelmValues && base[key] == nil
+		switch {
+		case isMap:
+			baseFields, _ := base[key].(map[string]any)
+			merged[key] = mergeFields(baseFields, fields, inHelmValues || key == "valuesObject")
+		case value == nil && !isForHelm:
+			delete(merged, key)
+		default:
+			merged[key] = value
+		}
+	}
+	return merged
 }
 
 // clusterChoice follows the destination's cluster through the layers. Its name and server are replaced together.
