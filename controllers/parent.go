@@ -17,6 +17,7 @@ import (
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/parent"
 )
 
@@ -108,10 +109,16 @@ func (in *installation) wakeParentsOf(before, after *v1alpha1.Application, specC
 		case !hasParent || controller == nil:
 		case childEdited:
 			controller.Wake(name.Name)
-		case before.Status.Sync.Status != after.Status.Sync.Status || before.Status.Health.Status != after.Status.Health.Status:
+		case !sameStatusForParent(before, after):
 			controller.ChildStatusChanged(name.Name)
 		}
 	}
+}
+
+func sameStatusForParent(a, b *v1alpha1.Application) bool {
+	return a.Status.Sync.Status == b.Status.Sync.Status &&
+		a.Status.Health.Status == b.Status.Health.Status &&
+		health.OfApplication(a) == health.OfApplication(b)
 }
 
 func sameMetadata(a, b client.Object) bool {

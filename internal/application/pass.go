@@ -43,6 +43,8 @@ type pass struct {
 	operation   engine.Operation
 	// conditions replace those of the status when it is stored.
 	conditions engine.Conditions
+	// reported is what the status was last given. It is the zero value if the app was not admitted.
+	reported reportedSpec
 	// refreshed is true if a refresh has been answered, and that is yet to be stored.
 	refreshed     bool
 	statusWritten bool
@@ -260,7 +262,7 @@ func (p *pass) progress(current evaluation) children.Progress {
 		Target:    current.inputs.Output,
 		Revisions: current.rendered.Revisions,
 		Synced:    status.Sync.Status == v1alpha1.SyncStatusSynced,
-		Healthy:   status.Health.Status == v1alpha1.HealthHealthy,
+		Healthy:   status.Health.Status == v1alpha1.HealthHealthy && p.syncFailure() == "",
 		Busy:      p.operation.Deploys(current.inputs),
 		Tried:     p.situation(current).Tried(),
 	}

@@ -27,6 +27,7 @@ func (p *pass) report(current evaluation) {
 		p.reportComparison(current)
 	}
 	p.reportSources(current.rendered)
+	p.reported = reportedSpec{inputs: current.inputs, hasHooks: hasHooks(current.rendered.Target)}
 }
 
 func (p *pass) reportFailure(current evaluation) {

@@ -3,7 +3,6 @@ package application
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,6 +71,13 @@ func (p *pass) cleanMessages(status *v1alpha1.ApplicationStatus) {
 // conditionsToStore puts errors first and holds second, because kubectl shows only the first condition.
 func (p *pass) conditionsToStore(now *metav1.Time) []v1alpha1.ApplicationCondition {
 	conditions := slices.Clone(p.conditions)
+	failure := p.syncFailure()
+	if failure != "" && syncErrorIn(conditions) == "" {
+		conditions.Add(v1alpha1.ConditionSyncError, failure)
+	}
+	if v1alpha1.IsPaused(p.app) {
+		conditions.Add(v1alpha1.ConditionPaused, "it is paused, and is not synced until flotilla app resume")
+	}
 	slices.SortStableFunc(conditions, func(a, b v1alpha1.ApplicationCondition) int { return urgency(b) - urgency(a) })
 	conditions = conditions[:min(len(conditions), maxConditions)]
 	for i := range conditions {
@@ -87,7 +93,7 @@ func (p *pass) conditionsToStore(now *metav1.Time) []v1alpha1.ApplicationConditi
 
 func urgency(condition v1alpha1.ApplicationCondition) int {
 	switch {
-	case strings.HasSuffix(condition.Type, "Error"):
+	case condition.IsError():
 		return 2
 	case condition.Type == v1alpha1.ConditionDeletionHeld:
 		return 1

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/admission"
+	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/live"
@@ -175,25 +176,30 @@ func lastingMessage(object *live.Object) string {
 
 // reportHealth gives the app the health of the worst of its objects.
 func reportHealth(app *admission.App, objects []*live.Object, conditions *Conditions) {
-	worst := &app.Status.Health
-	worst.Status = v1alpha1.HealthHealthy
-	worst.Message = ""
+	worst := health.Status{Status: v1alpha1.HealthHealthy}
 	for _, object := range objects {
 		if object.BadScript {
 			conditions.Add(v1alpha1.ConditionComparisonError, object.Health.Message)
 		}
-		code := object.Health.Status
-		isSilentChild := object.GroupKind() == resource.Application && (code == v1alpha1.HealthMissing || code == v1alpha1.HealthUnknown)
-		counts := !isSilentChild && !object.Directives.IgnoreHealth && !object.Directives.Hook && !app.IsSelf(object.Key)
-		if !counts || health.Worse(worst.Status, code) == worst.Status {
+		// An app that deploys its own set or source counts in that one's health. If the reverse held too, neither could recover.
+		isOwnParent := children.IsParentOf(object.Key, app.Application)
+		if object.Directives.IgnoreHealth || object.Directives.Hook || app.IsSelf(object.Key) || isOwnParent {
 			continue
 		}
-		worst.Status = code
-		worst.Message = fmt.Sprintf("%s is %s", object.Key, code)
-		if message := lastingMessage(object); message != "" {
-			worst.Message += ": " + message
+		status := health.Status{Status: object.Health.Status, Message: lastingMessage(object)}
+		if resource.MakesApps(object.GroupKind()) && !object.BadScript {
+			status = health.InAppOfApps(object.Health)
+		}
+		if !health.IsWorse(status, worst) {
+			continue
+		}
+		worst = health.Status{Status: status.Status, Message: fmt.Sprintf("%s is %s", object.Key, status.Status)}
+		if status.Message != "" {
+			worst.Message += ": " + status.Message
 		}
 	}
+	app.Status.Health.Status = worst.Status
+	app.Status.Health.Message = worst.Message
 }
 
 // ReportUncompared is for an admitted app that could not be compared. Its health stays current if it can.

@@ -13,6 +13,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/journal"
 )
 
@@ -67,12 +68,12 @@ func (Sets) conclude(ctx context.Context, p *pass) error {
 	if len(p.rules.Steps) > 0 {
 		rollout = p.roll(ctx, before.ApplicationStatus)
 	}
+	own := p.ownChildren()
 	status := &v1alpha1.ApplicationSetStatus{
 		Conditions:        keepTransitionTimes(p.setConditions(rollout.Step), before.Conditions),
-		Health:            p.setHealth(rollout.Step),
+		Health:            p.setHealth(rollout.Step, own),
 		ApplicationStatus: rollout.Statuses[:min(len(rollout.Statuses), maxListedChildren)],
 	}
-	own := p.ownChildren()
 	status.ResourcesCount = int64(len(own))
 	for _, child := range own[:min(len(own), maxListedChildren)] {
 		status.Resources = append(status.Resources, childStatus(child))
@@ -95,21 +96,30 @@ func childStatus(child *v1alpha1.Application) v1alpha1.ResourceStatus {
 		Name:      child.Name,
 		Status:    child.Status.Sync.Status,
 	}
-	if child.Status.Health.Status != "" {
-		entry.Health = &v1alpha1.HealthStatus{Status: child.Status.Health.Status}
+	code := child.Status.Health.Status
+	if health.OfApplication(child).Status == v1alpha1.HealthDegraded {
+		code = v1alpha1.HealthDegraded
+	}
+	if code != "" {
+		entry.Health = &v1alpha1.HealthStatus{Status: code}
 	}
 	return entry
 }
 
-func (p *pass) setHealth(step int) v1alpha1.HealthStatus {
+func (p *pass) setHealth(step int, own []*v1alpha1.Application) v1alpha1.HealthStatus {
+	worst := childrenHealth(own)
+	_, held := p.removal.Held()
 	switch {
 	case len(p.failures) > 0:
 		return v1alpha1.HealthStatus{Status: v1alpha1.HealthDegraded, Message: summarize(p.failures)}
+	case worst.Status == v1alpha1.HealthDegraded:
+		return worst
 	case step > 0:
 		return v1alpha1.HealthStatus{Status: v1alpha1.HealthProgressing, Message: rolloutMessage(step)}
+	case held != "":
+		worst.Message = journal.Shorten(held)
 	}
-	_, held := p.removal.Held()
-	return v1alpha1.HealthStatus{Status: v1alpha1.HealthHealthy, Message: journal.Shorten(held)}
+	return worst
 }
 
 func rolloutMessage(step int) string { return fmt.Sprintf("The rollout is at step %d", step) }

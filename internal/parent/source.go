@@ -51,14 +51,16 @@ func (Sources) generate(ctx context.Context, r *Reconciler, record *record) *des
 func (Sources) conclude(ctx context.Context, p *pass) error {
 	source := p.record.object.(*flotilla.AppsSource)
 	before := &source.Status
+	own := p.ownChildren()
 	status := &flotilla.AppsSourceStatus{
 		ObservedGeneration: source.Generation,
 		Conditions:         p.sourceConditions(source),
-		Health:             v1alpha1.HealthStatus{Status: v1alpha1.HealthHealthy},
+		Health:             childrenHealth(own),
 	}
-	addChildren(status, p.ownChildren())
+	addChildren(status, own)
 	addFailures(status, p.failures)
-	if _, held := p.removal.Held(); held != "" && len(p.failures) == 0 {
+	_, held := p.removal.Held()
+	if held != "" && status.Health.Status != v1alpha1.HealthDegraded {
 		status.Health.Message = journal.Shorten(held)
 	}
 
@@ -77,11 +79,8 @@ func addChildren(status *flotilla.AppsSourceStatus, own []*v1alpha1.Application)
 		if child.Status.Sync.Status == v1alpha1.SyncStatusSynced {
 			status.Synced++
 		}
-		code := health.OfChild(child.Status.Health.Status)
-		if code == v1alpha1.HealthHealthy {
+		if health.OfApplication(child).Status == v1alpha1.HealthHealthy {
 			status.Healthy++
-		} else if health.Worse(status.Health.Status, code) != status.Health.Status {
-			status.Health = v1alpha1.HealthStatus{Status: code, Message: fmt.Sprintf("%s is %s", child.Name, code)}
 		}
 
 		sources := child.Spec.AllSources()

@@ -13,6 +13,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/journal"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -40,6 +41,22 @@ func (p *pass) storeStatus(ctx context.Context, status any, urgent bool, reply c
 	}
 	p.record.wrote(reply)
 	return nil
+}
+
+// childrenHealth is that of the worst child. Of several as bad, it names the first.
+func childrenHealth(own []*v1alpha1.Application) v1alpha1.HealthStatus {
+	worst := v1alpha1.HealthStatus{Status: v1alpha1.HealthHealthy}
+	for _, child := range own {
+		status := health.OfApplication(child)
+		if !health.IsWorse(status, worst) {
+			continue
+		}
+		worst = v1alpha1.HealthStatus{Status: status.Status, Message: fmt.Sprintf("Application %s is %s", child.Name, status.Status)}
+		if status.Message != "" {
+			worst.Message = journal.Shorten(worst.Message + ": " + status.Message)
+		}
+	}
+	return worst
 }
 
 func summarize(failures []desired.Failure) string {

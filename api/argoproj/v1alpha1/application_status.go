@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -101,6 +103,9 @@ type ApplicationCondition struct {
 	Message            string       `json:"message"`
 	LastTransitionTime *metav1.Time `json:"lastTransitionTime,omitempty"`
 }
+
+// IsError tells a failure from a warning or a note.
+func (c ApplicationCondition) IsError() bool { return strings.HasSuffix(c.Type, "Error") }
 
 // RevisionHistory records one successful, whole sync.
 type RevisionHistory struct {

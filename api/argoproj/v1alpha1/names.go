@@ -101,6 +101,8 @@ const (
 	ConditionSelfHealWarning = "SelfHealWarning"
 	// ConditionSyncBlocked says what an automated sync is waiting for.
 	ConditionSyncBlocked = "SyncBlocked"
+	// ConditionPaused says that the app has the annotation flotilla.dev/paused.
+	ConditionPaused = "Paused"
 	// ConditionDeletionHeld is also a condition of an ApplicationSet.
 	ConditionDeletionHeld = "DeletionHeld"
 	// ConditionDuplicateEntryWarning says that a list in a manifest has one key twice.
