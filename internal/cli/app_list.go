@@ -108,12 +108,14 @@ func (p *appPrinter) printRow(app *v1alpha1.Application, gone bool) {
 		health:      string(operate.Health(app)),
 		project:     app.Spec.ProjectName(),
 		revision:    operate.Revision(app),
+		conditions:  strings.Join(operate.Conditions(app), ","),
 		destination: destinationOf(app),
 		source:      sourcesOf(app),
 		reason:      operate.Reason(app),
 	}
 	if gone {
 		row.sync = "Deleted"
+		row.conditions = ""
 		row.reason = ""
 	}
 
@@ -126,10 +128,10 @@ func (p *appPrinter) printRow(app *v1alpha1.Application, gone bool) {
 }
 
 type appRow struct {
-	namespace, name, sync, health, project, revision, destination, source, reason string
+	namespace, name, sync, health, project, revision, conditions, destination, source, reason string
 }
 
-var appHeadings = appRow{"NAMESPACE", "NAME", "SYNC", "HEALTH", "PROJECT", "REVISION", "DESTINATION", "SOURCE", "REASON"}
+var appHeadings = appRow{"NAMESPACE", "NAME", "SYNC", "HEALTH", "PROJECT", "REVISION", "CONDITIONS", "DESTINATION", "SOURCE", "REASON"}
 
 // columns picks the cells that the format shows.
 func (p *appPrinter) columns(row appRow) []string {
@@ -140,7 +142,7 @@ func (p *appPrinter) columns(row appRow) []string {
 	if p.withNamespace {
 		cells = append(cells, row.namespace)
 	}
-	cells = append(cells, row.name, row.sync, row.health, row.project, row.revision)
+	cells = append(cells, row.name, row.sync, row.health, row.project, row.revision, row.conditions)
 	if p.format == "wide" {
 		cells = append(cells, row.destination, row.source, row.reason)
 	}

@@ -18,13 +18,16 @@ func bindTimeout(command *cobra.Command, timeout *time.Duration) {
 	command.Flags().DurationVar(timeout, "timeout", 10*time.Minute, "how long to wait for each app")
 }
 
-// waitGoal is what app wait waits for. With none of its fields set, that is all three.
+// waitGoal is what app wait waits for. With none of its fields set, that is all three, and no error.
 type waitGoal struct {
 	synced, healthy, idle bool
 }
 
 func (g waitGoal) isReached(app *v1alpha1.Application) bool {
 	all := g == waitGoal{}
+	if all && operate.Failure(app) != "" {
+		return false
+	}
 	if (all || g.synced) && app.Status.Sync.Status != v1alpha1.SyncStatusSynced {
 		return false
 	}
@@ -40,7 +43,7 @@ func (g waitGoal) isReached(app *v1alpha1.Application) bool {
 func (a *appCommands) waitCommand() *cobra.Command {
 	var goal waitGoal
 	var timeout time.Duration
-	const short = "Wait until apps are Synced, Healthy and not syncing, and exit with 1 if time runs out"
+	const short = "Wait until apps are Synced, Healthy, free of errors and not syncing, and exit with 1 if time runs out"
 	command := a.forEachApp("wait", short, func(command *cobra.Command, name types.NamespacedName) error {
 		return a.await(command, name, timeout, func(app *v1alpha1.Application) (bool, error) {
 			return goal.isReached(app), nil

@@ -39,6 +39,8 @@ type Node struct {
 	Revision string                    `json:"revision,omitempty"`
 	Reason   string                    `json:"reason,omitempty"`
 	Paused   bool                      `json:"paused,omitempty"`
+	// Failure is the type of an app's first error condition, such as SyncError. An app can have one and be Synced and Healthy.
+	Failure string `json:"failure,omitempty"`
 	// Held is the message of the condition DeletionHeld. Not every such hold waits for an approval.
 	Held string `json:"held,omitempty"`
 	// Digest is that of a hold that waits for approval. HeldNames, which may be cut short, and
@@ -103,6 +105,14 @@ func (e *entry) noteHold(hold *guard.HeldDeletion) {
 	e.HeldCause = hold.Cause
 }
 
+// noteHealth takes the health of a set or a source, whose message names the worst child.
+func (e *entry) noteHealth(health v1alpha1.HealthStatus) {
+	e.Health = health.Status
+	if health.Status != v1alpha1.HealthHealthy {
+		e.Reason = health.Message
+	}
+}
+
 func (e *entry) noteCondition(conditionType, message string) {
 	switch conditionType {
 	case v1alpha1.ConditionErrorOccurred:
@@ -123,6 +133,7 @@ func appEntry(app *v1alpha1.Application) *entry {
 	e.Health = Health(app)
 	e.Revision = Revision(app)
 	e.Reason = Reason(app)
+	e.Failure = Failure(app)
 	e.Paused = v1alpha1.IsPaused(app)
 
 	if sources := app.Spec.AllSources(); len(sources) > 0 {
@@ -141,7 +152,7 @@ func appEntry(app *v1alpha1.Application) *entry {
 
 func setEntry(set *v1alpha1.ApplicationSet) *entry {
 	e := newEntry(v1alpha1.KindApplicationSet, set)
-	e.Health = set.Status.Health.Status
+	e.noteHealth(set.Status.Health)
 	for _, condition := range set.Status.Conditions {
 		if condition.Status == metav1.ConditionTrue {
 			e.noteCondition(condition.Type, condition.Message)
@@ -152,7 +163,7 @@ func setEntry(set *v1alpha1.ApplicationSet) *entry {
 
 func sourceEntry(source *flotilla.AppsSource) *entry {
 	e := newEntry(flotilla.KindAppsSource, source)
-	e.Health = source.Status.Health.Status
+	e.noteHealth(source.Status.Health)
 	for _, environment := range source.Spec.Environments {
 		e.environments = append(e.environments, environment.Name)
 	}

@@ -20,15 +20,51 @@ func Health(app *v1alpha1.Application) v1alpha1.HealthStatusCode {
 	return cmp.Or(app.Status.Health.Status, v1alpha1.HealthUnknown)
 }
 
-// Reason says in one line why an app is not Synced and Healthy. It is empty if it is.
-func Reason(app *v1alpha1.Application) string { return change.Printable(reason(app)) }
+// Failure is the type of an app's first condition that is an error. It is empty if there is none.
+func Failure(app *v1alpha1.Application) string {
+	for _, condition := range app.Status.Conditions {
+		if condition.IsError() {
+			return condition.Type
+		}
+	}
+	return ""
+}
+
+// Conditions lists the types of an app's conditions. A pause is among them even before a controller has seen it.
+func Conditions(app *v1alpha1.Application) []string {
+	var types []string
+	for _, condition := range app.Status.Conditions {
+		if condition.Type != v1alpha1.ConditionPaused && !slices.Contains(types, condition.Type) {
+			types = append(types, condition.Type)
+		}
+	}
+	if v1alpha1.IsPaused(app) {
+		types = append(types, v1alpha1.ConditionPaused)
+	}
+	return types
+}
+
+// Reason says in one line why an app needs attention. It is empty if the app is Synced and Healthy, and neither failing nor paused.
+func Reason(app *v1alpha1.Application) string {
+	text := change.Printable(reason(app))
+	switch {
+	case !v1alpha1.IsPaused(app):
+		return text
+	case text == "":
+		return "the app is paused"
+	}
+	return text + ", and the app is paused"
+}
 
 func reason(app *v1alpha1.Application) string {
 	if err := v1alpha1.Malformed(app); err != nil {
 		return err.Error()
 	}
 	status := &app.Status
-	for _, condition := range status.Conditions {
+	conditions := slices.DeleteFunc(slices.Clone(status.Conditions), func(condition v1alpha1.ApplicationCondition) bool {
+		return condition.Type == v1alpha1.ConditionPaused
+	})
+	for _, condition := range conditions {
 		if !strings.HasSuffix(condition.Type, "Warning") {
 			return condition.Message
 		}
@@ -44,14 +80,16 @@ func reason(app *v1alpha1.Application) string {
 		return ""
 	case status.Sync.Status == v1alpha1.SyncStatusSynced:
 		return describeHealth(status)
+	case status.Health.Status == v1alpha1.HealthDegraded:
+		return describeHealth(status) + "; " + describeDifference(status)
 	case v1alpha1.IsPaused(app):
-		return describeDifference(status) + ", and the app is paused"
+		return describeDifference(status)
 	case state != nil && !state.Phase.Completed():
 		return "a sync is running: " + cmp.Or(state.Message, describeDifference(status))
 	case state != nil && state.Phase != v1alpha1.OperationSucceeded:
 		return "the last sync failed: " + state.Message
-	case len(status.Conditions) > 0:
-		return status.Conditions[0].Message
+	case len(conditions) > 0:
+		return conditions[0].Message
 	case app.Spec.Automated() == nil:
 		return describeDifference(status) + ", and the app is not synced automatically"
 	}

@@ -28,7 +28,7 @@ export function redraw(container, children) {
   successor?.focus({preventScroll: true});
 }
 
-const stateClasses = {Synced: 'good', Healthy: 'good', Degraded: 'bad', Unknown: 'bad'};
+const stateClasses = {Synced: 'good', Healthy: 'good', Degraded: 'bad', Failed: 'bad', Unknown: 'bad'};
 
 // badge shows a sync or health status. It is an empty cell if there is none.
 export function badge(state) {

@@ -12,6 +12,7 @@ export const states = {
   'Needs attention': app => app.reason,
   Synced: app => app.sync === 'Synced',
   OutOfSync: app => app.sync === 'OutOfSync',
+  Failed: app => app.failure,
   Paused: app => app.paused,
   Healthy: hasHealth('Healthy'),
   Progressing: hasHealth('Progressing'),

@@ -8,6 +8,16 @@ function link(node, openPanel, label = node.name) {
   return element;
 }
 
+// flags shows what the two statuses do not: an app may be Synced and Healthy, and yet be paused or have failed.
+function flags(node) {
+  const states = [node.failure && 'Failed', node.paused && 'Paused'].filter(Boolean);
+  return states.flatMap(state => [' ', badge(state)]);
+}
+
+function reasonCell(node) {
+  return el('span', {className: 'faint', title: node.reason ?? ''}, flags(node), ' ', node.reason);
+}
+
 export function fleet({apps, openPanel}) {
   return {
     name: 'fleet',
@@ -22,7 +32,7 @@ export function fleet({apps, openPanel}) {
       text(app.project),
       text(app.cluster),
       el('code', {}, app.revision),
-      text(app.reason ?? (app.paused ? 'it is paused' : ''), 'faint'),
+      reasonCell(app),
     ],
   };
 }
@@ -42,7 +52,7 @@ export function environments({apps, openPanel}) {
   const appCell = app => {
     if (!app) return text('–', 'faint');
     const revision = el('code', {}, app.revision ?? 'none');
-    return el('span', {}, link(app, openPanel, revision), ' ', badge(app.sync), ' ', badge(app.health));
+    return el('span', {}, link(app, openPanel, revision), ' ', badge(app.sync), ' ', badge(app.health), ...flags(app));
   };
   return {
     name: 'environments',
@@ -59,7 +69,7 @@ export function hierarchy(page) {
     items: flattenTree(page),
     headings: ['Name', 'Sync', 'Health', 'Why'],
     columns: 'minmax(380px, 1fr) 95px 105px minmax(90px, 1fr)',
-    cells: item => [branchCell(item, page), badge(item.node.sync), badge(item.node.health), text(item.node.reason, 'faint')],
+    cells: item => [branchCell(item, page), badge(item.node.sync), badge(item.node.health), reasonCell(item.node)],
   };
 }
 
