@@ -104,8 +104,8 @@ func parts(value any) []part {
 	return found
 }
 
-// elementKeys adds the keys that custom resources often choose.
-var elementKeys = slices.Concat(identityKeys, []string{"type", "key", "id"})
+// namingKeys adds the keys that custom resources often choose.
+var namingKeys = slices.Concat(identityKeys, []string{"type", "key", "id"})
 
 func elementName(item any) string {
 	if isScalar(item) {
@@ -113,7 +113,7 @@ func elementName(item any) string {
 		return fmt.Sprintf("#%x", digest[:3])
 	}
 	fields := asMap(item)
-	for _, key := range elementKeys {
+	for _, key := range namingKeys {
 		if !isScalar(fields[key]) {
 			continue
 		}
