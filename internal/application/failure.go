@@ -21,7 +21,9 @@ type reportedSpec struct {
 
 // hasHooks takes nil for sources that did not render.
 func hasHooks(target *desired.Target) bool {
-	return target != nil && slices.ContainsFunc(target.Objects, func(object *desired.Object) bool { return object.Hook })
+	return target != nil && slices.ContainsFunc(target.Objects, func(object *desired.Object) bool {
+		return object.RunsIn(v1alpha1.PhasePreSync) || object.RunsIn(v1alpha1.PhaseSync) || object.RunsIn(v1alpha1.PhasePostSync)
+	})
 }
 
 // wasTriedBy reports whether an attempt was one to deploy these very objects.

@@ -16,8 +16,15 @@ var pathStep = regexp.MustCompile(`[^.\[\]]+`)
 
 // PreferDesired returns a copy of a merged object that has only what git says around each of some
 // fields, which the API server has refused and named. Such a field mostly clashes with a default or
-// with someone's edit, as strategy.type does with strategy.rollingUpdate. It returns nil if it changed nothing.
-func PreferDesired(merged, desired map[string]any, refusedFields []string) map[string]any {
+// with someone's edit, as strategy.type does with strategy.rollingUpdate. It removes no ignored field.
+// It returns nil if it changed nothing.
+func (i Ignore) PreferDesired(merged, desired map[string]any, refusedFields []string) (map[string]any, error) {
+	ignored, err := i.resolve(merged, merged)
+	if err != nil {
+		return nil, err
+	}
+	ignored = slices.DeleteFunc(ignored, func(steps path) bool { return translate(steps, merged, desired) != nil })
+
 	type replacement struct {
 		at    path
 		value any
@@ -25,12 +32,13 @@ func PreferDesired(merged, desired map[string]any, refusedFields []string) map[s
 	var replacements []replacement
 	for _, field := range refusedFields {
 		at, value := nearestDifference(merged, desired, existingPath(merged, field))
-		if at != nil {
+		touchesIgnored := slices.ContainsFunc(ignored, func(steps path) bool { return at.contains(steps) || steps.contains(at) })
+		if at != nil && !touchesIgnored {
 			replacements = append(replacements, replacement{at, value})
 		}
 	}
 	if len(replacements) == 0 {
-		return nil
+		return nil, nil
 	}
 
 	// An outer replacement comes last, and so wins over those inside it.
@@ -39,7 +47,7 @@ func PreferDesired(merged, desired map[string]any, refusedFields []string) map[s
 	for _, r := range replacements {
 		replace(resolved, r.at, r.value)
 	}
-	return asMap(sweep(resolved, isRemoved))
+	return asMap(sweep(resolved, isRemoved)), nil
 }
 
 // existingPath follows a field, written as the API server writes it, as far as the object has it.
@@ -72,12 +80,13 @@ func nearestDifference(merged, desired map[string]any, refused path) (path, any)
 	if len(refused) == 0 || refused[0] == "metadata" {
 		return nil, nil
 	}
-	for length := belowSection; length <= len(refused); length++ {
+	shortest := max(len(refused)-maxClimb, belowSection)
+	for length := shortest; length <= len(refused); length++ {
 		if translate(refused[:length], merged, desired) == nil {
 			return refused[:length], removed{}
 		}
 	}
-	for length := len(refused); length >= max(len(refused)-maxClimb, belowSection); length-- {
+	for length := len(refused); length >= shortest; length-- {
 		at := refused[:length]
 		wanted := follow(desired, translate(at, merged, desired))
 		if Sum(wanted) != Sum(follow(merged, at)) {

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -8,7 +9,7 @@ import (
 )
 
 // Fields names the fields of an object, without their values. An element of a list is
-// named by its key, such as name=web, and one that is a plain value by a digest of that value.
+// named by its key, such as name=web, and one that has no usual key by a digest of its value.
 // A Fields is never changed once it is made.
 type Fields map[string]Fields
 
@@ -68,12 +69,21 @@ func fieldsIn(value any) Fields {
 	}
 	fields := make(Fields, len(inner))
 	for _, p := range inner {
-		fields[p.name] = fields[p.name].union(fieldsIn(p.value))
-		if p.alias != "" {
-			fields[p.alias] = noFields
+		if p.isOpaque {
+			fields.add(p, noFields)
+		} else {
+			fields.add(p, fieldsIn(p.value))
 		}
 	}
 	return fields
+}
+
+// add is for a Fields that is still being made.
+func (f Fields) add(p part, inner Fields) {
+	f[p.name] = f[p.name].union(inner)
+	if p.alias != "" {
+		f[p.alias] = noFields
+	}
 }
 
 // part is a field of a map, or an element of a list.
@@ -81,12 +91,13 @@ type part struct {
 	name string
 	// alias is the name of a port. It tells whose the port is after someone has changed its number.
 	alias string
+	// isOpaque is true of an element that is named by its whole value.
+	isOpaque bool
 	// step is its key or its position.
 	step  any
 	value any
 }
 
-// parts leaves out the elements of a list that nothing identifies.
 func parts(value any) []part {
 	var found []part
 	switch v := value.(type) {
@@ -96,44 +107,50 @@ func parts(value any) []part {
 		}
 	case []any:
 		for position, item := range v {
-			if name := elementName(item); name != "" {
-				found = append(found, part{name: name, alias: portAlias(item), step: position, value: item})
-			}
+			found = append(found, element(position, item))
 		}
 	}
 	return found
 }
 
-// namingKeys adds the keys that custom resources often choose.
-var namingKeys = slices.Concat(identityKeys, []string{"type", "key", "id"})
+// namingKeys are the fields that usually tell a list's elements apart. The record
+// is written with no schema at hand, so it cannot use the keys that the server does.
+var namingKeys = []string{"mountPath", "devicePath", "name", "ip", "type", "key", "id"}
 
-func elementName(item any) string {
-	if isScalar(item) {
-		digest := Sum(item)
-		return fmt.Sprintf("#%x", digest[:3])
-	}
+func element(position int, item any) part {
+	p := part{step: position, value: item}
 	fields := asMap(item)
-	for _, key := range namingKeys {
-		if !isScalar(fields[key]) {
-			continue
+	if isPort(fields) {
+		// One number may be listed for several protocols, and TCP is the default.
+		p.name = fmt.Sprintf("port=%v/%s", cmp.Or(fields["containerPort"], fields["port"]), cmp.Or(stringField(fields, "protocol"), "TCP"))
+		if name := stringField(fields, "name"); name != "" {
+			p.alias = "port:" + name
 		}
-		name := fmt.Sprintf("%s=%v", key, fields[key])
-		// One port number may be listed for several protocols, and TCP is the default.
-		if protocol := stringField(fields, "protocol"); protocol != "" && protocol != "TCP" {
-			name += "/" + protocol
-		}
-		return name
+		return p
 	}
-	return ""
+	for _, key := range namingKeys {
+		if isScalar(fields[key]) {
+			p.name = fmt.Sprintf("%s=%v", key, fields[key])
+			return p
+		}
+	}
+	digest := Sum(item)
+	p.name = fmt.Sprintf("#%x", digest[:4])
+	p.isOpaque = true
+	return p
 }
 
-func portAlias(item any) string {
-	fields := asMap(item)
-	name := stringField(fields, "name")
-	if name == "" || (fields["port"] == nil && fields["containerPort"] == nil) {
-		return ""
+var portFields = []string{"port", "containerPort", "name", "protocol", "targetPort", "nodePort", "appProtocol", "hostPort", "hostIP"}
+
+// isPort is true of a port of a container or a Service. It is false of a Gateway's listener, several of which may share a number.
+func isPort(fields map[string]any) bool {
+	for key := range fields {
+		if !slices.Contains(portFields, key) {
+			return false
+		}
 	}
-	return "port:" + name
+	isTransport := slices.Contains([]string{"", "TCP", "UDP", "SCTP"}, stringField(fields, "protocol"))
+	return isTransport && (isScalar(fields["containerPort"]) || (fields["containerPort"] == nil && isScalar(fields["port"])))
 }
 
 // Contains reports whether each of the other fields is among these.
@@ -145,6 +162,17 @@ func (f Fields) Contains(other Fields) bool {
 		}
 	}
 	return true
+}
+
+// sharesLeaf reports whether both have some field that has nothing inside it.
+func (f Fields) sharesLeaf(other Fields) bool {
+	for name, inner := range f {
+		theirs, exists := other[name]
+		if exists && (len(inner) == 0 || inner.sharesLeaf(theirs)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (f Fields) union(other Fields) Fields {

@@ -23,16 +23,20 @@ const (
 )
 
 // Record notes the declared fields in an object that is about to be written.
-// If they are too many, it leaves out the deepest.
-func Record(object map[string]any, declared Fields) {
+// If they are too many, it leaves out the deepest. live is nil unless the live object has been read.
+func Record(object map[string]any, declared Fields, live map[string]any) {
 	metadata := child(object, "metadata")
 	annotations := maps.Clone(child(metadata, "annotations"))
 	if annotations == nil {
 		annotations = map[string]any{}
 	}
 	room := validation.TotalAnnotationSizeLimitB - len(v1alpha1.AnnotationAppliedFields)
-	for key := range annotations {
-		room -= len(key) + len(stringField(annotations, key))
+	all := map[string]any{}
+	maps.Copy(all, child(child(live, "metadata"), "annotations"))
+	maps.Copy(all, annotations)
+	delete(all, v1alpha1.AnnotationAppliedFields)
+	for key := range all {
+		room -= len(key) + len(stringField(all, key))
 	}
 
 	record := declared.String()
@@ -84,41 +88,63 @@ func MayBeContested(object map[string]any) bool {
 	return !isOursAlone || len(pathsWithServiceAccount(object)) > 0
 }
 
-// HistoryOf reads a live object's history. What the predecessors applied
-// on the client side counts as git's, and so do the earlier fields, which may be nil.
+// HistoryOf reads a live object's history. What git has declared is all of these together:
+//
+//   - the object's record, or if it has none, the fields of our last server-side apply;
+//   - what the predecessors, such as kubectl, have applied on the client side;
+//   - the earlier fields, which the caller remembers. They may be nil.
 func HistoryOf(object map[string]any, predecessors []string, earlier Fields) History {
-	applied, isApplied := Applied(object, resource.FieldManager)
-	declared := ParseFields(annotation(object, v1alpha1.AnnotationAppliedFields))
-	if declared == nil && isApplied {
-		declared = FieldsOf(applied)
-	}
-	if len(predecessors) > 0 {
-		declared = declared.union(declaredBy(predecessors, object))
-	}
-	declared = declared.union(earlier)
-
 	managers := Managers(object)
+	ours := slices.IndexFunc(managers, Management.isOurApply)
+
+	declared := ParseFields(annotation(object, v1alpha1.AnnotationAppliedFields))
+	if declared == nil && ours >= 0 {
+		declared = fieldsListed(object, managers[ours])
+	}
+	declared = declared.union(declaredBy(predecessors, object)).union(earlier)
 	if slices.ContainsFunc(managers, Management.isAutoscaler) && declared["spec"] != nil {
+		declared = maps.Clone(declared)
 		declared["spec"] = maps.Clone(declared["spec"])
 		delete(declared["spec"], "replicas")
 	}
-	if !isApplied {
+	if ours < 0 {
 		return History{Declared: declared, Contested: declared}
 	}
 
 	rivals := serviceAccountFields(object)
-	for _, entry := range managers {
-		if entry.isRival() {
-			rivals = rivals.union(fieldsOwned(object, entry.fields))
-		}
+	for _, fields := range rivalsOf(object) {
+		rivals = rivals.union(fields)
 	}
 	return History{Declared: declared, Contested: declared.intersection(rivals)}
 }
 
+// rivalsOf names, for each rival, the fields that it owns and all that is in them.
+func rivalsOf(object map[string]any) []Fields {
+	var rivals []Fields
+	for _, entry := range Managers(object) {
+		if entry.isRival() && len(entry.fields) > 0 {
+			rivals = append(rivals, fieldsOwned(object, entry.fields, fieldsIn))
+		}
+	}
+	return rivals
+}
+
+// fieldsListed names only what an entry itself lists. Whoever declared an empty map has no claim on what others put in it.
+func fieldsListed(object map[string]any, entry Management) Fields {
+	fields := fieldsOwned(Content(object), entry.fields, func(any) Fields { return noFields })
+	if accounts := serviceAccountFields(object); accounts.sharesLeaf(fields) {
+		return fields.union(accounts)
+	}
+	return fields
+}
+
+func (m Management) isOurApply() bool {
+	return m.Manager == resource.FieldManager && m.Operation == metav1.ManagedFieldsOperationApply && m.Subresource == ""
+}
+
 // isRival is true of an entry that can keep one of git's fields alive.
 func (m Management) isRival() bool {
-	isOurApply := m.Manager == resource.FieldManager && m.Operation == metav1.ManagedFieldsOperationApply
-	return !isOurApply && m.Subresource != "status" && !m.isAutoscaler()
+	return !m.isOurApply() && m.Subresource != "status" && !m.isAutoscaler()
 }
 
 // isAutoscaler is true of a controller that sets the number of replicas, and false of kubectl scale.
@@ -136,6 +162,11 @@ func HasSetReplicas(object map[string]any) bool {
 
 // declaredBy prefers kubectl's own note, because an entry of managedFields has the server's defaults too.
 func declaredBy(predecessors []string, object map[string]any) Fields {
+	// Once we have written an object, the note is news only if kubectl has applied it since.
+	appliedByOthers := slices.ContainsFunc(predecessors, func(manager string) bool { return manager != resource.FieldManager })
+	if len(predecessors) == 0 || (HasRecord(object) && !appliedByOthers) {
+		return nil
+	}
 	var lastApplied map[string]any
 	err := utiljson.Unmarshal([]byte(annotation(object, corev1.LastAppliedConfigAnnotation)), &lastApplied)
 	if err == nil && lastApplied != nil {
@@ -148,7 +179,7 @@ func declaredBy(predecessors []string, object map[string]any) Fields {
 	var fields Fields
 	for _, entry := range Managers(object) {
 		if entry.isRival() && slices.Contains(predecessors, entry.Manager) {
-			fields = fields.union(fieldsOwned(Content(object), entry.fields))
+			fields = fields.union(fieldsListed(object, entry))
 		}
 	}
 	return fields
@@ -167,19 +198,16 @@ func serviceAccountFields(object map[string]any) Fields {
 	return all
 }
 
-// fieldsOwned names the fields of a value that an entry of managedFields covers.
-func fieldsOwned(value any, owned map[string]any) Fields {
+// fieldsOwned names the fields of a value that an entry of managedFields covers. inLeaf names those in a value that it lists as a whole.
+func fieldsOwned(value any, owned ownership, inLeaf func(any) Fields) Fields {
 	if len(owned) == 0 {
-		return fieldsIn(value)
+		return inLeaf(value)
 	}
 	fields := Fields{}
-	inner := ownershipOfParts(value, owned)
+	ownedAt := ownershipOfParts(value, owned)
 	for _, p := range parts(value) {
-		if ownedThere, isOwned := inner[p.step]; isOwned {
-			fields[p.name] = fields[p.name].union(fieldsOwned(p.value, ownedThere))
-			if p.alias != "" {
-				fields[p.alias] = noFields
-			}
+		if inner, isOwned := ownedAt[p.step]; isOwned {
+			fields.add(p, fieldsOwned(p.value, inner, inLeaf))
 		}
 	}
 	return fields

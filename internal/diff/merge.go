@@ -87,8 +87,8 @@ func mergeValues(live, desired any, owned ownership) any {
 	return desired
 }
 
-// mergeLists puts the desired elements first, in their order. If a key
-// is repeated, its first desired element goes with its first live one, and so on.
+// mergeLists gives the desired elements their order, and leaves those of others where they are.
+// If a key is repeated, its first desired element goes with its first live one, and so on.
 func mergeLists(live, desired []any, owned ownership) []any {
 	keys := listKeys(owned)
 	ownedAt := ownedElements(live, owned)
@@ -106,13 +106,17 @@ func mergeLists(live, desired []any, owned ownership) []any {
 		merged = append(merged, element)
 	}
 
-	for _, existing := range live {
+	all := make([]any, 0, len(live)+len(merged))
+	for position, existing := range live {
 		isDesired := slices.ContainsFunc(desired, func(wanted any) bool { return isSameElement(wanted, existing, keys) })
-		if !isDesired {
-			merged = append(merged, existing)
+		if paired[position] {
+			all = append(all, merged[0])
+			merged = merged[1:]
+		} else if !isDesired {
+			all = append(all, existing)
 		}
 	}
-	return merged
+	return append(all, merged...)
 }
 
 // listKeys names the fields by which the server tells a list's elements apart. A set of plain values has none.
@@ -145,69 +149,4 @@ func isSameElement(desired, live any, keys []string) bool {
 		}
 	}
 	return true
-}
-
-// Drop returns a copy of an object without the fields that were declared and are no longer desired,
-// and reports whether it had any. The ignored fields stay. live says who manages what.
-func (i Ignore) Drop(object, live map[string]any, declared, desired Fields) (map[string]any, bool, error) {
-	ignored, err := i.resolve(object, live)
-	if err != nil {
-		return nil, false, err
-	}
-	dropped := dropping{ignored: ignored}.within(object, ownershipOf(live), declared, desired, nil)
-	return without(object, dropped), len(dropped) > 0, nil
-}
-
-type dropping struct{ ignored []path }
-
-// within lists what must go from inside a value.
-func (d dropping) within(value any, owned ownership, declared, desired Fields, at path) []path {
-	var dropped []path
-	ownedAt := ownershipOfParts(value, owned)
-	for _, p := range parts(value) {
-		here := append(slices.Clip(at), p.step)
-		was, wasDeclared := declared[p.name]
-		now, isDesired := desired[p.name]
-		isIgnored := slices.ContainsFunc(d.ignored, func(ignored path) bool { return ignored.contains(here) })
-		switch {
-		case isIgnored:
-		case wasDeclared && isDesired:
-			dropped = append(dropped, d.within(p.value, ownedAt[p.step], was, now, here)...)
-		case wasDeclared:
-			dropped = append(dropped, d.whole(p.value, ownedAt[p.step], was, here)...)
-		case !isDesired && p.alias != "" && declared[p.alias] != nil:
-			dropped = append(dropped, here)
-		}
-	}
-	return dropped
-}
-
-// whole lists what must go of a value that git has dropped. That is all of it, unless others have parts of their own in it.
-func (d dropping) whole(value any, owned ownership, declared Fields, at path) []path {
-	if !isShared(value, owned, declared, at) {
-		return []path{at}
-	}
-	dropped := d.within(value, owned, declared, nil, at)
-	droppedParts := 0
-	for _, steps := range dropped {
-		if len(steps) == len(at)+1 {
-			droppedParts++
-		}
-	}
-	if droppedParts == len(parts(value)) {
-		return []path{at}
-	}
-	return dropped
-}
-
-// isShared tells a collection, such as labels or containers, from a setting, such as a probe, that has no meaning in part.
-func isShared(value any, owned ownership, declared Fields, at path) bool {
-	if len(parts(value)) == 0 {
-		return false
-	}
-	if _, isList := value.([]any); isList {
-		return !isAtomic(owned)
-	}
-	isSection := len(at) == 1
-	return isSection || len(declared) == 0 || slices.Contains([]any{"metadata", "labels", "annotations"}, at.last())
 }

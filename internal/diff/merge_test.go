@@ -56,7 +56,7 @@ func TestMerge(t *testing.T) {
 		"an atomic list goes whole": {`{f:spec: {f:args: {}}}`, "{args: [a, b]}", "{args: [c]}", "{args: [c]}"},
 		"a port is known by its protocol too": {
 			keyedPorts, "{ports: [{port: 53, protocol: UDP, node: 1}]}", "{ports: [{port: 53}]}",
-			"{ports: [{port: 53}, {port: 53, protocol: UDP, node: 1}]}",
+			"{ports: [{port: 53, protocol: UDP, node: 1}, {port: 53}]}",
 		},
 		"a key may come twice": {
 			keyedPorts, "{ports: [{port: 53, protocol: UDP, node: 1}]}", "{ports: [{port: 53, protocol: UDP}, {port: 53, protocol: UDP}]}",
@@ -93,6 +93,19 @@ func TestDropRemovesOnlyWhatGitDeclared(t *testing.T) {
 			"{spec: {ports: [{name: http, port: 80}]}}", "{spec: {ports: []}}",
 			"{spec: {ports: [{name: http, port: 81}, {name: theirs, port: 82}]}}", "{spec: {ports: [{name: theirs, port: 82}]}}",
 		},
+		"one of two listeners on a port": {
+			"{spec: {listeners: [{name: a, port: 443, protocol: HTTPS}]}}", "{spec: {listeners: []}}",
+			"{spec: {listeners: [{name: a, port: 443, protocol: HTTPS}, {name: b, port: 443, protocol: HTTPS}]}}",
+			"{spec: {listeners: [{name: b, port: 443, protocol: HTTPS}]}}",
+		},
+		"an element with an unusual key": {
+			"{spec: {zones: [{zone: a}, {zone: b}]}}", "{spec: {zones: [{zone: a}]}}",
+			"{spec: {zones: [{zone: a}, {zone: b}, {zone: c}]}}", "{spec: {zones: [{zone: a}, {zone: c}]}}",
+		},
+		"no injected CA": {"{spec: {caBundle: ''}}", "{spec: {}}", "{spec: {caBundle: injected}}", "{spec: {caBundle: injected}}"},
+		"no ignored field inside": {
+			"{spec: {helm: {values: a}}}", "{spec: {}}", "{spec: {helm: {values: a, ignored: 1}}}", "{spec: {helm: {ignored: 1}}}",
+		},
 		"nothing that is ignored": {"{spec: {ignored: 1}}", "{spec: {}}", "{spec: {ignored: 2}}", "{spec: {ignored: 2}}"},
 		"the old name of the service account": {
 			"{apiVersion: v1, spec: {serviceAccountName: a}}", "{apiVersion: v1, spec: {}}",
@@ -102,7 +115,7 @@ func TestDropRemovesOnlyWhatGitDeclared(t *testing.T) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			live := object(t, c.live)
-			left, dropped, err := Ignore{}.With("/spec/ignored").Drop(live, live, FieldsOf(object(t, c.before)), FieldsOf(object(t, c.after)))
+			left, dropped, err := Ignore{}.With("/spec/ignored", "/spec/helm/ignored").Drop(live, FieldsOf(object(t, c.before)), FieldsOf(object(t, c.after)))
 			require.NoError(t, err)
 			assert.Equal(t, object(t, c.want), left)
 			assert.Equal(t, c.live != c.want, dropped)
@@ -120,13 +133,16 @@ func TestPreferDesiredChangesTheLeastThatItCan(t *testing.T) {
 			"{spec: {env: [{name: A, value: a, valueFrom: b}, {name: B}]}}", "{spec: {env: [{name: A, valueFrom: b}]}}",
 			"spec.env[0].valueFrom", "{spec: {env: [{name: A, valueFrom: b}, {name: B}]}}",
 		},
+		"an ignored field": {"{spec: {probe: {ignored: 1, ours: 1}}}", "{spec: {probe: {ours: 1}}}", "spec.probe.ours", ""},
 		"a mistake in git": {"{spec: {theirs: 1, replicas: -1}}", "{spec: {replicas: -1}}", "spec.replicas", ""},
 		"a whole section":  {"{spec: {theirs: 1}}", "{spec: {}}", "spec", ""},
 		"metadata":         {"{metadata: {labels: {theirs: x}}}", "{metadata: {}}", "metadata.labels", ""},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, object(t, c.want), PreferDesired(object(t, c.merged), object(t, c.desired), []string{c.refused}))
+			resolved, err := Ignore{}.With("/spec/probe/ignored").PreferDesired(object(t, c.merged), object(t, c.desired), []string{c.refused})
+			require.NoError(t, err)
+			assert.Equal(t, object(t, c.want), resolved)
 		})
 	}
 }
@@ -134,14 +150,14 @@ func TestPreferDesiredChangesTheLeastThatItCan(t *testing.T) {
 func TestRecordHoldsNoValueAndStaysWithinItsLimit(t *testing.T) {
 	secret := object(t, "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {password: aHVudGVyMg==}}")
 	before := Sum(Content(secret))
-	Record(secret, FieldsOf(secret))
+	Record(secret, FieldsOf(secret), nil)
 	assert.JSONEq(t, `{"data": {"password": {}}, "metadata": {}}`, annotation(secret, v1alpha1.AnnotationAppliedFields))
 	assert.Equal(t, before, Sum(Content(secret)), "the record is no part of the content")
 
 	for n := range 1000 {
 		child(secret, "data")[fmt.Sprint(strings.Repeat("key", 10), n)] = ""
 	}
-	Record(secret, FieldsOf(secret))
+	Record(secret, FieldsOf(secret), nil)
 	assert.JSONEq(t, `{"data": {}, "metadata": {}}`, annotation(secret, v1alpha1.AnnotationAppliedFields))
 }
 

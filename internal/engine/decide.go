@@ -23,6 +23,8 @@ import (
 //     they were deployed, and selfHeal is on (only the objects that differ, without hooks);
 //     they were deployed, and a prune that was held may now go ahead (only that prune).
 //
+// A commit that changes only hooks starts no sync, unless it follows a sync that failed in its Sync or PostSync hook.
+//
 // The inputs are the rendered objects and the destination. They have been tried if the last
 // whole sync was of the same ones. If that sync failed, they are not tried again until a new
 // commit, a manual sync, or the arrival of a CRD that it lacked. Any sync waits for its sync window
@@ -143,7 +145,7 @@ func (s Situation) decideAutomated() Decision {
 		return Decision{Action: Rest}
 	}
 	due := s.Comparison.due(policy.Prune)
-	if len(due) == 0 && !s.Last.missesNamespaceMetadata(s.Inputs) {
+	if len(due) == 0 && !s.Last.missesNamespaceMetadata(s.Inputs) && !s.hasMendedHook() {
 		return Decision{Action: Rest}
 	}
 
@@ -162,6 +164,19 @@ func (s Situation) decideAutomated() Decision {
 		return Decision{Action: Rest}
 	}
 	return s.decideSelectiveSync(due)
+}
+
+// hasMendedHook is true if the last sync deployed its objects and then failed in a hook, and the app has changed since.
+// No object differs then, but the hook has yet to succeed.
+func (s Situation) hasMendedHook() bool {
+	hasChanged := s.Last != nil && s.Last.Outcome == Failed && s.Last.Output != "" && s.Last.Output != s.Inputs.Output
+	if !hasChanged || len(s.Comparison.hooks) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(s.App.Status.OperationState.SyncResult.Resources, func(result v1alpha1.ResourceResult) bool {
+		ranAfterObjects := result.HookType == v1alpha1.PhaseSync || result.HookType == v1alpha1.PhasePostSync
+		return ranAfterObjects && result.HookPhase == v1alpha1.OperationFailed
+	})
 }
 
 func (s Situation) decideWholeSync() Decision {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/csaupgrade"
@@ -117,7 +116,7 @@ func (d delivery) create(ctx context.Context, desired diff.Fields, refusal error
 	}
 	reply, err := d.send(ctx, nil, desired, live.Write{Verb: http.MethodPost, DryRun: d.dryRun})
 	// For a field that is unknown or of the wrong type, the apply's message is the clearer one.
-	if apierrors.IsBadRequest(err) {
+	if isUndecodable(err) {
 		return delivered{}, refusal
 	}
 	if err != nil {
@@ -129,7 +128,7 @@ func (d delivery) create(ctx context.Context, desired diff.Fields, refusal error
 // update changes an object that has just been read. refusal is the server's answer to an apply, if one has been tried.
 func (d delivery) update(ctx context.Context, current *unstructured.Unstructured, desired diff.Fields, refusal error) (delivered, error) {
 	history := diff.HistoryOf(current.Object, d.predecessors, d.earlier)
-	_, hasLeftovers, err := d.keep.Drop(current.Object, current.Object, history.Contested, desired)
+	_, hasLeftovers, err := d.keep.Drop(current.Object, history.Contested, desired)
 	if err != nil {
 		return delivered{}, err
 	}
@@ -186,6 +185,10 @@ func (d delivery) send(ctx context.Context, current *unstructured.Unstructured, 
 // content is the manifest with its record of fields, and with the live values of the fields to keep. Leaving one out would reset it.
 func (d delivery) content(current *unstructured.Unstructured, desired diff.Fields) (*unstructured.Unstructured, error) {
 	content := d.manifest.DeepCopy()
+	var liveContent map[string]any
+	if current != nil {
+		liveContent = current.Object
+	}
 	if current != nil && !d.keep.IsZero() {
 		var err error
 		content.Object, err = d.keep.KeepLive(content.Object, current.Object)
@@ -193,7 +196,7 @@ func (d delivery) content(current *unstructured.Unstructured, desired diff.Field
 			return nil, err
 		}
 	}
-	diff.Record(content.Object, desired)
+	diff.Record(content.Object, desired, liveContent)
 	return content, nil
 }
 

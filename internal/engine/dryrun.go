@@ -25,7 +25,8 @@ const (
 	requestsAtOnce = 4
 )
 
-// DryRuns remembers the API server's answers for one app, to save requests. It may be lost at any time.
+// DryRuns remembers the API server's answers for one app, to save requests. If it is lost,
+// the requests are made again, and a field that has left git may stay in an object that has no record.
 type DryRuns struct {
 	answers map[resource.Key]*dryRun
 	// matched holds, for the objects that were adopted with no write, the version from git that they last equalled.
@@ -54,11 +55,11 @@ func (r *DryRuns) Forget() { r.answers = nil }
 
 // question digests all that an answer depends on, besides the live object.
 func (i *item) question() diff.Digest {
-	if i.ignored.IsZero() && !i.Standing.Shared() {
+	if i.ignored.IsZero() && !i.Standing.Shared() && i.Schema == (diff.Digest{}) {
 		return i.Desired.Digest
 	}
 	ignored := i.ignored.Digest()
-	return diff.Sum([]any{string(i.Desired.Digest[:]), string(ignored[:]), i.Standing.Shared()})
+	return diff.Sum([]any{string(i.Desired.Digest[:]), string(ignored[:]), string(i.Schema[:]), i.Standing.Shared()})
 }
 
 // answerFor returns nil unless an earlier answer still holds.

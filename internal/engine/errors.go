@@ -23,7 +23,9 @@ var (
 	unchangeable = regexp.MustCompile(`immutable|may not (change|be changed)|cannot change|Forbidden: (pod )?updates`)
 	// cannotMerge matches the failures of server-side apply itself.
 	cannotMerge = regexp.MustCompile(`failed to (create typed|create manager|convert|prune|merge|update ManagedFields)|field not declared in schema`)
-	repeatedKey = regexp.MustCompile(`\.\S+: duplicate entries for key \[[^\n]*\]`)
+	// excludesAnother matches what validation says of two fields that cannot both be set.
+	excludesAnother = regexp.MustCompile(`(?i)(may|must) not (be specified|be set|specify more)|only allowed|(exactly|only|most) one|exclusive`)
+	repeatedKey     = regexp.MustCompile(`\.\S+: duplicate entries for key \[[^\n]*\]`)
 )
 
 const maxDuplicatesShown = 5
@@ -72,6 +74,10 @@ func mayWorkAsPatch(err error) bool {
 	if apierrors.IsInvalid(err) {
 		return len(refusedFields(err)) > 0 && !isUnchangeable(err)
 	}
+	// An aggregated API may lack server-side apply altogether.
+	if apierrors.IsUnsupportedMediaType(err) {
+		return true
+	}
 	return isAnswer(err) && !isServerFault(err) && cannotMerge.MatchString(err.Error())
 }
 
@@ -85,4 +91,39 @@ func duplicatesIn(refusal error) string {
 
 func isUnchangeable(err error) bool {
 	return apierrors.IsInvalid(err) && unchangeable.MatchString(err.Error())
+}
+
+// isUndecodable is true if the server could not read an object. An admission webhook's denial has the same code.
+func isUndecodable(err error) bool {
+	return apierrors.IsBadRequest(err) && !objectAtFault.MatchString(err.Error())
+}
+
+func validationCauses(err error) []metav1.StatusCause {
+	var answer apierrors.APIStatus
+	if !apierrors.IsInvalid(err) || !errors.As(err, &answer) || answer.Status().Details == nil {
+		return nil
+	}
+	return answer.Status().Details.Causes
+}
+
+// refusedFields lists the fields that the server's validation names.
+func refusedFields(err error) []string {
+	var fields []string
+	for _, cause := range validationCauses(err) {
+		fields = append(fields, cause.Field)
+	}
+	return fields
+}
+
+// clashingFields lists the refused fields that are one of two which exclude each other, or a remnant of something
+// that git has dropped. Any other refusal, such as of a request above someone's limit, is for a person to resolve.
+func clashingFields(err error) []string {
+	var fields []string
+	for _, cause := range validationCauses(err) {
+		isRepeatedOrIncomplete := cause.Type == metav1.CauseTypeFieldValueDuplicate || cause.Type == metav1.CauseTypeFieldValueRequired
+		if isRepeatedOrIncomplete || excludesAnother.MatchString(cause.Message) {
+			fields = append(fields, cause.Field)
+		}
+	}
+	return fields
 }

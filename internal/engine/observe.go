@@ -40,6 +40,8 @@ type Observed struct {
 	Standing            fleet.Standing
 	// Owner describes the app that Standing names.
 	Owner string
+	// Schema digests the live CRD of the object's kind, if the same app deploys that.
+	Schema diff.Digest
 	// Autoscaled is true if a sync could change the number of replicas, and an autoscaler decides that.
 	Autoscaled bool
 }
@@ -90,6 +92,7 @@ func Observe(d Destination, target *desired.Target) (*Observation, error) {
 		}
 		observation.Wanted = append(observation.Wanted, observed)
 	}
+	noteSchemas(observation.Wanted)
 	prunes := deletion.JudgePrunes(d.scope(), target)
 	observation.Extra = prunes.Candidates()
 	observation.Hold = prunes.Hold
@@ -112,6 +115,19 @@ func (d Destination) observe(object *desired.Object, unserved unservedKinds) Obs
 		observed.Owner = d.Fleet.Ownership.Describe(observed.Standing.Owner)
 	}
 	return observed
+}
+
+func noteSchemas(wanted []Observed) {
+	for _, crd := range wanted {
+		if crd.Desired.Definition == nil || crd.Live == nil {
+			continue
+		}
+		for i := range wanted {
+			if wanted[i].Desired.GroupKind() == crd.Desired.Definition.Kind {
+				wanted[i].Schema = crd.Live.Content
+			}
+		}
+	}
 }
 
 func (d Destination) isAutoscaled(observed Observed, target *desired.Target) (bool, error) {

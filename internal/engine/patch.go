@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -33,13 +32,12 @@ func (p patch) run(ctx context.Context) (delivered, error) {
 	if err != nil {
 		return delivered{}, err
 	}
-	merged := diff.Merge(p.current.Object, content.Object)
-	wanted, _, err := p.keep.Drop(merged, p.current.Object, p.declared, p.desired)
+	trimmed, _, err := p.keep.Drop(p.current.Object, p.declared, p.desired)
 	if err != nil {
 		return delivered{}, err
 	}
 
-	reply, err := p.sendAndRepair(ctx, wanted, content.Object)
+	reply, err := p.sendAndRepair(ctx, diff.Merge(trimmed, content.Object), content.Object)
 	if err != nil {
 		return delivered{}, p.explain(ctx, err)
 	}
@@ -49,7 +47,7 @@ func (p patch) run(ctx context.Context) (delivered, error) {
 	return p.recordOwnership(ctx, reply)
 }
 
-// sendAndRepair lets git's values win wherever the server objects to the mixture.
+// sendAndRepair lets git's values win wherever the server says that they exclude something that is live.
 // If that does not help, the first objection is the one that says what is wrong.
 func (p patch) sendAndRepair(ctx context.Context, wanted, manifest map[string]any) (live.Reply, error) {
 	var firstErr error
@@ -59,8 +57,14 @@ func (p patch) sendAndRepair(ctx context.Context, wanted, manifest map[string]an
 			return reply, err
 		}
 		firstErr = cmp.Or(firstErr, err)
-		wanted = diff.PreferDesired(wanted, manifest, refusedFields(err))
-		if wanted == nil || isUnchangeable(err) {
+		if isUnchangeable(err) {
+			break
+		}
+		wanted, err = p.keep.PreferDesired(wanted, manifest, clashingFields(err))
+		if err != nil {
+			return live.Reply{}, err
+		}
+		if wanted == nil {
 			break
 		}
 	}
@@ -87,7 +91,7 @@ func (p patch) recordOwnership(ctx context.Context, patched live.Reply) (deliver
 // explain replaces the error for a patch that the server could not decode. That one
 // quotes the whole object, with the values that others have put there.
 func (p patch) explain(ctx context.Context, err error) error {
-	if !slices.Contains(refusedFields(err), "patch") && !apierrors.IsBadRequest(err) {
+	if !slices.Contains(refusedFields(err), "patch") && !isUndecodable(err) {
 		return err
 	}
 	if p.refusal != nil {
@@ -106,7 +110,10 @@ func (p patch) explain(ctx context.Context, err error) error {
 
 // steps is a JSON patch, because that needs no right that kubectl apply does not.
 func (p patch) steps(wanted map[string]any) []resource.PatchStep {
-	steps := []resource.PatchStep{resource.RequireVersion(p.current.GetResourceVersion())}
+	steps := []resource.PatchStep{}
+	if !p.dryRun {
+		steps = append(steps, resource.RequireVersion(p.current.GetResourceVersion()))
+	}
 	before := p.current.Object
 	sections := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(wanted)))
 	slices.Sort(sections)
@@ -140,17 +147,4 @@ func appendStep(steps []resource.PatchStep, before, wanted map[string]any, path 
 		return append(steps, resource.SetField(resource.Pointer(path...), value))
 	}
 	return steps
-}
-
-// refusedFields lists the fields that the server's validation names.
-func refusedFields(err error) []string {
-	var answer apierrors.APIStatus
-	if !apierrors.IsInvalid(err) || !errors.As(err, &answer) || answer.Status().Details == nil {
-		return nil
-	}
-	var fields []string
-	for _, cause := range answer.Status().Details.Causes {
-		fields = append(fields, cause.Field)
-	}
-	return fields
 }

@@ -342,3 +342,44 @@ func TestRefusalOfAPatchShowsNoValueOfTheLiveObject(t *testing.T) {
 	message := w.app("a", operation(v1alpha1.OperationFailed, "imutable")).Status.OperationState.Message
 	assert.NotContains(t, message, "c2Vjb25k")
 }
+
+func TestWhatOthersPutInAnEmptyMapSurvivesATakeover(t *testing.T) {
+	w := newIdleWorld(t)
+	web := withContainer("resources: {}")
+	applyOnServerAs("argocd-controller")(w, with(web, argo("tracking-id", "a:apps/Deployment:$NS/web", "installation-id", "$NS")))
+	w.cluster.Kubectl(w, "", "set", "resources", "-n", w.namespace, "deployment/web", "--limits=memory=1Gi")
+	audit := w.audit()
+	w.start()
+	w.deploy("a", files{"a/all.yaml": web})
+	assert.Empty(t, writes(audit))
+
+	const memory = ".spec.template.spec.containers[0].resources.limits.memory"
+	w.deployVersion(withContainer("resources: {requests: {cpu: 1}}"))
+	w.deployVersion(withContainer(""))
+	assert.Equal(t, "1Gi", w.field("deployments/web", memory))
+
+	w.plane.edit("applications/a", noRetry)
+	w.push(files{"a/all.yaml": withContainer("resources: {requests: {memory: 2Gi}}")})
+	w.app("a", operation(v1alpha1.OperationFailed, "limit"))
+	assert.Equal(t, "1Gi", w.field("deployments/web", memory), "someone's limit does not give way to git's request")
+}
+
+func TestProbeHandlerThatWasSwappedByHandIsHealed(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/all.yaml": withContainer("livenessProbe: {httpGet: {port: 80}}")}, noRetry)
+	w.edit("deployments/web", "spec: {template: {spec: {containers: [{name: web, image: web, livenessProbe: {tcpSocket: {port: 1}}}]}}}")
+	w.awaitField("deployments/web", ".spec.template.spec.containers[0].livenessProbe.*.port", "80")
+	w.app("a", synced, noConditions)
+}
+
+func TestCommitThatMendsOnlyAPostSyncHookRunsIt(t *testing.T) {
+	w := newWorld(t)
+	hook := configMap("check", "1", argo("hook", "PostSync"))
+	w.commit(files{"a/all.yaml": join(configMap("web", "1"), with(hook, "data: {'not a key': x}"))})
+	w.plane.apply(application("a", noRetry))
+	w.app("a", synced, condition(v1alpha1.ConditionSyncError))
+
+	w.push(files{"a/all.yaml": join(configMap("web", "1"), hook)})
+	w.awaitValue("check", "1")
+	w.app("a", synced, noConditions)
+}
