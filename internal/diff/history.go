@@ -3,6 +3,7 @@ package diff
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -85,7 +86,7 @@ type History struct {
 func MayBeContested(object map[string]any) bool {
 	managers := Managers(object)
 	isOursAlone := len(managers) > 0 && !slices.ContainsFunc(managers, Management.isRival)
-	return !isOursAlone || len(pathsWithServiceAccount(object)) > 0
+	return !isOursAlone || len(stringDataFields(object)) > 0 || len(pathsWithServiceAccount(object)) > 0
 }
 
 // HistoryOf reads a live object's history. What git has declared is all of these together:
@@ -99,7 +100,7 @@ func HistoryOf(object map[string]any, predecessors []string, earlier Fields) His
 
 	declared := ParseFields(annotation(object, v1alpha1.AnnotationAppliedFields))
 	if declared == nil && ours >= 0 {
-		declared = fieldsListed(object, managers[ours])
+		declared = fieldsListed(object, managers[ours]).union(stringDataFields(object))
 	}
 	declared = declared.union(declaredBy(predecessors, object)).union(earlier)
 	if slices.ContainsFunc(managers, Management.isAutoscaler) && declared["spec"] != nil {
@@ -111,7 +112,7 @@ func HistoryOf(object map[string]any, predecessors []string, earlier Fields) His
 		return History{Declared: declared, Contested: declared}
 	}
 
-	rivals := serviceAccountFields(object)
+	rivals := serviceAccountFields(object).union(stringDataFields(object))
 	for _, fields := range rivalsOf(object) {
 		rivals = rivals.union(fields)
 	}
@@ -183,6 +184,25 @@ func declaredBy(predecessors []string, object map[string]any) Fields {
 		}
 	}
 	return fields
+}
+
+// stringDataFields are the keys of a Secret that Argo CD applied as stringData. Nobody owns them in data, so no apply removes them.
+func stringDataFields(object map[string]any) Fields {
+	if !isSecret(object) {
+		return nil
+	}
+	keys := Fields{}
+	for _, entry := range Managers(object) {
+		for element := range child(entry.fields, "f:stringData") {
+			if key, isField := strings.CutPrefix(element, "f:"); isField && entry.isOurApply() {
+				keys[key] = noFields
+			}
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	return Fields{"data": keys}
 }
 
 // serviceAccountFields are contested by the API server itself.

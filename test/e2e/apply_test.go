@@ -383,3 +383,14 @@ func TestCommitThatMendsOnlyAPostSyncHookRunsIt(t *testing.T) {
 	w.awaitValue("check", "1")
 	w.app("a", synced, noConditions)
 }
+
+func TestSecretKeyThatArgoCDAppliedAsStringDataGoes(t *testing.T) {
+	w := newWorld(t)
+	secret := with("{apiVersion: v1, kind: Secret, metadata: {name: web}, stringData: {user: admin, old: x}}")
+	applyOnServerAs("argocd-controller")(w, with(secret, argo("tracking-id", "a:/Secret:$NS/web", "installation-id", "$NS")))
+	w.deploy("a", files{"a/all.yaml": secret})
+	assert.Nil(t, w.app("a").Status.OperationState)
+
+	w.deployVersion(with(secret, "stringData: {old: null}"))
+	assert.Equal(t, `{"user":"YWRtaW4="}`, w.field("secrets/web", ".data"))
+}
