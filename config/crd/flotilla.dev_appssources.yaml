@@ -32,6 +32,9 @@ spec:
     - jsonPath: .status.failed
       name: Failed
       type: integer
+    - jsonPath: .status.proposed
+      name: Proposed
+      type: integer
     - jsonPath: .spec.repoURL
       name: Repository
       priority: 10
@@ -134,6 +137,26 @@ spec:
                 items:
                   type: string
                 type: array
+              ignoreApplicationDifferences:
+                description: IgnoreApplicationDifferences names the fields of the
+                  Applications that others may edit, as in an ApplicationSet.
+                items:
+                  description: IgnoreApplicationDifferences names fields of the children
+                    that a set leaves alone.
+                  properties:
+                    jqPathExpressions:
+                      items:
+                        type: string
+                      type: array
+                    jsonPointers:
+                      items:
+                        type: string
+                      type: array
+                    name:
+                      description: Name is one child. Empty means all.
+                      type: string
+                  type: object
+                type: array
               include:
                 description: Include selects folders and all below them, by default
                   everything.
@@ -152,10 +175,27 @@ spec:
               path:
                 description: Path is the folder to scan, by default the root.
                 type: string
+              preservedFields:
+                description: PreservedFields names the labels and annotations of the
+                  Applications that others may set, as in an ApplicationSet.
+                properties:
+                  annotations:
+                    items:
+                      type: string
+                    type: array
+                  labels:
+                    items:
+                      type: string
+                    type: array
+                type: object
               project:
                 description: Project is that of the apps, unless something else chooses
                   one.
                 type: string
+              projectPerEnvironment:
+                description: ProjectPerEnvironment makes one AppProject for each environment,
+                  which permits only that environment's cluster.
+                type: boolean
               projects:
                 description: Projects assigns projects by path. The first match wins,
                   and no file can override it.
@@ -438,6 +478,11 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              proposed:
+                description: Proposed counts the Applications that wait for someone
+                  to accept them.
+                format: int64
+                type: integer
               resourcesCount:
                 description: ResourcesCount is the number of Applications.
                 format: int64
@@ -446,6 +491,12 @@ spec:
                 description: Synced counts the Applications that are.
                 format: int64
                 type: integer
+              warnings:
+                description: Warnings lists the first files that could not be read
+                  as evidence, and the apps that differ from the evidence.
+                items:
+                  type: string
+                type: array
             required:
             - failed
             - healthy

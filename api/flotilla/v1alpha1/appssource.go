@@ -7,8 +7,17 @@ import (
 	argo "github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
 
-// AnnotationGuessed marks a child whose folder was not named explicitly, and so may not be meant as an app.
-const AnnotationGuessed = "flotilla.dev/guessed"
+// What a source writes on its children.
+const (
+	// AnnotationGuessed marks a child whose folder was not named explicitly, and so may not be meant as an app.
+	AnnotationGuessed = "flotilla.dev/guessed"
+	// AnnotationProposed says why a child is not synced until someone accepts it.
+	AnnotationProposed = "flotilla.dev/proposed"
+	// AnnotationEvidence names the object in the repository that a child's settings were taken from.
+	AnnotationEvidence = "flotilla.dev/evidence"
+	// LabelEnvironment names a child's environment.
+	LabelEnvironment = "flotilla.dev/environment"
+)
 
 // ConditionReady is true while every app that was found has its Application. A source also has a set's ErrorOccurred and DeletionHeld.
 const ConditionReady = "Ready"
@@ -23,6 +32,7 @@ const ConditionReady = "Ready"
 // +kubebuilder:printcolumn:name="Synced",type=integer,JSONPath=`.status.synced`
 // +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.healthy`
 // +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.failed`
+// +kubebuilder:printcolumn:name="Proposed",type=integer,JSONPath=`.status.proposed`
 // +kubebuilder:printcolumn:name="Repository",type=string,JSONPath=`.spec.repoURL`,priority=10
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.health.message`,priority=10
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
@@ -82,6 +92,12 @@ type AppsSourceSpec struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=1000
 	Environments []Environment `json:"environments,omitempty"`
+	// ProjectPerEnvironment makes one AppProject for each environment, which permits only that environment's cluster.
+	ProjectPerEnvironment bool `json:"projectPerEnvironment,omitempty"`
+	// IgnoreApplicationDifferences names the fields of the Applications that others may edit, as in an ApplicationSet.
+	IgnoreApplicationDifferences []argo.IgnoreApplicationDifferences `json:"ignoreApplicationDifferences,omitempty"`
+	// PreservedFields names the labels and annotations of the Applications that others may set, as in an ApplicationSet.
+	PreservedFields *argo.PreservedFields `json:"preservedFields,omitempty"`
 }
 
 // ProjectRule gives a project to the apps at or below a pattern.
@@ -124,6 +140,11 @@ type AppsSourceStatus struct {
 	Healthy int64 `json:"healthy"`
 	// Failed counts the failures.
 	Failed int64 `json:"failed"`
+	// Proposed counts the Applications that wait for someone to accept them.
+	// +optional
+	Proposed int64 `json:"proposed"`
+	// Warnings lists the first files that could not be read as evidence, and the apps that differ from the evidence.
+	Warnings []string `json:"warnings,omitempty"`
 	// Apps lists the first Applications by name.
 	Apps []FoundApp `json:"apps,omitempty"`
 	// Failures lists the first, each with its file and its cause.
