@@ -61,7 +61,7 @@ func describeApp(out table, app *v1alpha1.Application) error {
 		out.row("Paused:", "yes")
 	}
 	for _, condition := range app.Status.Conditions {
-		isShown := condition.Type == v1alpha1.ConditionPaused || strings.HasPrefix(reason, condition.Message)
+		isShown := condition.Type == v1alpha1.ConditionPaused || strings.Contains(reason, condition.Message)
 		if !isShown {
 			out.row(condition.Type+":", condition.Message)
 		}

@@ -45,8 +45,11 @@ func (a *appCommands) waitCommand() *cobra.Command {
 	var timeout time.Duration
 	const short = "Wait until apps are Synced, Healthy, free of errors and not syncing, and exit with 1 if time runs out"
 	command := a.forEachApp("wait", short, func(command *cobra.Command, name types.NamespacedName) error {
+		isNamed := command.Flags().NArg() > 0
 		return a.await(command, name, timeout, func(app *v1alpha1.Application) (bool, error) {
-			return goal.isReached(app), nil
+			// Nothing syncs a proposed app, so only someone who names it can mean to wait for it.
+			awaitsAcceptance := operate.Proposal(app) != "" && app.Operation == nil
+			return goal.isReached(app) || (awaitsAcceptance && !isNamed), nil
 		})
 	})
 	command.Flags().BoolVar(&goal.synced, "sync", false, "wait only for Synced")

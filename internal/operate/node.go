@@ -39,6 +39,8 @@ type Node struct {
 	Revision string                    `json:"revision,omitempty"`
 	Reason   string                    `json:"reason,omitempty"`
 	Paused   bool                      `json:"paused,omitempty"`
+	// Proposed says why an app is not synced until someone accepts it.
+	Proposed string `json:"proposed,omitempty"`
 	// Failure is the type of an app's first error condition, such as SyncError. An app can have one and be Synced and Healthy.
 	Failure string `json:"failure,omitempty"`
 	// Held is the message of the condition DeletionHeld. Not every such hold waits for an approval.
@@ -128,13 +130,14 @@ func appEntry(app *v1alpha1.Application) *entry {
 	destination := app.Spec.Destination
 	e.Project = app.Spec.ProjectName()
 	e.Cluster = cmp.Or(destination.Name, strings.Replace(destination.Server, v1alpha1.InClusterServer, "in-cluster", 1))
-	e.Environment = cmp.Or(app.Labels["environment"], app.Labels["env"], app.Labels["stage"])
+	e.Environment = cmp.Or(app.Labels[flotilla.LabelEnvironment], app.Labels["environment"], app.Labels["env"], app.Labels["stage"])
 	e.Sync = SyncStatus(app)
 	e.Health = Health(app)
 	e.Revision = Revision(app)
 	e.Reason = Reason(app)
 	e.Failure = Failure(app)
 	e.Paused = v1alpha1.IsPaused(app)
+	e.Proposed = Proposal(app)
 
 	if sources := app.Spec.AllSources(); len(sources) > 0 {
 		e.path = sources[0].Path

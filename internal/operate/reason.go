@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
 )
 
@@ -30,9 +31,17 @@ func Failure(app *v1alpha1.Application) string {
 	return ""
 }
 
-// Conditions lists the types of an app's conditions. A pause is among them even before a controller has seen it.
+// Proposal says why an app waits for someone to accept it. It is empty if the app is not proposed.
+func Proposal(app *v1alpha1.Application) string {
+	return change.Printable(app.Annotations[flotilla.AnnotationProposed])
+}
+
+// Conditions lists the types of an app's conditions. A proposal and a pause are among them even before a controller has seen them.
 func Conditions(app *v1alpha1.Application) []string {
 	var types []string
+	if Proposal(app) != "" {
+		types = append(types, "proposed")
+	}
 	for _, condition := range app.Status.Conditions {
 		if condition.Type != v1alpha1.ConditionPaused && !slices.Contains(types, condition.Type) {
 			types = append(types, condition.Type)
@@ -44,7 +53,7 @@ func Conditions(app *v1alpha1.Application) []string {
 	return types
 }
 
-// Reason says in one line why an app needs attention. It is empty if the app is Synced and Healthy, and neither failing nor paused.
+// Reason says in one line why an app needs attention. It is empty if the app is Synced and Healthy, and not failing, proposed or paused.
 func Reason(app *v1alpha1.Application) string {
 	text := change.Printable(reason(app))
 	switch {
@@ -59,6 +68,10 @@ func Reason(app *v1alpha1.Application) string {
 func reason(app *v1alpha1.Application) string {
 	if err := v1alpha1.Malformed(app); err != nil {
 		return err.Error()
+	}
+	// Once a sync is asked for, how that goes matters more.
+	if Proposal(app) != "" && app.Operation == nil && app.DeletionTimestamp == nil {
+		return describeProposal(app)
 	}
 	status := &app.Status
 	conditions := slices.DeleteFunc(slices.Clone(status.Conditions), func(condition v1alpha1.ApplicationCondition) bool {
@@ -94,6 +107,16 @@ func reason(app *v1alpha1.Application) string {
 		return describeDifference(status) + ", and the app is not synced automatically"
 	}
 	return describeDifference(status)
+}
+
+func describeProposal(app *v1alpha1.Application) string {
+	text := "it is proposed, because " + Proposal(app)
+	for _, condition := range app.Status.Conditions {
+		if condition.IsError() {
+			return text + "; " + condition.Message
+		}
+	}
+	return text
 }
 
 func describeDifference(status *v1alpha1.ApplicationStatus) string {

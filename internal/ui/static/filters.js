@@ -14,6 +14,7 @@ export const states = {
   OutOfSync: app => app.sync === 'OutOfSync',
   Failed: app => app.failure,
   Paused: app => app.paused,
+  Proposed: app => app.proposed,
   Healthy: hasHealth('Healthy'),
   Progressing: hasHealth('Progressing'),
   Degraded: hasHealth('Degraded'),

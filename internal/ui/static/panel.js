@@ -19,7 +19,8 @@ export function showPanel(node, detailsOf, close) {
   const content = [
     el('div', {className: 'title'}, el('h2', {}, node.name), button('close', 'Close', close)),
     el('p', {className: 'faint'}, `${node.kind} in ${node.namespace}`, isApp && `, project ${node.project}, cluster ${node.cluster}`),
-    el('p', {}, badge(node.sync), badge(node.health), node.failure && badge('Failed'), node.paused && badge('Paused')),
+    el('p', {}, badge(node.sync), badge(node.health),
+      node.failure && badge('Failed'), node.paused && badge('Paused'), node.proposed && badge('proposed')),
     node.reason && el('p', {}, node.reason),
     el('div', {className: 'actions'},
       isApp && appButtons(node),

@@ -8,9 +8,9 @@ function link(node, openPanel, label = node.name) {
   return element;
 }
 
-// flags shows what the two statuses do not: an app may be Synced and Healthy, and yet be paused or have failed.
+// flags shows what the two statuses do not: an app may be Synced and Healthy, and yet be paused, be proposed or have failed.
 function flags(node) {
-  const states = [node.failure && 'Failed', node.paused && 'Paused'].filter(Boolean);
+  const states = [node.failure && 'Failed', node.paused && 'Paused', node.proposed && 'proposed'].filter(Boolean);
   return states.flatMap(state => [' ', badge(state)]);
 }
 
