@@ -19,12 +19,14 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-// A source's lists of apps and of failures stop at these sizes, which keeps its status under 256 KiB.
+// A source's lists of apps, failures and warnings stop at these sizes, which keeps its status under 256 KiB.
 const (
 	maxAppListBytes     = 80 << 10
 	maxFailureListBytes = 40 << 10
+	maxWarningListBytes = 40 << 10
 )
 
 // Sources is the Kind of AppsSources.
@@ -55,7 +57,8 @@ func (Sources) conclude(ctx context.Context, p *pass) error {
 	status := &flotilla.AppsSourceStatus{
 		ObservedGeneration: source.Generation,
 		Conditions:         p.sourceConditions(source),
-		Health:             childrenHealth(own),
+		Health:             sourceHealth(own),
+		Warnings:           firstWarnings(p.wanted.Warnings),
 	}
 	addChildren(status, own)
 	addFailures(status, p.failures)
@@ -64,12 +67,39 @@ func (Sources) conclude(ctx context.Context, p *pass) error {
 		status.Health.Message = journal.Shorten(held)
 	}
 
-	urgent := status.ResourcesCount != before.ResourcesCount || !equality.Semantic.DeepEqual(status.Conditions, before.Conditions)
+	urgent := status.ResourcesCount != before.ResourcesCount ||
+		status.Proposed != before.Proposed ||
+		!slices.Equal(status.Warnings, before.Warnings) ||
+		!equality.Semantic.DeepEqual(status.Conditions, before.Conditions)
 	p.announce(urgent)
 	if equality.Semantic.DeepEqual(status, before) {
 		return nil
 	}
 	return p.storeStatus(ctx, status, urgent, &flotilla.AppsSource{})
+}
+
+func isProposed(child *v1alpha1.Application) bool {
+	return child.Annotations[flotilla.AnnotationProposed] != ""
+}
+
+// sourceHealth leaves out the proposed children, because nobody has asked for them to run.
+func sourceHealth(own []*v1alpha1.Application) v1alpha1.HealthStatus {
+	accepted := slices.DeleteFunc(slices.Clone(own), isProposed)
+	return childrenHealth(accepted)
+}
+
+func firstWarnings(warnings []string) []string {
+	var first []string
+	room := maxWarningListBytes
+	for _, warning := range warnings {
+		if room <= 0 {
+			break
+		}
+		message := journal.Shorten(settings.DisplayURL(warning))
+		first = append(first, message)
+		room -= encodedSize(message)
+	}
+	return first
 }
 
 func addChildren(status *flotilla.AppsSourceStatus, own []*v1alpha1.Application) {
@@ -81,6 +111,9 @@ func addChildren(status *flotilla.AppsSourceStatus, own []*v1alpha1.Application)
 		}
 		if health.OfApplication(child).Status == v1alpha1.HealthHealthy {
 			status.Healthy++
+		}
+		if isProposed(child) {
+			status.Proposed++
 		}
 
 		sources := child.Spec.AllSources()
