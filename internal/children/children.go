@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -51,17 +52,27 @@ type Parent struct {
 
 // Follow takes on what a set's spec says about its children.
 func (p *Parent) Follow(spec *v1alpha1.ApplicationSetSpec, mayOverridePolicy bool) {
-	p.Ignore = spec.IgnoreApplicationDifferences
+	p.tolerate(spec.IgnoreApplicationDifferences, spec.PreservedFields)
 	if policy := spec.SyncPolicy; policy != nil && mayOverridePolicy {
 		p.Policy = cmp.Or(policy.ApplicationsSync, p.Policy)
-	}
-	if fields := spec.PreservedFields; fields != nil {
-		p.Preserved.Annotations = slices.Concat(p.Preserved.Annotations, fields.Annotations)
-		p.Preserved.Labels = slices.Concat(p.Preserved.Labels, fields.Labels)
 	}
 	if strategy := spec.Strategy; strategy != nil && strategy.Type == "RollingSync" && strategy.RollingSync != nil {
 		p.Steps = strategy.RollingSync.Steps
 		p.Reverse = len(p.Steps) > 0 && strings.EqualFold(strategy.DeletionOrder, "Reverse")
+	}
+}
+
+// FollowSource takes on what a source's spec says about its children.
+func (p *Parent) FollowSource(spec *flotilla.AppsSourceSpec) {
+	p.tolerate(spec.IgnoreApplicationDifferences, spec.PreservedFields)
+}
+
+// tolerate notes what others may change in the children.
+func (p *Parent) tolerate(ignore []v1alpha1.IgnoreApplicationDifferences, preserved *v1alpha1.PreservedFields) {
+	p.Ignore = ignore
+	if preserved != nil {
+		p.Preserved.Annotations = slices.Concat(p.Preserved.Annotations, preserved.Annotations)
+		p.Preserved.Labels = slices.Concat(p.Preserved.Labels, preserved.Labels)
 	}
 }
 
@@ -91,13 +102,19 @@ func (p *Parent) Owns(app *v1alpha1.Application) bool {
 	return owner.UID == p.Reference.UID || !p.isConfined()
 }
 
+// NameTaken is the failure of a parent that generates a child which another parent has.
+func NameTaken(ownerKind, ownerName, loserKind, loserName string) error {
+	return fmt.Errorf("it belongs to %s %s, and %s %s generates it too: change the name in one of the two",
+		ownerKind, ownerName, loserKind, loserName)
+}
+
 // checkAdoption objects to taking an Application that the parent does not own.
 func (p *Parent) checkAdoption(app *v1alpha1.Application) error {
 	if owner := metav1.GetControllerOfNoCopy(app); owner != nil {
-		return fmt.Errorf("it belongs to %s %s: change the name in one of the two", owner.Kind, owner.Name)
+		return NameTaken(owner.Kind, owner.Name, p.Reference.Kind, p.Reference.Name)
 	}
 	if uid := app.Labels[v1alpha1.LabelParentUID]; uid != "" && p.SetName(types.UID(uid)) != "" {
-		return fmt.Errorf("it belongs to ApplicationSet %s: change the name in one of the two", p.SetName(types.UID(uid)))
+		return NameTaken(v1alpha1.KindApplicationSet, p.SetName(types.UID(uid)), p.Reference.Kind, p.Reference.Name)
 	}
 	boundary := p.Annotations[v1alpha1.AnnotationConfinedTo]
 	if p.isConfined() && app.Annotations[v1alpha1.AnnotationConfinedTo] != boundary {
