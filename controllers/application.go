@@ -64,6 +64,7 @@ func (in *installation) appChanged(before, after *v1alpha1.Application) {
 	specChanged := before == nil || after == nil || !equality.Semantic.DeepEqual(&before.Spec, &after.Spec)
 	if specChanged && before != nil {
 		in.wakeDeletedProjects()
+		in.wakeSourceOfProjectNamed(before.Spec.ProjectName())
 	}
 	in.wakeParentsOf(before, after, specChanged)
 	if in.options.GenerateOnly {

@@ -1,8 +1,10 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -51,8 +53,29 @@ func (in *installation) wakeDeletedProjects() {
 	}
 }
 
+// wakeSourceOf runs the source that made a project, if one did. It may have to mend the project, or be free to delete it.
+func (in *installation) wakeSourceOf(project client.Object) {
+	if source, found := controlplane.SourceOf(project); found {
+		in.wakeParent(source)
+	}
+}
+
+func (in *installation) wakeSourceOfProjectNamed(name string) {
+	if project, found := in.plane.Project(name); found {
+		in.wakeSourceOf(project)
+	}
+}
+
 // projectChanged wakes the apps and the parents whose rights may have changed.
-func (in *installation) projectChanged(ctx context.Context, name string) {
+func (in *installation) projectChanged(ctx context.Context, before, after client.Object) {
+	for _, project := range []client.Object{before, after} {
+		if project != nil {
+			in.wakeSourceOf(project)
+			in.wakeSourceOfProjectNamed(strings.TrimSpace(project.GetAnnotations()[v1alpha1.AnnotationParent]))
+		}
+	}
+
+	name := cmp.Or(after, before).GetName()
 	current := in.plane.Settings()
 	isGlobal := slices.ContainsFunc(current.Config.GlobalProjects, func(global settings.GlobalProject) bool { return global.ProjectName == name })
 	affected := map[string]bool{}

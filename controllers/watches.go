@@ -1,7 +1,6 @@
 package controllers
 
 import (
-	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +18,7 @@ type changeHandler func(before, after client.Object)
 func (in *installation) watch(ctx context.Context) error {
 	handlers := map[client.Object]changeHandler{
 		&v1alpha1.Application{}: in.whileServed,
-		&v1alpha1.AppProject{}:  func(before, after client.Object) { in.projectChanged(ctx, cmp.Or(after, before).GetName()) },
+		&v1alpha1.AppProject{}:  func(before, after client.Object) { in.projectChanged(ctx, before, after) },
 		&corev1.Secret{}:        in.settingChanged,
 		&corev1.ConfigMap{}: func(before, after client.Object) {
 			in.settingChanged(before, after)

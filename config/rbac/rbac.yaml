@@ -28,7 +28,7 @@ rules:
   verbs: [patch, update]
 - apiGroups: [argoproj.io]
   resources: [appprojects]
-  verbs: [get, list, watch, create, patch]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [""]
   resources: [configmaps, secrets]
   verbs: [get, list, watch]

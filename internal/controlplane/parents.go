@@ -12,12 +12,14 @@ import (
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // The names of the cache's indexes.
 const (
 	byParent = "parent"
+	bySource = "source"
 	byUID    = "uid"
 )
 
@@ -106,6 +108,45 @@ func (p *Plane) ChildrenOf(parent client.Object) []*v1alpha1.Application {
 	return found
 }
 
+// SourceOf names the source that a project claims to be made by. That may not exist.
+func SourceOf(project metav1.Object) (fleet.Parent, bool) {
+	name := types.NamespacedName{Namespace: project.GetNamespace(), Name: project.GetAnnotations()[v1alpha1.AnnotationSource]}
+	return fleet.Parent{Kind: flotilla.KindAppsSource, Name: name}, name.Name != ""
+}
+
+// ProjectsOf lists the projects that name a source as their maker. A set has none.
+func (p *Plane) ProjectsOf(parent client.Object) []*v1alpha1.AppProject {
+	if _, isSource := parent.(*flotilla.AppsSource); !isSource {
+		return nil
+	}
+	var list v1alpha1.AppProjectList
+	p.list(&list, client.MatchingFields{bySource: client.ObjectKeyFromObject(parent).String()})
+	projects := make([]*v1alpha1.AppProject, len(list.Items))
+	for i := range list.Items {
+		projects[i] = &list.Items[i]
+	}
+	return projects
+}
+
+func sourceKeys(project client.Object) []string {
+	if source, found := SourceOf(project); found {
+		return []string{source.Name.String()}
+	}
+	return nil
+}
+
+// ProjectUsers reads every Application and project. Call it only when a project may be deleted.
+func (p *Plane) ProjectUsers() guard.ProjectUsers {
+	users := guard.ProjectUsers{}
+	for _, app := range p.Apps() {
+		users.AddApplication(app.InstanceName(p.options.Namespace), app.Spec.ProjectName())
+	}
+	for _, project := range p.Projects() {
+		users.AddProject(&project)
+	}
+	return users
+}
+
 // Describe returns the rules by which a set or a source treats its children.
 func (p *Plane) Describe(object client.Object) children.Parent {
 	parent := children.Parent{
@@ -131,6 +172,7 @@ func (p *Plane) Describe(object client.Object) children.Parent {
 		}
 	case *flotilla.AppsSource:
 		parent.Reference = *metav1.NewControllerRef(typed, flotilla.GroupVersion.WithKind(flotilla.KindAppsSource))
+		parent.FollowSource(&typed.Spec)
 		if condition := meta.FindStatusCondition(typed.Status.Conditions, v1alpha1.ConditionDeletionHeld); condition != nil {
 			parent.ShownHolds = []string{condition.Message}
 		}

@@ -32,7 +32,7 @@ type Options struct {
 	// Policy is for the sets that have no applicationsSync, or with ForcePolicy for all.
 	Policy      v1alpha1.ApplicationsSyncPolicy
 	ForcePolicy bool
-	// Preserved adds to the preservedFields of every set.
+	// Preserved adds to the preservedFields of every set and source.
 	Preserved v1alpha1.PreservedFields
 }
 
@@ -75,6 +75,9 @@ func New(ctx context.Context, informers cache.Cache, mapper meta.RESTMapper, opt
 		}
 	}
 	if err := informers.IndexField(ctx, &v1alpha1.Application{}, byParent, parentKeys); err != nil {
+		return nil, err
+	}
+	if err := informers.IndexField(ctx, &v1alpha1.AppProject{}, bySource, sourceKeys); err != nil {
 		return nil, err
 	}
 	uidOf := func(set client.Object) []string { return []string{string(set.GetUID())} }
@@ -203,6 +206,14 @@ func (p *Plane) BeginRestore(name types.NamespacedName) (done func()) {
 func (p *Plane) IsRestoring(name types.NamespacedName) bool {
 	_, found := p.restoring.Load(name)
 	return found
+}
+
+// IsRestoringAny is true while IsRestoring is for some name.
+func (p *Plane) IsRestoringAny() bool {
+	for range p.restoring.Range {
+		return true
+	}
+	return false
 }
 
 // Settings returns those that RefreshSettings last read.

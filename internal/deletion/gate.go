@@ -5,9 +5,10 @@
 //	Gate.DeleteObjects    an object that has left git, or whose Application is deleted
 //	Gate.DeleteToReplace  a hook that is cleared away, an object that Force=true makes again, or a binding whose role changes
 //	Gate.DeleteChildren   an Application that its set or source no longer wants
+//	Gate.DeleteProjects   the AppProject of an environment that its source no longer wants
 //	Gate.DeleteOwn        the Role and RoleBinding that the controller gave itself in a team's namespace
 //
-// Each of the first three deletes only what package guard has judged, and names
+// Each of the first four deletes only what package guard has judged, and names
 // the UID and the resource version that were judged. Each deletion leaves a log
 // line and an Event. The table at the top of guard/object.go lists what can stop one.
 //
@@ -204,6 +205,35 @@ func (g *Gate) deleteChild(ctx context.Context, child *v1alpha1.Application) err
 	judged := client.Preconditions{UID: &child.UID, ResourceVersion: &child.ResourceVersion}
 	named := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: child.Namespace, Name: child.Name}}
 	return g.onPurpose(child.UID, func() error { return g.client.Delete(ctx, named, judged) })
+}
+
+// DeleteProjects deletes the projects whose verdict is Delete. One that has changed since it was judged gives a conflict.
+func (g *Gate) DeleteProjects(ctx context.Context, removals []children.ProjectRemoval, cause string, log journal.Journal) error {
+	var deleted []string
+	var errs []error
+	for _, removal := range removals {
+		if removal.Verdict.Outcome != guard.Delete {
+			continue
+		}
+		project := removal.Project
+		name := resource.NewKey(resource.Project, project.Namespace, project.Name).String()
+		err := g.deleteProject(ctx, project)
+		switch {
+		case err == nil:
+			log.Info("Deleted", cause, "object", name)
+			deleted = append(deleted, name)
+		case !apierrors.IsNotFound(err):
+			errs = append(errs, fmt.Errorf("cannot delete the AppProject %q: %w", project.Name, err))
+		}
+	}
+	announce(log, deleted, cause)
+	return errors.Join(errs...)
+}
+
+func (g *Gate) deleteProject(ctx context.Context, project *v1alpha1.AppProject) error {
+	judged := client.Preconditions{UID: &project.UID, ResourceVersion: &project.ResourceVersion}
+	named := &v1alpha1.AppProject{ObjectMeta: metav1.ObjectMeta{Namespace: project.Namespace, Name: project.Name}}
+	return g.client.Delete(ctx, named, judged)
 }
 
 // DeleteOwn deletes an object that the controller made for itself. It refuses any other kind.

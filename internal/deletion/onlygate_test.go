@@ -31,6 +31,7 @@ func TestOnlyTheGateSendsDelete(t *testing.T) {
 		"internal/deletion/gate.go: DeleteOwn",
 		"internal/deletion/gate.go: deleteChild",
 		"internal/deletion/gate.go: deleteObject",
+		"internal/deletion/gate.go: deleteProject",
 		// This is the transport for the gate's requests to a destination cluster. Any call of it counts as a DELETE.
 		"internal/live/requests.go: Delete",
 	}, sets.List(senders), "every deletion must go through the Gate, so that the guards judge it")

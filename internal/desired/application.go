@@ -114,6 +114,7 @@ func Request(app *v1alpha1.Application, s *settings.Settings, project *tenancy.P
 		PermitRepository: func(string) error { return nil },
 	}
 	if project != nil {
+		request.Project = project.RendersAs()
 		request.PermitRepository = project.CheckRepository
 		request.Verify = project.CheckSignature
 	}

@@ -33,6 +33,7 @@ func Discover(
 	}
 
 	if !b.Pending {
+		result.Apps = b.assignProjects(&apps, result.Apps)
 		var candidates []candidate
 		for _, app := range result.Apps {
 			candidates = append(candidates, candidate{app: app.Application, origin: app.Origin})

@@ -176,7 +176,8 @@ func (b *builder) validate(app *v1alpha1.Application) error {
 		}
 	}
 
+	projects := b.Projects
 	return b.check(strings.Join(description, "\x00"), func(_ context.Context, w *World) error {
-		return w.checkChild(app, inOtherNamespace, ofTenant)
+		return w.withProjects(projects).checkChild(app, inOtherNamespace, ofTenant)
 	})
 }

@@ -22,6 +22,8 @@ type Children struct {
 	Failures     []Failure
 	Warnings     []string
 	Reads        *readset.Set
+	// Projects are those of a source's environments. They must exist before the Applications do.
+	Projects []*v1alpha1.AppProject
 	// Pending says that a repository or a service has yet to answer.
 	Pending bool
 	// Questions are those that were put to services.

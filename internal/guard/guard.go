@@ -5,6 +5,7 @@
 //
 //   - object.go: an object that has left git, or whose Application is deleted
 //   - child.go: an Application that its set or source no longer wants
+//   - project.go: the project of an environment that its source no longer wants
 //   - replace.go: a hook or an object that is deleted to be made again
 //   - origin.go: whether an Application's deletion was meant at all
 //

@@ -25,6 +25,7 @@ func TestEveryGuardIsInTheManual(t *testing.T) {
 		namesOf(objectGuards),
 		namesOf(surplusGuards),
 		namesOf(teardownGuards),
+		namesOf(projectGuards),
 		namesOf(replacementGuards),
 		namesOf(originGuards),
 		[]string{MassDeletion},

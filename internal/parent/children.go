@@ -118,6 +118,9 @@ func (p *pass) planWrites() []children.Write {
 	versions := make(map[*v1alpha1.Application]string, len(p.wanted.Applications))
 	var changed []*v1alpha1.Application
 	for _, app := range p.wanted.Applications {
+		if p.unwrittenProjects.Has(app.Spec.Project) {
+			continue
+		}
 		name := children.NameOf(app)
 		child := p.existing[name]
 		if child == nil && p.Plane.IsRestoring(name) {

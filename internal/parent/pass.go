@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -39,6 +40,8 @@ type pass struct {
 
 	wanted   *desired.Children
 	existing children.Existing
+	// unwrittenProjects are those that could not be made as they are generated. Their apps wait.
+	unwrittenProjects sets.Set[string]
 
 	// failures are those of the generators, and then those of writes.
 	failures []desired.Failure
@@ -82,8 +85,10 @@ func (r *Reconciler) converge(ctx context.Context, name fleet.Parent, record *re
 		p.fail(v1alpha1.ReasonCreateApplicationError, prepareErr)
 	} else {
 		p.takeBackRestored(ctx)
+		p.writeProjects(ctx)
 		p.writeChildren(ctx)
 		p.deleteSurplus(ctx)
+		p.deleteSurplusProjects(ctx)
 	}
 	if p.cacheIsBehind {
 		p.requeue.Within(shortDelay)

@@ -48,7 +48,7 @@ func (p *pass) deleteSurplus(ctx context.Context) {
 }
 
 func (p *pass) failToDelete(err error) {
-	if apierrors.IsConflict(err) {
+	if apierrors.IsConflict(err) || errors.Is(err, errCacheIsBehind) {
 		p.cacheIsBehind = true
 		return
 	}

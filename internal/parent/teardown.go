@@ -38,9 +38,12 @@ func (r *Reconciler) tearDown(ctx context.Context, record *record, log journal.J
 
 	done, err := r.removeChildren(ctx, record, rules, family, log)
 	if err == nil && done {
+		err = r.removeProjects(ctx, record, rules, log)
+	}
+	if err == nil && done {
 		err = r.releaseParent(ctx, record)
 	}
-	if apierrors.IsConflict(err) {
+	if apierrors.IsConflict(err) || errors.Is(err, errCacheIsBehind) {
 		requeue.Within(shortDelay)
 		return requeue, nil
 	}

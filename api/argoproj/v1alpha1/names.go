@@ -39,6 +39,8 @@ const (
 const (
 	AnnotationParent  = "flotilla.dev/parent"
 	AnnotationConfine = "flotilla.dev/confine"
+	// AnnotationSource names the AppsSource that made the project for one of its environments.
+	AnnotationSource = "flotilla.dev/source"
 )
 
 // Annotations on deployed objects.
