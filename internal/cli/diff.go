@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/forecast"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/source"
@@ -190,13 +189,10 @@ func nearestExistingFolder(name string) string {
 
 func (p *preview) side() forecast.Side {
 	return forecast.Side{
-		Roots:    p.files.roots(),
-		World:    p.world,
-		Renderer: manifests.NewRenderer(p.world.Sources, p.render),
-		Cluster:  p.offlineCluster(),
-		// The first project of a name wins, and one that an app deploys replaces the one in the files.
-		AddProject: func(project *v1alpha1.AppProject) {
-			p.files.projects = append([]v1alpha1.AppProject{*project}, p.files.projects...)
-		},
+		Roots:      p.files.roots(),
+		World:      p.world,
+		Renderer:   manifests.NewRenderer(p.world.Sources, p.render),
+		Cluster:    p.offlineCluster(),
+		AddProject: p.files.addProject,
 	}
 }

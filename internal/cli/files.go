@@ -41,6 +41,11 @@ func (f *files) Project(name string) (*v1alpha1.AppProject, bool) {
 	return nil, false
 }
 
+// addProject takes one that an app deploys or a source makes. It goes first, so that it replaces one of its name in the files.
+func (f *files) addProject(project *v1alpha1.AppProject) {
+	f.projects = append([]v1alpha1.AppProject{*project}, f.projects...)
+}
+
 // ProjectNames implements tenancy.Projects.
 func (f *files) ProjectNames() []string {
 	var names []string

@@ -21,12 +21,20 @@ func (p *preview) generateAll() {
 	if len(p.files.sets) == 0 && len(p.files.sources) == 0 && p.failures == 0 {
 		p.warn("generate", "the files hold no ApplicationSet or AppsSource")
 	}
-	for _, app := range p.children() {
-		encoded, err := json.Marshal(app)
-		if err != nil {
-			p.fail("Application "+app.Name, err)
-			continue
-		}
-		p.results = append(p.results, encoded)
+	apps, projects := p.children()
+	for _, project := range projects {
+		p.addResult("AppProject "+project.Name, project)
 	}
+	for _, app := range apps {
+		p.addResult("Application "+app.Name, app)
+	}
+}
+
+func (p *preview) addResult(subject string, object any) {
+	encoded, err := json.Marshal(object)
+	if err != nil {
+		p.fail(subject, err)
+		return
+	}
+	p.results = append(p.results, encoded)
 }

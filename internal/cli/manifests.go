@@ -9,6 +9,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
 const rendersAtOnce = 16
@@ -33,7 +34,8 @@ func (p *preview) renderAll() {
 	for i := range p.files.apps {
 		apps = append(apps, &p.files.apps[i])
 	}
-	apps = append(apps, p.children()...)
+	generated, _ := p.children()
+	apps = append(apps, generated...)
 
 	cluster := p.offlineCluster()
 	renderer := manifests.NewRenderer(p.world.Sources, p.render)
@@ -61,6 +63,10 @@ func (p *preview) renderOne(renderer *manifests.Renderer, app *v1alpha1.Applicat
 		return manifests.Result{Err: err}
 	}
 	request := desired.Request(app, p.world.Settings, project, cluster)
+	// Files with no project give none to ask, but those that sources have made are among them by now.
+	if known, found := p.files.Project(app.Spec.Project); found {
+		request.Project = tenancy.RendersAs(known)
+	}
 	rendered, _ := renderer.Render(p.command.Context(), request, nil)
 	if rendered.Err != nil {
 		return *rendered

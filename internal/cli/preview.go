@@ -1,15 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
@@ -112,23 +116,31 @@ func (p *preview) makeWorld(folders map[string]*source.Snapshot, remote source.P
 	return current.Config.Err
 }
 
-// children makes the Applications of every set and source in the files.
-func (p *preview) children() []*v1alpha1.Application {
+// children makes the Applications and the projects of every set and source in the files. The first to generate a name gets it.
+func (p *preview) children() (apps []*v1alpha1.Application, projects []*v1alpha1.AppProject) {
 	ctx := p.command.Context()
-	var apps []*v1alpha1.Application
+	owners := desired.Owners{}
+	collect := func(kind schema.GroupKind, parent metav1.Object, generated *desired.Children) {
+		key := resource.NewKey(kind, cmp.Or(parent.GetNamespace(), p.namespace), parent.GetName())
+		claimed := owners.Claim(key, generated)
+		p.reportProblems(key.Kind+" "+key.Name, claimed)
+		apps = append(apps, claimed.Applications...)
+		projects = append(projects, claimed.Projects...)
+		for _, project := range claimed.Projects {
+			p.files.addProject(project)
+		}
+	}
+
 	for i := range p.files.sets {
 		set := &p.files.sets[i]
-		generated := desired.Generate(ctx, set, p.world)
-		p.reportProblems("ApplicationSet "+set.Name, generated)
-		apps = append(apps, generated.Applications...)
+		collect(resource.Set, set, desired.Generate(ctx, set, p.world))
 	}
 	for i := range p.files.sources {
 		appsSource := &p.files.sources[i]
 		found, _ := desired.Discover(ctx, appsSource, p.world, nil)
-		p.reportProblems("AppsSource "+appsSource.Name, found)
-		apps = append(apps, found.Applications...)
+		collect(resource.AppsSource, appsSource, found)
 	}
-	return apps
+	return apps, projects
 }
 
 func (p *preview) reportProblems(parent string, children *desired.Children) {

@@ -8,6 +8,7 @@
 //   - skip.go and scan.go leave out the renders that the change cannot affect
 //   - owners.go finds which Application owns each object, before and after
 //   - deletions.go, prunes.go and lineage.go ask the guards about all that is no longer wanted
+//   - projects.go describes the projects that sources make
 //   - changes.go describes what is added, changed or moved
 package forecast
 
@@ -32,7 +33,7 @@ type Side struct {
 	World    desired.World
 	Renderer *manifests.Renderer
 	Cluster  manifests.OfflineCluster
-	// AddProject is told of each project that an app deploys.
+	// AddProject is told of each project that an app deploys, or a source makes.
 	AddProject func(*v1alpha1.AppProject)
 }
 
@@ -69,7 +70,7 @@ func Compare(ctx context.Context, before, after Side) Forecast {
 	remaining := c.judgeDeletions(c.findOwners(nil)).remainingApps()
 	deletions := c.judgeDeletions(c.findOwners(remaining))
 
-	var forecast Forecast
+	forecast := Forecast{Items: deletions.describeProjects()}
 	for _, n := range newer.sorted() {
 		forecast.addProblems(n, older.nodes[n.key])
 		item := c.describe(n, deletions)

@@ -117,6 +117,8 @@ func side(t *testing.T, content files) forecast.Side {
 		World:    desired.World{Settings: settings.New("argocd", nil, nil), Sources: sources},
 		Renderer: renderer,
 		Cluster:  manifests.NewOfflineCluster(),
+		// The world checks no projects, so it need not hear of any.
+		AddProject: func(*v1alpha1.AppProject) {},
 	}
 }
 

@@ -3,6 +3,7 @@ package forecast
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,15 +15,19 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/desired"
 )
 
-// generate makes the children of a set or a source.
-func (t *tree) generate(ctx context.Context, n *node) {
+// olderChildren are those that a set or a source has before the change.
+func (t *tree) olderChildren(n *node) children.Existing {
 	existing := children.Existing{}
 	if older := t.olderNode(n.key); older != nil {
 		for _, child := range older.children {
 			existing[child.name()] = child.app()
 		}
 	}
+	return existing
+}
 
+// generate works out the children of a set or a source.
+func (t *tree) generate(ctx context.Context, n *node) {
 	n.rules = children.Parent{
 		Reference:   metav1.OwnerReference{Kind: n.key.Kind, Name: n.key.Name, UID: types.UID(n.key.Name), Controller: new(true)},
 		Namespace:   n.key.Namespace,
@@ -35,15 +40,35 @@ func (t *tree) generate(ctx context.Context, n *node) {
 		n.rules.Follow(&parent.Spec, true)
 		n.generated = desired.Generate(ctx, parent, t.World)
 	case *flotilla.AppsSource:
+		n.rules.FollowSource(&parent.Spec)
+		existing := t.olderChildren(n)
 		findChild := func(name string) *v1alpha1.Application {
 			return existing[types.NamespacedName{Namespace: n.key.Namespace, Name: name}]
 		}
 		n.generated, _ = desired.Discover(ctx, parent, t.World, findChild)
 	}
-	for _, failure := range n.generated.Failures {
-		n.errs = append(n.errs, failure.Err)
+}
+
+// makeChildren gives each generated name to one parent of a level, and lets each write what it got.
+func (t *tree) makeChildren(level []*node) {
+	parents := slices.DeleteFunc(slices.Clone(level), func(n *node) bool { return n.generated == nil })
+	if t.older != nil {
+		for _, n := range parents {
+			t.generatedBy.Keep(n.key, n.generated, t.older.generatedBy)
+		}
 	}
-	n.writeChildren(existing)
+
+	for _, n := range parents {
+		n.generated = t.generatedBy.Claim(n.key, n.generated)
+		for _, failure := range n.generated.Failures {
+			n.errs = append(n.errs, failure.Err)
+		}
+		for _, project := range n.generated.Projects {
+			t.projects[project.Name] = project
+			n.made = append(n.made, project)
+		}
+		n.writeChildren(t.olderChildren(n))
+	}
 }
 
 // writeChildren fills in made with the children as the parent's writes would leave them.

@@ -1,7 +1,6 @@
 package forecast
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -13,11 +12,12 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
 func (t *tree) admitAndRender(ctx context.Context, n *node) {
 	app := n.app()
-	n.server = t.serverOf(app.Spec.Destination)
+	n.server = t.World.ServerOf(app.Spec.Destination)
 	project, err := t.World.Admit(app)
 	if err != nil {
 		n.errs = append(n.errs, err)
@@ -25,20 +25,15 @@ func (t *tree) admitAndRender(ctx context.Context, n *node) {
 	}
 	n.project = project
 	n.request = desired.Request(app, t.World.Settings, project, t.Cluster)
+	// Files with no project give none to ask, and the app must still render as it does in the controller.
+	if generated := t.projects[app.Spec.Project]; generated != nil {
+		n.request.Project = tenancy.RendersAs(generated)
+	}
 
 	n.renderSkipped = t.maySkipRender(ctx, n)
 	if !n.renderSkipped {
 		t.render(ctx, n)
 	}
-}
-
-// serverOf takes the destination at its word if the files do not register its cluster.
-func (t *tree) serverOf(destination v1alpha1.ApplicationDestination) string {
-	cluster, err := t.World.Settings.Cluster(destination)
-	if err != nil {
-		return cmp.Or(destination.Server, destination.Name)
-	}
-	return cluster.Server
 }
 
 // render sets the node's target and what it makes, or else adds to its errors.

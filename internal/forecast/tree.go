@@ -85,6 +85,9 @@ func (n *node) failsWith(err error) bool {
 type tree struct {
 	Side
 	nodes map[resource.Key]*node
+	// generatedBy gives the parent of all that sets and sources make. projects holds, by name, the projects among that.
+	generatedBy desired.Owners
+	projects    map[string]*v1alpha1.AppProject
 	// older is set on the newer side, and newerSources on the older one.
 	older        *tree
 	newerSources source.Provider
@@ -93,9 +96,12 @@ type tree struct {
 // expand goes level by level, so that a project which an app deploys is known to the apps below it.
 func (t *tree) expand(ctx context.Context) {
 	t.nodes = map[resource.Key]*node{}
+	t.generatedBy = desired.Owners{}
+	t.projects = map[string]*v1alpha1.AppProject{}
 	level := t.addAll(nil, t.Roots)
 	for depth := 0; len(level) > 0; depth++ {
 		parallel.Each(rendersAtOnce, level, func(n *node) { t.evaluate(ctx, n) })
+		t.makeChildren(level)
 
 		var next []*node
 		for _, n := range level {
