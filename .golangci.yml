@@ -81,7 +81,7 @@ linters:
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install}/**"
-            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/health,internal/change,internal/journal}/**"
+            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/generators, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/discovery, desc: it is in a higher layer}
@@ -101,7 +101,7 @@ linters:
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install}/**"
-            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/health,internal/change,internal/journal}/**"
+            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal}/**"
             - "!${config-path}/{render,internal/source,internal/readset,internal/scm,internal/webhook,internal/diff,internal/guard}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/render, desc: it is in a higher layer}

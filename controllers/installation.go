@@ -151,6 +151,7 @@ func (in *installation) world() desired.World {
 		Projects:    in.plane,
 		Serves:      in.plane.Serves,
 		Services:    in.services,
+		Renderer:    in.renderer,
 		AllowedAPIs: in.options.AllowedSCMProviders,
 		Git:         desired.GitOptions{HiddenDirectories: in.options.HiddenDirectories, DoublestarFiles: in.options.DoublestarFiles},
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 )
 
 const (
@@ -77,6 +78,10 @@ func (p *pass) conditionsToStore(now *metav1.Time) []v1alpha1.ApplicationConditi
 	}
 	if v1alpha1.IsPaused(p.app) {
 		conditions.Add(v1alpha1.ConditionPaused, "it is paused, and is not synced until flotilla app resume")
+	}
+	if reason := p.app.Annotations[flotilla.AnnotationProposed]; reason != "" && p.app.Status.History == nil {
+		conditions.Add(v1alpha1.ConditionSyncBlocked, "it is proposed, because "+reason+
+			". To accept it, sync it, name its folder exactly in the AppsSource's include, or add a .argocd-app there")
 	}
 	slices.SortStableFunc(conditions, func(a, b v1alpha1.ApplicationCondition) int { return urgency(b) - urgency(a) })
 	conditions = conditions[:min(len(conditions), maxConditions)]

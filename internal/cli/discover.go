@@ -58,7 +58,7 @@ func (p *preview) discover(source *flotilla.AppsSource, where string) error {
 		return err
 	}
 
-	children, result := desired.Discover(p.command.Context(), source, p.world, nil)
+	children, result := desired.Discover(p.command.Context(), source, p.world, discovery.Existing{})
 	p.reportProblems("AppsSource "+source.Name, children)
 	if asTable {
 		if err := p.printFindings(result); err != nil {
@@ -90,16 +90,33 @@ func (p *preview) pointAtFolder(source *flotilla.AppsSource, dir string) error {
 
 func (p *preview) printFindings(result *discovery.Result) error {
 	table := newTable(p.command)
-	table.row("NAME", "PATH", "TYPE", "NAMESPACE", "WHY")
+	table.row("NAME", "PATH", "TYPE", "NAMESPACE", "WHY", "STATE")
+	var settings [][]string
 	for _, app := range result.Apps {
-		table.row(app.Name, app.Origin, app.Type, app.Spec.Destination.Namespace, app.Why)
+		if app.Proposed == "" {
+			table.row(app.Name, app.Origin, app.Type, app.Spec.Destination.Namespace, app.Why, "deployed")
+		} else {
+			table.row(app.Name, app.Origin, app.Type, app.Spec.Destination.Namespace, app.Why, "proposed: "+app.Proposed)
+		}
+		for _, setting := range app.Settings() {
+			settings = append(settings, []string{app.Name, setting.Name, setting.Value, setting.From})
+		}
 	}
+
 	if len(result.Passed) > 0 {
 		table.row()
-		table.row("PASSED OVER", "WHY")
+		table.row("PASSED OVER", "WHY", "STATE")
 	}
 	for _, passed := range result.Passed {
-		table.row(passed.Path, passed.Why)
+		table.row(passed.Path, passed.Why, "skipped")
+	}
+
+	if len(settings) > 0 {
+		table.row()
+		table.row("APP", "SETTING", "VALUE", "FROM")
+	}
+	for _, row := range settings {
+		table.row(row...)
 	}
 	return table.Flush()
 }

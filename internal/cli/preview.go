@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/discovery"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/scm"
@@ -108,6 +110,8 @@ func (p *preview) makeWorld(folders map[string]*source.Snapshot, remote source.P
 		AllowedAPIs: p.allowedAPIs,
 		AnyCluster:  !hasClusterSecrets,
 	}
+	p.world.Renderer = manifests.NewRenderer(p.world.Sources, p.render)
+	context.AfterFunc(ctx, p.world.Renderer.Close)
 	if len(p.files.projects) > 0 {
 		// The controller would make the default project. One in the files comes first, and so wins.
 		p.files.projects = append(p.files.projects, *tenancy.Default(p.namespace))
@@ -137,7 +141,7 @@ func (p *preview) children() (apps []*v1alpha1.Application, projects []*v1alpha1
 	}
 	for i := range p.files.sources {
 		appsSource := &p.files.sources[i]
-		found, _ := desired.Discover(ctx, appsSource, p.world, nil)
+		found, _ := desired.Discover(ctx, appsSource, p.world, discovery.Existing{})
 		collect(resource.AppsSource, appsSource, found)
 	}
 	return apps, projects

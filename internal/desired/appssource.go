@@ -13,10 +13,8 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
-// Discover makes a source's children. existing, which may be nil, gives the child that has a name now.
-func Discover(
-	ctx context.Context, given *flotilla.AppsSource, world World, existing func(name string) *v1alpha1.Application,
-) (*Children, *discovery.Result) {
+// Discover makes a source's children.
+func Discover(ctx context.Context, given *flotilla.AppsSource, world World, existing discovery.Existing) (*Children, *discovery.Result) {
 	apps := *given
 	apps.Namespace = cmp.Or(apps.Namespace, world.Settings.Namespace)
 	b := newBuilder(ctx, &apps, &world)
@@ -27,7 +25,9 @@ func Discover(
 		return b.done(), &discovery.Result{}
 	}
 
-	result := discovery.Discover(&apps, repositories, existing)
+	result := discovery.Discover(&apps, repositories, discovery.Inputs{Existing: existing, Server: b.serverOf, Permits: b.permitsCluster})
+	b.Warnings = result.Warnings
+	b.assume(result.Assumptions, existing.Named)
 	for _, err := range result.Failures {
 		b.fail(v1alpha1.ReasonGenerationError, err)
 	}
@@ -95,12 +95,17 @@ func (b *builder) treeOpener(url, project string) func(revision string) (discove
 			FS:              snapshot,
 			DefaultBranches: snapshot.DefaultBranches(),
 			Matters:         func(name string, unchanged func([]byte) bool) { b.recorder.Tolerate(ref, name, unchanged) },
+			Render:          b.offlineRenderer(ref),
 		}, nil
 	}
 }
 
 // discoveryCaution says why deleting a discovered child needs approval, if it does.
 func discoveryCaution(app *v1alpha1.Application, lapses discovery.Lapses) string {
+	// Nothing of it was ever deployed.
+	if app.Annotations[flotilla.AnnotationProposed] != "" && app.Status.OperationState == nil {
+		return ""
+	}
 	holdsData := func(r v1alpha1.ResourceStatus) bool {
 		return (r.Group == "" && r.Kind == "PersistentVolumeClaim") || (r.Group == "apps" && r.Kind == "StatefulSet")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/discovery"
 	"github.com/flotilla-cd/flotilla/internal/readset"
 )
 
@@ -32,6 +33,8 @@ type Children struct {
 	MayEmpty bool
 	// Caution, if set, says why deleting a child needs approval however few go.
 	Caution func(*v1alpha1.Application) string
+	// Assumptions are what a source took its existing children to be.
+	Assumptions discovery.Assumptions
 
 	// dependencies holds what they depend on besides files, by a description of each.
 	dependencies map[string]dependency

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
@@ -24,6 +25,8 @@ type World struct {
 	Settings *settings.Settings
 	Sources  source.Provider
 	Services *scm.Cache
+	// Renderer renders the charts and kustomizations that hold a source's evidence.
+	Renderer *manifests.Renderer
 	// AllowedAPIs is --allowed-scm-providers.
 	AllowedAPIs []string
 	// Projects is nil in a preview that was given none, and then none is checked.

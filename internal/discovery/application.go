@@ -8,6 +8,7 @@ import (
 
 	"github.com/gobwas/glob"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	argo "github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
@@ -17,19 +18,23 @@ import (
 
 var applicationType = metav1.TypeMeta{APIVersion: argo.GroupVersion.String(), Kind: argo.KindApplication}
 
-// add makes a folder's Application. A shared one is made for every environment, and named after each.
-func (s *scan) add(c candidate, shared bool) {
+// add makes a folder's Application. It returns nil if there is to be none.
+func (s *scan) add(c candidate) *App {
 	// An app whose settings fail is still added, so that it keeps its name and others can wait for it.
-	layers := s.layers(c.folder)
+	layers := s.layers(c)
 	chosen, err := mergeLayers(layers)
 	if chosen.Ignore {
 		s.passOver(c.folder, "its settings say ignore")
-		return
+		return nil
+	}
+	if objection := s.leaveOutSource(&c); objection != "" {
+		s.skip(c, objection)
+		return nil
 	}
 
-	baseName, name := s.name(c.folder, shared)
+	baseName, name := s.nameOf(c)
 	app := &App{
-		Application: s.newApplication(c, name, &chosen, shared),
+		Application: s.newApplication(c, name, &chosen),
 		Origin:      s.origin(c.dir),
 		Why:         c.why,
 		Environment: s.env.Name,
@@ -38,7 +43,12 @@ func (s *scan) add(c candidate, shared bool) {
 		baseName:    baseName,
 		repository:  s.repository,
 		dependsOn:   chosen.DependsOn,
+		candidate:   c,
+		deployment:  c.deployment,
+		layers:      layers,
+		isAccepted:  c.isAccepted() || standingOf(s.inputs.Existing.named(name), s.locationOf(c.folder)) != unsettled,
 	}
+	app.cluster = s.serverOf(app.Spec.Destination)
 	if err == nil {
 		app.Spec.Project, err = s.projectOf(c.dir, lastToNameProject(layers))
 	}
@@ -48,10 +58,11 @@ func (s *scan) add(c candidate, shared bool) {
 
 	app.Spec.Normalize()
 	s.Apps = append(s.Apps, app)
+	return app
 }
 
 // newApplication fills in all but the project.
-func (s *scan) newApplication(c candidate, name string, chosen *appSettings, shared bool) *argo.Application {
+func (s *scan) newApplication(c candidate, name string, chosen *appSettings) *argo.Application {
 	destination := chosen.Destination
 	if destination.Name == "" && destination.Server == "" {
 		destination.Server = argo.InClusterServer
@@ -70,19 +81,39 @@ func (s *scan) newApplication(c candidate, name string, chosen *appSettings, sha
 			Finalizers:  []string{argo.FinalizerResources},
 		},
 		Spec: argo.ApplicationSpec{
-			Source:            s.sourceOf(c, chosen, shared),
+			Source:            s.sourceOf(c, chosen),
 			Destination:       destination,
 			SyncPolicy:        chosen.SyncPolicy,
 			IgnoreDifferences: chosen.IgnoreDifferences,
 		},
 	}
-	if !c.explicit {
+	if s.env.Name != "" {
+		app.Labels = labels.Merge(app.Labels, labels.Set{v1alpha1.LabelEnvironment: s.environmentLabel()})
+	}
+	if c.deployment != nil {
+		resource.Annotate(app, v1alpha1.AnnotationEvidence, c.deployment.String())
+		addOwnersRules(&app.Spec, c.deployment)
+	}
+	if s.isGuess(c) {
 		resource.Annotate(app, v1alpha1.AnnotationGuessed, "true")
 	}
 	return app
 }
 
-func (s *scan) sourceOf(c candidate, chosen *appSettings, shared bool) *argo.ApplicationSource {
+// isGuess is false of an app-of-apps that the user has accepted, so that its first sync is not held back as a guess.
+func (s *scan) isGuess(c candidate) bool {
+	if c.explicit || c.deployment != nil {
+		return false
+	}
+	wasHeldBack := c.live != nil && c.live.Annotations[v1alpha1.AnnotationGuessed] != "" && c.live.Annotations[v1alpha1.AnnotationProposed] == ""
+	return !c.isAccepted() || wasHeldBack || !s.makesApps(c)
+}
+
+func (s *scan) makesApps(c candidate) bool {
+	return s.traitsOf(c.folder).has(hasApplications | hasAppsSource)
+}
+
+func (s *scan) sourceOf(c candidate, chosen *appSettings) *argo.ApplicationSource {
 	source := &argo.ApplicationSource{RepoURL: s.repository.URL, TargetRevision: cmp.Or(chosen.Revision, s.revision), Path: c.path}
 
 	switch c.tool {
@@ -91,7 +122,8 @@ func (s *scan) sourceOf(c candidate, chosen *appSettings, shared bool) *argo.App
 	case argo.SourceTypeHelm:
 		source.Helm = cmp.Or(chosen.Helm, &argo.ApplicationSourceHelm{})
 		environmentValues := "values-" + s.env.Name + ".yaml"
-		if shared && c.has(environmentValues) && !slices.Contains(source.Helm.ValueFiles, environmentValues) {
+		saysWhichFiles := c.deployment != nil && s.namesEnvironment(c.deployment)
+		if c.shared && !saysWhichFiles && c.has(environmentValues) && !slices.Contains(source.Helm.ValueFiles, environmentValues) {
 			source.Helm.ValueFiles = append(source.Helm.ValueFiles, environmentValues)
 		}
 	default:
@@ -105,7 +137,11 @@ func (s *scan) sourceOf(c candidate, chosen *appSettings, shared bool) *argo.App
 func excludePattern(files []string, given string) string {
 	var patterns []string
 	for _, name := range files {
-		patterns = append(patterns, strings.ReplaceAll(glob.QuoteMeta(name), ",", `\,`))
+		pattern := strings.ReplaceAll(glob.QuoteMeta(name), ",", `\,`)
+		// A child whose evidence has gone gives back the pattern that it was made with.
+		if !slices.Contains(strings.Split(strings.NewReplacer("{", "", "}", "").Replace(given), ","), pattern) {
+			patterns = append(patterns, pattern)
+		}
 	}
 	if given != "" {
 		patterns = append(patterns, given)
@@ -122,7 +158,7 @@ func (s *scan) namespaceOf(c candidate, name string) string {
 	switch {
 	case c.kustomization != nil && c.kustomization.namespace != "":
 		return c.kustomization.namespace
-	case s.makesApps(c.folder, map[*folder]bool{}):
+	case s.makesApps(c):
 		return s.source.Namespace
 	}
 	return name

@@ -6,9 +6,10 @@ import (
 	"strings"
 
 	argo "github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/evidence"
 )
 
-// candidate is a folder that may be an app. It is one if it has a why and no objection.
+// candidate is a folder that may be an app. It looks like one if it has a why and no objection.
 type candidate struct {
 	*folder
 	tool argo.SourceType
@@ -16,44 +17,84 @@ type candidate struct {
 	why, objection string
 	// explicit says that the user named it, so that it is no guess.
 	explicit bool
+	// isIncluded says that an include names it exactly.
+	isIncluded bool
+	// isExcluded says that no evidence can make it an app.
+	isExcluded bool
+	// mayLapse says that deleting its child needs approval, because the folder is still there and selected.
+	mayLapse bool
 	// foreign lists the files that rendering must leave out.
 	foreign []string
+
+	// shared is true if it is made for every environment, and named after each.
+	shared                bool
+	isForOtherEnvironment bool
+
+	// deployment is what the evidence says about it, if anything, and cluster what that may choose.
+	deployment *evidence.Deployment
+	cluster    argo.ApplicationDestination
+	// hasNamesakes is true if the evidence deploys the folder in several ways.
+	hasNamesakes bool
+	// live is its child, if that has been deployed.
+	live *argo.Application
 }
 
-// consider reports whether a folder is an app, and records why not if it looks like one.
-func (s *scan) consider(d *folder) (candidate, bool) {
+func (c *candidate) looksLikeApp() bool { return c.why != "" && c.objection == "" }
+
+// isAccepted is true if the user has named the folder.
+func (c *candidate) isAccepted() bool { return c.explicit || c.isIncluded || c.settings != nil }
+
+// consider judges a folder by its own files, and by the source's patterns.
+func (s *scan) consider(d *folder) candidate {
 	named := d.settings != nil && d.settings.setsName(s.env.Name)
 	if why := s.whyDeselected(d, !named); why != "" {
+		c := candidate{folder: d, isExcluded: s.whyDeselected(d, false) != "" || s.replacedBy[d.path] != "" || s.applicationFilesOnly()}
 		if d.hasTool() || d.settings != nil || slices.ContainsFunc(d.files, isManifestName) {
-			s.passOver(d, why)
+			c.objection = why
 		}
-		return candidate{}, false
+		return c
 	}
 
 	c := s.classify(d, named)
+	c.mayLapse = true
 	switch {
 	case s.replacedBy[d.path] != "":
 		c.objection = "the application file " + s.replacedBy[d.path] + " stands in for it"
+		c.isExcluded = true
 	case s.applicationFilesOnly() && d.settings == nil && c.why != "":
 		c.objection = "it has no " + settingsFile + ", and applicationFilesOnly is set"
+		c.isExcluded = true
 	}
-	if c.why != "" && c.objection == "" {
-		return c, true
+	return c
+}
+
+// whyDeselected says why the source does not look at a folder. It is empty if the source does.
+func (s *scan) whyDeselected(d *folder, skipByName bool) string {
+	if i := firstCovering(s.env.Exclude, d.dir); i >= 0 {
+		return "it is excluded by " + s.env.Exclude[i]
 	}
 
-	s.Lapses[location{s.repository.URL, d.path}] = true
-	if c.objection != "" {
-		s.passOver(d, c.objection)
+	includes := slices.DeleteFunc(slices.Clone(s.env.Include), func(pattern string) bool { return !covers(pattern, d.dir) })
+	if len(includes) == 0 && len(s.env.Include) > 0 {
+		return "no include matches it"
 	}
-	return c, false
+
+	for _, name := range segments(d.dir) {
+		hasSkippedName := slices.Contains(auxiliaryNames, name) || slices.Contains(baseNames, name)
+		skipped := isHidden(name) || (skipByName && hasSkippedName)
+		if skipped && !s.isEnvironment(name) && !anyHasSegment(includes, name) {
+			return "folders named " + name + " are skipped, unless an include names them"
+		}
+	}
+	return ""
 }
 
 // applicationFilesOnly is on by default for an organisation, few of whose repositories are meant to be deployed.
-func (s *scan) applicationFilesOnly() bool {
-	if s.spec.ApplicationFilesOnly != nil {
-		return *s.spec.ApplicationFilesOnly
+func (f *finder) applicationFilesOnly() bool {
+	if f.spec.ApplicationFilesOnly != nil {
+		return *f.spec.ApplicationFilesOnly
 	}
-	return s.spec.SCMProvider != nil
+	return f.spec.SCMProvider != nil
 }
 
 // classify judges a folder by its files. named says that its settings give it a name.
@@ -61,7 +102,7 @@ func (s *scan) classify(d *folder, named bool) candidate {
 	included := slices.ContainsFunc(s.env.Include, func(pattern string) bool { return cleanPath(pattern) == d.dir })
 	enclosing := d.enclosingToolFolder()
 
-	c := candidate{folder: d, tool: argo.SourceTypeDirectory}
+	c := candidate{folder: d, tool: argo.SourceTypeDirectory, isIncluded: included}
 	switch {
 	case d.kustomization != nil:
 		c.classifyKustomization()

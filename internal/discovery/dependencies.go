@@ -1,6 +1,8 @@
 package discovery
 
 import (
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -30,8 +32,18 @@ func (f *finder) addDependencies() {
 	for _, app := range f.Apps {
 		names := strings.FieldsFunc(app.Annotations[argo.AnnotationDependsOn], isSeparator)
 		names = append(names, resolveDependsOn(app, fullNames)...)
-		if stage := firstCovering(f.spec.Order, app.dir); stage > 0 {
+		stage := firstCovering(f.spec.Order, app.dir)
+		if stage > 0 {
 			names = append(names, previousStage(app, stages[:stage])...)
+		}
+		// The user's order replaces the owners', since the two together could form a cycle.
+		if stage >= 0 || len(app.dependsOn) > 0 {
+			app.waitsFor = nil
+		}
+		for _, earlier := range app.waitsFor {
+			if earlier.Proposed == "" || app.deployment.IsFlux() {
+				names = append(names, earlier.Name)
+			}
 		}
 		if len(names) == 0 {
 			continue
@@ -39,6 +51,47 @@ func (f *finder) addDependencies() {
 
 		slices.Sort(names)
 		resource.Annotate(app.Application, argo.AnnotationDependsOn, strings.Join(slices.Compact(names), ","))
+	}
+}
+
+// orderByEvidence follows Flux's dependsOn, and the sync waves of the Applications that lie together.
+func (s *scan) orderByEvidence(apps []*App) {
+	// Each cluster's Flux has Kustomizations of the same names.
+	type scopedName struct{ place, name string }
+	kustomizations := map[scopedName][]*App{}
+	waves := map[string]map[int][]*App{}
+	placeOf := func(app *App) string {
+		environment, _ := environmentIn(path.Dir(app.deployment.File))
+		return environment
+	}
+	named := slices.DeleteFunc(slices.Clone(apps), func(app *App) bool { return app.deployment == nil })
+	for _, app := range named {
+		d := app.deployment
+		if d.IsFlux() {
+			name := scopedName{placeOf(app), d.Name}
+			kustomizations[name] = append(kustomizations[name], app)
+			continue
+		}
+		dir := path.Dir(d.File)
+		if waves[dir] == nil {
+			waves[dir] = map[int][]*App{}
+		}
+		waves[dir][d.Wave] = append(waves[dir][d.Wave], app)
+	}
+
+	for _, app := range named {
+		for _, name := range app.deployment.DependsOn {
+			app.waitsFor = append(app.waitsFor, kustomizations[scopedName{placeOf(app), name}]...)
+		}
+	}
+	for _, byWave := range waves {
+		var previous []*App
+		for _, wave := range slices.Sorted(maps.Keys(byWave)) {
+			for _, app := range byWave[wave] {
+				app.waitsFor = previous
+			}
+			previous = byWave[wave]
+		}
 	}
 }
 
@@ -61,7 +114,8 @@ func previousStage(app *App, earlier [][]*App) []string {
 	for _, stage := range slices.Backward(earlier) {
 		var names []string
 		for _, other := range stage {
-			if deployedTogether(app, other) {
+			// A proposed app may never be synced.
+			if deployedTogether(app, other) && other.Proposed == "" {
 				names = append(names, other.Name)
 			}
 		}

@@ -1,14 +1,19 @@
 // Package discovery finds the apps in a repository, and makes an Application for
 // each as an AppsSource says. It reads nothing but the files that it is given.
+// scan.go says whether a folder is deployed, proposed or skipped.
 package discovery
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"slices"
 
 	argo "github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/evidence"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
 // Repository is one to scan.
@@ -26,6 +31,25 @@ type Tree struct {
 	DefaultBranches []string
 	// Matters, if set, is told that only so much of a file's content made a difference.
 	Matters func(name string, unchanged func(content []byte) bool)
+	// Render, if set, renders a folder of this tree offline, for an app of a name in a namespace.
+	Render func(source argo.ApplicationSource, name, namespace string) Rendering
+}
+
+// Rendering is the objects of a chart or a kustomization, as JSON.
+type Rendering struct {
+	Objects [][]byte
+	Err     error
+	// Depend makes the scan's result depend on all that the render read.
+	Depend func()
+}
+
+// Inputs is what a scan knows besides the source and its files. Each part may be left out.
+type Inputs struct {
+	Existing Existing
+	// Server gives the address of a destination's cluster, or nothing if it is not registered.
+	Server func(argo.ApplicationDestination) string
+	// Permits checks an app's cluster against those that are registered, and against its project.
+	Permits func(*argo.Application) error
 }
 
 // App is one that was found.
@@ -34,6 +58,8 @@ type App struct {
 	// Origin is its folder or file, for messages, and Why what made it an app.
 	Origin, Why, Environment string
 	Type                     string
+	// Proposed says why it is not synced until someone accepts it. It is empty for an app that is deployed.
+	Proposed string
 
 	// dir is relative to the scanned folder.
 	dir string
@@ -43,7 +69,29 @@ type App struct {
 	dependsOn  []string
 	// failure keeps it from being made. Others may still wait for it by name.
 	failure error
+
+	// The rest is unset for the app of an application file.
+	candidate  candidate
+	deployment *evidence.Deployment
+	layers     []*layer
+	// cluster is the address of its destination.
+	cluster string
+	// isAccepted is true if the user has named it, or it has been deployed before. No doubt counts then.
+	isAccepted bool
+	// isForEveryCluster is true if the owners deploy it alike to several clusters.
+	isForEveryCluster bool
+	// waitsFor holds the apps that the evidence deploys before it.
+	waitsFor []*App
 }
+
+// doubt proposes the app, unless the reason is empty. The first reason is the one that is shown.
+func (a *App) doubt(reason string) {
+	if a.isOpenToDoubt() {
+		a.Proposed = reason
+	}
+}
+
+func (a *App) isOpenToDoubt() bool { return !a.isAccepted && a.Proposed == "" }
 
 // Passed is a folder or file that looked like an app, and is none.
 type Passed struct{ Path, Environment, Why string }
@@ -53,51 +101,78 @@ type Result struct {
 	Apps     []*App
 	Passed   []Passed
 	Failures []error
+	Warnings []string
 	Lapses   Lapses
+	// Assumptions must hold for the result to be used.
+	Assumptions Assumptions
 }
 
-type location struct{ url, path string }
+// location is a folder of a repository, however its URL is spelt.
+type location struct{ repository, path string }
+
+func newLocation(url, dir string) location {
+	return location{settings.RepositoryName(url), cleanPath(dir)}
+}
+
+func locationOfSource(source *argo.ApplicationSource) location {
+	return newLocation(source.RepoURL, source.Path)
+}
+
+func (l location) isFolderOf(source argo.ApplicationSource) bool {
+	return cleanPath(source.Path) == l.path && locationOfSource(&source) == l
+}
 
 // Lapses holds the folders that are there and selected, and are no apps.
 type Lapses map[location]bool
 
 // Has reports whether an Application's folder has only stopped looking like an app.
 func (l Lapses) Has(app *argo.Application) bool {
-	return app.Spec.Source != nil && l[location{app.Spec.Source.RepoURL, app.Spec.Source.Path}]
+	return app.Spec.Source != nil && l[locationOfSource(app.Spec.Source)]
 }
 
 // finder is one run over all repositories and environments.
 type finder struct {
 	*Result
-	source *v1alpha1.AppsSource
-	spec   *v1alpha1.AppsSourceSpec
-	root   string
-	// reported holds the text of each failure.
+	source       *v1alpha1.AppsSource
+	spec         *v1alpha1.AppsSourceSpec
+	root         string
+	inputs       Inputs
+	environments []*environment
+	// evidenceChildren holds the existing children that were made from evidence.
+	evidenceChildren map[location][]*argo.Application
+	// trialRenders and comparedFiles count the work that has limits.
+	trialRenders, comparedFiles int
+	// reported holds the text of each failure and warning.
 	reported map[string]bool
 	// claimed holds the Applications of application files, which are made once however many environments see them.
 	claimed map[string]bool
 }
 
-// Discover finds a source's apps. existing, which may be nil, gives the child that has a name now.
-func Discover(source *v1alpha1.AppsSource, repositories []Repository, existing func(name string) *argo.Application) *Result {
+// Discover finds a source's apps.
+func Discover(source *v1alpha1.AppsSource, repositories []Repository, inputs Inputs) *Result {
 	f := &finder{
-		Result:   &Result{Lapses: Lapses{}},
-		source:   source,
-		spec:     &source.Spec,
-		root:     cleanPath(source.Spec.Path),
-		reported: map[string]bool{},
-		claimed:  map[string]bool{},
+		Result:           &Result{Lapses: Lapses{}, Assumptions: Assumptions{}},
+		source:           source,
+		spec:             &source.Spec,
+		root:             cleanPath(source.Spec.Path),
+		inputs:           inputs,
+		evidenceChildren: evidenceChildren(inputs.Existing.Children),
+		reported:         map[string]bool{},
+		claimed:          map[string]bool{},
 	}
-	environments, err := f.environments()
+	var err error
+	f.environments, err = f.readEnvironments()
 	if err != nil {
 		f.fail(err)
 		return f.Result
 	}
 
 	for i := range repositories {
-		f.scanRepository(&repositories[i], environments)
+		f.scanRepository(&repositories[i])
 	}
-	f.resolveNameConflicts(existing)
+	doubtClashes(f.Apps)
+	f.resolveNameConflicts()
+	f.markProposed()
 	f.addDependencies()
 
 	for _, app := range f.Apps {
@@ -109,22 +184,57 @@ func Discover(source *v1alpha1.AppsSource, repositories []Repository, existing f
 	return f.Result
 }
 
-func (f *finder) scanRepository(repository *Repository, environments []*environment) {
-	// Environments at one revision share its layout.
+func (f *finder) scanRepository(repository *Repository) {
+	// Environments at one revision share its layout and its evidence.
 	layouts := map[string]*layout{}
-	for _, env := range environments {
+	intents := map[string]*intent{}
+	for _, env := range f.environments {
 		revision := cmp.Or(env.Revision, f.spec.Revision, repository.Revision, "HEAD")
 		if layouts[revision] == nil {
-			read, err := f.readLayout(repository, revision, environments)
+			read, err := f.readLayout(repository, revision)
 			if err != nil {
 				f.fail(err)
 				continue
 			}
 			layouts[revision] = read
+			intents[revision] = f.readIntent(repository, read)
+			for _, warning := range intents[revision].warnings() {
+				f.warn("%s", warning)
+			}
 		}
 
-		s := &scan{finder: f, layout: layouts[revision], repository: repository, revision: revision, env: env}
+		s := &scan{finder: f, layout: layouts[revision], intent: intents[revision], repository: repository, revision: revision, env: env}
 		s.run()
+	}
+}
+
+// markProposed turns off the automation of the apps that are in doubt, and notes what that and the evidence depend on.
+func (f *finder) markProposed() {
+	for _, app := range f.Apps {
+		if app.layers == nil {
+			continue
+		}
+		at := locationOfSource(app.Spec.Source)
+		if _, isAssumed := f.Assumptions[app.Name]; !isAssumed && app.deployment != nil {
+			f.Assumptions[app.Name] = assumption{at, []standing{unsettled, settledByEvidence, settledByAnother}}
+		}
+		if app.Proposed == "" {
+			continue
+		}
+		f.Assumptions[app.Name] = assumption{at, []standing{unsettled}}
+		resource.Annotate(app, v1alpha1.AnnotationProposed, app.Proposed)
+		if app.Spec.SyncPolicy != nil {
+			app.Spec.SyncPolicy.Automated = nil
+		}
+		app.Spec.Normalize()
+	}
+}
+
+func (f *finder) warn(format string, args ...any) {
+	warning := fmt.Sprintf(format, args...)
+	if !f.reported[warning] {
+		f.reported[warning] = true
+		f.Warnings = append(f.Warnings, warning)
 	}
 }
 

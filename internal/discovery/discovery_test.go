@@ -42,7 +42,7 @@ func discoverAmong(t require.TestingT, spec string, content files, existing func
 		tree[name] = &fstest.MapFile{Data: []byte(text)}
 	}
 	open := func(string) (Tree, error) { return Tree{FS: tree, DefaultBranches: []string{"main"}}, nil }
-	return Discover(source, []Repository{{URL: url, Open: open}}, existing)
+	return Discover(source, []Repository{{URL: url, Open: open}}, Inputs{Existing: Existing{Named: existing}})
 }
 
 func discover(t require.TestingT, spec string, content files) *Result {
@@ -201,7 +201,7 @@ kind: Application
 metadata:
   name: db-prod
   namespace: argocd
-  labels: {a: source, b: env, c: root-prod, d: own}
+  labels: {a: source, b: env, c: root-prod, d: own, flotilla.dev/environment: prod}
   annotations: {note: hello, flotilla.dev/guessed: "true"}
   finalizers: [resources-finalizer.argocd.argoproj.io]
 spec:

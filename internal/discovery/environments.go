@@ -3,6 +3,9 @@ package discovery
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	argo "github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 )
 
@@ -17,8 +20,29 @@ type environment struct {
 	defaults []*layer
 }
 
-// environments gives one with no name for a source that lists none.
-func (f *finder) environments() ([]*environment, error) {
+// cluster is the one that the source's defaults give the environment. It is the zero value if they give none.
+func (e *environment) cluster() argo.ApplicationDestination {
+	var chosen argo.ApplicationDestination
+	for _, defaults := range e.defaults {
+		for _, l := range []*layer{defaults, defaults.section(e.Name)} {
+			if l != nil && l.setsCluster() {
+				chosen = argo.ApplicationDestination{Name: l.Destination.Name, Server: l.Destination.Server}
+			}
+		}
+	}
+	return chosen
+}
+
+// environmentLabel is the value of the label flotilla.dev/environment. It is empty for a source that lists none.
+func (s *scan) environmentLabel() string {
+	if len(validation.IsValidLabelValue(s.env.Name)) == 0 {
+		return s.env.Name
+	}
+	return Label(s.env.Name)
+}
+
+// readEnvironments gives one with no name for a source that lists none.
+func (f *finder) readEnvironments() ([]*environment, error) {
 	common, err := specLayer("spec.defaults", f.spec.Defaults)
 	if err != nil {
 		return nil, err

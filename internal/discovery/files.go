@@ -19,15 +19,9 @@ import (
 
 // readApplicationFiles adds the Applications that are written out in a folder's files.
 func (s *scan) readApplicationFiles(d *folder) {
-	patterns := s.spec.ApplicationFiles
-	if len(patterns) == 0 {
-		patterns = []string{"**/argoapp.yaml"}
-	}
-
 	for _, file := range d.files {
 		name := path.Join(d.dir, file)
-		isMatch := func(pattern string) bool { return doublestar.MatchUnvalidated(cleanPath(pattern), name) }
-		if !slices.ContainsFunc(patterns, isMatch) || s.whyDeselected(d, true) != "" || firstCovering(s.env.Exclude, name) >= 0 {
+		if !s.matchesApplicationFiles(name) || s.whyDeselected(d, true) != "" || firstCovering(s.env.Exclude, name) >= 0 {
 			continue
 		}
 
@@ -36,6 +30,20 @@ func (s *scan) readApplicationFiles(d *folder) {
 			s.fail(s.inRepository(err))
 		}
 	}
+}
+
+// matchesApplicationFiles takes a path below the scanned folder.
+func (f *finder) matchesApplicationFiles(name string) bool {
+	patterns := f.spec.ApplicationFiles
+	if len(patterns) == 0 {
+		patterns = []string{"**/argoapp.yaml"}
+	}
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(cleanPath(pattern), name) })
+}
+
+// isApplicationFile takes a path in the repository.
+func (f *finder) isApplicationFile(name string) bool {
+	return isBelow(name, f.root) && f.matchesApplicationFiles(strings.TrimPrefix(name, f.root+"/"))
 }
 
 func (s *scan) readApplicationFile(d *folder, name string) error {

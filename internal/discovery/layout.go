@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/flotilla-cd/flotilla/internal/document"
 )
 
 const settingsFile = ".argocd-app"
@@ -27,8 +29,8 @@ type layout struct {
 	folders []*folder
 	// byPath is by the path in the repository.
 	byPath map[string]*folder
-	// makesAppsByFile says, of each file that was looked at, whether it makes apps. Many overlays share a base's.
-	makesAppsByFile map[string]bool
+	// traitsByFile holds those of each file that was looked at. Many overlays share a base's.
+	traitsByFile map[string]traits
 	// readErr is the error of one of the files that could not be read.
 	readErr   error
 	readErrMu sync.Mutex
@@ -46,6 +48,29 @@ type folder struct {
 	settings      *layer
 	// usedBy is the first chart or kustomization elsewhere that uses it.
 	usedBy string
+	// sourceFiles is the result of filesOf, once that is known.
+	sourceFiles      []string
+	sourceFilesKnown bool
+}
+
+// toolFile is the name of a folder's kustomization, or else of its chart's file.
+func (d *folder) toolFile() string {
+	if i := slices.IndexFunc(kustomizationFiles, d.has); i >= 0 {
+		return kustomizationFiles[i]
+	}
+	return "Chart.yaml"
+}
+
+func (d *folder) descendants() []*folder {
+	var all []*folder
+	for _, child := range d.children {
+		all = append(append(all, child), child.descendants()...)
+	}
+	return all
+}
+
+func isBelow(name, dir string) bool {
+	return name != dir && (dir == "." || strings.HasPrefix(name, dir+"/"))
 }
 
 func (d *folder) has(name string) bool { return slices.Contains(d.files, name) }
@@ -64,17 +89,16 @@ func (d *folder) enclosingToolFolder() *folder {
 
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
 
-func (f *finder) readLayout(repository *Repository, revision string, environments []*environment) (*layout, error) {
+func (f *finder) readLayout(repository *Repository, revision string) (*layout, error) {
 	tree, err := repository.Open(revision)
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{Tree: tree, root: f.root, byPath: map[string]*folder{}, makesAppsByFile: map[string]bool{}}
 	isIncluded := func(name string) bool {
-		return slices.ContainsFunc(environments, func(e *environment) bool { return anyHasSegment(e.Include, name) })
+		return slices.ContainsFunc(f.environments, func(e *environment) bool { return anyHasSegment(e.Include, name) })
 	}
 
-	err = l.walk(isIncluded)
+	l, err := newLayout(tree, f.root, isIncluded)
 	isMissing := errors.Is(err, fs.ErrNotExist)
 	switch {
 	case isMissing && repository.Name != "":
@@ -85,11 +109,56 @@ func (f *finder) readLayout(repository *Repository, revision string, environment
 	case err != nil:
 		return nil, err
 	}
+	return l, nil
+}
 
+// newLayout reads the folders at and below root. With an error it returns a layout that has none.
+// isIncluded reports whether an include spells out a folder's name.
+func newLayout(tree Tree, root string, isIncluded func(string) bool) (*layout, error) {
+	l := &layout{Tree: tree, root: root, byPath: map[string]*folder{}, traitsByFile: map[string]traits{}}
+	if err := l.walk(isIncluded); err != nil {
+		return l, err
+	}
 	for _, d := range l.folders {
 		l.noteUses(d, isIncluded)
 	}
 	return l, nil
+}
+
+// matters says how much of a file that was read made a difference. With nil, all of it did.
+func (l *layout) matters(name string, unchanged func(content []byte) bool) {
+	if unchanged == nil {
+		unchanged = func([]byte) bool { return false }
+	}
+	if l.Matters != nil {
+		l.Matters(name, unchanged)
+	}
+}
+
+// readExactly reads a file of which any change needs a new scan.
+func (l *layout) readExactly(name string) ([]byte, error) {
+	l.matters(name, nil)
+	return fs.ReadFile(l.FS, name)
+}
+
+// exactFS is a layout's files, for a reader to whom all their content matters.
+type exactFS struct{ layout *layout }
+
+func (e exactFS) Open(name string) (fs.File, error)          { return e.layout.FS.Open(name) }
+func (e exactFS) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(e.layout.FS, name) }
+func (e exactFS) ReadFile(name string) ([]byte, error)       { return e.layout.readExactly(name) }
+
+// holdsOneObject is false of a file that cannot be read.
+func (l *layout) holdsOneObject(name string) bool {
+	content, _ := l.readExactly(name)
+	count := 0
+	for _, err := range document.Each(name, content) {
+		if err != nil {
+			return false
+		}
+		count++
+	}
+	return count == 1
 }
 
 // shapeOf reads a file, of which only the shape matters. One that cannot be read counts as empty, and fails the scan.
@@ -99,8 +168,8 @@ func shapeOf[T any](l *layout, name string, shape func(string, []byte) T) T {
 		l.noteUnreadable(err)
 	}
 	found := shape(name, data)
-	if l.Matters != nil && err == nil {
-		l.Matters(name, func(content []byte) bool { return reflect.DeepEqual(found, shape(name, content)) })
+	if err == nil {
+		l.matters(name, func(content []byte) bool { return reflect.DeepEqual(found, shape(name, content)) })
 	}
 	return found
 }
@@ -184,51 +253,4 @@ func (l *layout) survey(d *folder) (bool, []string) {
 		}
 	}
 	return hasManifests, foreign
-}
-
-// makesApps reports whether a folder looks like an app-of-apps.
-func (l *layout) makesApps(d *folder, seen map[*folder]bool) bool {
-	if seen[d] {
-		return false
-	}
-	seen[d] = true
-
-	switch {
-	case d.kustomization != nil:
-		return slices.ContainsFunc(d.kustomization.resources, func(entry string) bool {
-			return l.resourceMakesApps(path.Join(d.path, entry), seen)
-		})
-	case d.chart != nil:
-		return l.chartMakesApps(d)
-	}
-	return slices.ContainsFunc(d.files, func(name string) bool { return !isHidden(name) && l.fileMakesApps(path.Join(d.path, name)) })
-}
-
-// resourceMakesApps takes the path of a kustomization's resource, which may be a folder or a file.
-func (l *layout) resourceMakesApps(target string, seen map[*folder]bool) bool {
-	if base := l.byPath[target]; base != nil {
-		return l.makesApps(base, seen)
-	}
-	return l.folderOfFile(target) != nil && l.fileMakesApps(target)
-}
-
-func (l *layout) chartMakesApps(d *folder) bool {
-	found := false
-	// Errors are passed over, since a chart need have no templates.
-	_ = fs.WalkDir(l.FS, path.Join(d.path, "templates"), func(name string, entry fs.DirEntry, err error) error {
-		if !found && err == nil && !entry.IsDir() {
-			found = l.fileMakesApps(name)
-		}
-		return nil
-	})
-	return found
-}
-
-func (l *layout) fileMakesApps(name string) bool {
-	makes, known := l.makesAppsByFile[name]
-	if !known {
-		makes = isManifestName(name) && shapeOf(l, name, makesApps)
-		l.makesAppsByFile[name] = makes
-	}
-	return makes
 }

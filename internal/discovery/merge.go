@@ -11,8 +11,16 @@ import (
 
 const builtInSettings = `{"syncPolicy": {"automated": {"prune": true, "selfHeal": true}, "syncOptions": ["CreateNamespace=true"]}}`
 
-// layers lists those that apply to a folder, in the order in which they merge.
-func (s *scan) layers(d *folder) []*layer {
+// layers lists those that apply to a candidate, in the order in which they merge: the source's defaults, the evidence, and the files.
+func (s *scan) layers(c candidate) []*layer {
+	all := s.withSections(s.env.defaults)
+	if c.deployment != nil {
+		all = append(all, s.evidenceLayer(c.folder, c.deployment, c.cluster))
+	}
+	return append(all, s.fileLayers(c.folder)...)
+}
+
+func (s *scan) fileLayers(d *folder) []*layer {
 	var files []*layer
 	for above := d; above != nil; above = above.parent {
 		if above.settings != nil {
@@ -20,9 +28,17 @@ func (s *scan) layers(d *folder) []*layer {
 		}
 	}
 	slices.Reverse(files)
+	return s.withSections(files)
+}
 
+func (s *scan) fileChoosesCluster(d *folder) bool {
+	return slices.ContainsFunc(s.fileLayers(d), (*layer).setsCluster)
+}
+
+// withSections follows each layer with its section for this environment.
+func (s *scan) withSections(layers []*layer) []*layer {
 	var all []*layer
-	for _, l := range slices.Concat(s.env.defaults, files) {
+	for _, l := range layers {
 		all = append(all, l)
 		if section := l.section(s.env.Name); section != nil {
 			all = append(all, section)

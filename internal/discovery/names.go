@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +38,24 @@ func (s *scan) name(d *folder, shared bool) (baseName, name string) {
 		return Label(base), Label(s.spec.NamePrefix + base + "-" + s.env.Name)
 	}
 	return Label(base), Label(s.spec.NamePrefix + base)
+}
+
+// nameOf is name for any candidate. Where the evidence deploys one folder in several ways, each app has the owners' name for it.
+func (s *scan) nameOf(c candidate) (baseName, name string) {
+	baseName, name = s.name(c.folder, c.shared)
+	switch {
+	case c.deployment == nil || (c.explicit && c.settings != nil && c.settings.setsName(s.env.Name) && !c.hasNamesakes):
+		return baseName, name
+	case c.live != nil:
+		return baseName, c.live.Name
+	case !c.hasNamesakes:
+		return baseName, name
+	}
+	baseName = Label(c.deployment.Name)
+	if s.env.Name != "" && !strings.Contains(baseName, s.environmentLabel()) {
+		return baseName, Label(s.spec.NamePrefix + baseName + "-" + s.env.Name)
+	}
+	return baseName, Label(s.spec.NamePrefix + baseName)
 }
 
 func (s *scan) nameFromPath(dir string) string {
@@ -71,25 +91,23 @@ func Label(text string) string {
 	return fmt.Sprintf("%s-%x", cmp.Or(kept, "app"), sum[:hashLength/2])
 }
 
-// resolveNameConflicts fails all but one of the apps that share a name.
-func (f *finder) resolveNameConflicts(existing func(name string) *argo.Application) {
+// resolveNameConflicts leaves each name to one app. Of the others, one that the evidence names is renamed, and a guess fails.
+func (f *finder) resolveNameConflicts() {
 	byName := map[string][]*App{}
 	for _, app := range f.Apps {
 		byName[app.Name] = append(byName[app.Name], app)
 	}
 
-	for name, conflicting := range byName {
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		conflicting := byName[name]
 		if len(conflicting) == 1 {
 			continue
 		}
-		var current *argo.Application
-		if existing != nil {
-			current = existing(name)
-		}
-
-		winner := chooseWinner(conflicting, current)
+		winner := chooseWinner(conflicting, f.inputs.Existing.named(name))
 		for _, app := range conflicting {
-			if app != winner {
+			if app != winner && app.deployment != nil {
+				f.rename(app, byName)
+			} else if app != winner {
 				app.failure = fmt.Errorf("%s and %s both get the name %q, which the first keeps: set name in a %s",
 					winner.Origin, app.Origin, name, settingsFile)
 			}
@@ -97,11 +115,27 @@ func (f *finder) resolveNameConflicts(existing func(name string) *argo.Applicati
 	}
 }
 
+// rename tries the owners' name, then the whole path, and then one with a hash. The child keeps that name from then on.
+func (f *finder) rename(app *App, taken map[string][]*App) {
+	sum := sha256.Sum256([]byte(app.Origin + " " + app.deployment.String()))
+	place, _ := environmentIn(path.Dir(app.deployment.File))
+	for _, text := range []string{app.deployment.Name, app.dir, app.baseName + "-" + place, fmt.Sprintf("%s-%x", app.baseName, sum[:4])} {
+		app.Name = Label(f.spec.NamePrefix + text + "-" + app.Environment)
+		if taken[app.Name] == nil {
+			break
+		}
+	}
+	taken[app.Name] = []*App{app}
+}
+
 // chooseWinner leaves a name to the app that is the current child, if any is, or else to the one with the shortest path.
 func chooseWinner(conflicting []*App, current *argo.Application) *App {
 	slices.SortStableFunc(conflicting, func(a, b *App) int {
 		return cmp.Or(len(a.Origin)-len(b.Origin), cmp.Compare(a.Origin, b.Origin))
 	})
+	if i := slices.IndexFunc(conflicting, func(app *App) bool { return app.candidate.live != nil }); i >= 0 {
+		return conflicting[i]
+	}
 	if current != nil {
 		for _, app := range conflicting {
 			if sameFolders(app.Application, current) {

@@ -54,6 +54,8 @@ type layer struct {
 
 func (l *layer) isFile() bool { return l.text != nil }
 
+func (l *layer) setsCluster() bool { return l.Destination.Name != "" || l.Destination.Server != "" }
+
 func specLayer(origin string, raw *runtime.RawExtension) (*layer, error) {
 	l := &layer{origin: origin, json: []byte("{}")}
 	if raw != nil {

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/internal/document"
-	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // A shape is all that discovery learns from a file. A commit that changes none needs no new discovery.
@@ -63,20 +62,6 @@ func shapeOfFile(name string, data []byte) fileShape {
 	return shape
 }
 
-var (
-	appKinds = []string{resource.Application.Kind, resource.Set.Kind, resource.AppsSource.Kind}
-	appKind  = regexp.MustCompile(`\bkind"?: *["']?(` + strings.Join(appKinds, "|") + `)\b`)
-	appGroup = regexp.MustCompile(`\bapiVersion"?: *["']?(argoproj\.io|flotilla\.dev)/`)
-)
-
-// makesApps goes by the text, so that it can read a chart's templates too. It only chooses a default namespace.
-func makesApps(_ string, data []byte) bool {
-	text, _ := document.Text(data)
-	// The plain search spares most files the slower patterns.
-	mentionsGroup := bytes.Contains(text, []byte("argoproj.io/")) || bytes.Contains(text, []byte("flotilla.dev/"))
-	return mentionsGroup && appGroup.Match(text) && appKind.Match(text)
-}
-
 type chartShape struct {
 	library bool
 	// uses are the paths of its local dependencies.
@@ -100,8 +85,11 @@ func shapeOfChart(name string, data []byte) chartShape {
 }
 
 type kustomizationShape struct {
-	component bool
-	namespace string
+	component, broken bool
+	// rewritesApps is true if it may change the Applications or Flux Kustomizations among its objects.
+	rewritesApps bool
+	// affixes are its prefix and its suffix for names.
+	namespace, affixes string
 	// resources are the paths that give it objects, and uses all that it names.
 	resources, uses []string
 }
@@ -112,6 +100,8 @@ var listedPath = regexp.MustCompile(`[\w./-]*\.\./[\w./-]*|- +[\w./-]+`)
 func shapeOfKustomization(name string, data []byte) kustomizationShape {
 	var k struct {
 		Kind, Namespace                string
+		NamePrefix, NameSuffix         string
+		Replacements, Vars             []json.RawMessage
 		Resources, Bases, Components   []string
 		Generators, Transformers, CRDs []string
 		PatchesStrategicMerge          []string
@@ -125,13 +115,15 @@ func shapeOfKustomization(name string, data []byte) kustomizationShape {
 		for _, found := range listedPath.FindAllString(string(text), -1) {
 			k.Resources = append(k.Resources, strings.TrimLeft(found, "- "))
 		}
-		return kustomizationShape{component: bytes.Contains(text, []byte("kind: Component")), uses: k.Resources}
+		return kustomizationShape{broken: true, component: bytes.Contains(text, []byte("kind: Component")), uses: k.Resources}
 	}
 
 	shape := kustomizationShape{
-		component: k.Kind == "Component",
-		namespace: k.Namespace,
-		resources: slices.Concat(k.Resources, k.Bases, k.Components),
+		component:    k.Kind == "Component",
+		namespace:    k.Namespace,
+		affixes:      k.NamePrefix + k.NameSuffix,
+		rewritesApps: k.NamePrefix+k.NameSuffix != "" || len(k.Replacements)+len(k.Vars) > 0 || targetsApps(data),
+		resources:    slices.Concat(k.Resources, k.Bases, k.Components),
 	}
 	shape.uses = slices.Concat(shape.resources, k.Generators, k.Transformers, k.CRDs, k.PatchesStrategicMerge)
 	for _, patch := range k.Patches {
@@ -143,6 +135,13 @@ func shapeOfKustomization(name string, data []byte) kustomizationShape {
 		shape.uses = append(shape.uses, path.Join(cmp.Or(k.HelmGlobals.ChartHome, "charts"), chart.Name))
 	}
 	return shape
+}
+
+var appKind = kindPattern("Application|ApplicationSet")
+
+// targetsApps reports whether a kustomization mentions those kinds, as a patch for them does.
+func targetsApps(data []byte) bool {
+	return bytes.Contains(data, []byte("toolkit.fluxcd.io")) || (bytes.Contains(data, []byte("Application")) && appKind.Match(data))
 }
 
 // decodeLoosely reports whether it succeeded. It leaves it to the render to say what is wrong with a file.

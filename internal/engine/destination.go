@@ -45,6 +45,10 @@ func (d Destination) Declared(target *desired.Target) fleet.Declared {
 		Keys:    make([]resource.Key, 0, len(target.Objects)),
 		Source:  SourceOf(d.App.Application),
 	}
+	// A variant that is only proposed must not hold back the one that was accepted.
+	if d.App.Annotations[flotilla.AnnotationProposed] != "" {
+		declared.Source = ""
+	}
 	for _, object := range target.Objects {
 		if object.Hook || object.Skip || d.App.CheckDeclaration(object) != nil {
 			continue

@@ -13,6 +13,7 @@ import (
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/discovery"
 )
 
 // olderChildren are those that a set or a source has before the change.
@@ -45,7 +46,7 @@ func (t *tree) generate(ctx context.Context, n *node) {
 		findChild := func(name string) *v1alpha1.Application {
 			return existing[types.NamespacedName{Namespace: n.key.Namespace, Name: name}]
 		}
-		n.generated, _ = desired.Discover(ctx, parent, t.World, findChild)
+		n.generated, _ = desired.Discover(ctx, parent, t.World, discovery.Existing{Named: findChild, Children: children.Sorted(existing)})
 	}
 }
 

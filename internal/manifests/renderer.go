@@ -55,6 +55,11 @@ func NewRenderer(sources source.Provider, limits Limits) *Renderer {
 	return &Renderer{sources: sources, limits: limits, pool: worker.NewPool(limits.Limits)}
 }
 
+// Reading returns a Renderer that shares these workers, and reads from other sources. It needs no Close.
+func (r *Renderer) Reading(sources source.Provider) *Renderer {
+	return &Renderer{sources: sources, limits: r.limits, pool: r.pool}
+}
+
 // Close ends the workers.
 func (r *Renderer) Close() { r.pool.Close() }
 

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -70,6 +71,15 @@ type reply struct {
 }
 
 func (p *pass) writeChildren(ctx context.Context) {
+	// A child may have come back from a restore since the children were generated.
+	named := func(name string) *v1alpha1.Application {
+		return p.existing[types.NamespacedName{Namespace: p.name.Name.Namespace, Name: name}]
+	}
+	if p.wanted.Assumptions.ContradictedByAny(named) {
+		p.cacheIsBehind = true
+		return
+	}
+
 	writes := p.planWrites()
 	if slices.ContainsFunc(writes, p.adopts) && !p.isStillThere(ctx) {
 		p.cacheIsBehind = true

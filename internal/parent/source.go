@@ -17,6 +17,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/discovery"
 	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/journal"
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -43,8 +44,12 @@ func (Sources) pollPeriod(client.Object) time.Duration { return 0 }
 
 func (Sources) generate(ctx context.Context, r *Reconciler, record *record) *desired.Children {
 	source := record.object.(*flotilla.AppsSource)
-	existing := func(name string) *v1alpha1.Application {
-		return r.Plane.App(types.NamespacedName{Namespace: source.Namespace, Name: name})
+	namespace := source.Namespace
+	existing := discovery.Existing{
+		Named: func(name string) *v1alpha1.Application {
+			return r.Plane.App(types.NamespacedName{Namespace: namespace, Name: name})
+		},
+		Children: r.Plane.ChildrenOf(source),
 	}
 	found, _ := desired.Discover(ctx, source, r.World(), existing)
 	return found

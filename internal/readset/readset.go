@@ -100,9 +100,13 @@ func (s *Set) Refs() []source.Ref {
 	if s == nil {
 		return nil
 	}
-	refs := make([]source.Ref, len(s.sources))
-	for i, reads := range s.sources {
-		refs[i] = reads.ref.Value()
+	refs := make([]source.Ref, 0, len(s.sources))
+	seen := map[unique.Handle[source.Ref]]bool{}
+	for _, reads := range s.sources {
+		if !seen[reads.ref] {
+			seen[reads.ref] = true
+			refs = append(refs, reads.ref.Value())
+		}
 	}
 	return refs
 }

@@ -19,6 +19,8 @@ type Recorder struct {
 
 	mu     sync.Mutex
 	opened map[source.Ref]*recording
+	// included holds reads that were recorded elsewhere.
+	included []*sourceReads
 }
 
 // recording is what has been read of one Ref so far.
@@ -69,11 +71,25 @@ func (r *Recorder) Tolerate(ref source.Ref, name string, unchanged func(content 
 	tests[name] = append(tests[name], unchanged)
 }
 
+// Include adds what another reader read of one Ref. No tolerance of this Recorder applies to that.
+func (r *Recorder) Include(other *Set, ref source.Ref) {
+	if other == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, reads := range other.sources {
+		if reads.ref.Value() == ref {
+			r.included = append(r.included, reads)
+		}
+	}
+}
+
 // Set is all that has been read so far.
 func (r *Recorder) Set() *Set {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	set := &Set{}
+	set := &Set{sources: slices.Clone(r.included)}
 	for ref, opened := range r.opened {
 		set.sources = append(set.sources, opened.compact(ref))
 	}

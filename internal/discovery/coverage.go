@@ -1,0 +1,97 @@
+package discovery
+
+import (
+	"fmt"
+	"path"
+	"slices"
+)
+
+const (
+	// fewUnnamed is how many folders of a covered part may be unnamed before the evidence there counts as thin.
+	fewUnnamed = 3
+	// manyApps is how many Applications or Kustomizations show that a whole repository is deployed by its own.
+	manyApps = 5
+)
+
+// coverage judges the folders that look like apps, and that no evidence names.
+type coverage struct {
+	*intent
+	// unnamedBelow counts those folders below each folder.
+	unnamedBelow map[string]int
+}
+
+func newCoverage(in *intent, unnamed []*folder) coverage {
+	c := coverage{intent: in, unnamedBelow: map[string]int{}}
+	if in.apps == 0 {
+		return c
+	}
+	for _, d := range unnamed {
+		for below := d.path; below != "."; below = path.Dir(below) {
+			c.unnamedBelow[path.Dir(below)]++
+		}
+	}
+	return c
+}
+
+// judge says why a folder is skipped, or else why it is only proposed. Both are empty if the evidence has no bearing on it.
+func (c coverage) judge(d *folder) (skip, doubt string) {
+	if c.apps == 0 && len(c.gaps) == 0 {
+		return "", ""
+	}
+	if whole := c.deployedWhole(d); whole != "" {
+		return "it is part of " + whole + ", which is deployed as a whole", ""
+	}
+	if gap := c.gapOver(d); gap != nil {
+		return "", gap.File + " might say how it is deployed, and cannot be read"
+	}
+	if part := c.deployedPart(d); part != "" {
+		return "it lists " + part + ", which is deployed on its own", ""
+	}
+
+	for below := d.path; below != "."; below = path.Dir(below) {
+		above := path.Dir(below)
+		// The top of the repository covers only the folders right in it.
+		if c.namedBelow[above] == 0 || (above == "." && (below != d.path || !c.isParentOfNamed[above])) {
+			continue
+		}
+		isCovered := c.branches[above] > 1 || (c.isParentOfNamed[above] && above != ".")
+		isThin := c.unnamedBelow[above] > max(fewUnnamed, c.namedBelow[above])
+		message := fmt.Sprintf("the repository's own Applications or Kustomizations deploy other folders in %s, and nothing names this one", above)
+		if isCovered && !isThin {
+			return message, ""
+		}
+		return "", message
+	}
+
+	if c.apps >= manyApps && c.apps >= c.unnamedBelow["."] {
+		return "", "the repository is deployed by its own Applications or Kustomizations, and none names this folder"
+	}
+	return "", ""
+}
+
+// deployedWhole finds a folder above this one that is deployed with all its subfolders.
+func (c coverage) deployedWhole(d *folder) string {
+	for below := d.path; below != "."; below = path.Dir(below) {
+		for _, deployment := range c.deployments[path.Dir(below)] {
+			if options := deployment.Source.Directory; options != nil && options.Recurse {
+				return deployment.Source.Path
+			}
+		}
+	}
+	return ""
+}
+
+// deployedPart finds a folder below a kustomization, which that lists, and which is deployed on its own.
+func (c coverage) deployedPart(d *folder) string {
+	if d.kustomization == nil {
+		return ""
+	}
+	i := slices.IndexFunc(d.kustomization.resources, func(entry string) bool {
+		target := path.Join(d.path, entry)
+		return isBelow(target, d.path) && c.deployments[target] != nil
+	})
+	if i < 0 {
+		return ""
+	}
+	return path.Join(d.path, d.kustomization.resources[i])
+}

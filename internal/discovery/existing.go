@@ -1,0 +1,147 @@
+package discovery
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	argo "github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/evidence"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// Evidence and doubts decide how a child begins. They never take one away, nor move
+// one that began without them. So the result of a scan depends on the children that exist.
+
+// Existing is the Applications that exist now. Its zero value has none.
+type Existing struct {
+	// Named finds an Application in the source's namespace, whoever owns it. It must stay usable after the scan.
+	Named func(name string) *argo.Application
+	// Children are the source's own.
+	Children []*argo.Application
+}
+
+func (e Existing) named(name string) *argo.Application {
+	if e.Named == nil {
+		return nil
+	}
+	return e.Named(name)
+}
+
+// standing is how far a folder's Application has come.
+type standing uint8
+
+const (
+	// unsettled has no Application, or only a proposed one. Nothing of it is deployed, so it may still change freely.
+	unsettled standing = iota
+	// settledAsGuess was deployed without evidence, and keeps those settings.
+	settledAsGuess
+	// settledByEvidence follows the evidence, and keeps its settings if that goes.
+	settledByEvidence
+	// settledByAnother is someone's own Application for the folder, which the source is about to adopt.
+	settledByAnother
+)
+
+func standingOf(app *argo.Application, at location) standing {
+	if app == nil || !slices.ContainsFunc(app.Spec.AllSources(), at.isFolderOf) {
+		return unsettled
+	}
+	owner := metav1.GetControllerOfNoCopy(app)
+	isDiscovered := (owner != nil && owner.Kind == v1alpha1.KindAppsSource) || app.Annotations[v1alpha1.AnnotationGuessed] != "" ||
+		strings.HasPrefix(app.Annotations[argo.AnnotationAwaitsParent], v1alpha1.KindAppsSource+"/")
+	switch {
+	case app.Annotations[v1alpha1.AnnotationProposed] != "" && !wasSyncedByHand(app):
+		return unsettled
+	case app.Annotations[v1alpha1.AnnotationEvidence] != "":
+		return settledByEvidence
+	case isDiscovered:
+		return settledAsGuess
+	}
+	return settledByAnother
+}
+
+// wasSyncedByHand does not count a dry run, or a sync of some objects.
+func wasSyncedByHand(app *argo.Application) bool {
+	state := app.Status.OperationState
+	if state == nil || len(app.Status.History) > 0 {
+		return len(app.Status.History) > 0
+	}
+	sync := state.Operation.Sync
+	return sync == nil || (!sync.DryRun && len(sync.Resources) == 0)
+}
+
+// Assumptions are the standings that a scan's result depends on, by the names of the Applications.
+type Assumptions map[string]assumption
+
+type assumption struct {
+	at location
+	// accepted holds the standings for which the result is the same.
+	accepted []standing
+}
+
+// Contradicted names an Application that is not as the scan took it to be, such as
+// a proposed one that someone has synced. It is empty if there is none.
+func (a Assumptions) Contradicted(named func(string) *argo.Application) string {
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		if !slices.Contains(a[name].accepted, standingOf(named(name), a[name].at)) {
+			return name
+		}
+	}
+	return ""
+}
+
+// ContradictedByAny is Contradicted for a caller that knows only some of the Applications.
+func (a Assumptions) ContradictedByAny(named func(string) *argo.Application) bool {
+	for name, assumed := range a {
+		if app := named(name); app != nil && !slices.Contains(assumed.accepted, standingOf(app, assumed.at)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *scan) assume(name string, d *folder, accepted ...standing) {
+	s.Assumptions[name] = assumption{at: s.locationOf(d), accepted: accepted}
+}
+
+// evidenceChildren holds the children that are settled by evidence, by their folders.
+func evidenceChildren(children []*argo.Application) map[location][]*argo.Application {
+	found := map[location][]*argo.Application{}
+	for _, child := range children {
+		if child.Spec.Source == nil {
+			continue
+		}
+		at := locationOfSource(child.Spec.Source)
+		if standingOf(child, at) == settledByEvidence {
+			found[at] = append(found[at], child)
+		}
+	}
+	for _, children := range found {
+		slices.SortFunc(children, func(a, b *argo.Application) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return found
+}
+
+// recordedDeployment rebuilds from a child the deployment that it was made from.
+func recordedDeployment(child *argo.Application) *evidence.Deployment {
+	kind, name, file := parseEvidence(child)
+	return &evidence.Deployment{
+		File:              file,
+		Kind:              kind,
+		Name:              name,
+		Source:            *child.Spec.Source.DeepCopy(),
+		Destination:       child.Spec.Destination,
+		SyncOptions:       resource.OptionsOf(child),
+		IgnoreDifferences: child.Spec.IgnoreDifferences,
+	}
+}
+
+// parseEvidence reads the annotation, which has the form "Application web in argocd/web.yaml".
+func parseEvidence(child *argo.Application) (kind, name, file string) {
+	object, file, _ := strings.Cut(child.Annotations[v1alpha1.AnnotationEvidence], " in ")
+	kind, name, _ = strings.Cut(object, " ")
+	return kind, name, file
+}
