@@ -30,6 +30,16 @@ func (a *appCommands) syncCommand() *cobra.Command {
 	var f syncFlags
 	const short = "Sync apps, and exit with 1 if a sync fails"
 	command := a.forEachApp("sync", short, func(command *cobra.Command, name types.NamespacedName) error {
+		if command.Flags().NArg() == 0 {
+			// A sync accepts a proposed app for good, which a selector must not do in passing.
+			app, err := a.client.App(command.Context(), name)
+			if err != nil {
+				return err
+			}
+			if operate.Proposal(app) != "" {
+				return announce(command, name, "is proposed, and is synced only by name")
+			}
+		}
 		request, err := a.client.Sync(command.Context(), name, f.operation)
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/discovery"
 	"github.com/flotilla-cd/flotilla/internal/source"
 	"github.com/flotilla-cd/flotilla/test/scope"
 )
@@ -113,7 +114,7 @@ func TestProjectsOfEnvironments(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			world := shopWorld(t, c.appSettings, c.stored...)
 
-			found, _ := desired.Discover(t.Context(), shopSource(t, c.metadata, c.spec), world, nil)
+			found, _ := desired.Discover(t.Context(), shopSource(t, c.metadata, c.spec), world, discovery.Existing{})
 
 			var made, appIn string
 			for _, project := range found.Projects {
@@ -133,7 +134,7 @@ func TestProjectsOfEnvironments(t *testing.T) {
 
 func TestOnlyAnothersProjectMakesASourceGenerateAgain(t *testing.T) {
 	world := shopWorld(t, "")
-	found, _ := desired.Discover(t.Context(), shopSource(t, "", "environments: [{name: prod}]"), world, nil)
+	found, _ := desired.Discover(t.Context(), shopSource(t, "", "environments: [{name: prod}]"), world, discovery.Existing{})
 	require.Len(t, found.Projects, 1)
 	stored := world.Projects.(projects)
 

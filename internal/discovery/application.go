@@ -46,7 +46,7 @@ func (s *scan) add(c candidate) *App {
 		candidate:   c,
 		deployment:  c.deployment,
 		layers:      layers,
-		isAccepted:  c.isAccepted() || standingOf(s.inputs.Existing.named(name), s.locationOf(c.folder)) != unsettled,
+		isAccepted:  c.isAccepted() || standingOf(s.existing(name), s.locationOf(c.folder)) != unsettled,
 	}
 	app.cluster = s.serverOf(app.Spec.Destination)
 	if err == nil {

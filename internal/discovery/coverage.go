@@ -1,7 +1,6 @@
 package discovery
 
 import (
-	"fmt"
 	"path"
 	"slices"
 )
@@ -56,7 +55,10 @@ func (c coverage) judge(d *folder) (skip, doubt string) {
 		}
 		isCovered := c.branches[above] > 1 || (c.isParentOfNamed[above] && above != ".")
 		isThin := c.unnamedBelow[above] > max(fewUnnamed, c.namedBelow[above])
-		message := fmt.Sprintf("the repository's own Applications or Kustomizations deploy other folders in %s, and nothing names this one", above)
+		message := "the repository deploys other folders in " + above + ", and nothing names this one"
+		if above == "." {
+			message = "the repository deploys the folders beside it, and nothing names this one"
+		}
 		if isCovered && !isThin {
 			return message, ""
 		}

@@ -138,6 +138,8 @@ type finder struct {
 	root         string
 	inputs       Inputs
 	environments []*environment
+	// seen holds the existing Applications that were asked about, by name.
+	seen map[string]*argo.Application
 	// evidenceChildren holds the existing children that were made from evidence.
 	evidenceChildren map[location][]*argo.Application
 	// trialRenders and comparedFiles count the work that has limits.
@@ -156,6 +158,7 @@ func Discover(source *v1alpha1.AppsSource, repositories []Repository, inputs Inp
 		spec:             &source.Spec,
 		root:             cleanPath(source.Spec.Path),
 		inputs:           inputs,
+		seen:             map[string]*argo.Application{},
 		evidenceChildren: evidenceChildren(inputs.Existing.Children),
 		reported:         map[string]bool{},
 		claimed:          map[string]bool{},
@@ -216,12 +219,12 @@ func (f *finder) markProposed() {
 		}
 		at := locationOfSource(app.Spec.Source)
 		if _, isAssumed := f.Assumptions[app.Name]; !isAssumed && app.deployment != nil {
-			f.Assumptions[app.Name] = assumption{at, []standing{unsettled, settledByEvidence, settledByAnother}}
+			f.assume(app.Name, at, unsettled, settledByEvidence, settledByAnother)
 		}
 		if app.Proposed == "" {
 			continue
 		}
-		f.Assumptions[app.Name] = assumption{at, []standing{unsettled}}
+		f.assume(app.Name, at, unsettled)
 		resource.Annotate(app, v1alpha1.AnnotationProposed, app.Proposed)
 		if app.Spec.SyncPolicy != nil {
 			app.Spec.SyncPolicy.Automated = nil

@@ -88,14 +88,14 @@ func (s *scan) doubtAboutNamed(c candidate) string {
 }
 
 // doubtAboutHeldApps is for a folder that holds evidence itself. Deploying it would deploy its folders a second time.
-// If the owners deploy it, Applications for charts and other repositories are no cause for doubt.
+// If the owners deploy it, those for charts and other repositories are no cause for doubt.
 func (s *scan) doubtAboutHeldApps(c candidate, isNamed bool) string {
 	for _, o := range s.heldOrigins(c) {
 		namesFolders := len(o.Gaps) > 0 || slices.ContainsFunc(o.Deployments, func(d evidence.Deployment) bool {
 			return s.intent.deployments[d.Source.Path] != nil
 		})
 		switch {
-		case o.Kustomizations > 0:
+		case o.Kustomizations > 0 && (namesFolders || !isNamed):
 			return "it holds Flux Kustomizations"
 		case namesFolders:
 			return "it is an app-of-apps, and this source makes apps of the same folders itself"

@@ -24,11 +24,14 @@ type Existing struct {
 	Children []*argo.Application
 }
 
-func (e Existing) named(name string) *argo.Application {
-	if e.Named == nil {
-		return nil
+// existing gives one answer for each name, so that a scan sees no child change under it.
+func (f *finder) existing(name string) *argo.Application {
+	app, wasAsked := f.seen[name]
+	if !wasAsked && f.inputs.Existing.Named != nil {
+		app = f.inputs.Existing.Named(name)
+		f.seen[name] = app
 	}
-	return e.Named(name)
+	return app
 }
 
 // standing is how far a folder's Application has come.
@@ -103,8 +106,9 @@ func (a Assumptions) ContradictedByAny(named func(string) *argo.Application) boo
 	return false
 }
 
-func (s *scan) assume(name string, d *folder, accepted ...standing) {
-	s.Assumptions[name] = assumption{at: s.locationOf(d), accepted: accepted}
+// assume always accepts what the scan has seen, since another scan would give the same result.
+func (f *finder) assume(name string, at location, accepted ...standing) {
+	f.Assumptions[name] = assumption{at: at, accepted: append(accepted, standingOf(f.existing(name), at))}
 }
 
 // evidenceChildren holds the children that are settled by evidence, by their folders.

@@ -103,7 +103,7 @@ func (f *finder) resolveNameConflicts() {
 		if len(conflicting) == 1 {
 			continue
 		}
-		winner := chooseWinner(conflicting, f.inputs.Existing.named(name))
+		winner := chooseWinner(conflicting, f.existing(name))
 		for _, app := range conflicting {
 			if app != winner && app.deployment != nil {
 				f.rename(app, byName)

@@ -114,12 +114,13 @@ func (s *scan) decide(c candidate, around coverage) {
 	}
 
 	_, name := s.name(c.folder, c.shared)
-	live := s.inputs.Existing.named(name)
-	if c.looksLikeApp() && standingOf(live, s.locationOf(c.folder)) == settledAsGuess {
+	live := s.existing(name)
+	beganAsGuess := standingOf(live, s.locationOf(c.folder)) == settledAsGuess
+	if beganAsGuess && c.looksLikeApp() {
 		s.keepGuess(c, live, around)
 		return
 	}
-	if s.addNamed(c) {
+	if !beganAsGuess && s.addNamed(c) {
 		return
 	}
 	if !c.looksLikeApp() {
@@ -133,9 +134,13 @@ func (s *scan) decide(c candidate, around coverage) {
 		skip = "the repository deploys it only in other environments"
 	case s.isFluxItself(c):
 		skip = "it holds Flux's own objects"
+	case s.doubtAboutHeldApps(c, false) != "":
+		// The top app-of-apps is applied by hand, so it is no surprise that nothing names it.
+		skip = ""
+		doubt = ""
 	}
 	if skip != "" && !c.isAccepted() {
-		s.assume(name, c.folder, unsettled, settledByAnother)
+		s.assume(name, s.locationOf(c.folder), unsettled, settledByAnother)
 		s.skip(c, skip)
 		return
 	}
@@ -165,14 +170,14 @@ func (s *scan) keepGuess(c candidate, live *argo.Application, around coverage) {
 	skip, _ := around.judge(c.folder)
 	switch {
 	case len(deployments) > 0:
-		s.assume(app.Name, c.folder, settledAsGuess)
+		s.assume(app.Name, s.locationOf(c.folder), settledAsGuess)
 		differs := func(d *evidence.Deployment) bool { return s.describeDifferences(app.Application, c.folder, d) != "" }
 		if !slices.ContainsFunc(deployments, func(d *evidence.Deployment) bool { return !differs(d) }) {
 			s.warn("%s keeps the settings that it was deployed with, which differ from %s: %s. To change them, put them in a %s",
 				app.Name, deployments[0], s.describeDifferences(app.Application, c.folder, deployments[0]), settingsFile)
 		}
 	case skip != "" && !c.isAccepted():
-		s.assume(app.Name, c.folder, settledAsGuess)
+		s.assume(app.Name, s.locationOf(c.folder), settledAsGuess)
 		s.warn("%s stays deployed, although %s. To remove it, exclude %s. To keep it, give it a %s", app.Name, skip, app.Origin, settingsFile)
 	}
 }
@@ -209,7 +214,7 @@ func (s *scan) addNamed(guess candidate) bool {
 		c.cluster, _ = s.clusterFor(c)
 		c.why = "it was made from " + c.deployment.String() + ", which no longer names it"
 		if app := s.add(c); app != nil {
-			s.assume(app.Name, c.folder, settledByEvidence)
+			s.assume(app.Name, s.locationOf(c.folder), settledByEvidence)
 		}
 	}
 	return settles

@@ -20,6 +20,8 @@ const (
 	// hasApplications is true of Applications and ApplicationSets, and hasKustomizations of Flux's.
 	hasApplications traits = 1 << iota
 	hasKustomizations
+	// listsApplications is true of Helm values that have Applications or sets in them.
+	listsApplications
 	hasAppsSource
 	hasFluxSource
 	// hasFluxPlumbing is true of Flux's sources, alerts and image policies, and hasWorkloads of any object that is not Flux's.
@@ -32,7 +34,7 @@ const (
 	isEncrypted
 	mayRequireValues
 
-	isEvidence = hasApplications | hasKustomizations
+	isEvidence = hasApplications | hasKustomizations | listsApplications
 )
 
 func (t traits) has(any traits) bool { return t&any != 0 }
@@ -52,6 +54,7 @@ var traitSigns = []struct {
 	patterns []*regexp.Regexp
 }{
 	{hasApplications, "argoproj.io/v1", []*regexp.Regexp{groupPattern(`argoproj\.io`), kindPattern("Application|ApplicationSet")}},
+	{listsApplications, "repoURL", []*regexp.Regexp{regexp.MustCompile(`(?m)^(argocd-apps|applications|applicationsets):`)}},
 	{hasAppsSource, "AppsSource", []*regexp.Regexp{groupPattern(`flotilla\.dev`), kindPattern("AppsSource")}},
 	{hasKustomizations, "fluxcd.io/", []*regexp.Regexp{groupPattern(`kustomize\.toolkit\.fluxcd\.io`)}},
 	{hasFluxSource, "GitRepository", []*regexp.Regexp{groupPattern(`source\.toolkit\.fluxcd\.io`)}},

@@ -38,7 +38,8 @@ func environmentIn(dir string) (environment, among string) {
 	names := segments(dir)
 	for i, name := range names {
 		above := path.Join(names[:i]...)
-		if environmentName.MatchString(name) || (i > 0 && isClusterParent(names[i-1])) {
+		isOneOfSeveral := i > 0 && isClusterParent(names[i-1]) && !isClusterParent(name) && !slices.Contains(baseNames, name)
+		if environmentName.MatchString(name) || isOneOfSeveral {
 			return name, above + "/*"
 		}
 		words := word.FindAllString(name, -1)

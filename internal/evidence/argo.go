@@ -114,6 +114,10 @@ func (r *Reader) readSet(file string, object []byte, into *Findings) error {
 	if err := json.Unmarshal(object, set); err != nil {
 		return err
 	}
+	return r.addSet(file, set, into)
+}
+
+func (r *Reader) addSet(file string, set *argo.ApplicationSet, into *Findings) error {
 	if !r.mayDeployFromHere(set) {
 		into.Applications++
 		return nil

@@ -96,6 +96,8 @@ func (r *Reader) ReadObject(file string, object []byte, into *Findings) {
 	var err error
 	group, _, _ := strings.Cut(header.APIVersion, "/")
 	switch {
+	case header.Kind == "":
+		r.readValues(file, object, into)
 	case strings.HasSuffix(header.Kind, "List"):
 		for _, item := range header.Items {
 			r.ReadObject(file, item, into)

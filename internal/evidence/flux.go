@@ -70,6 +70,10 @@ func (r *Reader) readKustomization(file string, object []byte, into *Findings) e
 	into.Kustomizations++
 	// One Kustomization often patches this into all those that it deploys.
 	r.Substitutes = r.Substitutes || bytes.Contains(object, []byte("postBuild"))
+	if k.Spec.SourceRef.Kind == "ExternalArtifact" {
+		into.AddGap(file, nil, fmt.Errorf("the path of Kustomization %s lies in an artifact that is put together in the cluster", k.Metadata.Name))
+		return nil
+	}
 	if !r.isFromHere(k) {
 		return nil
 	}

@@ -48,10 +48,15 @@ func digestShown(message string) string {
 	return regexp.MustCompile(`approve-deletion=(\w+)`).FindStringSubmatch(message)[1]
 }
 
+// installFormatVersion1 makes the next controller that starts one of that release.
+func (w *world) installFormatVersion1() {
+	w.installation = harness.Install(w.T, buildRelease(w.T, formatVersion1), w.cluster, w.plane.namespace)
+}
+
 func TestUpgradeFromFormatVersion1WritesNoWorkload(t *testing.T) {
 	w := newIdleWorld(t)
 	current := w.installation
-	w.installation = harness.Install(t, buildRelease(t, formatVersion1), w.cluster, w.plane.namespace)
+	w.installFormatVersion1()
 	tenants := []string{"--application-namespaces", w.expand("$NS-team-*")}
 	w.start(tenants...)
 	red := w.team("red")
