@@ -20,6 +20,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .status.health.status
+      name: Health
+      type: string
     - jsonPath: .status.resourcesCount
       name: Apps
       type: integer
@@ -452,7 +455,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failed:
-                description: Failed counts the failures.
+                description: Failed counts the source's own failures, such as a file
+                  that cannot be read. An app that fails shows in Health.
                 format: int64
                 type: integer
               failures:

@@ -81,7 +81,7 @@ func (p *pass) conditionsToStore(now *metav1.Time) []v1alpha1.ApplicationConditi
 	}
 	if reason := p.app.Annotations[flotilla.AnnotationProposed]; reason != "" && p.app.Status.History == nil {
 		conditions.Add(v1alpha1.ConditionSyncBlocked, "it is proposed, because "+reason+
-			". To accept it, sync it, name its folder exactly in the AppsSource's include, or add a .argocd-app there")
+			". To accept it, sync it, or add a .argocd-app to its folder")
 	}
 	slices.SortStableFunc(conditions, func(a, b v1alpha1.ApplicationCondition) int { return urgency(b) - urgency(a) })
 	conditions = conditions[:min(len(conditions), maxConditions)]

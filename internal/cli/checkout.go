@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,8 +19,9 @@ const placeholderURL = "https://git.example.com/org/"
 type checkoutLocation struct {
 	// top is the checkout's folder, and inside the path from there, with slashes.
 	top, inside string
-	// url is where the checkout was cloned from, without credentials.
-	url string
+	// url is where the checkout was cloned from, without credentials. It is a placeholder unless hasOrigin is set.
+	url       string
+	hasOrigin bool
 }
 
 func locateCheckout(dir string) (checkoutLocation, error) {
@@ -36,7 +38,13 @@ func locateCheckout(dir string) (checkoutLocation, error) {
 		if err != nil {
 			return checkoutLocation{}, err
 		}
-		return checkoutLocation{top: top, inside: filepath.ToSlash(inside), url: originURL(gitConfig, top)}, nil
+		origin := originURL(gitConfig)
+		return checkoutLocation{
+			top:       top,
+			inside:    filepath.ToSlash(inside),
+			url:       cmp.Or(origin, placeholderFor(top)),
+			hasOrigin: origin != "",
+		}, nil
 	}
 	return checkoutLocation{top: dir, inside: ".", url: placeholderFor(dir)}, nil
 }
@@ -54,10 +62,10 @@ func readGitConfig(dir string) *config.Config {
 	return gitConfig
 }
 
-func originURL(gitConfig *config.Config, top string) string {
+func originURL(gitConfig *config.Config) string {
 	origin := gitConfig.Remotes["origin"]
 	if origin == nil || len(origin.URLs) == 0 || !isURL(origin.URLs[0]) {
-		return placeholderFor(top)
+		return ""
 	}
 	masked := settings.DisplayURL(origin.URLs[0])
 	return strings.Replace(masked, "://***@", "://", 1)

@@ -44,10 +44,12 @@ func (p *preview) discover(source *flotilla.AppsSource, where string) error {
 
 	source.Spec.RepoURL = where
 	if !isURL(where) {
-		if err := p.pointAtFolder(source, where); err != nil {
+		location, err := locateCheckout(where)
+		if err != nil {
 			return err
 		}
-		if strings.HasPrefix(source.Spec.RepoURL, placeholderURL) && !asTable {
+		p.pointAtFolder(source, location)
+		if !location.hasOrigin && !asTable {
 			p.warn(where, "it has no remote named origin, so spec.repoURL is a placeholder: replace it")
 		}
 	}
@@ -75,17 +77,12 @@ func (p *preview) discover(source *flotilla.AppsSource, where string) error {
 }
 
 // pointAtFolder gives a source the URL and the path of a local folder, and has the checkout stand in for that URL.
-func (p *preview) pointAtFolder(source *flotilla.AppsSource, dir string) error {
-	location, err := locateCheckout(dir)
-	if err != nil {
-		return err
-	}
+func (p *preview) pointAtFolder(source *flotilla.AppsSource, location checkoutLocation) {
 	source.Spec.RepoURL = location.url
 	if location.inside != "." {
 		source.Spec.Path = path.Join(location.inside, source.Spec.Path)
 	}
 	p.repos = []string{location.url + "=" + location.top}
-	return nil
 }
 
 func (p *preview) printFindings(result *discovery.Result) error {

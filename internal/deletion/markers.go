@@ -43,7 +43,7 @@ func handOver(ctx context.Context, scope Scope, object *live.Object, log journal
 	if err := patchMarker(ctx, scope, object, steps); err != nil {
 		return err
 	}
-	log.Info("Handed over", "Application "+owner.String()+" declares it", "object", object.Key.String())
+	log.Info("Handed over", "Application "+owner.String()+" declares it", "object", object.String())
 	return nil
 }
 
@@ -60,7 +60,7 @@ func disown(ctx context.Context, scope Scope, object *live.Object, cause string,
 	if err := patchMarker(ctx, scope, object, steps); err != nil {
 		return err
 	}
-	log.Info("Left in place, and no longer tracked", cause, "object", object.Key.String())
+	log.Info("Left in place, and no longer tracked", cause, "object", object.String())
 	return nil
 }
 

@@ -296,7 +296,7 @@ func (f family) foreignDescendants(object *live.Object, seen sets.Set[types.UID]
 		seen.Insert(below.UID)
 		further := f.foreignDescendants(below, seen)
 		found.Items = append(found.Items, guard.Item{
-			Kind: below.Kind, Namespace: below.Namespace, Name: below.Name, UID: below.UID, Reason: "it goes with " + object.Key.String(),
+			Kind: below.Kind, Namespace: below.Namespace, Name: below.Name, UID: below.UID, Reason: "it goes with " + object.String(),
 		})
 		found.Items = append(found.Items, further.Items...)
 		found.Unlisted += further.Unlisted

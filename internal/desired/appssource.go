@@ -10,6 +10,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/discovery"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -43,7 +44,8 @@ func Discover(ctx context.Context, given *flotilla.AppsSource, world World, exis
 
 	// The children outlive the result, and must not keep all of it.
 	lapses := result.Lapses
-	b.Caution = func(app *v1alpha1.Application) string { return discoveryCaution(app, lapses) }
+	includeAccepts := result.IncludeAccepts
+	b.Caution = func(app *v1alpha1.Application) string { return discoveryCaution(app, lapses, includeAccepts) }
 	return b.done(), result
 }
 
@@ -101,10 +103,13 @@ func (b *builder) treeOpener(url, project string) func(revision string) (discove
 }
 
 // discoveryCaution says why deleting a discovered child needs approval, if it does.
-func discoveryCaution(app *v1alpha1.Application, lapses discovery.Lapses) string {
+func discoveryCaution(app *v1alpha1.Application, lapses discovery.Lapses, includeAccepts bool) string {
 	// Nothing of it was ever deployed.
 	if app.Annotations[flotilla.AnnotationProposed] != "" && app.Status.OperationState == nil {
 		return ""
+	}
+	if includeAccepts {
+		return guard.NarrowedToAccept
 	}
 	holdsData := func(r v1alpha1.ResourceStatus) bool {
 		return (r.Group == "" && r.Kind == "PersistentVolumeClaim") || (r.Group == "apps" && r.Kind == "StatefulSet")

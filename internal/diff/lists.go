@@ -7,15 +7,6 @@ import (
 // identityKeys are the fields by which Kubernetes merges list elements.
 var identityKeys = []string{"mountPath", "devicePath", "containerPort", "port", "ip", "topologyKey", "name"}
 
-// counterpart finds the element of another list that stands for item. It is nil if there is none.
-func counterpart(item any, position int, other any) any {
-	list, _ := other.([]any)
-	if i := counterpartIndex(item, position, list); i >= 0 {
-		return list[i]
-	}
-	return nil
-}
-
 // counterpartIndex matches a scalar by its value, a map by its identity key, and a map without one by its position.
 // It returns -1 if nothing matches.
 func counterpartIndex(item any, position int, list []any) int {

@@ -18,8 +18,17 @@ import (
 
 var applicationType = metav1.TypeMeta{APIVersion: argo.GroupVersion.String(), Kind: argo.KindApplication}
 
-// add makes a folder's Application. It returns nil if there is to be none.
+// add adds a folder's app to the result. It returns nil if there is to be none.
 func (s *scan) add(c candidate) *App {
+	app := s.build(c)
+	if app != nil {
+		s.Apps = append(s.Apps, app)
+	}
+	return app
+}
+
+// build makes a folder's app, or else records why there is none and returns nil.
+func (s *scan) build(c candidate) *App {
 	// An app whose settings fail is still added, so that it keeps its name and others can wait for it.
 	layers := s.layers(c)
 	chosen, err := mergeLayers(layers)
@@ -27,9 +36,14 @@ func (s *scan) add(c candidate) *App {
 		s.passOver(c.folder, "its settings say ignore")
 		return nil
 	}
-	if objection := s.leaveOutSource(&c); objection != "" {
+	objection := s.leaveOutSource(&c)
+	if objection != "" && c.live == nil {
 		s.skip(c, objection)
 		return nil
+	}
+	if objection != "" {
+		// A failure leaves the child as it is, where a skip would delete it.
+		err = fmt.Errorf("%s: %s: move that file out of the app", s.origin(c.dir), objection)
 	}
 
 	baseName, name := s.nameOf(c)
@@ -57,7 +71,6 @@ func (s *scan) add(c candidate) *App {
 	}
 
 	app.Spec.Normalize()
-	s.Apps = append(s.Apps, app)
 	return app
 }
 

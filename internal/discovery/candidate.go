@@ -48,7 +48,7 @@ func (c *candidate) isAccepted() bool { return c.explicit || c.isIncluded || c.s
 func (s *scan) consider(d *folder) candidate {
 	named := d.settings != nil && d.settings.setsName(s.env.Name)
 	if why := s.whyDeselected(d, !named); why != "" {
-		c := candidate{folder: d, isExcluded: s.whyDeselected(d, false) != "" || s.replacedBy[d.path] != "" || s.applicationFilesOnly()}
+		c := candidate{folder: d, isExcluded: s.whyExcluded(d) != "" || s.replacedBy[d.path] != "" || s.applicationFilesOnly()}
 		if d.hasTool() || d.settings != nil || slices.ContainsFunc(d.files, isManifestName) {
 			c.objection = why
 		}
@@ -70,21 +70,27 @@ func (s *scan) consider(d *folder) candidate {
 
 // whyDeselected says why the source does not look at a folder. It is empty if the source does.
 func (s *scan) whyDeselected(d *folder, skipByName bool) string {
-	if i := firstCovering(s.env.Exclude, d.dir); i >= 0 {
-		return "it is excluded by " + s.env.Exclude[i]
+	if why := s.whyExcluded(d); why != "" {
+		return why
 	}
-
 	includes := slices.DeleteFunc(slices.Clone(s.env.Include), func(pattern string) bool { return !covers(pattern, d.dir) })
-	if len(includes) == 0 && len(s.env.Include) > 0 {
-		return "no include matches it"
-	}
-
 	for _, name := range segments(d.dir) {
 		hasSkippedName := slices.Contains(auxiliaryNames, name) || slices.Contains(baseNames, name)
 		skipped := isHidden(name) || (skipByName && hasSkippedName)
 		if skipped && !s.isEnvironment(name) && !anyHasSegment(includes, name) {
 			return "folders named " + name + " are skipped, unless an include names them"
 		}
+	}
+	return ""
+}
+
+// whyExcluded is the part of whyDeselected that the source's own patterns decide.
+func (s *scan) whyExcluded(d *folder) string {
+	if i := firstCovering(s.env.Exclude, d.dir); i >= 0 {
+		return "it is excluded by " + s.env.Exclude[i]
+	}
+	if len(s.env.Include) > 0 && firstCovering(s.env.Include, d.dir) < 0 {
+		return "no include matches it"
 	}
 	return ""
 }

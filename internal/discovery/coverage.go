@@ -17,6 +17,30 @@ type coverage struct {
 	*intent
 	// unnamedBelow counts those folders below each folder.
 	unnamedBelow map[string]int
+	// former is the coverage of the evidence that the children were made from, which may have gone or be broken. It may be nil.
+	former *coverage
+}
+
+// formerCoverage keeps the folders that were skipped from being deployed just because their neighbours' evidence has gone.
+func (s *scan) formerCoverage(unnamed []*folder) *coverage {
+	recorded := newIntent(s.intent.whole)
+	for at, children := range s.evidenceChildren {
+		if at != newLocation(s.repository.URL, at.path) || s.intent.deployments[at.path] != nil {
+			continue
+		}
+		for _, child := range children {
+			recorded.deployments[at.path] = append(recorded.deployments[at.path], recordedDeployment(child))
+		}
+	}
+	if len(recorded.deployments) == 0 {
+		return nil
+	}
+	// It is not counted as many, so that only the neighbours are affected.
+	recorded.apps = 1
+	for named := range recorded.deployments {
+		recorded.countAbove(named)
+	}
+	return new(newCoverage(recorded, unnamed))
 }
 
 func newCoverage(in *intent, unnamed []*folder) coverage {
@@ -34,6 +58,18 @@ func newCoverage(in *intent, unnamed []*folder) coverage {
 
 // judge says why a folder is skipped, or else why it is only proposed. Both are empty if the evidence has no bearing on it.
 func (c coverage) judge(d *folder) (skip, doubt string) {
+	skip, doubt = c.judgeByEvidence(d)
+	if skip != "" || doubt != "" || c.former == nil {
+		return skip, doubt
+	}
+	skip, doubt = c.former.judgeByEvidence(d)
+	if c.former.deployedWhole(d) != "" || skip+doubt == "" {
+		return skip, ""
+	}
+	return "", "the apps beside it were named by evidence that is now gone or broken, and this folder was not"
+}
+
+func (c coverage) judgeByEvidence(d *folder) (skip, doubt string) {
 	if c.apps == 0 && len(c.gaps) == 0 {
 		return "", ""
 	}

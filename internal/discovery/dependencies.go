@@ -10,6 +10,9 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
+// maxWavePairs bounds the annotations, in which each app of a wave names every app of the wave before.
+const maxWavePairs = 100_000
+
 // localName is how dependsOn names an app of the same repository and environment.
 type localName struct {
 	repository  *Repository
@@ -84,9 +87,15 @@ func (s *scan) orderByEvidence(apps []*App) {
 			app.waitsFor = append(app.waitsFor, kustomizations[scopedName{placeOf(app), name}]...)
 		}
 	}
-	for _, byWave := range waves {
+	for _, dir := range slices.Sorted(maps.Keys(waves)) {
+		byWave := waves[dir]
 		var previous []*App
 		for _, wave := range slices.Sorted(maps.Keys(byWave)) {
+			if len(previous)*len(byWave[wave]) > maxWavePairs {
+				s.warn("the apps of sync wave %d in %s do not wait for the wave before, because the two exceed the limit of %d pairs",
+					wave, dir, maxWavePairs)
+				previous = nil
+			}
 			for _, app := range byWave[wave] {
 				app.waitsFor = previous
 			}

@@ -103,6 +103,8 @@ type Result struct {
 	Failures []error
 	Warnings []string
 	Lapses   Lapses
+	// IncludeAccepts is true if an include names the folder of an app that was proposed until now.
+	IncludeAccepts bool
 	// Assumptions must hold for the result to be used.
 	Assumptions Assumptions
 }
@@ -142,6 +144,8 @@ type finder struct {
 	seen map[string]*argo.Application
 	// evidenceChildren holds the existing children that were made from evidence.
 	evidenceChildren map[location][]*argo.Application
+	// guessedChildren names those that were deployed as guesses.
+	guessedChildren map[location]string
 	// trialRenders and comparedFiles count the work that has limits.
 	trialRenders, comparedFiles int
 	// reported holds the text of each failure and warning.
@@ -153,16 +157,16 @@ type finder struct {
 // Discover finds a source's apps.
 func Discover(source *v1alpha1.AppsSource, repositories []Repository, inputs Inputs) *Result {
 	f := &finder{
-		Result:           &Result{Lapses: Lapses{}, Assumptions: Assumptions{}},
-		source:           source,
-		spec:             &source.Spec,
-		root:             cleanPath(source.Spec.Path),
-		inputs:           inputs,
-		seen:             map[string]*argo.Application{},
-		evidenceChildren: evidenceChildren(inputs.Existing.Children),
-		reported:         map[string]bool{},
-		claimed:          map[string]bool{},
+		Result:   &Result{Lapses: Lapses{}, Assumptions: Assumptions{}},
+		source:   source,
+		spec:     &source.Spec,
+		root:     cleanPath(source.Spec.Path),
+		inputs:   inputs,
+		seen:     map[string]*argo.Application{},
+		reported: map[string]bool{},
+		claimed:  map[string]bool{},
 	}
+	f.indexChildren()
 	var err error
 	f.environments, err = f.readEnvironments()
 	if err != nil {
@@ -220,6 +224,10 @@ func (f *finder) markProposed() {
 		at := locationOfSource(app.Spec.Source)
 		if _, isAssumed := f.Assumptions[app.Name]; !isAssumed && app.deployment != nil {
 			f.assume(app.Name, at, unsettled, settledByEvidence, settledByAnother)
+		}
+		live := f.existing(app.Name)
+		if live != nil && live.Annotations[v1alpha1.AnnotationProposed] != "" && app.candidate.isIncluded {
+			f.IncludeAccepts = true
 		}
 		if app.Proposed == "" {
 			continue

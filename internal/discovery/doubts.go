@@ -20,7 +20,7 @@ const maxTrialRenders = 50
 
 var (
 	scaffoldName = regexp.MustCompile(`(?i)^_|\{\{|^[\d_-]*(templates?|samples?|example|starter)$|` +
-		`(^|[-_.])(skeleton|scaffold|scaffolding|boilerplate|cookiecutter)s?$|[-_.]template$`)
+		`(^|[-_.])(skeleton|scaffold|scaffolding|boilerplate|cookiecutter)s?$|(^|[-_.])(app|chart|helm|service)[-_.]template$`)
 	shelvedName = regexp.MustCompile(`(?i)^_?(archive|archived|archives|deprecated|disabled|graveyard|obsolete|retired|unused)$|` +
 		`[-_.](archived|bak|deprecated|disabled|unused)$`)
 	missingValue = regexp.MustCompile(`execution error|nil pointer|schema`)

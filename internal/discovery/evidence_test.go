@@ -254,7 +254,7 @@ func TestEvidenceAndClusters(t *testing.T) {
 
 	content := files{"argocd/web.yaml": to("edge", owners("w", "web", "shop")), "web/c.yaml": manifest}
 	assert.Equal(t, "edge", rescan(t, "include: [web]", content).Apps[0].Spec.Destination.Name)
-	overruled := rescan(t, "include: [web], defaults: {destination: {name: main}}", content).Apps[0]
+	overruled := rescan(t, "exclude: [argocd], defaults: {destination: {name: main}}", content).Apps[0]
 	assert.Equal(t, "main", overruled.Spec.Destination.Name)
 	assert.Contains(t, overruled.Proposed, "the source chooses another")
 }
@@ -416,4 +416,79 @@ func TestSourceNeverDiscoversItsOwnFile(t *testing.T) {
 		"listed/kustomization.yaml": "resources: [source.yaml]",
 	})
 	assert.Equal(t, files{"beside": "source.yaml"}, result.each(func(app *App) string { return app.Spec.Source.Directory.Exclude }))
+}
+
+func TestWhatHappensToChildrenWhenTheirEvidenceChanges(t *testing.T) {
+	const file = "argocd/prod/web.yaml"
+	original := owners("site", "apps/web", "shop")
+	cases := map[string]struct{ changes, want files }{
+		"it breaks":            {files{file: original + "\t: ["}, files{"web": "shop site", "legacy": "proposed"}},
+		"it goes":              {files{file: ""}, files{"web": "shop site", "legacy": "proposed"}},
+		"only a copy is left":  {files{file: "", "archive/web.yaml": owners("old", "apps/web", "old")}, files{"web": "shop site"}},
+		"it has a placeholder": {files{file: owners("site", "apps/web", "${NS}")}, files{"web": "shop site"}},
+		"it is renamed":        {files{file: owners("other", "apps/web", "shop")}, files{"web": "shop site"}},
+		"it names another cluster": {
+			files{file: strings.Replace(owners("site", "apps/web", "far"), "in-cluster", "edge", 1)}, files{"web": "shop site"},
+		},
+		"it gets a namesake":      {files{"argocd/dev/web.yaml": owners("site", "apps/web", "dev")}, files{"web": "shop site", "site": "proposed"}},
+		"it names another folder": {files{file: owners("site", "apps/legacy", "shop")}, files{"legacy": "shop site"}},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			content := files{file: original, "apps/web/Chart.yaml": chart, "apps/legacy/Chart.yaml": chart}
+			before := rescan(t, "include: [apps]", content).children()
+			maps.Copy(content, c.changes)
+			after := rescan(t, "include: [apps]", content, before...)
+			assert.Equal(t, c.want, after.each(func(app *App) string {
+				if app.Proposed != "" {
+					return "proposed"
+				}
+				return app.Spec.Destination.Namespace + " " + app.Spec.Source.Helm.ReleaseName
+			}))
+			assert.True(t, c.want["web"] != "" || after.Lapses.Has(before[0]), "its deletion needs approval")
+		})
+	}
+}
+
+func TestNewEvidenceDoesNotDeployAChildTwice(t *testing.T) {
+	content := files{"apps/a/c.yaml": manifest}
+	before := rescan(t, "include: ['app*']", content).children()
+	content["argocd/all.yaml"] = owners("all", "apps", "all", "directory: {recurse: true}")
+	assert.Equal(t, files{"a": "a", "shop": "proposed"}, rescan(t, "include: ['app*']", content, before...).outcomes(t))
+}
+
+func TestLookalikesAreDeployed(t *testing.T) {
+	outcomeCases{
+		"plain apps": {
+			"",
+			files{
+				"apps/email-template/c.yaml":           manifest,
+				"apps/integration/c.yaml":              manifest + "\ndata:\n  host: ${DB_HOST}\n  run: 'echo name: ${HOSTNAME}'",
+				"apps/sandbox/c.yaml":                  manifest + "\nspec:\n  image: '{{inputs.parameters.image}}'\n  alpha.eksctl.io/nodegroup-name: a",
+				"overlays/backend/kustomization.yaml":  "resources: [../../base/backend]",
+				"overlays/frontend/kustomization.yaml": "resources: [../../base/frontend]",
+			},
+			files{
+				"email-template": "email-template", "integration": "integration", "sandbox": "sandbox",
+				"shop-backend": "shop-backend", "shop-frontend": "shop-frontend",
+			},
+		},
+		"evidence in a dot-folder, for a dot-folder": {
+			"", files{".argocd/web.yaml": owners("w", ".deploy/web", "shop"), ".deploy/web/c.yaml": manifest}, files{"deploy-web": "shop"},
+		},
+		"an environment named test": {
+			"exclude: [argocd], environments: [{name: test}, {name: prod}]",
+			files{"argocd/test/web.yaml": owners("w", "web", "t"), "argocd/api.yaml": owners("dev-portal", "api", ""), "web/c.yaml": manifest, "api/c.yaml": manifest},
+			files{"web-test": "t", "api-test": "api-test", "api-prod": "api-prod"},
+		},
+	}.run(t)
+}
+
+func TestApplicationForAnotherURLIsReported(t *testing.T) {
+	upstream := strings.ReplaceAll(owners("w", "web", "shop"), ":org/", ":upstream/")
+	result := rescan(t, "exclude: [argocd]", files{"argocd/web.yaml": upstream, "web/c.yaml": manifest})
+	require.Len(t, result.Warnings, 1)
+	assert.Contains(t, result.Warnings[0], "argocd/web.yaml deploys web from git@git.example.com:upstream/repo")
+
+	assert.Empty(t, rescan(t, "exclude: [argocd]", files{"argocd/web.yaml": upstream, "other/c.yaml": manifest}).Warnings)
 }

@@ -111,27 +111,30 @@ func (f *finder) assume(name string, at location, accepted ...standing) {
 	f.Assumptions[name] = assumption{at: at, accepted: append(accepted, standingOf(f.existing(name), at))}
 }
 
-// evidenceChildren holds the children that are settled by evidence, by their folders.
-func evidenceChildren(children []*argo.Application) map[location][]*argo.Application {
-	found := map[location][]*argo.Application{}
-	for _, child := range children {
+// indexChildren notes, by their folders, the children that have been deployed.
+func (f *finder) indexChildren() {
+	f.evidenceChildren = map[location][]*argo.Application{}
+	f.guessedChildren = map[location]string{}
+	byName := func(a, b *argo.Application) int { return strings.Compare(a.Name, b.Name) }
+	for _, child := range slices.SortedFunc(slices.Values(f.inputs.Existing.Children), byName) {
 		if child.Spec.Source == nil {
 			continue
 		}
 		at := locationOfSource(child.Spec.Source)
-		if standingOf(child, at) == settledByEvidence {
-			found[at] = append(found[at], child)
+		switch standingOf(child, at) {
+		case settledByEvidence:
+			f.evidenceChildren[at] = append(f.evidenceChildren[at], child)
+		case settledAsGuess:
+			f.guessedChildren[at] = child.Name
 		}
 	}
-	for _, children := range found {
-		slices.SortFunc(children, func(a, b *argo.Application) int { return strings.Compare(a.Name, b.Name) })
-	}
-	return found
 }
 
 // recordedDeployment rebuilds from a child the deployment that it was made from.
 func recordedDeployment(child *argo.Application) *evidence.Deployment {
-	kind, name, file := parseEvidence(child)
+	// The annotation has the form "Application web in argocd/web.yaml".
+	object, file, _ := strings.Cut(child.Annotations[v1alpha1.AnnotationEvidence], " in ")
+	kind, name, _ := strings.Cut(object, " ")
 	return &evidence.Deployment{
 		File:              file,
 		Kind:              kind,
@@ -141,11 +144,4 @@ func recordedDeployment(child *argo.Application) *evidence.Deployment {
 		SyncOptions:       resource.OptionsOf(child),
 		IgnoreDifferences: child.Spec.IgnoreDifferences,
 	}
-}
-
-// parseEvidence reads the annotation, which has the form "Application web in argocd/web.yaml".
-func parseEvidence(child *argo.Application) (kind, name, file string) {
-	object, file, _ := strings.Cut(child.Annotations[v1alpha1.AnnotationEvidence], " in ")
-	kind, name, _ = strings.Cut(object, " ")
-	return kind, name, file
 }

@@ -2,7 +2,6 @@ package discovery
 
 import (
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -48,7 +47,7 @@ func (f *finder) isApplicationFile(name string) bool {
 
 func (s *scan) readApplicationFile(d *folder, name string) error {
 	fullPath := path.Join(s.finder.root, name)
-	text, err := fs.ReadFile(s.FS, fullPath)
+	text, err := s.readExactly(fullPath)
 	if err != nil {
 		return err
 	}

@@ -15,13 +15,17 @@ type intent struct {
 	whole *layout
 	// deployments holds those of each folder that exists.
 	deployments map[string][]*evidence.Deployment
-	gaps        []evidence.Gap
+	// foldersOf holds the folders that each object deploys beyond doubt, by its description.
+	foldersOf map[string][]string
+	gaps      []evidence.Gap
 	// origins holds those of each file, chart and kustomization.
 	origins map[string][]*origin
 	// apps counts all the Applications and Kustomizations, whatever they deploy.
 	apps int
 	// substitutes is true if Flux replaces variables in this repository.
 	substitutes bool
+	// lookalike describes an Application that would be evidence but for its repoURL.
+	lookalike string
 
 	// namedBelow counts, for each folder, the named folders below it. branches counts its subfolders that lead to one.
 	namedBelow, branches map[string]int
@@ -29,15 +33,20 @@ type intent struct {
 	isParentOfNamed map[string]bool
 }
 
-func (f *finder) readIntent(repository *Repository, scanned *layout) *intent {
-	in := &intent{
-		whole:           scanned,
+func newIntent(whole *layout) *intent {
+	return &intent{
+		whole:           whole,
+		foldersOf:       map[string][]string{},
 		deployments:     map[string][]*evidence.Deployment{},
 		origins:         map[string][]*origin{},
 		namedBelow:      map[string]int{},
 		branches:        map[string]int{},
 		isParentOfNamed: map[string]bool{},
 	}
+}
+
+func (f *finder) readIntent(repository *Repository, scanned *layout) *intent {
+	in := newIntent(scanned)
 	// Then no folder is a guess.
 	if f.applicationFilesOnly() {
 		return in
@@ -53,8 +62,9 @@ func (f *finder) readIntent(repository *Repository, scanned *layout) *intent {
 	}
 
 	in.whole.readTraits()
-	origins, reader := in.whole.findOrigins(repository.URL, f.isApplicationFile)
+	origins, reader := in.whole.findOrigins(repository.URL, f.isApplicationFile, f.isEnvironment)
 	in.substitutes = reader.Substitutes
+	in.lookalike = reader.Lookalike
 	doubts := doubtsAbout(in.whole, origins)
 	for _, o := range origins {
 		in.add(o, doubts[o])
@@ -78,6 +88,9 @@ func (in *intent) add(o *origin, doubt string) {
 		}
 		if doubt != "" {
 			d.Doubt = cmp.Or(d.Doubt, fmt.Sprintf("only %s names it, and %s", d, doubt))
+		}
+		if d.Doubt == "" {
+			in.foldersOf[d.String()] = append(in.foldersOf[d.String()], d.Source.Path)
 		}
 		in.deployments[d.Source.Path] = append(in.deployments[d.Source.Path], d)
 	}
@@ -163,6 +176,9 @@ func (in *intent) gapOver(d *folder) *evidence.Gap {
 // warnings names each file that could not be read.
 func (in *intent) warnings() []string {
 	var warnings []string
+	if in.lookalike != "" && len(in.deployments) == 0 {
+		warnings = append(warnings, in.lookalike+", which is not the URL of this repository, so it is no evidence: in a fork, correct its repoURL")
+	}
 	for _, gap := range in.gaps {
 		warnings = append(warnings, fmt.Sprintf("%s cannot be read as evidence, so new apps that it might deploy are only proposed: %v. "+
 			"Correct the file, or accept those apps", gap.File, gap.Cause))

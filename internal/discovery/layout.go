@@ -144,7 +144,7 @@ func (l *layout) readExactly(name string) ([]byte, error) {
 // exactFS is a layout's files, for a reader to whom all their content matters.
 type exactFS struct{ layout *layout }
 
-func (e exactFS) Open(name string) (fs.File, error)          { return e.layout.FS.Open(name) }
+func (e exactFS) Open(name string) (fs.File, error)          { return e.layout.Open(name) }
 func (e exactFS) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(e.layout.FS, name) }
 func (e exactFS) ReadFile(name string) ([]byte, error)       { return e.layout.readExactly(name) }
 
@@ -185,7 +185,9 @@ func (l *layout) noteUnreadable(err error) {
 
 // noteUses marks the folders that a chart or a kustomization builds on.
 func (l *layout) noteUses(user *folder, isIncluded func(string) bool) {
-	isAuxiliary := func(name string) bool { return slices.Contains(auxiliaryNames, name) && !isIncluded(name) }
+	isAuxiliary := func(name string) bool {
+		return (slices.Contains(auxiliaryNames, name) || isHidden(name)) && !isIncluded(name)
+	}
 	if slices.ContainsFunc(segments(user.dir), isAuxiliary) {
 		return
 	}

@@ -92,8 +92,11 @@ func (s *scan) isInEnvironment(d *evidence.Deployment) bool {
 	if listed := s.environmentsOf(d); len(listed) > 0 {
 		return slices.Contains(listed, s.env.Name)
 	}
-	unlisted, _ := environmentIn(d.Source.Path)
-	return unlisted == "" && !slices.ContainsFunc(word.FindAllString(d.File+" "+d.Name, -1), environmentName.MatchString)
+	// It is for an environment that is not listed if its folder, its file or its name ends in the name of one.
+	return !slices.ContainsFunc([]string{d.Source.Path, strings.TrimSuffix(d.File, path.Ext(d.File)), d.Name}, func(name string) bool {
+		unlisted, _ := environmentIn(name)
+		return environmentName.MatchString(unlisted)
+	})
 }
 
 func (s *scan) namesEnvironment(d *evidence.Deployment) bool {
@@ -162,18 +165,17 @@ func (f *finder) isSameCluster(a, b argo.ApplicationDestination) bool {
 	return f.serverOf(a) == f.serverOf(b)
 }
 
+func (s *scan) sourceChoosesCluster() bool {
+	return s.env.cluster() != (argo.ApplicationDestination{}) || (s.spec.ProjectPerEnvironment && s.env.Name != "")
+}
+
 // clusterFor says which cluster the evidence may choose for an app. If it may not have its way, the doubt says so.
 func (s *scan) clusterFor(c candidate) (cluster argo.ApplicationDestination, doubt string) {
 	wanted := c.deployment.Destination
 	wanted.Namespace = ""
 	given := s.env.cluster()
-	isGiven := given != (argo.ApplicationDestination{}) || (s.spec.ProjectPerEnvironment && s.env.Name != "")
+	isGiven := s.sourceChoosesCluster()
 	switch {
-	case c.live != nil && !isGiven:
-		// A move would leave the workloads behind in the old cluster.
-		kept := c.live.Spec.Destination
-		kept.Namespace = ""
-		return kept, ""
 	case !s.isRemote(wanted) || s.isSameCluster(wanted, given):
 		return cluster, ""
 	case isGiven && s.namesEnvironment(c.deployment) && s.isRemote(given):

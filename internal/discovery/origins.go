@@ -54,7 +54,7 @@ type originFinder struct {
 	renderedBy time.Time
 }
 
-func (l *layout) findOrigins(url string, isApplicationFile func(string) bool) ([]*origin, *evidence.Reader) {
+func (l *layout) findOrigins(url string, isApplicationFile, isEnvironment func(string) bool) ([]*origin, *evidence.Reader) {
 	f := &originFinder{
 		layout:            l,
 		reader:            &evidence.Reader{URL: url, Files: exactFS{l}},
@@ -75,7 +75,7 @@ func (l *layout) findOrigins(url string, isApplicationFile func(string) bool) ([
 	}
 
 	listed := l.listedFiles()
-	folders := slices.DeleteFunc(slices.Clone(l.folders), isBesideThePoint)
+	folders := slices.DeleteFunc(slices.Clone(l.folders), func(d *folder) bool { return isBesideThePoint(d, isEnvironment) })
 	for _, d := range folders {
 		for _, name := range d.manifestFiles() {
 			if !listed[name] {
@@ -85,7 +85,8 @@ func (l *layout) findOrigins(url string, isApplicationFile func(string) bool) ([
 	}
 	// Charts and kustomizations come last, since an Application may have said how they are rendered.
 	for _, d := range folders {
-		if d.hasTool() && d.usedBy == "" && !f.wasRead[d] && !(d.kustomization != nil && d.kustomization.component) {
+		isComponent := d.kustomization != nil && d.kustomization.component
+		if d.hasTool() && d.usedBy == "" && !f.wasRead[d] && !isComponent {
 			f.readUnnamedFolder(d)
 		}
 	}
@@ -93,10 +94,10 @@ func (l *layout) findOrigins(url string, isApplicationFile func(string) bool) ([
 }
 
 // isBesideThePoint is true of samples and of other people's files. They count only if something deploys them.
-func isBesideThePoint(d *folder) bool {
+func isBesideThePoint(d *folder, isListed func(string) bool) bool {
 	names := segments(d.path)
 	for i, name := range names {
-		isEnvironment := i > 0 && isClusterParent(names[i-1])
+		isEnvironment := isListed(name) || (i > 0 && isClusterParent(names[i-1]))
 		isSample := slices.Contains(auxiliaryNames, name) || slices.Contains([]string{"testdata", "vendor", "node_modules"}, name)
 		if isSample && !isEnvironment {
 			return true
@@ -274,9 +275,9 @@ func (f *originFinder) add(key string, o *origin) {
 	}
 	for i := range o.Deployments {
 		for _, inner := range f.originsIn(&o.Deployments[i]) {
-			switch {
-			case inner == nil:
-			case inner == o:
+			switch inner {
+			case nil:
+			case o:
 				o.deploysItself = true
 			default:
 				inner.deployedByOther = true

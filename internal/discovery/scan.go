@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	argo "github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/evidence"
 )
 
@@ -52,6 +51,7 @@ func (s *scan) run() {
 		}
 	}
 	around := newCoverage(s.intent, unnamed)
+	around.former = s.formerCoverage(unnamed)
 
 	first := len(s.Apps)
 	for _, c := range candidates {
@@ -62,8 +62,21 @@ func (s *scan) run() {
 	}
 	s.doubtVariants(s.Apps[first:])
 	s.orderByEvidence(s.Apps[first:])
+	s.followProposed(s.Apps[first:])
 	if s.readErr != nil {
 		s.fail(s.inRepository(s.readErr))
+	}
+}
+
+// followProposed has any change to the files of a proposed app start a new scan, since it may lift the doubt.
+func (s *scan) followProposed(apps []*App) {
+	for _, app := range apps {
+		if app.Proposed == "" {
+			continue
+		}
+		for _, name := range s.renderedFiles(app.candidate) {
+			s.matters(name, nil)
+		}
 	}
 }
 
@@ -120,7 +133,7 @@ func (s *scan) decide(c candidate, around coverage) {
 		s.keepGuess(c, live, around)
 		return
 	}
-	if !beganAsGuess && s.addNamed(c) {
+	if !beganAsGuess && s.addNamed(c, live) {
 		return
 	}
 	if !c.looksLikeApp() {
@@ -171,106 +184,14 @@ func (s *scan) keepGuess(c candidate, live *argo.Application, around coverage) {
 	switch {
 	case len(deployments) > 0:
 		s.assume(app.Name, s.locationOf(c.folder), settledAsGuess)
-		differs := func(d *evidence.Deployment) bool { return s.describeDifferences(app.Application, c.folder, d) != "" }
-		if !slices.ContainsFunc(deployments, func(d *evidence.Deployment) bool { return !differs(d) }) {
-			s.warn("%s keeps the settings that it was deployed with, which differ from %s: %s. To change them, put them in a %s",
-				app.Name, deployments[0], s.describeDifferences(app.Application, c.folder, deployments[0]), settingsFile)
+		agrees := func(d *evidence.Deployment) bool { return s.describeDifferences(app.Application, c.folder, d) == "" }
+		if !slices.ContainsFunc(deployments, agrees) {
+			s.warnOfDifferences(app, deployments[0], s.describeDifferences(app.Application, c.folder, deployments[0]))
 		}
 	case skip != "" && !c.isAccepted():
 		s.assume(app.Name, s.locationOf(c.folder), settledAsGuess)
 		s.warn("%s stays deployed, although %s. To remove it, exclude %s. To keep it, give it a %s", app.Name, skip, app.Origin, settingsFile)
 	}
-}
-
-// addNamed adds an app for each way in which the evidence deploys a folder, and reports whether that settles the folder.
-func (s *scan) addNamed(guess candidate) bool {
-	deployments := s.deploymentsFor(guess.folder)
-	children := slices.DeleteFunc(slices.Clone(s.evidenceChildren[s.locationOf(guess.folder)]), func(child *argo.Application) bool {
-		return child.Labels[v1alpha1.LabelEnvironment] != s.environmentLabel()
-	})
-	settles := len(deployments)+len(children) > 0
-
-	for _, deployment := range deployments {
-		c, hasContent := s.namedCandidate(guess, deployment)
-		c.hasNamesakes = len(deployments) > 1
-		c.live, children = takeChildFor(deployment, children, len(deployments) == 1)
-		switch {
-		case c.live == nil && !hasContent:
-			s.skip(guess, guess.objection)
-		case c.live == nil && !c.isAccepted() && s.isFluxItself(c):
-			s.skip(c, "it holds Flux's own objects")
-		default:
-			s.addFromEvidence(c)
-		}
-	}
-
-	for _, child := range children {
-		c, hasContent := s.namedCandidate(guess, recordedDeployment(child))
-		if !hasContent {
-			s.skip(guess, guess.objection)
-			continue
-		}
-		c.live = child
-		c.cluster, _ = s.clusterFor(c)
-		c.why = "it was made from " + c.deployment.String() + ", which no longer names it"
-		if app := s.add(c); app != nil {
-			s.assume(app.Name, s.locationOf(c.folder), settledByEvidence)
-		}
-	}
-	return settles
-}
-
-// takeChildFor finds a deployment's child, which may be nil, and returns the others too.
-func takeChildFor(deployment *evidence.Deployment, children []*argo.Application, isOnlyDeployment bool) (*argo.Application, []*argo.Application) {
-	i := slices.IndexFunc(children, func(child *argo.Application) bool {
-		return child.Annotations[v1alpha1.AnnotationEvidence] == deployment.String()
-	})
-	if i < 0 {
-		i = slices.IndexFunc(children, func(child *argo.Application) bool {
-			_, name, _ := parseEvidence(child)
-			return name == deployment.Name
-		})
-	}
-	// The owners may have renamed their object.
-	if i < 0 && isOnlyDeployment && len(children) == 1 {
-		i = 0
-	}
-	if i < 0 {
-		return nil, children
-	}
-	child := children[i]
-	return child, slices.Delete(children, i, i+1)
-}
-
-func (s *scan) addFromEvidence(c candidate) {
-	var clusterDoubt string
-	c.cluster, clusterDoubt = s.clusterFor(c)
-	app := s.add(c)
-	if app == nil {
-		return
-	}
-
-	if s.isRemote(c.cluster) && c.live == nil && s.inputs.Permits != nil && app.failure == nil {
-		if err := s.inputs.Permits(app.Application); err != nil {
-			clusterDoubt = fmt.Sprintf("%s sends it to a cluster that this source cannot use: %v", c.deployment, err)
-			c.cluster = argo.ApplicationDestination{}
-			s.Apps = s.Apps[:len(s.Apps)-1]
-			app = s.add(c)
-		}
-	}
-	app.doubt(s.doubtAboutNamed(c))
-	// No file in the repository can accept a cluster that the source does not allow, unless it names another itself.
-	if clusterDoubt != "" && c.live == nil && !s.fileChoosesCluster(c.folder) {
-		app.isAccepted = false
-		app.doubt(clusterDoubt)
-	}
-
-	places := map[string]bool{}
-	for _, other := range s.intent.deployments[c.path] {
-		environment, _ := environmentIn(path.Dir(other.File))
-		places[environment] = true
-	}
-	app.isForEveryCluster = len(places) > 1 && !c.hasNamesakes
 }
 
 // skip records why a folder is no app. The reason is empty for one that does not look like an app at all.

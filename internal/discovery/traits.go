@@ -37,14 +37,14 @@ const (
 	isEvidence = hasApplications | hasKustomizations | listsApplications
 )
 
-func (t traits) has(any traits) bool { return t&any != 0 }
+func (t traits) has(oneOf traits) bool { return t&oneOf != 0 }
 
 func kindPattern(kinds string) *regexp.Regexp {
-	return regexp.MustCompile(`\bkind"?: *["']?(` + kinds + `)\b`)
+	return regexp.MustCompile(`\bkind"?[ \t]*:\s*["']?(` + kinds + `)\b`)
 }
 
 func groupPattern(groups string) *regexp.Regexp {
-	return regexp.MustCompile(`\bapiVersion"?: *["']?(` + groups + `)/`)
+	return regexp.MustCompile(`\bapiVersion"?[ \t]*:\s*["']?(` + groups + `)/`)
 }
 
 // traitSigns each have a word, whose plain search spares most files the slower patterns.
@@ -63,14 +63,14 @@ var traitSigns = []struct {
 	{isForAnotherTool, "cattle.io/", []*regexp.Regexp{groupPattern(`(helm|fleet)\.cattle\.io`)}},
 	{isForAnotherTool, "kubeadm.", []*regexp.Regexp{groupPattern(`kubeadm\.k8s\.io`)}},
 	{isForAnotherTool, "kops.", []*regexp.Regexp{groupPattern(`kops\.k8s\.io`)}},
-	{isForAnotherTool, "eksctl.io/", nil},
-	{isForAnotherTool, "k3d.io/", nil},
-	{isForAnotherTool, "k0sctl.", nil},
-	{isForAnotherTool, "kappctrl.", nil},
+	{isForAnotherTool, "eksctl.io/", []*regexp.Regexp{groupPattern(`eksctl\.io`)}},
+	{isForAnotherTool, "k3d.io/", []*regexp.Regexp{groupPattern(`k3d\.io`)}},
+	{isForAnotherTool, "k0sctl.", []*regexp.Regexp{groupPattern(`k0sctl\.k0sproject\.io`)}},
+	{isForAnotherTool, "kappctrl.", []*regexp.Regexp{groupPattern(`kappctrl\.k14s\.io`)}},
 	{isEncrypted, "ENC[AES256_GCM,", nil},
 	{hasVariable, "${", []*regexp.Regexp{regexp.MustCompile(`(^|[^$])\$\{[A-Za-z_]`)}},
 	{hasPlaceholder, "${", []*regexp.Regexp{inIdentity(`\$\{\w+`)}},
-	{hasPlaceholder, "{{", []*regexp.Regexp{inIdentity(`\{\{`)}},
+	{hasPlaceholder, "{{", []*regexp.Regexp{inIdentity(`\{\{-? *(\.|cookiecutter|\w+ *\}\})`)}},
 	{hasPlaceholder, "<", []*regexp.Regexp{inIdentity(`<[\w -]+>`)}},
 	{hasPlaceholder, "__", []*regexp.Regexp{inIdentity(`__[A-Z][A-Z_]*__`)}},
 	{hasPlaceholder, "ME", []*regexp.Regexp{inValue(`(CHANGE|REPLACE)[-_]?ME`)}},
@@ -83,14 +83,14 @@ var traitSigns = []struct {
 	{mayRequireValues, "fail ", nil},
 }
 
-// inIdentity matches a pattern in the fields that say what an object is, runs or serves. Elsewhere it may well be content.
+// inIdentity matches a pattern in the fields that say what an object is or runs. Elsewhere it may well be content.
 func inIdentity(pattern string) *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^[^#\n]*\b(name|namespace|image|host): *["']?[\w./:@-]*` + pattern)
+	return regexp.MustCompile(`(?m)^([ -]*|[^#\n]*[{,] *)(name|namespace|image): *["']?[\w./:@-]*` + pattern)
 }
 
 func inValue(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?m)^[^#\n]*` + pattern) }
 
-func traitsOfText(_ string, data []byte) traits {
+func traitsOfText(data []byte) traits {
 	text, _ := document.Text(data)
 	var found traits
 	for _, sign := range traitSigns {
@@ -131,8 +131,10 @@ func (l *layout) readTraitsOf(name string) traits {
 	if err != nil {
 		return 0
 	}
-	found := traitsOfText(name, data)
-	l.matters(name, func(content []byte) bool { return traitsOfText(name, content) == found })
+	found := traitsOfText(data)
+	// The other traits matter only to an app that is new or proposed, and either has a scan of its own.
+	const followed = isEvidence | hasAppsSource | hasFluxSource
+	l.matters(name, func(content []byte) bool { return traitsOfText(content)&followed == found&followed })
 	return found
 }
 

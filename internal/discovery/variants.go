@@ -23,7 +23,7 @@ const (
 )
 
 var (
-	environmentName = regexp.MustCompile(`(?i)^(dev|develop|development|integration|nonprod|preprod|prd|prod|production|qa|sandbox|` +
+	environmentName = regexp.MustCompile(`(?i)^(dev|develop|development|nonprod|preprod|prd|prod|production|qa|` +
 		`stage|staging|stg|test|testing|uat)\d*$`)
 	word = regexp.MustCompile(`[A-Za-z0-9]+`)
 )
@@ -87,7 +87,7 @@ func doubtEnvironments(apps []*App) {
 	// The place of an app is that of its folder. For Flux it is that of the cluster's entry point, if that is named after an environment.
 	place := func(app *App) (environment, among string) {
 		if app.deployment == nil {
-			return environmentIn(app.dir)
+			return environmentOfGuess(app.candidate)
 		}
 		environment, among = environmentIn(path.Dir(app.deployment.File))
 		if !app.deployment.IsFlux() || app.isForEveryCluster || !environmentName.MatchString(environment) {
@@ -108,6 +108,22 @@ func doubtEnvironments(apps []*App) {
 			return fmt.Sprintf("it is for one environment and %s for another, and both would land in one cluster: list them in spec.environments", rival.Origin)
 		})
 	}
+}
+
+// environmentOfGuess takes overlays with names of their own for environments only if they have the same base.
+func environmentOfGuess(c candidate) (environment, among string) {
+	environment, among = environmentIn(c.dir)
+	if environmentName.MatchString(environment) || path.Base(path.Dir(among)) != "overlays" {
+		return environment, among
+	}
+	if c.kustomization == nil {
+		return "", ""
+	}
+	base := slices.IndexFunc(c.kustomization.resources, func(entry string) bool { return strings.HasPrefix(entry, "../") })
+	if base < 0 {
+		return "", ""
+	}
+	return environment, among + " " + path.Join(c.path, c.kustomization.resources[base])
 }
 
 // doubtClashes is for deployments that the owners keep apart by having several clusters.
@@ -177,12 +193,6 @@ func (s *scan) doubtSharedObjects(group []*App) {
 		doubtRivals(holders[object], func(app *App) string { return app.Origin }, func(rival *App) string {
 			return fmt.Sprintf("it and %s both hold the %s, and look like variants of one app", rival.Origin, object)
 		})
-		// A commit that tells them apart must lift the doubt.
-		for _, app := range holders[object] {
-			for _, name := range s.renderedFiles(app.candidate) {
-				s.matters(name, nil)
-			}
-		}
 	}
 }
 

@@ -13,6 +13,9 @@ import (
 
 const maxFolders = 1_000_000
 
+// toolFolders are never read. Other dot-folders make no apps either, but they may hold evidence, or be named by it.
+var toolFolders = []string{".git", ".github", ".gitlab", ".terraform", ".venv", ".yarn"}
+
 // walk reads the folders of each depth in parallel, and lists them in the order of their paths.
 // isIncluded reports whether an include spells out a folder's name.
 func (l *layout) walk(isIncluded func(string) bool) error {
@@ -69,7 +72,7 @@ func (l *layout) readFolder(d *folder, isIncluded func(string) bool) error {
 	for _, entry := range entries {
 		name := entry.Name()
 		isChartTemplates := d.chart != nil && name == "templates"
-		if !entry.IsDir() || isChartTemplates || (isHidden(name) && !isIncluded(name)) {
+		if !entry.IsDir() || isChartTemplates || (slices.Contains(toolFolders, name) && !isIncluded(name)) {
 			continue
 		}
 		d.children = append(d.children, &folder{path: path.Join(d.path, name), dir: path.Join(d.dir, name), parent: d})

@@ -153,7 +153,7 @@ func (s Situation) decideAutomated() Decision {
 		return s.decideWholeSync()
 	}
 	if s.Last.Outcome != Succeeded {
-		return waitAfterFailure(s.Last.Message)
+		return waitAfterFailure(s.Last)
 	}
 
 	// These inputs were deployed, so what differs is drift, or work that the sync had to leave for later.
@@ -200,7 +200,7 @@ func (s Situation) decideWholeSync() Decision {
 
 func (s Situation) decideSelectiveSync(due []*item) Decision {
 	if failed := s.failedHeal(); failed != nil {
-		return waitAfterFailure(failed.Message)
+		return waitAfterFailure(failed)
 	}
 	if wait, blocked := s.waitForWindow(); blocked {
 		return wait
@@ -225,7 +225,7 @@ func (s Situation) decideSelectiveSync(due []*item) Decision {
 		selected := v1alpha1.SyncOperationResource{Group: i.Group, Kind: i.Kind, Namespace: i.Namespace, Name: i.Name}
 		request.Sync.Resources = append(request.Sync.Resources, selected)
 	}
-	return Decision{Action: Start, Request: request, Heals: heals, Message: due[0].Key.String() + " differs from git"}
+	return Decision{Action: Start, Request: request, Heals: heals, Message: due[0].String() + " differs from git"}
 }
 
 // decideUnderWay is for an operation that has started.
@@ -319,11 +319,15 @@ func (s Situation) failedHeal() *Attempt {
 	return heal
 }
 
-func waitAfterFailure(message string) Decision {
+func waitAfterFailure(failed *Attempt) Decision {
+	until := "a new commit or a manual sync"
+	if len(failed.MissingKinds) > 0 {
+		until = "the missing kind is served, " + until
+	}
 	return Decision{
 		Action:  Wait,
 		Reason:  LastSyncFailed,
-		Message: "the last sync failed, and is not tried again until a new commit or a manual sync: " + message,
+		Message: "the last sync failed, and is not tried again until " + until + ": " + failed.Message,
 	}
 }
 
@@ -345,7 +349,7 @@ func (s Situation) waitIfDoubtful() (Decision, bool) {
 	child := slices.IndexFunc(s.Comparison.items, func(i *item) bool { return resource.MakesApps(i.GroupKind()) })
 	if child >= 0 && s.App.Annotations[flotilla.AnnotationGuessed] != "" {
 		message := fmt.Sprintf("it renders %s, and nothing says that it is meant as an app-of-apps: "+
-			"name its folder exactly in the AppsSource's include, or set name in a .argocd-app there", s.Comparison.items[child].Key)
+			"if it is, set name in a .argocd-app in its folder", s.Comparison.items[child].Key)
 		return Decision{Action: Wait, Reason: DoubtfulGuess, Message: message}, true
 	}
 	// Its siblings must have rendered, or the first of two that clash would not see the other.

@@ -165,7 +165,7 @@ func (r *run) cleanUpHooks(ctx context.Context, succeeded bool) error {
 
 func (r Runner) deleteHook(ctx context.Context, hook *live.Object, reason deletion.Replace) error {
 	if guard.TakesOthers(hook.Key) {
-		r.Log.Info("Left in place", "deleting this hook would take other objects with it", "object", hook.Key.String())
+		r.Log.Info("Left in place", "deleting this hook would take other objects with it", "object", hook.String())
 		return releaseHook(ctx, r.View, hook)
 	}
 	if err := r.Gate.DeleteToReplace(ctx, r.scope(), hook, reason, r.Log); err != nil {

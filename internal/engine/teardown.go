@@ -94,7 +94,7 @@ func (t *Teardown) deleteAll(ctx context.Context) (bool, error) {
 	}
 	for _, left := range deletion.JudgeCascade(t.scope()).Candidates() {
 		if left.Verdict.Outcome != guard.Delete && left.Verdict.Outcome != guard.HandOver {
-			t.Log.Info("Left in place", left.Verdict.Message, "object", left.Object.Key.String())
+			t.Log.Info("Left in place", left.Verdict.Message, "object", left.Object.String())
 		}
 	}
 	return true, nil

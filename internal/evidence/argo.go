@@ -15,6 +15,7 @@ import (
 	argo "github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/generators"
 	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/render"
 )
 
@@ -32,6 +33,12 @@ func (r *Reader) addApplication(file string, app *argo.Application, doubt string
 	app.Spec.Normalize()
 	for _, source := range app.Spec.AllSources() {
 		mayBeHere := r.isThisRepository(source.RepoURL) || isUnfilled(source.RepoURL)
+		if mayBeHere && source.Path+source.Chart+source.Ref == "" {
+			return fmt.Errorf("the source of %s has no path: check its indentation", app.Name)
+		}
+		if !mayBeHere {
+			r.noteLookalike(file, source)
+		}
 		if source.Path == "" || source.Chart != "" || !mayBeHere {
 			continue
 		}
@@ -54,6 +61,9 @@ func (r *Reader) addApplication(file string, app *argo.Application, doubt string
 		if source.Plugin != nil {
 			d.Doubt = d.String() + " renders it with a plugin"
 		}
+		if strings.HasPrefix(source.TargetRevision, "refs/pull/") || strings.HasPrefix(source.TargetRevision, "refs/merge-requests/") {
+			d.Doubt = d.String() + " deploys a pull request"
+		}
 		into.Deployments = append(into.Deployments, d)
 	}
 	return nil
@@ -72,7 +82,7 @@ func (r *Reader) localizeValueFiles(d *Deployment, app *argo.Application) (doubt
 		case lender >= 0 && r.isThisRepository(app.Spec.Sources[lender].RepoURL):
 			relative, _ := filepath.Rel("/"+d.Source.Path, "/"+inRepository) // Both are absolute.
 			local = append(local, filepath.ToSlash(relative))
-		case lender >= 0 || strings.Contains(file, "{{"):
+		case lender >= 0 || strings.Contains(file, "{{") || strings.Contains(file, "://"):
 			doubt = fmt.Sprintf("%s gives it the values %s, which are not in this repository", d, file)
 		default:
 			local = append(local, file)
@@ -179,4 +189,15 @@ func (r *Reader) open(url, _ string) (fs.FS, error) {
 		return nil, errNeedsService
 	}
 	return r.Files, nil
+}
+
+// noteLookalike remembers the first source that names another repository, and a folder that this one has too.
+func (r *Reader) noteLookalike(file string, source argo.ApplicationSource) {
+	dir := cleanPath(source.Path)
+	if r.Lookalike != "" || dir == "." || r.Files == nil {
+		return
+	}
+	if _, err := fs.Stat(r.Files, dir); err == nil {
+		r.Lookalike = fmt.Sprintf("%s deploys %s from %s", file, dir, settings.DisplayURL(source.RepoURL))
+	}
 }

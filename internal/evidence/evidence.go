@@ -65,6 +65,8 @@ type Reader struct {
 	Files fs.FS
 	// Substitutes becomes true once a Flux Kustomization is seen to replace variables.
 	Substitutes bool
+	// Lookalike describes an Application that would be evidence but for its repoURL, as in a fork. It is empty if there is none.
+	Lookalike string
 
 	// fluxSources holds the URLs of Flux's GitRepositories, by name.
 	fluxSources map[string][]string
@@ -134,9 +136,15 @@ func patternsFor(paths []string) []string {
 			name = name[:start] + "*"
 		}
 		// A path that is all template mostly comes from a generator's pattern, which is among the others.
-		if name = cleanPath(name); name != "*" {
-			patterns = append(patterns, name)
+		name = cleanPath(name)
+		if name == "*" {
+			continue
 		}
+		// Readable evidence would also have a bearing on the folders beside the one that it names.
+		if above := path.Dir(name); above != "." {
+			name = above + "/*"
+		}
+		patterns = append(patterns, name)
 	}
 	if len(patterns) == 0 {
 		return []string{"**"}

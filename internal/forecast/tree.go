@@ -64,6 +64,11 @@ func (n *node) name() types.NamespacedName {
 // isGenerated reports whether a set or a source made the node.
 func (n *node) isGenerated() bool { return n.parent != nil && n.parent.app() == nil }
 
+// isProposed is true of an app that is not synced until someone accepts it, so that nothing comes of what it holds.
+func (n *node) isProposed() bool {
+	return n.app() != nil && n.app().Annotations[flotilla.AnnotationProposed] != ""
+}
+
 func (n *node) hasSameParent(other *node) bool {
 	return n.parent != nil && other.parent != nil && n.parent.key == other.parent.key
 }
@@ -105,6 +110,9 @@ func (t *tree) expand(ctx context.Context) {
 
 		var next []*node
 		for _, n := range level {
+			if n.isProposed() {
+				continue
+			}
 			if depth == maxDepth && len(n.made) > 0 {
 				err := fmt.Errorf("apps nest deeper than the limit of %d levels: look for one that makes itself under a new name", maxDepth)
 				n.errs = append(n.errs, err)

@@ -17,6 +17,9 @@ const (
 	heldBeforeUpgrade   = "it was held before an upgrade"
 )
 
+// NarrowedToAccept is the caution for children that an include leaves out in the same edit as it accepts a proposed app.
+const NarrowedToAccept = `the include that accepts a proposed app leaves them out (add "**" to it to keep them)`
+
 // Descendants are what goes with an Application, a set or a source that is deleted.
 type Descendants struct {
 	Items []Item
@@ -81,9 +84,8 @@ func (b Brake) check(list deletionList) (Verdict, *HeldDeletion) {
 	}
 
 	cause := b.cause(list)
-	// Format version 1 could work out a lower limit, and an upgrade must release nothing.
-	if cause == "" && stored != nil && stored.Cause == heldBeforeUpgrade && list.isPartOf(stored) {
-		cause = heldBeforeUpgrade
+	if cause == "" && stored != nil && isLasting(stored.Cause) && list.isPartOf(stored) {
+		cause = stored.Cause
 	}
 	if cause == "" {
 		return Verdict{}, nil
@@ -113,6 +115,10 @@ func (b Brake) check(list deletionList) (Verdict, *HeldDeletion) {
 	}
 	return Verdict{Outcome: Hold, Guard: MassDeletion, Message: cause}, hold
 }
+
+// isLasting is true of the causes that cannot be worked out again: an edit that is over,
+// and a limit of format version 1, which could be lower than today's.
+func isLasting(cause string) bool { return cause == NarrowedToAccept || cause == heldBeforeUpgrade }
 
 func (b Brake) timestamp() string { return b.Now.UTC().Format(time.RFC3339Nano) }
 

@@ -65,7 +65,7 @@ func readResult(value lua.LValue) (Status, error) {
 
 	code := v1alpha1.HealthStatusCode(lua.LVAsString(table.RawGetString("status")))
 	if code != "" && !slices.Contains(bestFirst, code) {
-		return unknown(fmt.Sprintf("its health script returned the invalid status %.40q", code)), nil
+		return unknown(fmt.Sprintf("its health script returned the invalid status %.40q: return one of %s", code, bestFirst)), nil
 	}
 	message := lua.LVAsString(table.RawGetString("message"))
 	return Status{Status: code, Message: truncate(message)}, nil

@@ -121,7 +121,13 @@ func (e *entry) noteCondition(conditionType, message string) {
 		e.Reason = message
 	case v1alpha1.ConditionDeletionHeld:
 		e.Held = cmp.Or(e.Held, message)
-		e.Reason = cmp.Or(e.Reason, message)
+		// A failing child must not hide a hold, which only a person can end.
+		switch {
+		case e.Reason == "":
+			e.Reason = message
+		case e.Reason != message:
+			e.Reason = "a deletion is held; " + e.Reason
+		}
 	}
 }
 

@@ -38,15 +38,15 @@ func TestSourceFollowsItsRepository(t *testing.T) {
 	w.plane.apply(appsSource("spec: {namePrefix: $NS-, defaults: null}"))
 	w.plane.awaitField("appssources/shop", ".status['resourcesCount','synced','healthy']", "3 3 3")
 	assert.Equal(t, w.expand("$NS-db $NS-plain $NS-web-prod"), w.plane.field("appssources/shop", ".status.apps[*].name"))
-	assert.Regexp(t, `shop +True +3 +3 +3 +0`, w.cluster.Kubectl(t, "", "get", "appssources", "-n", w.plane.namespace))
+	assert.Regexp(t, `shop +True +Healthy +3 +3 +3 +0`, w.cluster.Kubectl(t, "", "get", "appssources", "-n", w.plane.namespace))
 
 	generations := w.metric("flotilla_generations_total")
 	w.push(files{
 		"apps/plain/c.yaml":                         configMap("plain", "2"),
-		"apps/web/overlays/prod/kustomization.yaml": "resources: [../../base]\nnamePrefix: my-",
+		"apps/web/overlays/prod/kustomization.yaml": "resources: [../../base]\nlabels: [{pairs: {tier: front}}]",
 	})
 	w.in("$NS-plain").awaitValue("plain", "2")
-	w.in("$NS-web-prod").awaitValue("my-web", "1")
+	w.in("$NS-web-prod").awaitField("configmaps/web", ".metadata.labels.tier", "front")
 	w.push(files{"apps/plain": removed})
 	w.in("$NS-plain").awaitGone("configmaps/plain")
 	assert.Equal(t, generations+1, w.metric("flotilla_generations_total"), "only the removal changed a shape")
@@ -107,7 +107,7 @@ func TestDoubtfulGuessesAreNotSynced(t *testing.T) {
 	w.plane.apply(appsSource())
 	w.app("one", condition(v1alpha1.ConditionSyncBlocked, "(two)", "contested"))
 	w.app("two", condition(v1alpha1.ConditionSyncBlocked, "(one)", "exclude"))
-	w.app("root", condition(v1alpha1.ConditionSyncBlocked, "app-of-apps", "include"))
+	w.app("root", condition(v1alpha1.ConditionSyncBlocked, "app-of-apps", ".argocd-app"))
 	w.awaitValue("agreed", "1")
 	assert.Equal(t, absent, w.value("contested"))
 	assert.Nil(t, w.plane.get("applications/child"))

@@ -85,7 +85,8 @@ func TestDashboard(t *testing.T) {
 	content["apps/cart/envs/prod/d.yaml"] = deployment("cart")
 	content["platform/source.yaml"] = `{apiVersion: flotilla.dev/v1alpha1, kind: AppsSource,
   metadata: {name: shop, namespace: $PLANE, annotations: {flotilla.dev/max-deletions: "1"}},
-  spec: {repoURL: $REPO, include: [apps], defaults: {labels: {team: shop}, destination: {namespace: $NS}}}}`
+  spec: {repoURL: $REPO, include: [apps], environments: [{name: staging}, {name: prod}],
+    defaults: {labels: {team: shop}, destination: {namespace: $NS}}}}`
 	w.deploy("platform", content)
 	w.deploy("billing", files{"billing/more.yaml": configMap("rates", "1")}, manual, "operation: {sync: {}}")
 	b := w.browse()

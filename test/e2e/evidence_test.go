@@ -100,6 +100,25 @@ func TestProposedAppIsDeployedOnceItIsAccepted(t *testing.T) {
 	w.awaitValue("web", "2")
 }
 
+func TestIncludeThatAcceptsAnAppDeletesNoOtherUnasked(t *testing.T) {
+	w := newWorld(t)
+	w.commit(files{"plain/c.yaml": configMap("plain", "1"), "template/c.yaml": configMap("template", "1")})
+	w.plane.apply(appsSource())
+	w.awaitValue("plain", "1")
+	w.app("template", proposed(true))
+
+	w.plane.edit("appssources/shop", "spec: {include: [template]}")
+	w.awaitValue("template", "1")
+	w.restart()
+	w.push(files{"template/c.yaml": configMap("template", "2"), "template/more.yaml": configMap("more", "1")})
+	w.awaitValue("more", "1")
+	assert.Contains(t, w.awaitHold("appssources/shop", 1).Cause, `add "**"`)
+
+	w.plane.edit("appssources/shop", `spec: {include: ["**", template]}`)
+	w.push(files{"plain/c.yaml": configMap("plain", "2")})
+	w.awaitValue("plain", "2")
+}
+
 func TestWhatAnEarlierReleaseDiscoveredStaysAsItIs(t *testing.T) {
 	w := newIdleWorld(t)
 	current := w.installation
@@ -122,4 +141,16 @@ func TestWhatAnEarlierReleaseDiscoveredStaysAsItIs(t *testing.T) {
 	})
 	assert.Equal(t, before, []v1alpha1.ApplicationSpec{w.settle("store").Spec, w.settle("template").Spec})
 	assert.Empty(t, writes(audit))
+}
+
+func TestEditOfAnApplicationFileReachesItsApp(t *testing.T) {
+	w := newWorld(t)
+	content := storeChart()
+	content["charts/store/argoapp.yaml"] = application("given", "spec: {source: {path: charts/store}}")
+	w.commit(content)
+	w.plane.apply(appsSource())
+	w.awaitValue("given", "small")
+
+	w.push(files{"charts/store/argoapp.yaml": application("given", "spec: {source: {path: charts/store, helm: {valueFiles: [big.yaml]}}}")})
+	w.awaitValue("given", "big")
 }

@@ -139,7 +139,8 @@ func (w *world) audit() *localcluster.Audit { return w.cluster.Audit(w, w.instal
 // writes lists the writes to anything but Flotilla's own kinds and Events.
 func writes(audit *localcluster.Audit) []localcluster.Request {
 	return slices.DeleteFunc(slices.Clone(audit.Requests()), func(r localcluster.Request) bool {
-		return !r.IsWrite() || slices.Contains([]string{"applications", "applicationsets", "appprojects", "events"}, r.ObjectRef.Resource)
+		own := []string{"applications", "applicationsets", "appssources", "appprojects", "events"}
+		return !r.IsWrite() || slices.Contains(own, r.ObjectRef.Resource)
 	})
 }
 

@@ -64,7 +64,7 @@ spec:
 		"charts/store/.argocd-app":    "helm: {parameters: [{name: colour, value: red}]}",
 		"charts/unused/Chart.yaml":    "{apiVersion: v2, name: unused, version: 1.0.0}",
 		"tools/mail/Chart.yaml":       "{apiVersion: v2, name: mail, version: 1.0.0}",
-		"tools/mail/templates/c.yaml": configMap("mail", `{{ required "set relay" .Values.relay }}`),
+		"tools/mail/templates/c.yaml": configMap("mail", "{{ required `set relay` .Values.relay }}"),
 	})
 	table := harness.Run(t, binary, repo.Dir, "discover", ".")
 	assert.Empty(t, table.Stderr)

@@ -28,6 +28,7 @@ const ConditionReady = "Ready"
 // +kubebuilder:resource:shortName=appsrc
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Health",type=string,JSONPath=`.status.health.status`
 // +kubebuilder:printcolumn:name="Apps",type=integer,JSONPath=`.status.resourcesCount`
 // +kubebuilder:printcolumn:name="Synced",type=integer,JSONPath=`.status.synced`
 // +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.healthy`
@@ -138,7 +139,7 @@ type AppsSourceStatus struct {
 	Synced int64 `json:"synced"`
 	// Healthy counts the Applications that are.
 	Healthy int64 `json:"healthy"`
-	// Failed counts the failures.
+	// Failed counts the source's own failures, such as a file that cannot be read. An app that fails shows in Health.
 	Failed int64 `json:"failed"`
 	// Proposed counts the Applications that wait for someone to accept them.
 	// +optional
