@@ -87,6 +87,11 @@ func (in *installation) projectChanged(ctx context.Context, before, after client
 			// A confined app is also checked against the projects that its manifests name.
 			affected[own] = isGlobal || err != nil || resolved.Within(name) || resolved.Boundary() != ""
 		}
+		// Its parent may be holding its deletion for a freeze or a window.
+		parent, hasParent := in.plane.ParentOf(app)
+		if affected[own] && hasParent {
+			in.wakeParent(parent)
+		}
 		return affected[own]
 	})
 }

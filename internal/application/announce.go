@@ -41,7 +41,7 @@ func announceConditions(log journal.Journal, before, after []v1alpha1.Applicatio
 		case condition.Type == v1alpha1.ConditionDeletionHeld:
 			log.Warn("Deletion held", condition.Message)
 			log.WarningEvent(condition.Type, condition.Message)
-		case condition.Type == v1alpha1.ConditionPaused:
+		case condition.Type == v1alpha1.ConditionPaused || condition.Type == v1alpha1.ConditionPinned:
 			log.Info("Condition set", condition.Message, "condition", condition.Type)
 		default:
 			log.Warn("Condition set", condition.Message, "condition", condition.Type)

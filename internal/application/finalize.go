@@ -22,6 +22,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // restoreBackoff tries for about six seconds, in which the garbage collector removes any finalizer of its own.
@@ -57,7 +58,36 @@ func (p *pass) finalize(ctx context.Context) error {
 		p.showDeletionError(err)
 		return nil
 	}
+	if p.mayHaveBeenPruned() {
+		again, forbidden := destination.App.Project.CheckAutomation(p.app, destination.App.Cluster, time.Now())
+		if forbidden != nil {
+			p.conditions.Add(v1alpha1.ConditionDeletionHeld, "deleting its objects waits, because "+forbidden.Error())
+			p.requeue.At(again)
+			return nil
+		}
+	}
 	return p.tearDown(ctx, destination)
+}
+
+// mayHaveBeenPruned is true if an app-of-apps deploys this app, or the parent that is taking it along.
+// That app-of-apps may be in another project, which no freeze or window stops.
+func (p *pass) mayHaveBeenPruned() bool {
+	isDeployed := func(key resource.Key, object metav1.Object) bool {
+		return resource.ReadMarker(p.settings.Config.Tracking, key, object.GetLabels(), object.GetAnnotations()).Owner() != ""
+	}
+	name, hasParent := p.Plane.ParentOf(p.app)
+	if !hasParent {
+		return isDeployed(resource.NewKey(resource.Application, p.app.Namespace, p.app.Name), p.app)
+	}
+	parent := p.Plane.Parent(name)
+	if parent == nil || parent.GetDeletionTimestamp() == nil {
+		return false
+	}
+	kind := resource.AppsSource
+	if name.Kind == v1alpha1.KindApplicationSet {
+		kind = resource.Set
+	}
+	return isDeployed(resource.NewKey(kind, parent.GetNamespace(), parent.GetName()), parent)
 }
 
 // withdraw gives up the app's objects, so that other apps can take them over, and ends its operation.

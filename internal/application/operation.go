@@ -20,6 +20,7 @@ import (
 
 // waitConditions holds the condition that shows each reason why an automated sync has not started.
 var waitConditions = map[engine.Reason]string{
+	engine.Frozen:         v1alpha1.ConditionSyncBlocked,
 	engine.SyncWindow:     v1alpha1.ConditionSyncBlocked,
 	engine.Dependency:     v1alpha1.ConditionSyncBlocked,
 	engine.DoubtfulGuess:  v1alpha1.ConditionSyncBlocked,
@@ -55,7 +56,11 @@ func (p *pass) decide(ctx context.Context, current evaluation) (engine.Decision,
 	if err := p.start(ctx, current, decision); err != nil {
 		return engine.Decision{}, err
 	}
-	if p.operation.UnderWay() == nil {
+	// The next reconcile takes the pin for the spec.
+	if p.hasNewPin() {
+		p.requeue.Within(0)
+	}
+	if p.operation.UnderWay() == nil || p.hasNewPin() {
 		return engine.Decision{Action: engine.Rest}, nil
 	}
 	return engine.Decide(p.situation(current)), nil
@@ -90,6 +95,7 @@ func (p *pass) start(ctx context.Context, current evaluation, decision engine.De
 	p.keepForOperation(subject.rendered)
 	p.record.heals = decision.Heals
 	p.record.pruneWaves = nil
+	p.pinIfAsked(current, sources, subject.rendered.Revisions)
 	p.operation.Start(subject.inputs, sources, subject.rendered.Revisions)
 	// The optimistic lock of this write keeps two processes from running the same operation.
 	if err := p.save(ctx); err != nil {
@@ -204,6 +210,9 @@ func (p *pass) carryOut(ctx context.Context, current evaluation, decision engine
 		p.operation.Retry()
 		p.record.pruneWaves = nil
 		p.record.dryRuns.Forget()
+		p.requeue.Within(0)
+	case engine.Refuse:
+		p.operation.Refuse(decision.Message)
 		p.requeue.Within(0)
 	case engine.Replace:
 		p.operation.Replace()

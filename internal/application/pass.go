@@ -41,6 +41,9 @@ type pass struct {
 	// stored is the app as the API server has it. app is the copy that the stages change.
 	stored, app *v1alpha1.Application
 	operation   engine.Operation
+	// pinAtStart is the annotation that app's sources come from. pinErr says why that cannot be read.
+	pinAtStart string
+	pinErr     error
 	// conditions replace those of the status when it is stored.
 	conditions engine.Conditions
 	// reported is what the status was last given. It is the zero value if the app was not admitted.
@@ -55,6 +58,10 @@ type pass struct {
 
 // converge takes the app through the stages. An error that it returns is worth trying again.
 func (p *pass) converge(ctx context.Context) (children.Progress, error) {
+	if p.pinErr != nil {
+		p.refuse(ctx, p.pinErr)
+		return children.Progress{}, nil
+	}
 	destination, err := p.admit(admission.Admit)
 	if err != nil {
 		p.refuse(ctx, err)
@@ -94,7 +101,8 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 }
 
 func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass {
-	app := stored.DeepCopy()
+	running, pinErr := v1alpha1.WithPin(stored)
+	app := running.DeepCopy()
 	p := &pass{
 		Reconciler: r,
 		name:       client.ObjectKeyFromObject(stored),
@@ -103,6 +111,8 @@ func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass
 		ticket:     r.Fleet.Begin(stored),
 		app:        app,
 		operation:  engine.OperationOf(app),
+		pinAtStart: stored.Annotations[v1alpha1.AnnotationPin],
+		pinErr:     pinErr,
 	}
 	p.log = journal.New(r.Log, r.Events, "app", controlplane.Reference(applicationKind, stored)).Redacting(p.redact)
 
@@ -113,13 +123,13 @@ func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass
 	sourcesBefore := v1alpha1.SourceList(record.source, record.sources)
 	if record.uid == "" {
 		record.freshness.NotBefore(controlplane.CreatedBy(stored).Add(-grace))
-	} else if !equality.Semantic.DeepEqual(sourcesBefore, stored.Spec.AllSources()) {
+	} else if !equality.Semantic.DeepEqual(sourcesBefore, running.Spec.AllSources()) {
 		record.freshness.NotBefore(time.Now().Add(-grace))
 	}
 	record.uid = stored.UID
 	record.instance = stored.InstanceName(p.settings.Namespace)
-	record.source = stored.Spec.Source
-	record.sources = stored.Spec.Sources
+	record.source = running.Spec.Source
+	record.sources = running.Spec.Sources
 	p.noteStored(stored)
 	return p
 }

@@ -79,6 +79,11 @@ func (p *pass) conditionsToStore(now *metav1.Time) []v1alpha1.ApplicationConditi
 	if v1alpha1.IsPaused(p.app) {
 		conditions.Add(v1alpha1.ConditionPaused, "it is paused, and is not synced until flotilla app resume")
 	}
+	// A pin that cannot be read is an error condition already.
+	pin, _ := v1alpha1.ReadPin(p.app)
+	if pin != nil {
+		conditions.Add(v1alpha1.ConditionPinned, pin.Message())
+	}
 	if reason := p.app.Annotations[flotilla.AnnotationProposed]; reason != "" && p.app.Status.History == nil {
 		conditions.Add(v1alpha1.ConditionSyncBlocked, "it is proposed, because "+reason+
 			". To accept it, sync it, or add a .argocd-app to its folder")

@@ -126,6 +126,11 @@ func (p *Parent) checkAdoption(app *v1alpha1.Application) error {
 // own returns a child as it is stored. The result shares the fields that it does not change.
 func (p *Parent) own(app *v1alpha1.Application) *v1alpha1.Application {
 	child := *app
+	// A pin can name any source, so it must not come from a repository's files. Nor could anyone unpin such a child.
+	if v1alpha1.IsPinned(app) {
+		child.Annotations = maps.Clone(app.Annotations)
+		delete(child.Annotations, v1alpha1.AnnotationPin)
+	}
 	if app.Namespace == p.Namespace {
 		child.OwnerReferences = []metav1.OwnerReference{p.Reference}
 	} else {

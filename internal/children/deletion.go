@@ -30,6 +30,8 @@ type Doubts struct {
 	MayEmpty bool
 	// Caution, if set, says why deleting a child needs approval however few go.
 	Caution func(*v1alpha1.Application) string
+	// Frozen, if set, says which freeze or sync window forbids deleting a child now.
+	Frozen func(*v1alpha1.Application) string
 	// Descendants returns what goes with the child of that namespace and name.
 	Descendants func(*v1alpha1.Application) guard.Descendants
 }
@@ -58,8 +60,10 @@ func (r Removal) Held() (reason, message string) {
 			continue
 		}
 		var names []string
-		for _, child := range r.With(guard.Hold) {
-			names = append(names, child.Name)
+		for i, child := range r.Children {
+			if r.Verdicts[i] == verdict {
+				names = append(names, child.Name)
+			}
 		}
 		return verdict.Guard, "deleting " + guard.Names(names) + " is held, because " + verdict.Message
 	}
@@ -89,6 +93,9 @@ func (p *Parent) JudgeSurplus(surplus, desired []*v1alpha1.Application, doubts D
 		child := guard.Child{Application: app, Descendants: doubts.Descendants(app)}
 		if doubts.Caution != nil {
 			child.Caution = doubts.Caution(app)
+		}
+		if doubts.Frozen != nil {
+			child.Frozen = doubts.Frozen(app)
 		}
 		list.Children = append(list.Children, child)
 	}

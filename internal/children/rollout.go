@@ -170,6 +170,9 @@ func (m *Member) place() (status, message string) {
 	switch {
 	case m.Desired == nil || m.Live == nil:
 		return Waiting, "Its set cannot make it"
+	case v1alpha1.IsPinned(m.Live):
+		// It is healthy at an older version, which proves nothing about what the later steps would get.
+		return Waiting, "It is pinned, which holds the later steps back"
 	case !m.Known:
 		return cmp.Or(m.Before.Status, Waiting), cmp.Or(m.Before.Message, "It has yet to be compared")
 	case m.Target == "":
@@ -199,7 +202,7 @@ func (m *Member) canSync() bool {
 	if m.Desired == nil || m.Live == nil || !m.Known || m.Target == "" {
 		return false
 	}
-	if m.Live.DeletionTimestamp != nil || v1alpha1.IsPaused(m.Live) {
+	if m.Live.DeletionTimestamp != nil || v1alpha1.IsPaused(m.Live) || v1alpha1.IsPinned(m.Live) {
 		return false
 	}
 	return m.Live.Operation == nil || m.Live.Operation.InitiatedBy.Automated

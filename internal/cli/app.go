@@ -30,7 +30,9 @@ func appCommand() *cobra.Command {
 		a.diffCommand(),
 		a.waitCommand(),
 		a.historyCommand(),
+		a.refreshCommand(),
 		a.rollbackCommand(),
+		a.unpinCommand(),
 		a.pauseCommand("pause", "Stop syncing apps, and keep their parents from changing them", true),
 		a.pauseCommand("resume", "Undo a pause", false),
 	}
@@ -74,6 +76,19 @@ func (a *appCommands) pauseCommand(verb, short string, paused bool) *cobra.Comma
 			return err
 		}
 		return announce(command, name, verb+"d")
+	})
+}
+
+func (a *appCommands) unpinCommand() *cobra.Command {
+	return a.forEachApp("unpin", "Return rolled-back apps to what git says", func(command *cobra.Command, name types.NamespacedName) error {
+		wasPinned, err := a.client.Unpin(command.Context(), name)
+		if err != nil {
+			return err
+		}
+		if !wasPinned {
+			return announce(command, name, "is not pinned")
+		}
+		return announce(command, name, "unpinned")
 	})
 }
 

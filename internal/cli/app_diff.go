@@ -7,6 +7,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/inspect"
+	"github.com/flotilla-cd/flotilla/internal/operate"
 )
 
 func (a *appCommands) diffCommand() *cobra.Command {
@@ -21,6 +22,13 @@ func (a *appCommands) diffCommand() *cobra.Command {
 				return err
 			}
 			app, err := a.client.App(command.Context(), a.parseName(args[0]))
+			if err != nil {
+				return err
+			}
+			if pin := operate.PinOf(app); pin != "" {
+				command.PrintErrln("warning: this compares the cluster with the pin, and not with git:", pin)
+			}
+			app, err = v1alpha1.WithPin(app)
 			if err != nil {
 				return err
 			}

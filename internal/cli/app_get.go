@@ -61,7 +61,8 @@ func describeApp(out table, app *v1alpha1.Application) error {
 		out.row("Paused:", "yes")
 	}
 	for _, condition := range app.Status.Conditions {
-		isShown := condition.Type == v1alpha1.ConditionPaused || strings.Contains(reason, condition.Message)
+		isShown := condition.Type == v1alpha1.ConditionPaused || condition.Type == v1alpha1.ConditionPinned ||
+			strings.Contains(reason, condition.Message)
 		if !isShown {
 			out.row(condition.Type+":", condition.Message)
 		}
@@ -118,7 +119,10 @@ func (a *appCommands) historyCommand() *cobra.Command {
 			out.row("ID", "DEPLOYED", "REVISION", "BY")
 			for _, entry := range app.Status.History {
 				revision := operate.ShortRevisions(entry.Revision, entry.Revisions)
-				initiator := cmp.Or(entry.InitiatedBy.Username, "automated")
+				initiator := cmp.Or(entry.InitiatedBy.Username, "someone")
+				if entry.InitiatedBy.Automated {
+					initiator = cmp.Or(entry.InitiatedBy.Username, "automated")
+				}
 				out.row(fmt.Sprint(entry.ID), entry.DeployedAt.Format(time.RFC3339), revision, initiator)
 			}
 			return out.Flush()

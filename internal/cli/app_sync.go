@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"strconv"
 	"time"
 
@@ -14,16 +15,38 @@ import (
 )
 
 type syncFlags struct {
-	operation v1alpha1.SyncOperation
-	async     bool
-	timeout   time.Duration
+	request    operate.SyncRequest
+	async, yes bool
+	timeout    time.Duration
 }
 
 func (f *syncFlags) bind(command *cobra.Command) {
-	command.Flags().BoolVar(&f.operation.Prune, "prune", false, "delete what has left git")
-	command.Flags().BoolVar(&f.operation.DryRun, "dry-run", false, "write nothing")
+	command.Flags().BoolVar(&f.request.Prune, "prune", false, "delete what has left git")
+	command.Flags().BoolVar(&f.request.DryRun, "dry-run", false, "write nothing")
 	command.Flags().BoolVar(&f.async, "async", false, "do not wait for the end")
+	command.Flags().StringVar(&f.request.Reason, "reason", "", "why, to be shown while the app is pinned")
+	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "overrule a freeze without asking, which is the only way without a terminal")
 	bindTimeout(command, &f.timeout)
+}
+
+// requestFor asks whether to overrule a freeze, if it can see one. Otherwise the controller is the one to refuse.
+func (a *appCommands) requestFor(command *cobra.Command, name types.NamespacedName, f *syncFlags) (operate.SyncRequest, error) {
+	request := f.request
+	request.OverruleFreeze = f.yes
+	if f.yes || request.DryRun || !isTerminal(os.Stdin) {
+		return request, nil
+	}
+	app, err := a.client.App(command.Context(), name)
+	if err != nil {
+		return request, err
+	}
+	projects, _ := a.client.Projects(command.Context(), controlPlaneOf(app)) // Not everyone who may sync may read them.
+	freeze := projects.FreezeOver(app.Spec.ProjectName(), time.Now())
+	if freeze == "" {
+		return request, nil
+	}
+	request.OverruleFreeze = true
+	return request, confirm(command, fmt.Sprintf("The %s. Sync %s all the same?", freeze, name), "--yes")
 }
 
 func (a *appCommands) syncCommand() *cobra.Command {
@@ -40,14 +63,18 @@ func (a *appCommands) syncCommand() *cobra.Command {
 				return announce(command, name, "is proposed, and is synced only by name")
 			}
 		}
-		request, err := a.client.Sync(command.Context(), name, f.operation)
+		wanted, err := a.requestFor(command, name, &f)
+		if err != nil {
+			return err
+		}
+		request, err := a.client.Sync(command.Context(), name, wanted)
 		if err != nil {
 			return err
 		}
 		return a.followSync(command, name, request, &f)
 	})
 	f.bind(command)
-	command.Flags().StringVar(&f.operation.Revision, "revision", "", "sync this revision, rather than the app's own")
+	command.Flags().StringVar(&f.request.Revision, "revision", "", "sync this revision, and pin an automated app to it unless it is the newest")
 	return command
 }
 
@@ -55,7 +82,7 @@ func (a *appCommands) rollbackCommand() *cobra.Command {
 	var f syncFlags
 	command := &cobra.Command{
 		Use:   "rollback NAME [ID]",
-		Short: "Sync an entry of an app's history; by default the one before the last",
+		Short: "Go back to an entry of an app's history, by default the one before the current, and pin the app there",
 		Args:  cobra.RangeArgs(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			name := a.parseName(args[0])
@@ -67,7 +94,11 @@ func (a *appCommands) rollbackCommand() *cobra.Command {
 				}
 				id = &number
 			}
-			request, err := a.client.Rollback(command.Context(), name, id, f.operation)
+			wanted, err := a.requestFor(command, name, &f)
+			if err != nil {
+				return err
+			}
+			request, err := a.client.Rollback(command.Context(), name, id, wanted)
 			if err != nil {
 				return err
 			}
@@ -83,13 +114,16 @@ func (a *appCommands) followSync(command *cobra.Command, name types.NamespacedNa
 		return announce(command, name, "sync requested")
 	}
 	var lastSeen *v1alpha1.Application
-	syncErr := a.await(command, name, f.timeout, func(app *v1alpha1.Application) (bool, error) {
+	syncErr := a.awaitAfter(command, name, f.timeout, operate.Refresh{}, func(app *v1alpha1.Application) (bool, error) {
 		lastSeen = app
 		return operate.Outcome(app, request)
 	})
 
 	// The results of a failed sync say which object failed.
 	printErr := printSyncResult(command, lastSeen)
+	if lastSeen != nil && v1alpha1.IsPinned(lastSeen) {
+		command.PrintErrf("warning: %s does not follow git: %s\n", name, operate.PinOf(lastSeen))
+	}
 	if err := cmp.Or(syncErr, printErr); err != nil {
 		return err
 	}

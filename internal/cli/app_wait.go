@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -40,18 +41,75 @@ func (g waitGoal) isReached(app *v1alpha1.Application) bool {
 	return true
 }
 
+// refreshAll asks for every refresh before it waits for any, so that apps of one repository share a look at it.
+func (a *appCommands) refreshAll(command *cobra.Command, names []types.NamespacedName, hard bool) ([]operate.Refresh, []error) {
+	refreshes := make([]operate.Refresh, len(names))
+	errs := make([]error, len(names))
+	for i, name := range names {
+		refreshes[i], errs[i] = a.client.Refresh(command.Context(), name, hard)
+	}
+	return refreshes, errs
+}
+
+func (a *appCommands) refreshCommand() *cobra.Command {
+	var hard bool
+	var timeout time.Duration
+	command := &cobra.Command{
+		Use:   "refresh [NAME...]",
+		Short: "Have the controller look at the apps' sources now, and wait until it has",
+		RunE: func(command *cobra.Command, args []string) error {
+			names, err := a.selectApps(command, args)
+			if err != nil {
+				return err
+			}
+			refreshes, errs := a.refreshAll(command, names, hard)
+			for i, name := range names {
+				if errs[i] == nil {
+					errs[i] = a.awaitAfter(command, name, timeout, refreshes[i], func(*v1alpha1.Application) (bool, error) { return true, nil })
+				}
+			}
+			return errors.Join(errs...)
+		},
+	}
+	a.bindSelection(command.Flags())
+	command.Flags().BoolVar(&hard, "hard", false, "render again, even if no source has changed")
+	bindTimeout(command, &timeout)
+	return command
+}
+
+func (a *appCommands) waitForAll(command *cobra.Command, args []string, goal waitGoal, timeout time.Duration) error {
+	names, err := a.selectApps(command, args)
+	if err != nil {
+		return err
+	}
+	isDone := func(app *v1alpha1.Application) (bool, error) {
+		// Nothing syncs a proposed app, so only someone who names it can mean to wait for it.
+		awaitsAcceptance := operate.Proposal(app) != "" && app.Operation == nil
+		return goal.isReached(app) || (awaitsAcceptance && len(args) == 0), nil
+	}
+
+	refreshes, errs := a.refreshAll(command, names, false)
+	for i, name := range names {
+		if apierrors.IsForbidden(errs[i]) {
+			command.PrintErrf("warning: you may not patch %s, so it is not refreshed, and may pass on an older commit\n", name)
+			errs[i] = nil
+		}
+		if errs[i] == nil {
+			errs[i] = a.awaitAfter(command, name, timeout, refreshes[i], isDone)
+		}
+	}
+	return errors.Join(errs...)
+}
+
 func (a *appCommands) waitCommand() *cobra.Command {
 	var goal waitGoal
 	var timeout time.Duration
-	const short = "Wait until apps are Synced, Healthy, free of errors and not syncing, and exit with 1 if time runs out"
-	command := a.forEachApp("wait", short, func(command *cobra.Command, name types.NamespacedName) error {
-		isNamed := command.Flags().NArg() > 0
-		return a.await(command, name, timeout, func(app *v1alpha1.Application) (bool, error) {
-			// Nothing syncs a proposed app, so only someone who names it can mean to wait for it.
-			awaitsAcceptance := operate.Proposal(app) != "" && app.Operation == nil
-			return goal.isReached(app) || (awaitsAcceptance && !isNamed), nil
-		})
-	})
+	command := &cobra.Command{
+		Use:   "wait [NAME...]",
+		Short: "Refresh apps, wait until they are Synced, Healthy, free of errors and not syncing, and exit with 1 if time runs out",
+		RunE:  func(command *cobra.Command, args []string) error { return a.waitForAll(command, args, goal, timeout) },
+	}
+	a.bindSelection(command.Flags())
 	command.Flags().BoolVar(&goal.synced, "sync", false, "wait only for Synced")
 	command.Flags().BoolVar(&goal.healthy, "health", false, "wait only for Healthy")
 	command.Flags().BoolVar(&goal.idle, "operation", false, "wait only for the running sync to end")
@@ -59,9 +117,10 @@ func (a *appCommands) waitCommand() *cobra.Command {
 	return command
 }
 
-// await prints each state that an app passes through, until isDone says so or fails.
-func (a *appCommands) await(
-	command *cobra.Command, name types.NamespacedName, timeout time.Duration, isDone func(*v1alpha1.Application) (bool, error),
+// awaitAfter prints each state that an app passes through once it has answered a refresh, until isDone says so or fails.
+func (a *appCommands) awaitAfter(
+	command *cobra.Command, name types.NamespacedName, timeout time.Duration,
+	refresh operate.Refresh, isDone func(*v1alpha1.Application) (bool, error),
 ) error {
 	ctx, cancel := context.WithTimeout(command.Context(), timeout)
 	defer cancel()
@@ -70,11 +129,16 @@ func (a *appCommands) await(
 		return err
 	}
 
-	lastState := ""
+	lastState := "yet to be refreshed: check that a controller serves it, and can reach its repository and its cluster"
+	isRefreshed := false
 	selection := operate.Selection{Namespace: name.Namespace, Name: name.Name}
 	err := operate.Follow(ctx, a.client, v1alpha1.KindApplication, selection, func(app *v1alpha1.Application, gone bool) (bool, error) {
 		if gone {
 			return true, errors.New("it was deleted")
+		}
+		isRefreshed = isRefreshed || refresh.IsAnsweredIn(app)
+		if !isRefreshed {
+			return false, nil
 		}
 		state := describeState(app)
 		if state != lastState {

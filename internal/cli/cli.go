@@ -78,12 +78,15 @@ func Root() *cobra.Command {
 		controllerCommand(),
 		diffCommand(),
 		discoverCommand(),
+		freezeCommand(),
 		generateCommand(),
 		healthCommand(),
 		installCommand(),
 		manifestsCommand(),
+		thawCommand(),
 		treeCommand(),
 		uiCommand(),
+		uninstallCommand(),
 		versionCommand(),
 	)
 	return root

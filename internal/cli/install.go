@@ -3,11 +3,11 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/internal/install"
@@ -34,17 +34,17 @@ func installCommand() *cobra.Command {
 	flags.StringVar(&f.options.Image, "image", "flotilla:"+cmp.Or(release, "dev"), "the controller's image")
 	flags.StringSliceVar(&f.options.ApplicationNamespaces, "application-namespaces", nil, "other namespaces to serve")
 	flags.BoolVar(&f.options.SkipArgoCRDs, "skip-argo-crds", false, "leave out the CRDs that Argo CD has installed")
-	flags.BoolVar(&f.apply, "apply", false, "apply them, and create the namespace, rather than print them")
+	flags.BoolVar(&f.apply, "apply", false, "apply them rather than print them; an installation that is there keeps its flags")
 	return command
 }
 
 func (f *installFlags) run(command *cobra.Command, _ []string) error {
+	if f.apply {
+		return f.applyAll(command)
+	}
 	objects, err := install.Objects(f.options)
 	if err != nil {
 		return err
-	}
-	if f.apply {
-		return f.applyAll(command, objects)
 	}
 	for _, object := range objects {
 		if err := printData(command, "yaml", object); err != nil {
@@ -54,13 +54,32 @@ func (f *installFlags) run(command *cobra.Command, _ []string) error {
 	return nil
 }
 
-func (f *installFlags) applyAll(command *cobra.Command, objects []*unstructured.Unstructured) error {
+// keepFlags takes over from a running installation whatever this command line does not say.
+func (f *installFlags) keepFlags(command *cobra.Command, running *install.Running) {
+	f.options.Args = running.Args
+	if command.Flags().Changed("application-namespaces") {
+		f.options.Args = install.WithoutNamespacesFlag(running.Args)
+	}
+	if !command.Flags().Changed("skip-argo-crds") {
+		f.options.SkipArgoCRDs = running.SkippedArgoCRDs
+	}
+	command.PrintErrln("Upgrading, and keeping the controller's arguments:", strings.Join(f.options.Args, " "))
+}
+
+func (f *installFlags) applyAll(command *cobra.Command) error {
 	ctx := command.Context()
-	config, err := f.cluster.loadKubeconfig()
+	writer, err := f.cluster.newWriter()
 	if err != nil {
 		return err
 	}
-	writer, err := client.New(config, client.Options{})
+	running, err := install.ReadRunning(ctx, writer, f.options.Namespace)
+	if err != nil {
+		return err
+	}
+	if running != nil {
+		f.keepFlags(command, running)
+	}
+	objects, err := install.Objects(f.options)
 	if err != nil {
 		return err
 	}
@@ -71,7 +90,7 @@ func (f *installFlags) applyAll(command *cobra.Command, objects []*unstructured.
 	}
 	for _, object := range objects {
 		configuration := client.ApplyConfigurationFromUnstructured(object)
-		if err := writer.Apply(ctx, configuration, client.FieldOwner("flotilla-install"), client.ForceOwnership); err != nil {
+		if err := writer.Apply(ctx, configuration, client.FieldOwner(install.FieldManager), client.ForceOwnership); err != nil {
 			return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 		fmt.Fprintln(command.OutOrStdout(), object.GetKind(), object.GetName(), "applied")

@@ -66,11 +66,14 @@ func standingOf(app *argo.Application, at location) standing {
 	return settledByAnother
 }
 
-// wasSyncedByHand does not count a dry run, or a sync of some objects.
+// wasSyncedByHand does not count a dry run, a sync of some objects, or one that was refused.
 func wasSyncedByHand(app *argo.Application) bool {
 	state := app.Status.OperationState
 	if state == nil || len(app.Status.History) > 0 {
 		return len(app.Status.History) > 0
+	}
+	if _, wasRefused := state.Operation.InfoNamed(argo.InfoRefused); wasRefused {
+		return false
 	}
 	sync := state.Operation.Sync
 	return sync == nil || (!sync.DryRun && len(sync.Resources) == 0)

@@ -27,8 +27,9 @@ import (
 //
 // The inputs are the rendered objects and the destination. They have been tried if the last
 // whole sync was of the same ones. If that sync failed, they are not tried again until a new
-// commit, a manual sync, or the arrival of a CRD that it lacked. Any sync waits for its sync window
-// and for the apps in depends-on, and the first sync of a discovered app waits while it may be a wrong guess.
+// commit, a manual sync, or the arrival of a CRD that it lacked. Automation waits for a freeze and for its
+// sync window, and a person's request is refused by them. Any sync waits for the apps in depends-on,
+// and the first sync of a discovered app waits while it may be a wrong guess.
 
 const (
 	defaultRetries = 5
@@ -58,6 +59,8 @@ type Situation struct {
 
 // Obstacles are the things outside an app that can hold its sync back. They are asked only when a sync is due.
 type Obstacles interface {
+	// Freeze says which freeze forbids the sync now, if any, and when that ends.
+	Freeze() (reason string, endsAt time.Time)
 	// Window says which sync window forbids the sync now, if any, and when that may change.
 	Window() (reason string, changesAt time.Time)
 	// Dependency says which app in depends-on is not ready, if any.
@@ -88,6 +91,8 @@ const (
 	Retry     Action = "Retry"
 	Replace   Action = "Replace"
 	Terminate Action = "Terminate"
+	// Refuse ends a person's request unstarted, so that it cannot fire when nobody expects it any more.
+	Refuse Action = "Refuse"
 )
 
 // Reason is why a sync waits.
@@ -96,6 +101,7 @@ type Reason string
 // The reasons.
 const (
 	Paused          Reason = "Paused"
+	Frozen          Reason = "Frozen"
 	SyncWindow      Reason = "SyncWindow"
 	Dependency      Reason = "Dependency"
 	RetryBackoff    Reason = "RetryBackoff"
@@ -130,12 +136,35 @@ func Decide(s Situation) Decision {
 	case v1alpha1.IsPaused(s.App):
 		return Decision{Action: Wait, Reason: Paused}
 	case state == Requested:
-		asker := cmp.Or(s.App.Operation.InitiatedBy.Username, "someone")
-		return Decision{Action: Start, Request: s.App.Operation, Heals: s.Heals, Message: asker + " asked for it"}
+		return s.decideRequest()
 	case state == Idle:
 		return s.decideAutomated()
 	}
 	return s.decideUnderWay(operation)
+}
+
+// decideRequest is for an operation that has not been claimed. A rollout's is started in any case, and waits then.
+func (s Situation) decideRequest() Decision {
+	request := s.App.Operation
+	if !request.InitiatedBy.Automated {
+		if freeze, _ := s.freezeOver(request); freeze != "" {
+			return Decision{Action: Refuse, Message: "refused, because " + freeze + ". To overrule the freeze, run flotilla app sync --yes"}
+		}
+		if window, _ := s.Obstacles.Window(); window != "" {
+			return Decision{Action: Refuse, Message: "refused, because it is blocked by sync window: " + window}
+		}
+	}
+	asker := cmp.Or(request.InitiatedBy.Username, "someone")
+	return Decision{Action: Start, Request: request, Heals: s.Heals, Message: asker + " asked for it"}
+}
+
+// freezeOver lets a dry run pass, and a sync by which a person overrules the freeze.
+func (s Situation) freezeOver(request *v1alpha1.Operation) (reason string, endsAt time.Time) {
+	_, overrules := request.InfoNamed(v1alpha1.InfoOverrulesFreeze)
+	if (overrules && !request.InitiatedBy.Automated) || (request.Sync != nil && request.Sync.DryRun) {
+		return "", time.Time{}
+	}
+	return s.Obstacles.Freeze()
 }
 
 // decideAutomated is for an app with no operation.
@@ -180,7 +209,7 @@ func (s Situation) hasMendedHook() bool {
 }
 
 func (s Situation) decideWholeSync() Decision {
-	if wait, blocked := s.waitForWindow(); blocked {
+	if wait, blocked := s.waitForFreezeOrWindow(); blocked {
 		return wait
 	}
 	if wait, doubtful := s.waitIfDoubtful(); doubtful {
@@ -202,7 +231,7 @@ func (s Situation) decideSelectiveSync(due []*item) Decision {
 	if failed := s.failedHeal(); failed != nil {
 		return waitAfterFailure(failed)
 	}
-	if wait, blocked := s.waitForWindow(); blocked {
+	if wait, blocked := s.waitForFreezeOrWindow(); blocked {
 		return wait
 	}
 	if wait, blocked := s.waitForDependency(); blocked {
@@ -236,6 +265,10 @@ func (s Situation) decideUnderWay(operation Operation) Decision {
 		return Decision{Action: Replace}
 	}
 
+	freeze, endsAt := s.freezeOver(&state.Operation)
+	if freeze != "" {
+		return Decision{Action: Wait, Reason: Frozen, Until: endsAt, Message: "waiting, because " + freeze}
+	}
 	window, changesAt := s.Obstacles.Window()
 	if window != "" {
 		return Decision{Action: Wait, Reason: SyncWindow, Until: changesAt, Message: "Sync operation blocked by sync window: " + window}
@@ -331,7 +364,11 @@ func waitAfterFailure(failed *Attempt) Decision {
 	}
 }
 
-func (s Situation) waitForWindow() (Decision, bool) {
+func (s Situation) waitForFreezeOrWindow() (Decision, bool) {
+	freeze, endsAt := s.Obstacles.Freeze()
+	if freeze != "" {
+		return Decision{Action: Wait, Reason: Frozen, Until: endsAt, Message: "the sync waits, because " + freeze}, true
+	}
 	window, changesAt := s.Obstacles.Window()
 	return Decision{Action: Wait, Reason: SyncWindow, Until: changesAt, Message: "the sync waits for a sync window: " + window}, window != ""
 }

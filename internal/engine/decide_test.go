@@ -102,13 +102,35 @@ func TestWhatHoldsASyncBack(t *testing.T) {
 		"a window":                         {events{windowCloses}, SyncWindow},
 		"a window, for a heal":             {events{syncSucceeds, selfHeal, windowCloses}, SyncWindow},
 		"a window, for a delayed prune":    {events{syncSucceeds, hasExtra(), windowCloses}, SyncWindow},
-		"a window, for a person's sync":    {events{windowCloses, asksForSync, syncStarts}, SyncWindow},
+		"a window, for a person's sync":    {events{asksForSync, syncStarts, windowCloses}, SyncWindow},
 		"no window, with nothing to do":    {events{inSync, windowCloses}, Rest},
 		"a dependency":                     {events{dependencyIsUnready}, Dependency},
 		"a dependency, for a heal":         {events{syncSucceeds, selfHeal, dependencyIsUnready}, Dependency},
 		"a dependency, for a person":       {events{dependencyIsUnready, asksForSync, syncStarts}, Dependency},
 		"no dependency, for a dry run":     {events{dependencyIsUnready, asksForDryRun, syncStarts}, Resume},
 		"no dependency, once it has begun": {events{syncStarts, firstObjectIsApplied, dependencyIsUnready}, Resume},
+	}.run(t)
+}
+
+func TestFreezesAndRefusals(t *testing.T) {
+	frozen := func(s *scenario) { s.obstacles.freeze = "its project is frozen" }
+	overrules := func(s *scenario) { s.app.Operation.Info = []v1alpha1.Info{{Name: v1alpha1.InfoOverrulesFreeze}} }
+	byRollout := func(s *scenario) { s.app.Operation.InitiatedBy.Automated = true }
+	decisionCases{
+		"a new commit waits":                {events{frozen}, Frozen},
+		"a heal waits":                      {events{syncSucceeds, selfHeal, frozen}, Frozen},
+		"a delayed prune waits":             {events{syncSucceeds, hasExtra(), frozen}, Frozen},
+		"a running sync stops":              {events{syncStarts, firstObjectIsApplied, frozen}, Frozen},
+		"a retry waits":                     {events{syncStarts, tryFails, anHourPasses, frozen}, Frozen},
+		"nothing to do shows no wait":       {events{inSync, frozen}, Rest},
+		"a person is refused":               {events{frozen, asksForSync}, Refuse},
+		"a person is refused by a window":   {events{windowCloses, asksForSync}, Refuse},
+		"a dry run passes":                  {events{frozen, asksForDryRun, syncStarts}, Resume},
+		"a person may overrule":             {events{frozen, asksForSync, overrules}, wholeSync},
+		"and that sync goes on":             {events{frozen, asksForSync, overrules, syncStarts}, Resume},
+		"nobody overrules a window":         {events{windowCloses, asksForSync, overrules}, Refuse},
+		"a rollout's sync is not refused":   {events{frozen, asksForSync, byRollout}, wholeSync},
+		"it waits, and overrules no freeze": {events{frozen, asksForSync, byRollout, overrules, syncStarts}, Frozen},
 	}.run(t)
 }
 

@@ -16,11 +16,21 @@ func (d Destination) Obstacles() Obstacles { return obstacles{d} }
 
 type obstacles struct{ Destination }
 
+func (o obstacles) Freeze() (string, time.Time) {
+	endsAt, err := o.App.Project.CheckFreeze(time.Now())
+	if err != nil {
+		return err.Error(), endsAt
+	}
+	return "", endsAt
+}
+
 func (o obstacles) Window() (string, time.Time) {
 	request := tenancy.SyncRequest{App: o.App.Application, Cluster: o.App.Cluster}
 	if state := o.App.Status.OperationState; isUnderWay(state) {
 		request.Manual = !state.Operation.InitiatedBy.Automated
 		request.StartedAt = state.StartedAt.Time
+	} else if o.App.Operation != nil {
+		request.Manual = !o.App.Operation.InitiatedBy.Automated
 	}
 	changesAt, err := o.App.Project.CheckWindows(request, time.Now())
 	if err != nil {

@@ -216,6 +216,13 @@ func (o Operation) Abandon(phase v1alpha1.OperationPhase, message string) {
 	o.end(phase, message)
 }
 
+// Refuse ends a request that has not started. The last real attempt still counts.
+func (o Operation) Refuse(message string) {
+	o.Start(Inputs{}, o.app.Spec.AllSources(), nil)
+	setInfo(o.app.Status.OperationState, v1alpha1.InfoRefused, "true")
+	o.Abandon(v1alpha1.OperationFailed, message)
+}
+
 // Replace abandons an operation whose sources have changed. A person's request stays, and starts anew.
 func (o Operation) Replace() {
 	request := o.app.Operation

@@ -143,10 +143,11 @@ func syncFails(s *scenario) {
 }
 
 type fixedObstacles struct {
-	window, dependency, clash    string
-	ownsObjects, siblingsPending bool
+	freeze, window, dependency, clash string
+	ownsObjects, siblingsPending      bool
 }
 
+func (o fixedObstacles) Freeze() (string, time.Time) { return o.freeze, noon }
 func (o fixedObstacles) Window() (string, time.Time) { return o.window, noon }
 func (o fixedObstacles) Dependency() string          { return o.dependency }
 func (o fixedObstacles) OwnsObjects() bool           { return o.ownsObjects }

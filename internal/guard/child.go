@@ -13,6 +13,10 @@ var surplusGuards = []guard[surplusCase]{
 	{"SetFailed", Wait, func(c surplusCase) string {
 		return objectIf(c.SetFailed, "a part of its set failed")
 	}},
+	{Frozen, Hold, func(c surplusCase) string { return c.frozen }},
+	{"Pinned", Hold, func(c surplusCase) string {
+		return objectIf(v1alpha1.IsPinned(c.child), "it is pinned: run flotilla app unpin")
+	}},
 	{"SuccessorPending", Wait, func(c surplusCase) string {
 		return objectIf(c.SuccessorPending != "", c.SuccessorPending+" has yet to render")
 	}},
@@ -47,6 +51,8 @@ type Child struct {
 	Descendants Descendants
 	// Caution is a reason to ask for approval however few children go.
 	Caution string
+	// Frozen says which freeze or sync window forbids automation to change it now, if any.
+	Frozen string
 }
 
 // Surplus is all the children that one parent no longer generates.
@@ -67,7 +73,8 @@ type Surplus struct {
 
 type surplusCase struct {
 	*Surplus
-	child *v1alpha1.Application
+	child  *v1alpha1.Application
+	frozen string
 }
 
 // Judge passes each child through the guards, and then the list through the brake.
@@ -76,7 +83,7 @@ func (s *Surplus) Judge() Judgement {
 	list := deletionList{total: s.StayingChildren, emptiesParent: s.StayingChildren == 0 && !s.MayEmpty}
 	for i, child := range s.Children {
 		app := child.Application
-		verdicts[i] = firstObjection(surplusGuards, surplusCase{Surplus: s, child: app})
+		verdicts[i] = firstObjection(surplusGuards, surplusCase{Surplus: s, child: app, frozen: child.Frozen})
 		list.total += 1 + child.Descendants.Count()
 		if verdicts[i].Outcome == Keep {
 			continue

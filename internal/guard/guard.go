@@ -62,6 +62,7 @@ const (
 	InUse        = "InUse"
 	KeptByHelm   = "KeptByHelm"
 	Paused       = "Paused"
+	Frozen       = "Frozen"
 	WouldEmpty   = "WouldEmpty"
 	MassDeletion = "MassDeletion"
 	OwnerLost    = "OwnerLost"

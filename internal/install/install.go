@@ -2,8 +2,10 @@
 package install
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,6 +21,8 @@ type Options struct {
 	Namespace, Image      string
 	ApplicationNamespaces []string
 	SkipArgoCRDs          bool
+	// Args, if set, are the controller's arguments instead of the default ones. ApplicationNamespaces is added to them.
+	Args []string
 }
 
 // Objects is in the order in which they can be applied. The namespace is not among them, so that deleting them spares its Secrets.
@@ -48,17 +52,20 @@ func Objects(options Options) ([]*unstructured.Unstructured, error) {
 
 // replacer swaps the defaults in the manifests' text for the options.
 func (o Options) replacer() *strings.Replacer {
-	const defaultArgs = "args: [controller,"
-	args := defaultArgs
-	if len(o.ApplicationNamespaces) > 0 {
-		flag := "--application-namespaces=" + strings.Join(o.ApplicationNamespaces, ",")
-		args += " " + strconv.Quote(flag) + ","
+	const defaultArgs = "args: [controller, --leader-elect, --namespace=$(POD_NAMESPACE)]"
+	args := slices.Clone(o.Args)
+	if len(args) == 0 {
+		args = []string{"controller", "--leader-elect", "--namespace=$(POD_NAMESPACE)"}
 	}
+	if len(o.ApplicationNamespaces) > 0 {
+		args = slices.Insert(args, 1, namespacesFlag+"="+strings.Join(o.ApplicationNamespaces, ","))
+	}
+	encoded, _ := json.Marshal(args) // Strings always encode.
 	return strings.NewReplacer(
 		"namespace: argocd", "namespace: "+strconv.Quote(o.Namespace),
 		"name: flotilla-argocd", "name: flotilla-"+o.Namespace,
 		"image: flotilla", "image: "+strconv.Quote(o.Image),
-		defaultArgs, args,
+		defaultArgs, "args: "+string(encoded),
 	)
 }
 

@@ -17,13 +17,17 @@ import (
 // App reads one Application.
 func (c *Client) App(ctx context.Context, name types.NamespacedName) (*v1alpha1.Application, error) {
 	object, err := c.Of(v1alpha1.KindApplication, name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("there is no Application %s: see flotilla app list -A", name)
-	}
 	if err != nil {
-		return nil, err
+		return nil, orNoSuchApp(err, name)
 	}
 	return decode[v1alpha1.Application](object), nil
+}
+
+func orNoSuchApp(err error, name types.NamespacedName) error {
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("there is no Application %s: see flotilla app list -A", name)
+	}
+	return err
 }
 
 // Events lists those about an app, oldest first.

@@ -27,15 +27,15 @@ type mergePatch struct {
 		Annotations map[string]*string `json:"annotations,omitempty"`
 		Finalizers  *[]string          `json:"finalizers,omitempty"`
 	} `json:"metadata"`
-	Operation *v1alpha1.Operation `json:"operation,omitempty"`
+}
+
+func (p mergePatch) encode() []byte {
+	encoded, _ := json.Marshal(p) // Strings always encode.
+	return encoded
 }
 
 func (c *Client) patch(ctx context.Context, kind string, name types.NamespacedName, patch mergePatch) error {
-	encoded, err := json.Marshal(patch)
-	if err != nil {
-		return err
-	}
-	_, err = c.Of(kind, name.Namespace).Patch(ctx, name.Name, types.MergePatchType, encoded, metav1.PatchOptions{FieldManager: fieldManager})
+	_, err := c.Of(kind, name.Namespace).Patch(ctx, name.Name, types.MergePatchType, patch.encode(), metav1.PatchOptions{FieldManager: fieldManager})
 	return err
 }
 

@@ -53,9 +53,13 @@ func Conditions(app *v1alpha1.Application) []string {
 	return types
 }
 
-// Reason says in one line why an app needs attention. It is empty if the app is Synced and Healthy, and not failing, proposed or paused.
+// Reason says in one line why an app needs attention.
+// It is empty if the app is Synced and Healthy, and not failing, proposed, pinned or paused.
 func Reason(app *v1alpha1.Application) string {
 	text := change.Printable(reason(app))
+	if pin := PinOf(app); pin != "" {
+		text = strings.TrimPrefix(text+"; "+pin, "; ")
+	}
 	switch {
 	case !v1alpha1.IsPaused(app):
 		return text
@@ -75,7 +79,7 @@ func reason(app *v1alpha1.Application) string {
 	}
 	status := &app.Status
 	conditions := slices.DeleteFunc(slices.Clone(status.Conditions), func(condition v1alpha1.ApplicationCondition) bool {
-		return condition.Type == v1alpha1.ConditionPaused
+		return condition.Type == v1alpha1.ConditionPaused || condition.Type == v1alpha1.ConditionPinned
 	})
 	for _, condition := range conditions {
 		if !strings.HasSuffix(condition.Type, "Warning") {

@@ -9,43 +9,85 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/engine"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // requestInfo names the entry in an operation's info by which a caller knows its own operation.
 const requestInfo = "Requested at version"
 
+// SyncRequest is what a person asks to have synced.
+type SyncRequest struct {
+	v1alpha1.SyncOperation
+	// Reason is recorded in the pin, if the sync makes one.
+	Reason         string
+	OverruleFreeze bool
+}
+
 // Sync asks for an operation. Its result identifies that operation to Outcome.
-func (c *Client) Sync(ctx context.Context, name types.NamespacedName, sync v1alpha1.SyncOperation) (v1alpha1.Info, error) {
-	return c.requestSync(ctx, name, func(*v1alpha1.Application) (v1alpha1.SyncOperation, error) {
-		return sync, nil
+// A sync of an older revision pins an automated app, whose automation would otherwise undo it.
+func (c *Client) Sync(ctx context.Context, name types.NamespacedName, request SyncRequest) (v1alpha1.Info, error) {
+	return c.requestSync(ctx, name, func(app *v1alpha1.Application) (*v1alpha1.Operation, error) {
+		if app.Operation != nil {
+			return nil, errSyncUnderWay(name)
+		}
+		if request.Revision != "" && app.Spec.HasMultipleSources() {
+			return nil, fmt.Errorf("%s has several sources, so one revision cannot say what to sync: use flotilla app rollback", name)
+		}
+		pins := request.Revision != "" && (app.Spec.Automated() != nil || v1alpha1.IsPinned(app))
+		return request.operation(pins), nil
 	})
 }
 
 // Rollback is Sync to an entry of the history. With no id, that is the one before the last.
-func (c *Client) Rollback(ctx context.Context, name types.NamespacedName, id *int64, sync v1alpha1.SyncOperation) (v1alpha1.Info, error) {
-	return c.requestSync(ctx, name, func(app *v1alpha1.Application) (v1alpha1.SyncOperation, error) {
-		if app.Spec.Automated() != nil {
-			return sync, fmt.Errorf("%s is synced automatically, which would undo a rollback: "+
-				"revert the commit, or turn syncPolicy.automated off", name)
+// It takes the place of an automated sync, which in an incident is often stuck.
+func (c *Client) Rollback(ctx context.Context, name types.NamespacedName, id *int64, request SyncRequest) (v1alpha1.Info, error) {
+	return c.requestSync(ctx, name, func(app *v1alpha1.Application) (*v1alpha1.Operation, error) {
+		if app.Operation != nil && (request.DryRun || !app.Operation.InitiatedBy.Automated) {
+			return nil, errSyncUnderWay(name)
 		}
-		past := findPastSync(app.Status.History, id)
+		past := findPastSync(app, id)
 		if past == nil {
-			return sync, fmt.Errorf("%s has no such earlier sync: see flotilla app history", name)
+			return nil, fmt.Errorf("%s has no such earlier sync: see flotilla app history", name)
 		}
-		sync.Revision = past.Revision
-		sync.Revisions = past.Revisions
-		sync.Source = past.Source
-		sync.Sources = past.Sources
-		return sync, nil
+		if len(v1alpha1.RevisionList(past.Revision, past.Revisions)) == 0 {
+			return nil, fmt.Errorf("the sync %d of %s was of no revision: choose another in flotilla app history", past.ID, name)
+		}
+		request.Revision = past.Revision
+		request.Revisions = past.Revisions
+		request.Source = past.Source
+		request.Sources = past.Sources
+		return request.operation(needsPin(app)), nil
 	})
 }
 
-func findPastSync(history []v1alpha1.RevisionHistory, id *int64) *v1alpha1.RevisionHistory {
+func (r SyncRequest) operation(pins bool) *v1alpha1.Operation {
+	operation := &v1alpha1.Operation{Sync: &r.SyncOperation}
+	if pins {
+		operation.Info = append(operation.Info, v1alpha1.Info{Name: v1alpha1.InfoPin, Value: r.Reason})
+	}
+	if r.OverruleFreeze {
+		operation.Info = append(operation.Info, v1alpha1.Info{Name: v1alpha1.InfoOverrulesFreeze, Value: "true"})
+	}
+	return operation
+}
+
+func errSyncUnderWay(name types.NamespacedName) error {
+	return fmt.Errorf("%s has a sync under way: run flotilla app wait --operation first", name)
+}
+
+// findPastSync returns nil if there is none. The history has only syncs that succeeded.
+// So after one that failed or is stuck, the version to go back to is its last entry.
+func findPastSync(app *v1alpha1.Application, id *int64) *v1alpha1.RevisionHistory {
+	history := app.Status.History
 	i := len(history) - 2
 	if id != nil {
 		i = slices.IndexFunc(history, func(entry v1alpha1.RevisionHistory) bool { return entry.ID == *id })
+	} else if last := engine.LastAttempt(app); last != nil && (last.Outcome == engine.Failed || last.Outcome == engine.Unfinished) {
+		i++
 	}
 	if i < 0 {
 		return nil
@@ -53,29 +95,39 @@ func findPastSync(history []v1alpha1.RevisionHistory, id *int64) *v1alpha1.Revis
 	return &history[i]
 }
 
+// requestSync writes to the very version of the app that makeOperation has seen.
 func (c *Client) requestSync(
-	ctx context.Context, name types.NamespacedName, chooseSync func(*v1alpha1.Application) (v1alpha1.SyncOperation, error),
+	ctx context.Context, name types.NamespacedName, makeOperation func(*v1alpha1.Application) (*v1alpha1.Operation, error),
 ) (v1alpha1.Info, error) {
-	initiator := v1alpha1.OperationInitiator{Username: c.username(ctx)}
+	username := c.username(ctx)
 	var request v1alpha1.Info
-	err := c.editApp(ctx, name, func(app *v1alpha1.Application) (mergePatch, error) {
-		if err := checkCanSync(name, app); err != nil {
-			return mergePatch{}, err
-		}
-		sync, err := chooseSync(app)
+	err := retry.RetryOnConflict(conflictBackoff, func() error {
+		app, err := c.App(ctx, name)
 		if err != nil {
-			return mergePatch{}, err
+			return err
+		}
+		if err := checkCanSync(name, app); err != nil {
+			return err
+		}
+		operation, err := makeOperation(app)
+		if err != nil {
+			return err
 		}
 
 		request = v1alpha1.Info{Name: requestInfo, Value: app.ResourceVersion}
-		operation := &v1alpha1.Operation{Sync: &sync, InitiatedBy: initiator, Info: []v1alpha1.Info{request}}
+		operation.Info = append(operation.Info, request)
+		operation.InitiatedBy.Username = username
 		if policy := app.Spec.SyncPolicy; policy != nil {
-			sync.SyncOptions = policy.SyncOptions
+			operation.Sync.SyncOptions = policy.SyncOptions
 			if policy.Retry != nil {
 				operation.Retry = *policy.Retry
 			}
 		}
-		return mergePatch{Operation: operation}, nil
+		// A merge patch would mix this operation with one that it replaces.
+		patch := resource.JSONPatch(resource.SetField("/operation", operation), resource.RequireVersion(app.ResourceVersion))
+		_, err = c.Of(v1alpha1.KindApplication, name.Namespace).
+			Patch(ctx, name.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+		return err
 	})
 	return request, err
 }
@@ -95,8 +147,6 @@ func checkCanSync(name types.NamespacedName, app *v1alpha1.Application) error {
 		return fmt.Errorf("%s is paused: run flotilla app resume first", name)
 	case app.DeletionTimestamp != nil:
 		return fmt.Errorf("%s is being deleted", name)
-	case app.Operation != nil:
-		return fmt.Errorf("%s has a sync under way: run flotilla app wait --operation first", name)
 	}
 	return nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
 // deleteSurplus takes the children that are no longer generated to the deletion gate.
@@ -111,6 +112,23 @@ func mayBeSuccessor(child *v1alpha1.Application, surplus []*v1alpha1.Application
 	})
 }
 
+// whyFrozen names the freeze or the sync window that covers a child, and has the parent run again when that may end.
+func (p *pass) whyFrozen(child *v1alpha1.Application) string {
+	current := p.Plane.Settings()
+	project, err := tenancy.Resolve(child.Spec.ProjectName(), p.Plane, current)
+	if err != nil {
+		// The child's finalizer deletes nothing without its project.
+		return ""
+	}
+	cluster, _ := current.Cluster(child.Spec.Destination) // A freeze also covers a cluster that is not registered.
+	again, err := project.CheckAutomation(child, cluster, time.Now())
+	if err == nil {
+		return ""
+	}
+	p.requeue.At(again)
+	return err.Error()
+}
+
 func (p *pass) doubts(surplus []*v1alpha1.Application) children.Doubts {
 	if len(surplus) == 0 {
 		return children.Doubts{}
@@ -119,6 +137,7 @@ func (p *pass) doubts(surplus []*v1alpha1.Application) children.Doubts {
 		SetFailed:   len(p.failures) > 0,
 		MayEmpty:    p.wanted.MayEmpty,
 		Caution:     p.wanted.Caution,
+		Frozen:      p.whyFrozen,
 		Descendants: p.Plane.Lineage().OfApplication,
 	}
 	// Another controller renders the children, and does not say when.

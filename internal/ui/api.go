@@ -108,7 +108,7 @@ func (s *server) act(r *http.Request) (any, error) {
 	name := a.Node.NamespacedName()
 	switch a.Verb {
 	case "sync":
-		_, err = s.Client.Sync(r.Context(), name, v1alpha1.SyncOperation{Prune: a.Prune})
+		_, err = s.Client.Sync(r.Context(), name, operate.SyncRequest{SyncOperation: v1alpha1.SyncOperation{Prune: a.Prune}})
 	case "pause", "resume":
 		err = s.Client.Pause(r.Context(), name, a.Verb == "pause")
 	case "approve":

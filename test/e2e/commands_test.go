@@ -332,3 +332,44 @@ func TestInstallGivesTheControllerItsRights(t *testing.T) {
 	w.launch([]string{"a"})
 	assert.Equal(t, "1", w.value("a"))
 }
+
+func TestUpgradeKeepsFlagsAndUninstallKeepsWorkloads(t *testing.T) {
+	w := newIdleWorld(t)
+	w.plane.namespace = fmt.Sprint(w.namespace, "-upgraded")
+	args := func() string {
+		return w.plane.field("deployments/flotilla", ".spec.template.spec.containers[0].args[*]")
+	}
+	install := func(flags ...string) {
+		w.flotilla(0, append([]string{"install", "--apply", "--skip-argo-crds"}, flags...)...)
+	}
+	install("--application-namespaces", w.namespace+"-old")
+	w.cluster.Kubectl(t, "", "patch", "deployment", "flotilla", "-n", w.plane.namespace, "--type=json",
+		"-p", `[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--log-level=debug"}]`)
+	before := args()
+	install("--image", "registry.example.com/flotilla:v2")
+	assert.Equal(t, before, args())
+	install("--application-namespaces", w.namespace)
+	assert.Equal(t, strings.Replace(before, "-old", "", 1), args())
+
+	w.installation.Namespace = w.plane.namespace
+	w.installation.User = w.cluster.AddUser(t, "system:serviceaccount:"+w.plane.namespace+":flotilla")
+	w.configure(nil)
+	w.start("--application-namespaces", w.namespace)
+	w.launch([]string{"a"})
+	const claim = `.metadata.labels.argocd\.argoproj\.io/managed-by-cluster-argocd`
+	w.awaitField("namespaces/"+w.namespace, claim, w.plane.namespace)
+	uid := w.uid("configmaps/a")
+
+	// No kubelet runs here, so the test stops the controller as the deletion of its pod would.
+	w.kill()
+	assert.Regexp(t, `(?s)delete +Deployment.*finalizers of +Application .*/a\n.*claim on.*--yes`, w.flotilla(1, "uninstall"))
+	w.plane.uid("deployments/flotilla")
+	w.flotilla(0, "uninstall", "--yes")
+	assert.Nil(t, w.plane.get("deployments/flotilla"))
+	assert.Empty(t, w.field("namespaces/"+w.namespace, claim))
+
+	w.plane.delete("applicationsets/fleet")
+	w.plane.awaitGone("applicationsets/fleet", "applications/a")
+	assert.Equal(t, uid, w.uid("configmaps/a"))
+	assert.Contains(t, w.flotilla(1, "uninstall", "--yes"), "nothing of Flotilla")
+}

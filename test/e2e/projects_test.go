@@ -27,10 +27,13 @@ func TestSyncWindows(t *testing.T) {
 	assert.Nil(t, w.app("a", condition(v1alpha1.ConditionSyncBlocked, "deny window")).Status.OperationState)
 
 	w.plane.edit("applications/a", "operation: {sync: {}}")
-	w.app("a", waiting("blocked by sync window"))
-	assert.Equal(t, absent, w.value("a"))
+	w.plane.awaitField("applications/a", ".status.operationState.phase", "Failed")
+	assert.Contains(t, w.plane.field("applications/a", ".status.operationState.message"), "refused, because it is blocked by sync window")
 
 	w.plane.apply(project("team", fmt.Sprintf(always, true)))
+	w.settle("a")
+	assert.Equal(t, absent, w.value("a"), "a refused sync does not fire later")
+	w.plane.edit("applications/a", "operation: {sync: {}}")
 	w.awaitValue("a", "1")
 
 	// This window closes by itself in a few seconds.

@@ -34,3 +34,13 @@ func RevisionList(one string, many []string) []string {
 	}
 	return many
 }
+
+// InfoNamed finds an entry of an operation's info.
+func (o *Operation) InfoNamed(name string) (value string, found bool) {
+	for _, entry := range o.Info {
+		if entry.Name == name {
+			return entry.Value, true
+		}
+	}
+	return "", false
+}

@@ -27,6 +27,8 @@ const (
 	AnnotationPaused            = "flotilla.dev/paused"
 	AnnotationInputs            = "flotilla.dev/inputs"
 	AnnotationBroken            = "flotilla.dev/broken"
+	// AnnotationPin holds a Pin.
+	AnnotationPin = "flotilla.dev/pin"
 	// AnnotationHeldDeletion holds, as JSON, the mass deletion that waits for approval.
 	AnnotationHeldDeletion = "flotilla.dev/held-deletion"
 	// AnnotationAwaitsParent names, as Kind/name, the parent of a child that was restored from a backup before that parent was.
@@ -39,8 +41,20 @@ const (
 const (
 	AnnotationParent  = "flotilla.dev/parent"
 	AnnotationConfine = "flotilla.dev/confine"
+	// AnnotationFreeze holds a Freeze.
+	AnnotationFreeze = "flotilla.dev/freeze"
 	// AnnotationSource names the AppsSource that made the project for one of its environments.
 	AnnotationSource = "flotilla.dev/source"
+)
+
+// Entries in the info of an operation.
+const (
+	// InfoPin asks that the app be pinned to what the operation deploys. Its value is the reason.
+	InfoPin = "Pin"
+	// InfoOverrulesFreeze lets a person's sync go ahead under a freeze.
+	InfoOverrulesFreeze = "Overrules freeze"
+	// InfoRefused is in the recorded state of an operation that a freeze or a window kept from starting.
+	InfoRefused = "flotilla.dev/refused"
 )
 
 // Annotations on deployed objects.
@@ -105,6 +119,8 @@ const (
 	ConditionSyncBlocked = "SyncBlocked"
 	// ConditionPaused says that the app has the annotation flotilla.dev/paused.
 	ConditionPaused = "Paused"
+	// ConditionPinned says what an app runs instead of its spec's sources, and who chose that.
+	ConditionPinned = "Pinned"
 	// ConditionDeletionHeld is also a condition of an ApplicationSet.
 	ConditionDeletionHeld = "DeletionHeld"
 	// ConditionDuplicateEntryWarning says that a list in a manifest has one key twice.

@@ -1,0 +1,44 @@
+package operate
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/change"
+)
+
+// PinOf describes an app's pin. It is empty if the app has none, or one that cannot be read, which is an error condition.
+func PinOf(app *v1alpha1.Application) string {
+	pin, _ := v1alpha1.ReadPin(app)
+	if pin == nil {
+		return ""
+	}
+	for i := range pin.Sources {
+		pin.Sources[i].TargetRevision = ShortRevisions(pin.Sources[i].TargetRevision, nil)
+	}
+	return change.Printable(pin.Message())
+}
+
+// needsPin is true of an app whose rollback something would undo: its own automation, its set's rollout, or an earlier pin.
+func needsPin(app *v1alpha1.Application) bool {
+	isGenerated := metav1.GetControllerOf(app) != nil || app.Labels[v1alpha1.LabelParentUID] != ""
+	return app.Spec.Automated() != nil || isGenerated || v1alpha1.IsPinned(app)
+}
+
+// Unpin returns an app to its spec's sources. It reports whether the app was pinned.
+func (c *Client) Unpin(ctx context.Context, name types.NamespacedName) (bool, error) {
+	app, err := c.App(ctx, name)
+	if err != nil || !v1alpha1.IsPinned(app) {
+		return false, err
+	}
+	var patch mergePatch
+	patch.Metadata.Annotations = map[string]*string{v1alpha1.AnnotationPin: nil}
+	if err := c.patch(ctx, v1alpha1.KindApplication, name, patch); err != nil {
+		return false, fmt.Errorf("cannot unpin %s: %w", name, err)
+	}
+	return true, nil
+}
