@@ -186,7 +186,7 @@ func (p *pass) replacement() *v1alpha1.Application {
 // renderDeleteHooks falls back on the last sync, because an app is often deleted when its folder is.
 func (p *pass) renderDeleteHooks(ctx context.Context, destination engine.Destination) (*desired.Target, error) {
 	if known := p.record.spec.Result; known == nil || !known.NoPath {
-		current := p.renderOther(ctx, destination, p.app.Spec.AllSources(), nil)
+		current := p.renderOther(ctx, destination, p.app.Spec.AllSources(), v1alpha1.PinnedRevisions(p.app))
 		if current.Result == nil || !current.Result.NoPath {
 			return current.Target, current.Err
 		}

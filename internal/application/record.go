@@ -10,6 +10,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -37,6 +38,8 @@ type memory struct {
 	// spec is the render of the spec's sources. operation is that of an operation which names other sources or revisions.
 	spec, operation engine.Rendered
 	secrets         knownSecrets
+	// unpinned is the render of what git says, while the app is pinned.
+	unpinned *manifests.Result
 	// refs are the sources that were rendered. They are kept only if revisions catch up.
 	refs []source.Ref
 	// reportNewestRevision is true if the status must name the newest commit, even if nothing else in it changes.

@@ -7,6 +7,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/admission"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/readset"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -42,14 +43,27 @@ func (p *pass) renderSpec(ctx context.Context, destination engine.Destination) (
 		return rendered, rendered.Err
 	}
 
-	outcome := fleet.Render{Reads: rendered.Result.Reads, Revisions: rendered.Revisions, Err: rendered.Err, Absent: rendered.Result.NoPath}
+	outcome := outcomeOf(destination, rendered)
+	outcome.Unpinned = p.renderUnpinned(ctx, destination)
+	if outcome.Unpinned != nil && isPending(outcome.Unpinned.Err) {
+		p.Fleet.Await(ctx, p.ticket, readset.Union(outcome.Reads, outcome.Unpinned.Reads))
+		return rendered, outcome.Unpinned.Err
+	}
 	if rendered.Err == nil {
-		outcome.Declared = destination.Declared(rendered.Target)
 		engine.SetHookFinalizers(p.app, rendered.Target)
 	}
-	p.Fleet.Rendered(ctx, p.ticket, p.app, outcome)
+	p.Fleet.Rendered(ctx, p.ticket, p.app, *outcome)
 	p.answerRefresh()
 	return rendered, nil
+}
+
+// outcomeOf is what the fleet needs to know of a render.
+func outcomeOf(destination engine.Destination, rendered engine.Rendered) *fleet.Render {
+	outcome := &fleet.Render{Reads: rendered.Result.Reads, Revisions: rendered.Revisions, Err: rendered.Err, Absent: rendered.Result.NoPath}
+	if rendered.Err == nil {
+		outcome.Declared = destination.Declared(rendered.Target)
+	}
+	return outcome
 }
 
 // isFresh reports whether the refs have been listed recently enough. If not, the app is woken once they have.

@@ -131,6 +131,11 @@ func (p *Parent) own(app *v1alpha1.Application) *v1alpha1.Application {
 		child.Annotations = maps.Clone(app.Annotations)
 		delete(child.Annotations, v1alpha1.AnnotationPin)
 	}
+	// Only a person may pin an app or overrule a freeze.
+	if app.Operation != nil {
+		child.Operation = app.Operation.DeepCopy()
+		child.Operation.DropInfo(v1alpha1.InfoPin, v1alpha1.InfoOverrulesFreeze)
+	}
 	if app.Namespace == p.Namespace {
 		child.OwnerReferences = []metav1.OwnerReference{p.Reference}
 	} else {

@@ -49,7 +49,7 @@ func (p *Parent) update(generated, live *v1alpha1.Application, ignores []ignore)
 		return nil, nil
 	}
 
-	if !v1alpha1.IsPaused(live) {
+	if !v1alpha1.IsPaused(live) && !v1alpha1.IsPinned(live) {
 		after.Operation = desired.Operation
 	}
 	after, err := keepIgnored(rules, after, before)

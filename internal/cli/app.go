@@ -24,6 +24,7 @@ func appCommand() *cobra.Command {
 	subcommands := []*cobra.Command{
 		a.listCommand(),
 		a.getCommand(),
+		a.resourcesCommand(),
 		a.createCommand(),
 		a.deleteCommand(),
 		a.syncCommand(),
@@ -61,7 +62,7 @@ func (a *appCommands) forEachApp(verb, short string, run func(*cobra.Command, ty
 			return errors.Join(errs...)
 		},
 	}
-	a.bindSelection(command.Flags())
+	a.bindAppSelection(command.Flags())
 	return command
 }
 

@@ -15,7 +15,7 @@ import (
 
 func (a *appCommands) getCommand() *cobra.Command {
 	var format string
-	var watch bool
+	var watch, refresh, hardRefresh bool
 	command := &cobra.Command{
 		Use:   "get NAME",
 		Short: "Show an app, and why it is not Synced or Healthy",
@@ -24,7 +24,13 @@ func (a *appCommands) getCommand() *cobra.Command {
 			if err := checkFormat(format, "table", "yaml", "json"); err != nil {
 				return err
 			}
-			app, err := a.client.App(command.Context(), a.parseName(args[0]))
+			name := a.parseName(args[0])
+			if refresh || hardRefresh {
+				if err := a.refreshQuietly(command, name, hardRefresh); err != nil {
+					return err
+				}
+			}
+			app, err := a.client.App(command.Context(), name)
 			if err != nil {
 				return err
 			}
@@ -43,6 +49,39 @@ func (a *appCommands) getCommand() *cobra.Command {
 	}
 	command.Flags().StringVarP(&format, "output", "o", "table", "table, yaml or json")
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "go on to print each change")
+	command.Flags().BoolVar(&refresh, "refresh", false, "have the controller look at its sources first")
+	command.Flags().BoolVar(&hardRefresh, "hard-refresh", false, "have the controller render it again first")
+	return command
+}
+
+func (a *appCommands) resourcesCommand() *cobra.Command {
+	var format string
+	command := &cobra.Command{
+		Use:   "resources NAME",
+		Short: "List an app's objects",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := checkFormat(format, "table", "yaml", "json"); err != nil {
+				return err
+			}
+			app, err := a.client.App(command.Context(), a.parseName(args[0]))
+			if err != nil {
+				return err
+			}
+			if isData(format) {
+				return printData(command, format, emptyIfNil(app.Status.Resources))
+			}
+
+			out := newTable(command)
+			out.row("GROUP", "KIND", "NAMESPACE", "NAME", "SYNC", "HEALTH", "MESSAGE")
+			for _, object := range app.Status.Resources {
+				health := cmp.Or(object.Health, &v1alpha1.HealthStatus{})
+				out.row(object.Group, object.Kind, object.Namespace, object.Name, string(object.Status), string(health.Status), health.Message)
+			}
+			return out.Flush()
+		},
+	}
+	command.Flags().StringVarP(&format, "output", "o", "table", "table, yaml or json")
 	return command
 }
 

@@ -22,7 +22,7 @@ func (a *appCommands) listCommand() *cobra.Command {
 			if err := checkFormat(format, "table", "wide", "name", "yaml", "json"); err != nil {
 				return err
 			}
-			apps, err := operate.List[v1alpha1.Application](command.Context(), a.client, v1alpha1.KindApplication, a.selection())
+			apps, err := a.listApps(command)
 			if err != nil {
 				return err
 			}
@@ -43,7 +43,7 @@ func (a *appCommands) listCommand() *cobra.Command {
 			return a.watch(command, a.selection(), printer.printChange)
 		},
 	}
-	a.bindSelection(command.Flags())
+	a.bindAppSelection(command.Flags())
 	command.Flags().StringVarP(&format, "output", "o", "table", "table, wide, name, yaml or json")
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "go on to print each change")
 	return command
@@ -53,6 +53,9 @@ func (a *appCommands) listCommand() *cobra.Command {
 func (a *appCommands) watch(command *cobra.Command, s operate.Selection, show func(app *v1alpha1.Application, gone bool) error) error {
 	ctx := command.Context()
 	err := operate.Follow(ctx, a.client, v1alpha1.KindApplication, s, func(app *v1alpha1.Application, gone bool) (bool, error) {
+		if !a.isInProjects(app) {
+			return false, nil
+		}
 		return false, show(app, gone)
 	})
 	return unlessInterrupted(ctx, err)

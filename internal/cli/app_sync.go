@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ import (
 
 type syncFlags struct {
 	request    operate.SyncRequest
+	resources  []string
 	async, yes bool
 	timeout    time.Duration
 }
@@ -32,6 +34,13 @@ func (f *syncFlags) bind(command *cobra.Command) {
 // requestFor asks whether to overrule a freeze, if it can see one. Otherwise the controller is the one to refuse.
 func (a *appCommands) requestFor(command *cobra.Command, name types.NamespacedName, f *syncFlags) (operate.SyncRequest, error) {
 	request := f.request
+	for _, text := range f.resources {
+		selected, err := parseResource(text)
+		if err != nil {
+			return request, err
+		}
+		request.Resources = append(request.Resources, selected)
+	}
 	request.OverruleFreeze = f.yes
 	if f.yes || request.DryRun || !isTerminal(os.Stdin) {
 		return request, nil
@@ -47,6 +56,21 @@ func (a *appCommands) requestFor(command *cobra.Command, name types.NamespacedNa
 	}
 	request.OverruleFreeze = true
 	return request, confirm(command, fmt.Sprintf("The %s. Sync %s all the same?", freeze, name), "--yes")
+}
+
+func parseResource(text string) (v1alpha1.SyncOperationResource, error) {
+	// A name may have colons of its own, as those of roles do.
+	parts := strings.SplitN(text, ":", 3)
+	if len(parts) < 3 || parts[1] == "" || parts[2] == "" {
+		return v1alpha1.SyncOperationResource{},
+			fmt.Errorf("--resource is %q: write GROUP:KIND:NAME, such as apps:Deployment:web or :Service:shop/web", text)
+	}
+	selected := v1alpha1.SyncOperationResource{Group: parts[0], Kind: parts[1], Name: parts[2]}
+	if namespace, name, hasNamespace := strings.Cut(selected.Name, "/"); hasNamespace {
+		selected.Namespace = namespace
+		selected.Name = name
+	}
+	return selected, nil
 }
 
 func (a *appCommands) syncCommand() *cobra.Command {
@@ -75,6 +99,7 @@ func (a *appCommands) syncCommand() *cobra.Command {
 	})
 	f.bind(command)
 	command.Flags().StringVar(&f.request.Revision, "revision", "", "sync this revision, and pin an automated app to it unless it is the newest")
+	command.Flags().StringArrayVar(&f.resources, "resource", nil, "sync only this `GROUP:KIND:[NAMESPACE/]NAME`, and run no hook")
 	return command
 }
 

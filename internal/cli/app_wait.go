@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,8 +16,10 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/operate"
 )
 
+const defaultTimeout = 10 * time.Minute
+
 func bindTimeout(command *cobra.Command, timeout *time.Duration) {
-	command.Flags().DurationVar(timeout, "timeout", 10*time.Minute, "how long to wait for each app")
+	command.Flags().DurationVar(timeout, "timeout", defaultTimeout, "how long to wait for each app")
 }
 
 // waitGoal is what app wait waits for. With none of its fields set, that is all three, and no error.
@@ -42,14 +45,32 @@ func (g waitGoal) isReached(app *v1alpha1.Application) bool {
 }
 
 // refreshAll asks for every refresh before it waits for any, so that apps of one repository share a look at it.
-func (a *appCommands) refreshAll(command *cobra.Command, names []types.NamespacedName, hard bool) ([]operate.Refresh, []error) {
+func (a *appCommands) refreshAll(
+	command *cobra.Command, names []types.NamespacedName, hard bool, timeout time.Duration,
+) ([]operate.Refresh, []error) {
+	ctx, cancel := context.WithTimeout(command.Context(), timeout*time.Duration(len(names)))
+	defer cancel()
 	refreshes := make([]operate.Refresh, len(names))
 	errs := make([]error, len(names))
 	for i, name := range names {
-		refreshes[i], errs[i] = a.client.Refresh(command.Context(), name, hard)
+		refreshes[i], errs[i] = a.client.Refresh(ctx, name, hard)
 	}
 	return refreshes, errs
 }
+
+// refreshQuietly prints nothing, so that it can come before output that a script reads.
+func (a *appCommands) refreshQuietly(command *cobra.Command, name types.NamespacedName, hard bool) error {
+	refresh, err := a.client.Refresh(command.Context(), name, hard)
+	if err != nil {
+		return err
+	}
+	quiet := &cobra.Command{}
+	quiet.SetContext(command.Context())
+	quiet.SetOut(io.Discard)
+	return a.awaitAfter(quiet, name, defaultTimeout, refresh, atOnce)
+}
+
+func atOnce(*v1alpha1.Application) (bool, error) { return true, nil }
 
 func (a *appCommands) refreshCommand() *cobra.Command {
 	var hard bool
@@ -62,16 +83,16 @@ func (a *appCommands) refreshCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			refreshes, errs := a.refreshAll(command, names, hard)
+			refreshes, errs := a.refreshAll(command, names, hard, timeout)
 			for i, name := range names {
 				if errs[i] == nil {
-					errs[i] = a.awaitAfter(command, name, timeout, refreshes[i], func(*v1alpha1.Application) (bool, error) { return true, nil })
+					errs[i] = a.awaitAfter(command, name, timeout, refreshes[i], atOnce)
 				}
 			}
 			return errors.Join(errs...)
 		},
 	}
-	a.bindSelection(command.Flags())
+	a.bindAppSelection(command.Flags())
 	command.Flags().BoolVar(&hard, "hard", false, "render again, even if no source has changed")
 	bindTimeout(command, &timeout)
 	return command
@@ -88,7 +109,7 @@ func (a *appCommands) waitForAll(command *cobra.Command, args []string, goal wai
 		return goal.isReached(app) || (awaitsAcceptance && len(args) == 0), nil
 	}
 
-	refreshes, errs := a.refreshAll(command, names, false)
+	refreshes, errs := a.refreshAll(command, names, false, timeout)
 	for i, name := range names {
 		if apierrors.IsForbidden(errs[i]) {
 			command.PrintErrf("warning: you may not patch %s, so it is not refreshed, and may pass on an older commit\n", name)
@@ -109,7 +130,7 @@ func (a *appCommands) waitCommand() *cobra.Command {
 		Short: "Refresh apps, wait until they are Synced, Healthy, free of errors and not syncing, and exit with 1 if time runs out",
 		RunE:  func(command *cobra.Command, args []string) error { return a.waitForAll(command, args, goal, timeout) },
 	}
-	a.bindSelection(command.Flags())
+	a.bindAppSelection(command.Flags())
 	command.Flags().BoolVar(&goal.synced, "sync", false, "wait only for Synced")
 	command.Flags().BoolVar(&goal.healthy, "health", false, "wait only for Healthy")
 	command.Flags().BoolVar(&goal.idle, "operation", false, "wait only for the running sync to end")

@@ -78,6 +78,7 @@ func Root() *cobra.Command {
 		controllerCommand(),
 		diffCommand(),
 		discoverCommand(),
+		envsCommand(),
 		freezeCommand(),
 		generateCommand(),
 		healthCommand(),

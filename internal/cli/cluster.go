@@ -3,12 +3,14 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/inspect"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 )
@@ -19,6 +21,7 @@ const defaultControlPlane = "argocd"
 type clusterFlags struct {
 	kubeconfig, context, namespace, selector string
 	allNamespaces                            bool
+	projects                                 []string
 
 	client *operate.Client
 }
@@ -37,6 +40,22 @@ func (f *clusterFlags) bindNamespace(flags *pflag.FlagSet) {
 func (f *clusterFlags) bindSelection(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "look in every namespace")
 	flags.StringVarP(&f.selector, "selector", "l", "", "a label selector")
+}
+
+// bindAppSelection is bindSelection for the commands that take only Applications.
+func (f *clusterFlags) bindAppSelection(flags *pflag.FlagSet) {
+	f.bindSelection(flags)
+	flags.StringSliceVarP(&f.projects, "project", "p", nil, "only the apps of these projects")
+}
+
+func (f *clusterFlags) isInProjects(app *v1alpha1.Application) bool {
+	return len(f.projects) == 0 || slices.Contains(f.projects, app.Spec.ProjectName())
+}
+
+// listApps lists those that the selector and the projects match.
+func (f *clusterFlags) listApps(command *cobra.Command) ([]*v1alpha1.Application, error) {
+	apps, err := operate.List[v1alpha1.Application](command.Context(), f.client, v1alpha1.KindApplication, f.selection())
+	return slices.DeleteFunc(apps, func(app *v1alpha1.Application) bool { return !f.isInProjects(app) }), err
 }
 
 // loadKubeconfig also fills in the namespace, if no flag has named one.

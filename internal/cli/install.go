@@ -60,6 +60,11 @@ func (f *installFlags) keepFlags(command *cobra.Command, running *install.Runnin
 	if command.Flags().Changed("application-namespaces") {
 		f.options.Args = install.WithoutNamespacesFlag(running.Args)
 	}
+	// Only the default image, which has no registry, follows this binary's version.
+	if !command.Flags().Changed("image") && !strings.HasPrefix(running.Image, "flotilla:") {
+		f.options.Image = running.Image
+		command.PrintErrln("warning: --image is not given, so the image stays", running.Image)
+	}
 	if !command.Flags().Changed("skip-argo-crds") {
 		f.options.SkipArgoCRDs = running.SkippedArgoCRDs
 	}

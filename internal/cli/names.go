@@ -65,9 +65,9 @@ func (f *clusterFlags) findNodes(command *cobra.Command, text string) ([]operate
 // selectApps returns the names that were given, or else those that the selector matches.
 func (f *clusterFlags) selectApps(command *cobra.Command, args []string) ([]types.NamespacedName, error) {
 	hasNames := len(args) > 0
-	hasSelector := f.selector != ""
+	hasSelector := f.selector != "" || len(f.projects) > 0
 	if hasNames == hasSelector {
-		return nil, errors.New("give either the names of apps or --selector")
+		return nil, errors.New("give either the names of apps, or --selector or --project")
 	}
 
 	var names []types.NamespacedName
@@ -78,12 +78,12 @@ func (f *clusterFlags) selectApps(command *cobra.Command, args []string) ([]type
 		return names, nil
 	}
 
-	apps, err := operate.List[v1alpha1.Application](command.Context(), f.client, v1alpha1.KindApplication, f.selection())
+	apps, err := f.listApps(command)
 	if err != nil {
 		return nil, err
 	}
 	if len(apps) == 0 {
-		return nil, fmt.Errorf("no Application matches %q", f.selector)
+		return nil, errors.New("no Application matches: see flotilla app list -A")
 	}
 	for _, app := range apps {
 		names = append(names, types.NamespacedName{Namespace: app.Namespace, Name: app.Name})

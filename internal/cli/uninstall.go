@@ -36,12 +36,13 @@ func (f *uninstallFlags) run(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	steps, err := install.PlanUninstall(ctx, cluster, f.namespace)
+	uninstall, err := install.NewUninstall(ctx, cluster, f.namespace)
 	if err != nil {
 		return err
 	}
-	if len(steps) == 0 {
-		return fmt.Errorf("nothing of Flotilla is in namespace %s: name the control plane's with --namespace", f.namespace)
+	steps, err := uninstall.Plan(ctx)
+	if err != nil {
+		return err
 	}
 
 	out := newTable(command)
@@ -57,11 +58,11 @@ func (f *uninstallFlags) run(command *cobra.Command, _ []string) error {
 		}
 	}
 
-	// The controller may have made more apps until it stopped, which only a second look finds.
-	if err := runSteps(command, steps); err != nil {
+	// The controller may have made more apps until it stopped, which only a second look finds. The last step waits for that.
+	if err := runSteps(command, steps[:max(len(steps)-1, 0)]); err != nil {
 		return err
 	}
-	late, err := install.PlanUninstall(ctx, cluster, f.namespace)
+	late, err := uninstall.Plan(ctx)
 	if err != nil {
 		return err
 	}

@@ -257,6 +257,10 @@ func (n neighbours) NewOwner(key resource.Key) (types.NamespacedName, bool) {
 	return n.Fleet.Ownership.NewOwner(n.App.NamespacedName(), n.App.Cluster.Server, key)
 }
 
+func (n neighbours) PinnedOwner(key resource.Key) (types.NamespacedName, bool) {
+	return n.Fleet.Reservations.Holder(n.App.NamespacedName(), n.App.Cluster.Server, key)
+}
+
 func (n neighbours) BrokenAlongside() (types.NamespacedName, bool) {
 	return n.Fleet.Changes.BrokenAlongside(n.App.NamespacedName())
 }

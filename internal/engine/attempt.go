@@ -69,6 +69,11 @@ type Attempt struct {
 	MissingKinds []string `json:"missingKinds,omitempty"`
 }
 
+// WasOf reports whether the attempt was of the sources and revisions in an entry of the history.
+func (a *Attempt) WasOf(entry v1alpha1.RevisionHistory) bool {
+	return a.Revision == revisionDigest(v1alpha1.SourceList(entry.Source, entry.Sources), v1alpha1.RevisionList(entry.Revision, entry.Revisions))
+}
+
 func kindName(kind schema.GroupVersionKind) string {
 	return kind.GroupVersion().String() + "/" + kind.Kind
 }

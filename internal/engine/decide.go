@@ -148,7 +148,7 @@ func (s Situation) decideRequest() Decision {
 	request := s.App.Operation
 	if !request.InitiatedBy.Automated {
 		if freeze, _ := s.freezeOver(request); freeze != "" {
-			return Decision{Action: Refuse, Message: "refused, because " + freeze + ". To overrule the freeze, run flotilla app sync --yes"}
+			return Decision{Action: Refuse, Message: "refused, because " + freeze + ". To overrule the freeze, repeat the command with --yes"}
 		}
 		if window, _ := s.Obstacles.Window(); window != "" {
 			return Decision{Action: Refuse, Message: "refused, because it is blocked by sync window: " + window}
@@ -298,7 +298,7 @@ func (s Situation) followsSpec(operation Operation) bool {
 	// A rollout finishes what it began, unless a revert has made the cluster right as it is, or the set has stopped rolling.
 	if children.IsRollout(request) {
 		isRight := s.Comparison != nil && s.Comparison.syncStatus() == v1alpha1.SyncStatusSynced
-		return isRight || s.App.Spec.Automated() != nil
+		return isRight || s.App.Spec.Automated() != nil || v1alpha1.IsPinned(s.App)
 	}
 	if len(sync.Manifests) > 0 || len(v1alpha1.SourceList(sync.Source, sync.Sources)) > 0 {
 		return false

@@ -228,12 +228,21 @@ func (o Operation) Replace() {
 	request := o.app.Operation
 	o.Abandon(v1alpha1.OperationFailed, "replaced by a sync of newer sources")
 	if !request.InitiatedBy.Automated {
-		o.app.Operation = request
+		o.app.Operation = request.DeepCopy()
+		// Whoever overruled a freeze has not seen the newer sources.
+		o.app.Operation.DropInfo(v1alpha1.InfoOverrulesFreeze)
 	}
 }
 
 func (o Operation) terminate() {
-	o.enter("terminate")
+	state := o.enter("terminate")
+	// The rollback may yet be refused, and automation must then take up what it had begun.
+	if next := o.app.Operation; next != nil && !o.isStillRequested() && state.Operation.InitiatedBy.Automated {
+		if _, isRollback := next.InfoNamed(v1alpha1.InfoPin); isRollback {
+			o.Abandon(v1alpha1.OperationFailed, "replaced by a rollback")
+			return
+		}
+	}
 	o.end(v1alpha1.OperationFailed, "the operation was terminated")
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
@@ -33,9 +34,11 @@ type placement struct {
 // FailedForGood is true of a failure that only a change of the inputs can mend.
 func (r Rendered) FailedForGood() bool { return r.Err != nil && !r.Result.Transient }
 
-// Request says how to render the app's spec.
+// Request says how to render the app's spec, at the revisions of its pin if it has one.
 func (d Destination) Request() manifests.Request {
-	return desired.Request(d.App.Application, d.App.Settings, d.App.Project, chartCluster{d})
+	request := desired.Request(d.App.Application, d.App.Settings, d.App.Project, chartCluster{d})
+	request.Revisions = v1alpha1.PinnedRevisions(d.App.Application)
+	return request
 }
 
 // Render renders sources for a destination. It does no work that the previous result has done already.

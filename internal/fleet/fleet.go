@@ -62,11 +62,12 @@ type Options struct {
 
 // Fleet is safe for concurrent use, and so is each of its services.
 type Fleet struct {
-	Paths     *Paths
-	Renders   *Renders
-	Ownership *Ownership
-	Changes   *Changes
-	Readiness *Readiness
+	Paths        *Paths
+	Renders      *Renders
+	Ownership    *Ownership
+	Reservations *Reservations
+	Changes      *Changes
+	Readiness    *Readiness
 
 	options Options
 	waiters *waiters
@@ -90,14 +91,15 @@ func New(options Options) *Fleet {
 	renders := newRenders(waiters)
 	readiness := newReadiness(waiters, renders)
 	return &Fleet{
-		Paths:     newPaths(options.Sources),
-		Renders:   renders,
-		Ownership: newOwnership(waiters, renders, options),
-		Changes:   newChanges(waiters, renders, readiness),
-		Readiness: readiness,
-		options:   options,
-		waiters:   waiters,
-		members:   map[Name]*member{},
+		Paths:        newPaths(options.Sources),
+		Renders:      renders,
+		Ownership:    newOwnership(waiters, renders, options),
+		Reservations: newReservations(waiters),
+		Changes:      newChanges(waiters, renders, readiness),
+		Readiness:    readiness,
+		options:      options,
+		waiters:      waiters,
+		members:      map[Name]*member{},
 	}
 }
 
@@ -192,12 +194,20 @@ type Render struct {
 	Err error
 	// Absent is true if Err is a missing folder, which no object can have moved into.
 	Absent bool
+	// Unpinned is, for a pinned app, the render of what git says now.
+	Unpinned *Render
 }
 
 // Rendered ends the render that Begin started.
 func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, app *v1alpha1.Application, render Render) {
-	f.recordReads(ctx, ticket, render.Reads)
+	reads := render.Reads
 	outcome := outcomeOf(render)
+	// Objects move between the folders in git, whatever an app runs.
+	if render.Unpinned != nil {
+		reads = readset.Union(reads, render.Unpinned.Reads)
+		outcome = outcomeOf(*render.Unpinned)
+	}
+	f.recordReads(ctx, ticket, reads)
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -210,6 +220,11 @@ func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, app *v1alpha1.Appli
 		// The key without a name stands for whatever the app has in its namespace.
 		inNamespace := resource.Key{Namespace: app.Spec.Destination.Namespace}
 		f.Ownership.presume(ticket.name, Declared{Cluster: f.clusterOf(app), Keys: append(listedKeys(app), inNamespace)})
+	}
+	if render.Unpinned != nil && render.Unpinned.Err == nil {
+		f.Reservations.reserve(ticket.name, render.Unpinned.Declared)
+	} else if render.Unpinned == nil && render.Err == nil {
+		f.Reservations.reserve(ticket.name, Declared{})
 	}
 	f.Changes.rendered(ticket, app, outcome)
 	// This comes last, because it tells others that the answers above can be trusted.
@@ -232,6 +247,7 @@ func (f *Fleet) Deleting(app *v1alpha1.Application) {
 	name := nameOf(app)
 	cluster := f.clusterOf(app)
 	f.Ownership.declare(name, Declared{Cluster: cluster})
+	f.Reservations.reserve(name, Declared{})
 	f.Changes.deleting(name, app, cluster)
 	f.Renders.deleting(name, app.Generation, cluster)
 }
@@ -333,6 +349,7 @@ func (f *Fleet) remove(name Name) {
 	delete(f.members, name)
 	f.Paths.forgetApp(name)
 	f.Ownership.remove(name)
+	f.Reservations.reserve(name, Declared{})
 	f.Changes.remove(name)
 	f.Renders.remove(name)
 	f.Readiness.remove(name)

@@ -70,6 +70,11 @@ type neighbours struct {
 
 func (neighbours) Awaited(bool) string { return "" }
 
+// PinnedOwner finds none, because a forecast sees no cluster, and so no pin.
+func (neighbours) PinnedOwner(resource.Key) (types.NamespacedName, bool) {
+	return types.NamespacedName{}, false
+}
+
 func (n neighbours) NewOwner(key resource.Key) (types.NamespacedName, bool) {
 	owner := n.owners.after[objectID{n.asker.server, key}].app
 	if owner == nil || owner.key == n.asker.key {

@@ -6,6 +6,8 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
 
+const pinned = "Pinned"
+
 // surplusGuards judge a child that its set or source no longer generates.
 var surplusGuards = []guard[surplusCase]{
 	{"PolicyForbids", Keep, func(c surplusCase) string { return policyForbids(c.Policy) }},
@@ -13,16 +15,16 @@ var surplusGuards = []guard[surplusCase]{
 	{"SetFailed", Wait, func(c surplusCase) string {
 		return objectIf(c.SetFailed, "a part of its set failed")
 	}},
-	{Frozen, Hold, func(c surplusCase) string { return c.frozen }},
-	{"Pinned", Hold, func(c surplusCase) string {
-		return objectIf(v1alpha1.IsPinned(c.child), "it is pinned: run flotilla app unpin")
-	}},
 	{"SuccessorPending", Wait, func(c surplusCase) string {
 		return objectIf(c.SuccessorPending != "", c.SuccessorPending+" has yet to render")
 	}},
 	{"SuccessorBroken", Hold, func(c surplusCase) string {
 		return objectIf(c.SuccessorBroken != "",
 			"the new Application "+c.SuccessorBroken+" fails to render, and may be their successor: mend or remove it")
+	}},
+	{Frozen, Hold, func(c surplusCase) string { return c.frozen }},
+	{pinned, Hold, func(c surplusCase) string {
+		return objectIf(v1alpha1.IsPinned(c.child), "it is pinned: run flotilla app unpin")
 	}},
 }
 
@@ -91,7 +93,9 @@ func (s *Surplus) Judge() Judgement {
 		item := Item{Kind: v1alpha1.KindApplication, Namespace: app.Namespace, Name: app.Name, UID: app.UID, Reason: "it is no longer generated"}
 		list.add(item, child.Descendants)
 		list.caution = cmp.Or(list.caution, child.Caution)
-		list.provisional = list.provisional || verdicts[i].Outcome != Delete
+		// A freeze or a pin only puts a deletion off, so the list can be approved meanwhile.
+		isOnlyPutOff := verdicts[i].Guard == Frozen || verdicts[i].Guard == pinned
+		list.provisional = list.provisional || (verdicts[i].Outcome != Delete && !isOnlyPutOff)
 	}
 
 	verdict, hold := s.Brake.check(list)

@@ -41,6 +41,8 @@ func (n neighbour) NewOwner(key resource.Key) (types.NamespacedName, bool) {
 	return otherApp, key == n.declares
 }
 
+func (neighbour) PinnedOwner(resource.Key) (types.NamespacedName, bool) { return otherApp, false }
+
 func (n neighbour) BrokenAlongside() (types.NamespacedName, bool) { return otherApp, n.broken }
 
 func (n neighbour) UnfinishedAppOfApps() (types.NamespacedName, bool) {

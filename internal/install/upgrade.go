@@ -24,8 +24,9 @@ const namespacesFlag = "--application-namespaces"
 
 // Running is what an upgrade keeps of the installation in a cluster.
 type Running struct {
-	// Args are the controller's.
-	Args []string
+	// Image and Args are the controller's.
+	Image string
+	Args  []string
 	// SkippedArgoCRDs is true if it was installed beside Argo CD's own CRDs.
 	SkippedArgoCRDs bool
 }
@@ -52,7 +53,7 @@ func ReadRunning(ctx context.Context, cluster client.Reader, namespace string) (
 		return nil, err
 	}
 	skipped := slices.Contains(own, FieldManager) && len(argos) > 0 && !slices.Contains(argos, FieldManager)
-	return &Running{Args: containers[i].Args, SkippedArgoCRDs: skipped}, nil
+	return &Running{Image: containers[i].Image, Args: containers[i].Args, SkippedArgoCRDs: skipped}, nil
 }
 
 // managersOfCRD is empty if there is no such CRD.

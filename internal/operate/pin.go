@@ -3,6 +3,7 @@ package operate
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -17,16 +18,23 @@ func PinOf(app *v1alpha1.Application) string {
 	if pin == nil {
 		return ""
 	}
-	for i := range pin.Sources {
-		pin.Sources[i].TargetRevision = ShortRevisions(pin.Sources[i].TargetRevision, nil)
-	}
+	pin.Revisions = []string{ShortRevisions("", pin.Revisions)}
 	return change.Printable(pin.Message())
 }
 
 // needsPin is true of an app whose rollback something would undo: its own automation, its set's rollout, or an earlier pin.
 func needsPin(app *v1alpha1.Application) bool {
-	isGenerated := metav1.GetControllerOf(app) != nil || app.Labels[v1alpha1.LabelParentUID] != ""
-	return app.Spec.Automated() != nil || isGenerated || v1alpha1.IsPinned(app)
+	return app.Spec.Automated() != nil || isGenerated(app) || v1alpha1.IsPinned(app)
+}
+
+func isGenerated(app *v1alpha1.Application) bool {
+	return metav1.GetControllerOf(app) != nil || app.Labels[v1alpha1.LabelParentUID] != ""
+}
+
+// isRolledOut is true of a child that has been synced with no person asking, as in a RollingSync.
+func isRolledOut(app *v1alpha1.Application) bool {
+	wasAutomated := func(entry v1alpha1.RevisionHistory) bool { return entry.InitiatedBy.Automated }
+	return isGenerated(app) && slices.ContainsFunc(app.Status.History, wasAutomated)
 }
 
 // Unpin returns an app to its spec's sources. It reports whether the app was pinned.

@@ -37,16 +37,21 @@ func (c *Client) Sync(ctx context.Context, name types.NamespacedName, request Sy
 		if request.Revision != "" && app.Spec.HasMultipleSources() {
 			return nil, fmt.Errorf("%s has several sources, so one revision cannot say what to sync: use flotilla app rollback", name)
 		}
-		pins := request.Revision != "" && (app.Spec.Automated() != nil || v1alpha1.IsPinned(app))
-		return request.operation(pins), nil
+		pins := request.Revision != "" && (app.Spec.Automated() != nil || isRolledOut(app) || v1alpha1.IsPinned(app))
+		if pins && len(request.Resources) > 0 && !request.DryRun {
+			return nil, fmt.Errorf("%s would not keep some of its objects at another revision: sync all of it, or leave the revision out", name)
+		}
+		return request.operation(pins), checkSelection(app, request.Resources)
 	})
 }
 
 // Rollback is Sync to an entry of the history. With no id, that is the one before the last.
 // It takes the place of an automated sync, which in an incident is often stuck.
+// One that overrules a freeze replaces any sync, since the freeze may be what holds that.
 func (c *Client) Rollback(ctx context.Context, name types.NamespacedName, id *int64, request SyncRequest) (v1alpha1.Info, error) {
 	return c.requestSync(ctx, name, func(app *v1alpha1.Application) (*v1alpha1.Operation, error) {
-		if app.Operation != nil && (request.DryRun || !app.Operation.InitiatedBy.Automated) {
+		mayReplace := app.Operation != nil && !request.DryRun && (app.Operation.InitiatedBy.Automated || request.OverruleFreeze)
+		if app.Operation != nil && !mayReplace {
 			return nil, errSyncUnderWay(name)
 		}
 		past := findPastSync(app, id)
@@ -75,24 +80,57 @@ func (r SyncRequest) operation(pins bool) *v1alpha1.Operation {
 	return operation
 }
 
+// checkSelection keeps a mistyped name from passing as a sync that succeeded.
+func checkSelection(app *v1alpha1.Application, selection []v1alpha1.SyncOperationResource) error {
+	for _, wanted := range selection {
+		isKnown := slices.ContainsFunc(app.Status.Resources, func(object v1alpha1.ResourceStatus) bool {
+			namespaceFits := wanted.Namespace == "" || wanted.Namespace == object.Namespace
+			return object.Group == wanted.Group && object.Kind == wanted.Kind && object.Name == wanted.Name && namespaceFits
+		})
+		if !isKnown {
+			return fmt.Errorf("%s has no object %s:%s:%s: see flotilla app resources, after flotilla app refresh if the object is new",
+				app.Name, wanted.Group, wanted.Kind, wanted.Name)
+		}
+	}
+	return nil
+}
+
 func errSyncUnderWay(name types.NamespacedName) error {
 	return fmt.Errorf("%s has a sync under way: run flotilla app wait --operation first", name)
 }
 
-// findPastSync returns nil if there is none. The history has only syncs that succeeded.
-// So after one that failed or is stuck, the version to go back to is its last entry.
+// findPastSync returns nil if there is none.
 func findPastSync(app *v1alpha1.Application, id *int64) *v1alpha1.RevisionHistory {
 	history := app.Status.History
-	i := len(history) - 2
+	i := positionToGoBackTo(app)
 	if id != nil {
 		i = slices.IndexFunc(history, func(entry v1alpha1.RevisionHistory) bool { return entry.ID == *id })
-	} else if last := engine.LastAttempt(app); last != nil && (last.Outcome == engine.Failed || last.Outcome == engine.Unfinished) {
-		i++
 	}
 	if i < 0 {
 		return nil
 	}
 	return &history[i]
+}
+
+// positionToGoBackTo finds the entry of the history before the current version. The history has only syncs that succeeded.
+func positionToGoBackTo(app *v1alpha1.Application) int {
+	newest := len(app.Status.History) - 1
+	last := engine.LastAttempt(app)
+	if last == nil || last.Outcome == engine.Succeeded || last.Outcome == engine.Superseded {
+		return newest - 1
+	}
+	for i, entry := range slices.Backward(app.Status.History) {
+		switch {
+		case !last.WasOf(entry):
+		case i == newest && !v1alpha1.IsPinned(app):
+			// The current version was only synced again.
+			return newest - 1
+		default:
+			// A rollback has failed, and this is another try of it.
+			return i
+		}
+	}
+	return newest
 }
 
 // requestSync writes to the very version of the app that makeOperation has seen.

@@ -116,9 +116,11 @@ func mayBeSuccessor(child *v1alpha1.Application, surplus []*v1alpha1.Application
 func (p *pass) whyFrozen(child *v1alpha1.Application) string {
 	current := p.Plane.Settings()
 	project, err := tenancy.Resolve(child.Spec.ProjectName(), p.Plane, current)
-	if err != nil {
-		// The child's finalizer deletes nothing without its project.
+	if errors.Is(err, tenancy.ErrNoProject) {
 		return ""
+	}
+	if err != nil {
+		return "its project may be frozen: " + err.Error()
 	}
 	cluster, _ := current.Cluster(child.Spec.Destination) // A freeze also covers a cluster that is not registered.
 	again, err := project.CheckAutomation(child, cluster, time.Now())

@@ -3,6 +3,7 @@
 package readset
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -138,4 +139,12 @@ func (s *Set) digest(covers func(source.Aspect) bool) string {
 	}
 	slices.Sort(parts)
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, parts)))
+}
+
+// Union has the reads of both sets, either of which may be nil.
+func Union(a, b *Set) *Set {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	return &Set{sources: slices.Concat(a.sources, b.sources)}
 }

@@ -81,6 +81,42 @@ func TestAppCommands(t *testing.T) {
 	w.awaitGone("configmaps/a", "secrets/login")
 }
 
+func TestArgoCDHabits(t *testing.T) {
+	w := newWorld(t)
+	w.plane.apply(project("team"))
+	w.deploy("other", files{"other/c.yaml": configMap("other", "1")})
+	w.deploy("a", files{"a/c.yaml": join(configMap("one", "1"), configMap("two", "1"))}, inTeam, manual, "operation: {sync: {}}")
+	assert.Equal(t, w.plane.namespace+"/a\n", w.flotilla(0, "app", "list", "-p", "team", "-o", "name"))
+
+	w.commit(files{"a/c.yaml": join(configMap("one", "2"), configMap("two", "2"))})
+	assert.Regexp(t, `^Name:(?s).*Sync: +OutOfSync`, w.flotilla(0, "app", "get", "a", "--refresh"))
+	assert.Contains(t, w.flotilla(1, "app", "sync", "a", "--resource", "one"), "GROUP:KIND:NAME")
+	assert.Contains(t, w.flotilla(1, "app", "sync", "a", "--resource", ":ConfigMap:three"), "has no object")
+	assert.NotContains(t, w.flotilla(0, "app", "sync", "--project", "team", "--resource", ":ConfigMap:one"), "other")
+	assert.Equal(t, "2 1", w.value("one")+" "+w.value("two"))
+	assert.Regexp(t, `(?s)one +Synced.*two +OutOfSync`, w.flotilla(0, "app", "resources", "a"))
+	assert.Regexp(t, `\n0 .* someone\n`, w.flotilla(0, "app", "history", "a"))
+}
+
+func TestEnvs(t *testing.T) {
+	w := newWorld(t)
+	first := w.commit(files{"web/envs/staging/c.yaml": configMap("staging", "1"), "web/envs/prod/c.yaml": configMap("prod", "1")})
+	w.plane.apply(appsSource("spec: {environments: [{name: staging}, {name: prod}]}"))
+	w.plane.apply(application("alone", manual, "metadata: {labels: {flotilla.dev/environment: prod}}"))
+	w.app("web-staging", synced)
+	w.app("web-prod", synced)
+	w.flotilla(0, "app", "pause", "web-prod")
+	w.app("web-prod", condition(v1alpha1.ConditionPaused))
+	second := w.push(files{"web/envs/staging/c.yaml": configMap("staging", "2"), "web/envs/prod/c.yaml": configMap("prod", "2")})
+	w.app("web-staging", synced, at(second))
+	w.app("web-prod", outOfSync)
+
+	shown := w.flotilla(0, "envs", "shop")
+	assert.Regexp(t, `\nweb +prod +`+first[:7]+` +OutOfSync .*paused\nweb +staging +`+second[:7]+` +Synced`, shown)
+	assert.NotContains(t, shown, "alone")
+	assert.Contains(t, w.flotilla(0, "envs", "-o", "json"), `"app": "alone"`)
+}
+
 func TestCommandsHaveTheCallersRights(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/c.yaml": configMap("a", "one")}, manual, "operation: {sync: {}}")
@@ -349,6 +385,7 @@ func TestUpgradeKeepsFlagsAndUninstallKeepsWorkloads(t *testing.T) {
 	install("--image", "registry.example.com/flotilla:v2")
 	assert.Equal(t, before, args())
 	install("--application-namespaces", w.namespace)
+	assert.Equal(t, "registry.example.com/flotilla:v2", w.plane.field("deployments/flotilla", ".spec.template.spec.containers[0].image"))
 	assert.Equal(t, strings.Replace(before, "-old", "", 1), args())
 
 	w.installation.Namespace = w.plane.namespace
@@ -367,6 +404,7 @@ func TestUpgradeKeepsFlagsAndUninstallKeepsWorkloads(t *testing.T) {
 	w.flotilla(0, "uninstall", "--yes")
 	assert.Nil(t, w.plane.get("deployments/flotilla"))
 	assert.Empty(t, w.field("namespaces/"+w.namespace, claim))
+	assert.Nil(t, w.get("rolebindings/flotilla-"+w.plane.namespace))
 
 	w.plane.delete("applicationsets/fleet")
 	w.plane.awaitGone("applicationsets/fleet", "applications/a")

@@ -113,3 +113,46 @@ func TestWaitDoesNotPassOnTheCommitBeforeAPush(t *testing.T) {
 	assert.Equal(t, untouched, w.plane.field("applications/a", ".status.sync.revision"))
 	assert.Contains(t, w.flotilla(1, "app", "refresh", "absent"), "there is no Application")
 }
+
+func TestObjectThatMovesIntoAPinnedAppIsKept(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("from", files{"from/c.yaml": configMap("from", "1"), "from/data.yaml": configMap("data", "1")})
+	pinnedAt := w.deploy("to", files{"to/c.yaml": configMap("to", "1"), "from/old.yaml": configMap("old", "1")}).Status.Sync.Revision
+	w.push(files{"to/c.yaml": configMap("to", "2")})
+	w.awaitValue("old", "1")
+	w.awaitValue("to", "2")
+	w.app("to", synced)
+	w.flotilla(0, "app", "sync", "to", "--revision", pinnedAt)
+	uid := w.uid("configmaps/data")
+
+	w.push(files{"from/data.yaml": removed, "to/data.yaml": configMap("data", "2"), "from/old.yaml": removed})
+	w.app("from", condition(v1alpha1.ConditionDeletionHeld, "data", "pinned"))
+	w.awaitGone("configmaps/old")
+	w.restart()
+	w.settle("from")
+
+	w.flotilla(0, "app", "unpin", "to")
+	w.awaitValue("data", "2")
+	w.app("from", synced, noConditions)
+	assert.Equal(t, uid, w.uid("configmaps/data"))
+}
+
+func TestFailedRollbackIsTriedAgain(t *testing.T) {
+	w := newWorld(t)
+	w.commit(files{"a/c.yaml": configMap("a", "good"), "a/check.yaml": job("check", argo("hook", "PreSync"))})
+	w.plane.apply(application("a", "spec: {syncPolicy: {retry: {limit: 0}}}"))
+	w.finishJob("check", true)
+	good := w.app("a", synced).Status.Sync.Revision
+	w.push(files{"a/c.yaml": configMap("a", "bad"), "a/check.yaml": removed})
+	w.awaitValue("a", "bad")
+	w.app("a", synced)
+
+	for _, hookSucceeds := range []bool{false, true} {
+		w.delete("jobs/check")
+		w.awaitGone("jobs/check")
+		w.flotilla(0, "app", "rollback", "a", "--async")
+		w.finishJob("check", hookSucceeds)
+		w.app("a", idle, condition(v1alpha1.ConditionPinned, good))
+	}
+	assert.Equal(t, "good", w.value("a"))
+}

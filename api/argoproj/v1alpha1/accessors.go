@@ -44,3 +44,8 @@ func (o *Operation) InfoNamed(name string) (value string, found bool) {
 	}
 	return "", false
 }
+
+// DropInfo removes the entries of an operation's info that have one of the names.
+func (o *Operation) DropInfo(names ...string) {
+	o.Info = slices.DeleteFunc(o.Info, func(entry Info) bool { return slices.Contains(names, entry.Name) })
+}

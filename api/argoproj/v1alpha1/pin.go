@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,11 +13,12 @@ import (
 // Pin is what an Application runs instead of its spec's sources. The annotation flotilla.dev/pin holds it, as JSON.
 // +kubebuilder:object:generate=false
 type Pin struct {
-	// Sources each have the pinned commit or version as their targetRevision.
 	Sources []ApplicationSource `json:"sources"`
-	By      string              `json:"by,omitempty"`
-	Reason  string              `json:"reason,omitempty"`
-	Since   metav1.Time         `json:"since,omitzero"`
+	// Revisions has the commit or version of each source. Its targetRevision stays as it was, since a render can read that.
+	Revisions []string    `json:"revisions"`
+	By        string      `json:"by,omitempty"`
+	Reason    string      `json:"reason,omitempty"`
+	Since     metav1.Time `json:"since,omitzero"`
 }
 
 // IsPinned reports whether an Application has the annotation flotilla.dev/pin.
@@ -29,7 +31,7 @@ func ReadPin(app *Application) (*Pin, error) {
 	}
 	pin, err := parsePin(strings.TrimSpace(app.Annotations[AnnotationPin]), app.Spec.AllSources())
 	if err != nil {
-		return nil, fmt.Errorf("the annotation %s cannot be read: %w: run flotilla app rollback again, or flotilla app unpin", AnnotationPin, err)
+		return nil, fmt.Errorf("the annotation %s cannot be read: %w: set it to a revision, or run flotilla app unpin", AnnotationPin, err)
 	}
 	return pin, nil
 }
@@ -39,17 +41,15 @@ func parsePin(text string, ofSpec []ApplicationSource) (*Pin, error) {
 		if len(ofSpec) != 1 {
 			return nil, errors.New("a plain revision can pin only an app with one source")
 		}
-		source := ofSpec[0]
-		source.TargetRevision = text
-		return &Pin{Sources: []ApplicationSource{source}}, nil
+		return &Pin{Sources: ofSpec, Revisions: []string{text}}, nil
 	}
 
 	pin := &Pin{}
 	if err := json.Unmarshal([]byte(text), pin); err != nil {
 		return nil, err
 	}
-	if len(pin.Sources) == 0 {
-		return nil, errors.New("it names no sources")
+	if len(pin.Sources) == 0 || len(pin.Revisions) != len(pin.Sources) || slices.Contains(pin.Revisions, "") {
+		return nil, errors.New("it needs sources, and a revision for each")
 	}
 	return pin, nil
 }
@@ -70,13 +70,18 @@ func WithPin(app *Application) (*Application, error) {
 	return &pinned, nil
 }
 
+// PinnedRevisions is nil unless an app has a pin that can be read.
+func PinnedRevisions(app *Application) []string {
+	pin, _ := ReadPin(app)
+	if pin == nil {
+		return nil
+	}
+	return pin.Revisions
+}
+
 // Message is the sentence for the condition Pinned.
 func (p *Pin) Message() string {
-	revisions := make([]string, len(p.Sources))
-	for i, source := range p.Sources {
-		revisions[i] = source.TargetRevision
-	}
-	return "it is pinned to " + strings.Join(revisions, ",") + whoAndWhy(p.By, p.Reason) + ", until flotilla app unpin"
+	return "it is pinned to " + strings.Join(p.Revisions, ",") + whoAndWhy(p.By, p.Reason) + ", until flotilla app unpin"
 }
 
 func whoAndWhy(who, why string) string {

@@ -1,0 +1,54 @@
+package fleet
+
+import (
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// Reservations knows the objects that pinned apps will declare once they follow git again.
+// A pinned app cannot take over an object that has moved into its folder, so the object must wait where it is.
+type Reservations struct {
+	waiters *waiters
+
+	mu    sync.Mutex
+	byApp map[Name]sets.Set[objectID]
+}
+
+func newReservations(waiters *waiters) *Reservations {
+	return &Reservations{waiters: waiters, byApp: map[Name]sets.Set[objectID]{}}
+}
+
+// Holder finds another app that has reserved an object. The asker is woken after that app's next render.
+func (r *Reservations) Holder(asker Name, cluster string, key resource.Key) (Name, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var first Name
+	for name, reserved := range r.byApp {
+		if name != asker && reserved.Has(objectID{cluster, key}) && sortsBefore(name, first) {
+			first = name
+		}
+	}
+	if first == (Name{}) {
+		return first, false
+	}
+	r.waiters.add(renderOf(first), appReader(asker))
+	return first, true
+}
+
+// reserve replaces an app's reservations.
+func (r *Reservations) reserve(name Name, declared Declared) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(declared.Keys) == 0 {
+		delete(r.byApp, name)
+		return
+	}
+	reserved := sets.New[objectID]()
+	for _, key := range declared.Keys {
+		reserved.Insert(objectID{declared.Cluster, key})
+	}
+	r.byApp[name] = reserved
+}
