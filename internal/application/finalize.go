@@ -63,7 +63,7 @@ func (p *pass) finalize(ctx context.Context) error {
 		if forbidden != nil {
 			p.conditions.Add(v1alpha1.ConditionDeletionHeld, "deleting its objects waits, because "+forbidden.Error())
 			p.requeue.At(again)
-			return nil
+			return nil //nolint:nilerr // The wait is shown as a condition, and its end wakes the app.
 		}
 	}
 	return p.tearDown(ctx, destination)

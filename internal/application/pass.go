@@ -60,7 +60,7 @@ type pass struct {
 func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 	if p.pinErr != nil {
 		p.refuse(ctx, p.pinErr)
-		return children.Progress{}, nil
+		return children.Progress{}, nil //nolint:nilerr // Only an edit of the pin can help, and that wakes the app.
 	}
 	destination, err := p.admit(admission.Admit)
 	if err != nil {

@@ -12,14 +12,14 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/controlplane"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
 func allow(group string, resources []string, verbs ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: verbs}
 }
 
-func (r *Reconciler) roleName() string { return controlplane.RoleName(r.Plane.Namespace()) }
+func (r *Reconciler) roleName() string { return settings.RoleName(r.Plane.Namespace()) }
 
 func (r *Reconciler) role(namespace string) *rbacv1.Role {
 	return &rbacv1.Role{

@@ -80,7 +80,7 @@ func (p *appPrinter) printAll(apps []*v1alpha1.Application) error {
 	}
 
 	if len(apps) == 0 {
-		p.command.PrintErrln("No Applications found. Use -n or -A to look elsewhere.")
+		p.command.PrintErrln("No Applications found. Use -n or -A to look elsewhere, and check any --selector or --project.")
 	}
 	if p.format != "name" {
 		p.table.row(p.columns(appHeadings)...)

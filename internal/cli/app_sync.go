@@ -16,6 +16,9 @@ import (
 )
 
 type syncFlags struct {
+	// namesRevision is set for a rollback, whose user may not know which revision it comes to.
+	namesRevision bool
+
 	request    operate.SyncRequest
 	resources  []string
 	async, yes bool
@@ -104,7 +107,7 @@ func (a *appCommands) syncCommand() *cobra.Command {
 }
 
 func (a *appCommands) rollbackCommand() *cobra.Command {
-	var f syncFlags
+	f := syncFlags{namesRevision: true}
 	command := &cobra.Command{
 		Use:   "rollback NAME [ID]",
 		Short: "Go back to an entry of an app's history, by default the one before the current, and pin the app there",
@@ -115,7 +118,7 @@ func (a *appCommands) rollbackCommand() *cobra.Command {
 			if len(args) > 1 {
 				number, err := strconv.ParseInt(args[1], 10, 64)
 				if err != nil {
-					return fmt.Errorf("%q is no ID: see flotilla app history", args[1])
+					return fmt.Errorf("%q is no ID: see flotilla app history, or name a commit with flotilla app sync --revision", args[1])
 				}
 				id = &number
 			}
@@ -151,6 +154,10 @@ func (a *appCommands) followSync(command *cobra.Command, name types.NamespacedNa
 	}
 	if err := cmp.Or(syncErr, printErr); err != nil {
 		return err
+	}
+	result := lastSeen.Status.OperationState.SyncResult
+	if f.namesRevision && result != nil {
+		return announce(command, name, "sync succeeded, at "+operate.ShortRevisions(result.Revision, result.Revisions))
 	}
 	return announce(command, name, "sync succeeded")
 }

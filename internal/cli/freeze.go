@@ -80,7 +80,7 @@ func freezeCommand() *cobra.Command {
 	}
 	f.bind(command)
 	command.Flags().StringVar(&reason, "reason", "", "why, for those whose changes wait")
-	command.Flags().DurationVar(&duration, "for", 0, "end the freeze after this long; by default it lasts until flotilla thaw")
+	command.Flags().DurationVar(&duration, "for", 0, "end the freeze after this long, such as 90m or 48h; by default it lasts until flotilla thaw")
 	return command
 }
 
@@ -92,9 +92,10 @@ type thawFlags struct {
 func thawCommand() *cobra.Command {
 	var f thawFlags
 	command := &cobra.Command{
-		Use:   "thaw [PROJECT...]",
-		Short: "Show what waits for a freeze, and end it",
-		RunE:  f.run,
+		Use:     "thaw [PROJECT...]",
+		Aliases: []string{"unfreeze"},
+		Short:   "Show what waits for a freeze, and end it",
+		RunE:    f.run,
 	}
 	f.bind(command)
 	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "go ahead without asking, as it does without a terminal")

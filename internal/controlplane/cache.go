@@ -25,9 +25,6 @@ import (
 // RelayName is the ConfigMap through which a standby passes webhooks to the leader.
 const RelayName = "flotilla-webhooks"
 
-// RoleName is the name of the Role and the RoleBinding that the controller gives itself in each served namespace.
-func RoleName(controlPlane string) string { return "flotilla-" + controlPlane }
-
 // CacheOptions configures the manager's cache for a Plane.
 func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) (cache.Options, error) {
 	home := map[string]cache.Config{options.Namespace: {}}
@@ -41,7 +38,7 @@ func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) 
 	reach := options.Namespace
 	if options.ServesOtherNamespaces {
 		reach = metav1.NamespaceAll
-		ours := fields.OneTermEqualSelector(metav1.ObjectNameField, RoleName(options.Namespace))
+		ours := fields.OneTermEqualSelector(metav1.ObjectNameField, settings.RoleName(options.Namespace))
 		cacheOptions.ByObject = map[client.Object]cache.ByObject{
 			&v1alpha1.AppProject{}: {Namespaces: home},
 			&corev1.ConfigMap{}:    {Namespaces: home},

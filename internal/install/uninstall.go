@@ -21,8 +21,8 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
 const (
@@ -116,7 +116,7 @@ func (u *Uninstall) releaseClaim(ctx context.Context, namespace *corev1.Namespac
 	if namespace.Name == u.namespace || namespace.Labels[v1alpha1.LabelServedBy] != u.namespace {
 		return nil
 	}
-	grant := metav1.ObjectMeta{Namespace: namespace.Name, Name: controlplane.RoleName(u.namespace)}
+	grant := metav1.ObjectMeta{Namespace: namespace.Name, Name: settings.RoleName(u.namespace)}
 	if _, err := u.deleteIfPresent(ctx, "RoleBinding", &rbacv1.RoleBinding{ObjectMeta: grant}); err != nil {
 		return err
 	}

@@ -122,7 +122,7 @@ func (c *Client) WaitingAmong(ctx context.Context, apps []*v1alpha1.Application,
 
 	noteCondition := func(kind string, parent client.Object, conditionType, reason, message string) {
 		if parents.Has(parent.GetUID()) && conditionType == v1alpha1.ConditionDeletionHeld && reason == guard.Frozen {
-			waiting = append(waiting, Waiting{kind, client.ObjectKeyFromObject(parent), "this hold ends: " + change.Printable(message)})
+			waiting = append(waiting, Waiting{kind, client.ObjectKeyFromObject(parent), "it deletes children. Until then, " + change.Printable(message)})
 		}
 	}
 	applicationSets, err := List[v1alpha1.ApplicationSet](ctx, c, v1alpha1.KindApplicationSet, s)

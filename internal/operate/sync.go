@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
@@ -45,7 +46,7 @@ func (c *Client) Sync(ctx context.Context, name types.NamespacedName, request Sy
 	})
 }
 
-// Rollback is Sync to an entry of the history. With no id, that is the one before the last.
+// Rollback is Sync to an entry of the history. With no id, that is the version before the current one.
 // It takes the place of an automated sync, which in an incident is often stuck.
 // One that overrules a freeze replaces any sync, since the freeze may be what holds that.
 func (c *Client) Rollback(ctx context.Context, name types.NamespacedName, id *int64, request SyncRequest) (v1alpha1.Info, error) {
@@ -55,6 +56,9 @@ func (c *Client) Rollback(ctx context.Context, name types.NamespacedName, id *in
 			return nil, errSyncUnderWay(name)
 		}
 		past := findPastSync(app, id)
+		if past == nil && id == nil {
+			return nil, fmt.Errorf("the history of %s has no version before the current one: name a commit with flotilla app sync --revision", name)
+		}
 		if past == nil {
 			return nil, fmt.Errorf("%s has no such earlier sync: see flotilla app history", name)
 		}
@@ -117,20 +121,43 @@ func positionToGoBackTo(app *v1alpha1.Application) int {
 	newest := len(app.Status.History) - 1
 	last := engine.LastAttempt(app)
 	if last == nil || last.Outcome == engine.Succeeded || last.Outcome == engine.Superseded {
-		return newest - 1
+		return positionBeforeCurrent(app)
 	}
 	for i, entry := range slices.Backward(app.Status.History) {
 		switch {
 		case !last.WasOf(entry):
 		case i == newest && !v1alpha1.IsPinned(app):
 			// The current version was only synced again.
-			return newest - 1
+			return positionBeforeCurrent(app)
 		default:
 			// A rollback has failed, and this is another try of it.
 			return i
 		}
 	}
 	return newest
+}
+
+// positionBeforeCurrent passes over the entries that only synced the current version again. It is negative if there is no other.
+func positionBeforeCurrent(app *v1alpha1.Application) int {
+	history := app.Status.History
+	i := len(history) - 1
+	if i < 0 {
+		return i
+	}
+	current := history[i]
+	isCurrent := func(entry v1alpha1.RevisionHistory) bool {
+		sameRevisions := entry.Revision == current.Revision && slices.Equal(entry.Revisions, current.Revisions)
+		return sameRevisions && equality.Semantic.DeepEqual(entry.Source, current.Source) &&
+			equality.Semantic.DeepEqual(entry.Sources, current.Sources)
+	}
+	// What lies between a pinned version's first sync and its latest is what was rolled back.
+	if v1alpha1.IsPinned(app) {
+		i = slices.IndexFunc(history, isCurrent)
+	}
+	for i >= 0 && isCurrent(history[i]) {
+		i--
+	}
+	return i
 }
 
 // requestSync writes to the very version of the app that makeOperation has seen.

@@ -119,3 +119,6 @@ func splitList(text string) []string {
 	}
 	return items
 }
+
+// RoleName is the name of the Role and the RoleBinding that the controller gives itself in each served namespace.
+func RoleName(controlPlane string) string { return "flotilla-" + controlPlane }

@@ -8,8 +8,6 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
 
-func (w *world) isPinned(name string) bool { return v1alpha1.IsPinned(w.settle(name)) }
-
 func TestIncidentIsRolledBackAndThenMended(t *testing.T) {
 	w := newWorld(t)
 	good := w.commit(folders("a", "b"))
@@ -35,7 +33,7 @@ func TestIncidentIsRolledBackAndThenMended(t *testing.T) {
 	w.awaitValue("b", "2")
 	w.edit("configmaps/a", "data: {value: by-hand}")
 	w.awaitValue("a", "1")
-	assert.True(t, w.isPinned("a"))
+	assert.True(t, v1alpha1.IsPinned(w.settle("a")))
 
 	w.flotilla(0, "app", "unpin", "a")
 	w.awaitValue("a", "mended")
@@ -49,14 +47,14 @@ func TestSyncOfAnOldRevisionPinsAnAutomatedApp(t *testing.T) {
 	w.app("a", synced, at(second))
 
 	w.flotilla(0, "app", "sync", "a", "--revision", second)
-	assert.False(t, w.isPinned("a"), "the newest commit is no rollback")
+	assert.False(t, v1alpha1.IsPinned(w.settle("a")), "the newest commit is no rollback")
 	w.flotilla(0, "app", "sync", "a", "--revision", first, "--dry-run")
-	assert.False(t, w.isPinned("a"))
+	assert.False(t, v1alpha1.IsPinned(w.settle("a")))
 	w.flotilla(1, "app", "sync", "a", "--revision", "no-such-branch")
-	assert.False(t, w.isPinned("a"))
+	assert.False(t, v1alpha1.IsPinned(w.settle("a")))
 
 	assert.Contains(t, w.flotilla(0, "app", "sync", "a", "--revision", first), "does not follow git")
-	assert.True(t, w.isPinned("a"))
+	assert.True(t, v1alpha1.IsPinned(w.settle("a")))
 	assert.Equal(t, "1", w.value("a"))
 
 	w.plane.edit("applications/a", `metadata: {annotations: {flotilla.dev/pin: "{broken"}}`)
