@@ -61,6 +61,12 @@ func (p *pass) syncFailure() string {
 	endedNow := hasFailed(state) && !equality.Semantic.DeepEqual(state, p.stored.Status.OperationState)
 	isShown := syncErrorIn(p.stored.Status.Conditions) != ""
 	switch {
+	case engine.GaveWay(state) && !wholeSyncFailed:
+		// Until the next sync starts, its parents must see neither a success nor a failure that is final.
+		if endedNow && !isSynced {
+			return syncErrorIn(p.stored.Status.Conditions)
+		}
+		return ""
 	case isSynced || (!endedNow && !isShown):
 		return ""
 	case wholeSyncFailed:
@@ -82,7 +88,7 @@ func (p *pass) describeRetry(state *v1alpha1.OperationState) string {
 }
 
 // hasFailed reports whether an operation, whole or selective, has ended in a failure.
-// A dry run does not count, nor does a sync that only gave way to a newer one.
+// A dry run does not count, nor does a sync that gave way to a newer one before anything in it failed.
 func hasFailed(state *v1alpha1.OperationState) bool {
 	if state.Operation.Sync != nil && state.Operation.Sync.DryRun {
 		return false

@@ -167,6 +167,11 @@ func carryAttempt(state *v1alpha1.OperationState, last *Attempt) {
 	setInfo(state, infoLastAttempt, string(encoded))
 }
 
+// GaveWay reports whether an operation was ended for another's sake, and not by a fault of its own.
+func GaveWay(state *v1alpha1.OperationState) bool {
+	return state.Phase == v1alpha1.OperationFailed && info(state, infoAttempt) == noAttempt
+}
+
 func isPartial(operation *v1alpha1.Operation) bool {
 	return operation.Sync != nil && (operation.Sync.DryRun || len(operation.Sync.Resources) > 0)
 }

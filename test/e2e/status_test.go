@@ -16,6 +16,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/test/harness"
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 // A family is one app beneath each kind of parent, and the app root above the three parents.
@@ -235,6 +236,7 @@ func TestWaveWaitsForAChildThatIsRetried(t *testing.T) {
 	w.push(files{"a/c.yaml": configMap("a", "1")})
 	w.plane.awaitValue("late", "1")
 	w.app("root", synced, health(v1alpha1.HealthHealthy), noConditions)
+	assert.NotContains(t, scope.ReadFile(t, w.controller.LogFile), "the last sync failed", "not even between two syncs")
 }
 
 func TestFailedHookHoldsBackADependentApp(t *testing.T) {
