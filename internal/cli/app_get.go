@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -51,37 +50,6 @@ func (a *appCommands) getCommand() *cobra.Command {
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "go on to print each change")
 	command.Flags().BoolVar(&refresh, "refresh", false, "have the controller look at its sources first")
 	command.Flags().BoolVar(&hardRefresh, "hard-refresh", false, "have the controller render it again first")
-	return command
-}
-
-func (a *appCommands) resourcesCommand() *cobra.Command {
-	var format string
-	command := &cobra.Command{
-		Use:   "resources NAME",
-		Short: "List an app's objects",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			if err := checkFormat(format, "table", "yaml", "json"); err != nil {
-				return err
-			}
-			app, err := a.client.App(command.Context(), a.parseName(args[0]))
-			if err != nil {
-				return err
-			}
-			if isData(format) {
-				return printData(command, format, emptyIfNil(app.Status.Resources))
-			}
-
-			out := newTable(command)
-			out.row("GROUP", "KIND", "NAMESPACE", "NAME", "SYNC", "HEALTH", "MESSAGE")
-			for _, object := range app.Status.Resources {
-				health := cmp.Or(object.Health, &v1alpha1.HealthStatus{})
-				out.row(object.Group, object.Kind, object.Namespace, object.Name, string(object.Status), string(health.Status), health.Message)
-			}
-			return out.Flush()
-		},
-	}
-	command.Flags().StringVarP(&format, "output", "o", "table", "table, yaml or json")
 	return command
 }
 
@@ -134,39 +102,4 @@ func sourcesOf(app *v1alpha1.Application) string {
 		texts = append(texts, fmt.Sprintf("%s %s@%s", url, cmp.Or(source.Chart, source.Path), revision))
 	}
 	return strings.Join(texts, ", ")
-}
-
-func (a *appCommands) historyCommand() *cobra.Command {
-	var format string
-	command := &cobra.Command{
-		Use:   "history NAME",
-		Short: "List an app's past syncs",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			if err := checkFormat(format, "table", "yaml", "json"); err != nil {
-				return err
-			}
-			app, err := a.client.App(command.Context(), a.parseName(args[0]))
-			if err != nil {
-				return err
-			}
-			if isData(format) {
-				return printData(command, format, emptyIfNil(app.Status.History))
-			}
-
-			out := newTable(command)
-			out.row("ID", "DEPLOYED", "REVISION", "BY")
-			for _, entry := range app.Status.History {
-				revision := operate.ShortRevisions(entry.Revision, entry.Revisions)
-				initiator := cmp.Or(entry.InitiatedBy.Username, "someone")
-				if entry.InitiatedBy.Automated {
-					initiator = cmp.Or(entry.InitiatedBy.Username, "automated")
-				}
-				out.row(fmt.Sprint(entry.ID), entry.DeployedAt.Format(time.RFC3339), revision, initiator)
-			}
-			return out.Flush()
-		},
-	}
-	command.Flags().StringVarP(&format, "output", "o", "table", "table, yaml or json")
-	return command
 }
