@@ -3,10 +3,11 @@
 //   - Paths: which apps and parents does a commit touch?
 //   - Renders: who has yet to render the current inputs?
 //   - Ownership: who declares an object, and who may write it?
+//   - Reservations: which pinned app would declare an object if it followed git?
 //   - Changes: which apps did one commit change together, and which of those are broken?
 //   - Readiness: is an app Synced and Healthy on its current inputs?
 //
-// Fleet tells all five of the events in an app's life, in the order that keeps
+// Fleet tells all six of the events in an app's life, in the order that keeps
 // their answers safe. Whoever gets an answer that means "not yet" is woken when it
 // may have changed.
 //
