@@ -202,6 +202,8 @@ func (s *soak) restore() {
 	s.apiDown.Store(false)
 	backup := s.kubectl("", "get", "applications,applicationsets", "-o", "yaml")
 	withFinalizers := s.kubectl("", "get", "applications", "-o", "jsonpath={.items[?(@.metadata.finalizers)].metadata.name}")
+	// An app that still awaits its parent from an earlier restore has no owner, so the garbage collector leaves it alone.
+	withOwners := strings.Fields(s.kubectl("", "get", "applications", "-o", "jsonpath={.items[?(@.metadata.ownerReferences)].metadata.name}"))
 	s.loseControlPlane()
 	if s.oneIn(2) {
 		s.start()
@@ -212,6 +214,9 @@ func (s *soak) restore() {
 	}
 	// Between its deletion and its return, an app is only in the controller's memory. The manual says that a kill then loses it.
 	for app := range strings.FieldsSeq(withFinalizers) {
+		if !slices.Contains(withOwners, app) {
+			continue
+		}
 		s.await(func() error {
 			return says(s.controller.Log(), []string{`msg="Made the app again, and kept its objects" app=` + s.plane.namespace + "/" + app + " "})
 		})
