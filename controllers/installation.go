@@ -110,6 +110,7 @@ func newInstallation(ctx context.Context, mgr manager.Manager, fence transport.W
 		Sources:       in.hub,
 		AwaitDelivery: in.hub.AwaitDelivery,
 		Serves:        in.plane.Serves,
+		KnowsParents:  true,
 		WakeApp:       in.wakeApp,
 		WakeParent:    in.wakeParent,
 	})

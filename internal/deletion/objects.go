@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/admission"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/desired"
@@ -250,7 +251,25 @@ type neighbours Scope
 func (n neighbours) Awaited(wholeCluster bool) string {
 	// The commit that dropped the object may not have reached the app that it moved to.
 	n.Fleet.AwaitDelivery()
+	if parent := n.absentParent(); parent != "" {
+		return parent + ", which is yet to be restored,"
+	}
 	return n.Fleet.Renders.Awaited(n.App.NamespacedName(), wholeCluster)
+}
+
+// absentParent names the parent of a child that was restored from a backup before it.
+// The siblings that an object may have moved to may not be back either, and only that parent knows of them.
+func (n neighbours) absentParent() string {
+	kind, name, hasOwner := children.OwnerOf(n.App.Application)
+	isParent := kind == v1alpha1.KindApplicationSet || kind == flotilla.KindAppsSource
+	if !hasOwner || !isParent || n.App.DeletionTimestamp != nil {
+		return ""
+	}
+	parent := fleet.Parent{Kind: kind, Name: types.NamespacedName{Namespace: n.App.Namespace, Name: name}}
+	if !n.Fleet.LacksParent(n.App.NamespacedName(), parent) {
+		return ""
+	}
+	return parent.String()
 }
 
 func (n neighbours) NewOwner(key resource.Key) (types.NamespacedName, bool) {

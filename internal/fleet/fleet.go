@@ -56,9 +56,11 @@ type Options struct {
 	// AwaitDelivery returns once SourceChanged has been called for every commit that any reader has seen.
 	AwaitDelivery func()
 	// Serves reports whether this installation sees the Applications of a namespace.
-	Serves     func(namespace string) bool
-	WakeApp    func(Name)
-	WakeParent func(Parent)
+	Serves func(namespace string) bool
+	// KnowsParents is true if the fleet is told of every set and source.
+	KnowsParents bool
+	WakeApp      func(Name)
+	WakeParent   func(Parent)
 }
 
 // Fleet is safe for concurrent use, and so is each of its services.
@@ -107,6 +109,11 @@ func New(options Options) *Fleet {
 // AwaitDelivery returns once the fleet has heard of every commit that any app has seen.
 // Call it before a question whose answer must not be older than the asker's own render.
 func (f *Fleet) AwaitDelivery() { f.options.AwaitDelivery() }
+
+// LacksParent reports whether an app's parent is known not to exist. The app is then woken once that has generated.
+func (f *Fleet) LacksParent(app Name, parent Parent) bool {
+	return f.options.KnowsParents && f.Renders.awaitAbsentParent(app, parent)
+}
 
 // SourceChanged wakes the apps and parents whose reads a commit touches, and no others.
 func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {

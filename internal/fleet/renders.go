@@ -163,6 +163,16 @@ func (r *Renders) BeginParent(parent Parent) ParentTicket {
 	return ParentTicket{parent: parent, commits: r.parents[parent].commits}
 }
 
+func (r *Renders) awaitAbsentParent(app Name, parent Parent) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.parents[parent] != nil {
+		return false
+	}
+	r.waiters.add(generationOf(parent), appReader(app))
+	return true
+}
+
 // ParentStalled notes that a parent waits for a repository or a service, which may take minutes.
 func (r *Renders) ParentStalled(name Parent) {
 	r.mu.Lock()

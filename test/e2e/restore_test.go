@@ -242,3 +242,22 @@ func TestSetThatIsDeletedWhileTheControllerIsDown(t *testing.T) {
 		})
 	}
 }
+
+func TestChildThatIsRestoredFirstPrunesNothingThatHasMoved(t *testing.T) {
+	w := newWorld(t)
+	w.commit(files{"apps/from/data.yaml": configMap("data", "1")})
+	w.launch([]string{"from", "to"})
+	uid := w.uid("configmaps/data")
+	child := w.kubectl("", "get", "application", "from", "-o", "yaml")
+	parent := w.kubectl("", "get", "applicationset", "fleet", "-o", "yaml")
+	w.kill()
+	w.loseControlPlane()
+	w.commit(files{"apps/from/data.yaml": removed, "apps/to/data.yaml": configMap("data", "2")})
+
+	w.start()
+	w.kubectl(child, "create", "-f", "-")
+	w.app("from", condition(v1alpha1.ConditionDeletionHeld, "fleet, which is yet to be restored"))
+	w.kubectl(parent, "create", "-f", "-")
+	w.awaitValue("data", "2")
+	assert.Equal(t, uid, w.uid("configmaps/data"))
+}
