@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
@@ -148,7 +149,7 @@ func (p *pass) restore(ctx context.Context, origin guard.Verdict) error {
 	}
 
 	always := func(error) bool { return true }
-	err := retry.OnError(restoreBackoff, always, func() error { return p.Client.Create(ctx, replacement) })
+	err := retry.OnError(restoreBackoff, always, func() error { return p.makeAgain(ctx, replacement) })
 	if err != nil {
 		p.log.Warn("Left the app's objects in place, and could not make the app again", cause+": "+err.Error())
 		p.log.WarningEvent(journal.ReasonObjectsLeft, "Its objects are left as they are: "+cause)
@@ -159,6 +160,29 @@ func (p *pass) restore(ctx context.Context, origin guard.Verdict) error {
 	log := journal.New(p.Log, p.Events, "app", controlplane.Reference(applicationKind, replacement))
 	log.Warn("Made the app again, and kept its objects", cause)
 	log.WarningEvent(journal.ReasonRestored, "It was deleted and made again, and its objects were kept, because "+cause)
+	return nil
+}
+
+// makeAgain creates the replacement. If the parent has been quicker, its new child gets what only the old one had.
+func (p *pass) makeAgain(ctx context.Context, replacement *v1alpha1.Application) error {
+	createErr := p.Client.Create(ctx, replacement)
+	if !apierrors.IsAlreadyExists(createErr) {
+		return createErr
+	}
+	found := p.Plane.App(p.name)
+	if found == nil || found.UID == p.stored.UID || controlplane.ParentKey(found) != controlplane.ParentKey(p.stored) {
+		return createErr
+	}
+
+	merged := found.DeepCopy()
+	merged.Annotations = labels.Merge(p.stored.Annotations, found.Annotations)
+	if len(found.Status.History) == 0 {
+		merged.Status.History = p.stored.Status.History
+	}
+	if err := p.Client.Patch(ctx, merged, controlplane.LockedPatch(found)); err != nil {
+		return err
+	}
+	*replacement = *merged
 	return nil
 }
 
