@@ -111,6 +111,11 @@ spec:
                       items:
                         type: string
                       type: array
+                    follows:
+                      description: |-
+                        Follows names another environment, instead of a revision. Each app then runs the newest commit
+                        at which the same app was Synced and Healthy there.
+                      type: string
                     include:
                       description: Include replaces the source's.
                       items:
@@ -124,6 +129,18 @@ spec:
                     project:
                       description: Project replaces the source's.
                       type: string
+                    promotion:
+                      description: Promotion adds conditions to follows.
+                      properties:
+                        manual:
+                          description: Manual makes each app wait for flotilla promote.
+                          type: boolean
+                        soak:
+                          description: Soak is how long the app must stay Synced and
+                            Healthy in the environment that is followed, such as 30m.
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                      type: object
                     revision:
                       description: Revision replaces the source's.
                       type: string

@@ -17,6 +17,11 @@ const (
 	AnnotationEvidence = "flotilla.dev/evidence"
 	// LabelEnvironment names a child's environment.
 	LabelEnvironment = "flotilla.dev/environment"
+	// AnnotationFollows names the Application that must prove a commit before this child runs it.
+	AnnotationFollows = "flotilla.dev/follows"
+	// AnnotationSoak and AnnotationManual pass an environment's promotion on to its children.
+	AnnotationSoak   = "flotilla.dev/promotion-soak"
+	AnnotationManual = "flotilla.dev/promotion-manual"
 )
 
 // ConditionReady is true while every app that was found has its Application. A source also has a set's ErrorOccurred and DeletionHeld.
@@ -114,6 +119,11 @@ type Environment struct {
 	Name string `json:"name"`
 	// Revision replaces the source's.
 	Revision string `json:"revision,omitempty"`
+	// Follows names another environment, instead of a revision. Each app then runs the newest commit
+	// at which the same app was Synced and Healthy there.
+	Follows string `json:"follows,omitempty"`
+	// Promotion adds conditions to follows.
+	Promotion *Promotion `json:"promotion,omitempty"`
 	// Project replaces the source's.
 	Project string `json:"project,omitempty"`
 	// Include replaces the source's.
@@ -123,6 +133,16 @@ type Environment struct {
 	// Defaults are merged over the source's. No file can change a cluster that they set.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Defaults *runtime.RawExtension `json:"defaults,omitempty"`
+}
+
+// Promotion says what else a commit must pass before it reaches an environment.
+type Promotion struct {
+	// Soak is how long the app must stay Synced and Healthy in the environment that is followed, such as 30m.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`
+	Soak *metav1.Duration `json:"soak,omitempty"`
+	// Manual makes each app wait for flotilla promote.
+	Manual bool `json:"manual,omitempty"`
 }
 
 // AppsSourceStatus says what was found and what failed. Its lists are cut short to keep it small, and its counts are not.
