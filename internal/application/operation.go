@@ -97,6 +97,7 @@ func (p *pass) start(ctx context.Context, current evaluation, decision engine.De
 	p.record.pruneWaves = nil
 	p.pinIfAsked(current, sources, subject.rendered.Revisions)
 	p.operation.Start(subject.inputs, sources, subject.rendered.Revisions)
+	p.operation.NoteCommits(p.commitsOf(ctx, subject.rendered))
 	// The optimistic lock of this write keeps two processes from running the same operation.
 	if err := p.save(ctx); err != nil {
 		return err

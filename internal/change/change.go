@@ -14,6 +14,9 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
+// lastApplied repeats a whole object, and so a Secret's values.
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
 // Action is what happens to one thing.
 type Action string
 
@@ -80,7 +83,7 @@ func readable(object map[string]any) map[string]any {
 	}
 	copied := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(diff.Content(object))}
 	annotations := copied.GetAnnotations()
-	delete(annotations, "kubectl.kubernetes.io/last-applied-configuration")
+	delete(annotations, lastApplied)
 	if len(annotations) == 0 {
 		annotations = nil
 	}

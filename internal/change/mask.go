@@ -5,6 +5,9 @@ import (
 	"reflect"
 	"regexp"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/flotilla-cd/flotilla/internal/diff"
 )
 
@@ -15,8 +18,20 @@ var placeholderPattern = regexp.MustCompile(`FLOTILLAMASK\d+X`)
 // masker hides values in two objects before they are written as YAML, which would quote, fold and indent them.
 // Each value first becomes a placeholder of its own, so that the diff still shows a change from one to another.
 type masker struct {
-	redactor     *diff.Redactor
+	redactor *diff.Redactor
+	// placeholders is nil where no diff follows, so that values are masked at once.
 	placeholders map[string]string
+}
+
+// Masked copies an object for display, without the values that the redactor knows, and those of a Secret.
+func Masked(object map[string]any, redactor *diff.Redactor) map[string]any {
+	copied := runtime.DeepCopyJSON(object)
+	unstructured.RemoveNestedField(copied, "metadata", "managedFields")
+	unstructured.RemoveNestedField(copied, "metadata", "annotations", lastApplied)
+	own := diff.NewRedactor()
+	own.AddObject(object)
+	m := &masker{redactor: own.With(redactor)}
+	return m.object(copied, nil, "")
 }
 
 func newMasker(redactor *diff.Redactor) *masker {
@@ -95,6 +110,9 @@ func (m *masker) value(value any) any {
 }
 
 func (m *masker) text(text string) string {
+	if m.placeholders == nil {
+		return m.redactor.Text(text)
+	}
 	return m.redactor.Replace(text, m.placeholder)
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,15 +17,21 @@ func appCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "app",
 		Short: "Work with Applications, as the user of your kubeconfig",
-		Args:  cobra.NoArgs,
+		Args:  suggestSubcommand,
 		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
+		// The flags of a mistyped subcommand must not hide the suggestion.
+		FParseErrWhitelist:         cobra.FParseErrWhitelist{UnknownFlags: true},
+		SuggestionsMinimumDistance: 2,
 	}
 	a.bindNamespace(command.PersistentFlags())
+	command.PersistentFlags().StringVarP(&a.appNamespace, "app-namespace", "N", "", "Argo CD's name for --namespace")
 
 	subcommands := []*cobra.Command{
 		a.listCommand(),
 		a.getCommand(),
 		a.resourcesCommand(),
+		a.manifestsCommand(),
+		a.logsCommand(),
 		a.createCommand(),
 		a.deleteCommand(),
 		a.syncCommand(),
@@ -43,6 +50,18 @@ func appCommand() *cobra.Command {
 		command.AddCommand(subcommand)
 	}
 	return command
+}
+
+// suggestSubcommand does for a group of commands what cobra does only for the root.
+func suggestSubcommand(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	remedy := "see " + command.CommandPath() + " --help"
+	if similar := command.SuggestionsFor(args[0]); len(similar) > 0 {
+		remedy = "did you mean " + strings.Join(similar, " or ") + "?"
+	}
+	return fmt.Errorf("%s has no command %q: %s", command.CommandPath(), args[0], remedy)
 }
 
 // forEachApp makes a command that takes names or a selector. It goes on after one app has failed.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -25,6 +26,7 @@ type createFlags struct {
 	automated    bool
 	automation   v1alpha1.SyncPolicyAutomated
 	syncOptions  []string
+	labels       map[string]string
 }
 
 func (a *appCommands) createCommand() *cobra.Command {
@@ -39,7 +41,8 @@ func (a *appCommands) createCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVarP(&f.file, "file", "f", "", "a file of Applications; - for standard input")
-	flags.StringVar(&f.appNamespace, "app-namespace", "", "the namespace of the Application itself")
+	flags.StringVarP(&f.appNamespace, "app-namespace", "N", "", "the namespace of the Application itself")
+	flags.StringToStringVarP(&f.labels, "label", "l", nil, "a label of the Application, as key=value")
 	flags.StringVar(&f.project, "project", v1alpha1.DefaultProject, "the AppProject")
 	flags.StringVar(&f.source.RepoURL, "repo", "", "the repository's URL")
 	flags.StringVar(&f.source.Path, "path", "", "the folder in the repository")
@@ -73,6 +76,7 @@ func (a *appCommands) create(command *cobra.Command, args []string, f *createFla
 		name := a.parseName(cmp.Or(givenName, app.Name))
 		app.Name = name.Name
 		app.Namespace = cmp.Or(f.appNamespace, app.Namespace, name.Namespace)
+		app.Labels = labels.Merge(app.Labels, f.labels)
 		errs = append(errs, a.createOne(command, &app))
 	}
 	return errors.Join(errs...)

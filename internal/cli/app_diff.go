@@ -2,17 +2,21 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/inspect"
 	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 func (a *appCommands) diffCommand() *cobra.Command {
 	var rendering renderFlags
 	var output changeFlags
+	var refresh refreshFlags
+	var revision string
 	command := &cobra.Command{
 		Use:   "diff NAME",
 		Short: "Show what a sync of an app would change in its cluster",
@@ -21,14 +25,11 @@ func (a *appCommands) diffCommand() *cobra.Command {
 			if err := output.validate(); err != nil {
 				return err
 			}
-			app, err := a.client.App(command.Context(), a.parseName(args[0]))
+			app, err := a.refreshedApp(command, args[0], refresh)
 			if err != nil {
 				return err
 			}
-			if pin := operate.PinOf(app); pin != "" {
-				command.PrintErrln("warning: this compares the cluster with the pin, and not with git:", pin)
-			}
-			app, err = v1alpha1.WithPin(app)
+			app, err = atRevision(command, app, revision)
 			if err != nil {
 				return err
 			}
@@ -38,9 +39,7 @@ func (a *appCommands) diffCommand() *cobra.Command {
 			}
 
 			items, warnings, err := inspect.Diff(command.Context(), a.client, app, options)
-			for _, warning := range warnings {
-				command.PrintErrln("warning:", warning)
-			}
+			printWarnings(command, warnings)
 			if err != nil {
 				return err
 			}
@@ -49,7 +48,29 @@ func (a *appCommands) diffCommand() *cobra.Command {
 	}
 	rendering.bindRendering(command.Flags())
 	output.bindChanges(command.Flags())
+	refresh.bindRefresh(command.Flags())
+	command.Flags().StringVar(&revision, "revision", "", "compare with this revision instead")
 	return command
+}
+
+// atRevision pins a copy of an app to a revision. With none, it warns if the app has a pin of its own.
+func atRevision(command *cobra.Command, app *v1alpha1.Application, revision string) (*v1alpha1.Application, error) {
+	if revision == "" {
+		if pin := operate.PinOf(app); pin != "" {
+			command.PrintErrln("warning: this uses the pin, and not the newest commit:", pin)
+		}
+		return app, nil
+	}
+	app, err := v1alpha1.WithPin(app)
+	if err != nil {
+		return nil, err
+	}
+	if len(app.Spec.AllSources()) != 1 {
+		return nil, fmt.Errorf("%s has several sources, so one revision cannot say what to render: leave out --revision", app.Name)
+	}
+	app = app.DeepCopy()
+	resource.Annotate(app, v1alpha1.AnnotationPin, revision)
+	return app, nil
 }
 
 func controlPlaneOf(app *v1alpha1.Application) string {

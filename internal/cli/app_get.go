@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/operate"
@@ -14,22 +15,17 @@ import (
 
 func (a *appCommands) getCommand() *cobra.Command {
 	var format string
-	var watch, refresh, hardRefresh bool
+	var watch bool
+	var refresh refreshFlags
 	command := &cobra.Command{
 		Use:   "get NAME",
 		Short: "Show an app, and why it is not Synced or Healthy",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := checkFormat(format, "table", "yaml", "json"); err != nil {
+			if err := checkFormat(format, "table", "wide", "yaml", "json"); err != nil {
 				return err
 			}
-			name := a.parseName(args[0])
-			if refresh || hardRefresh {
-				if err := a.refreshQuietly(command, name, hardRefresh); err != nil {
-					return err
-				}
-			}
-			app, err := a.client.App(command.Context(), name)
+			app, err := a.refreshedApp(command, args[0], refresh)
 			if err != nil {
 				return err
 			}
@@ -46,11 +42,28 @@ func (a *appCommands) getCommand() *cobra.Command {
 			return show(app, false)
 		},
 	}
-	command.Flags().StringVarP(&format, "output", "o", "table", "table, yaml or json")
+	command.Flags().StringVarP(&format, "output", "o", "table", "table, wide, yaml or json")
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "go on to print each change")
-	command.Flags().BoolVar(&refresh, "refresh", false, "have the controller look at its sources first")
-	command.Flags().BoolVar(&hardRefresh, "hard-refresh", false, "have the controller render it again first")
+	refresh.bindRefresh(command.Flags())
 	return command
+}
+
+type refreshFlags struct{ normal, hard bool }
+
+func (f *refreshFlags) bindRefresh(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.normal, "refresh", false, "have the controller look at its sources first")
+	flags.BoolVar(&f.hard, "hard-refresh", false, "have the controller render it again first")
+}
+
+// refreshedApp reads an app, after the refresh that the flags ask for, if any.
+func (a *appCommands) refreshedApp(command *cobra.Command, text string, f refreshFlags) (*v1alpha1.Application, error) {
+	name := a.parseName(text)
+	if f.normal || f.hard {
+		if err := a.refreshQuietly(command, name, f.hard); err != nil {
+			return nil, err
+		}
+	}
+	return a.client.App(command.Context(), name)
 }
 
 func describeApp(out table, app *v1alpha1.Application) error {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -8,11 +10,13 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
 func (a *appCommands) listCommand() *cobra.Command {
 	var format string
 	var watch bool
+	var filter appFilter
 	command := &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
@@ -26,6 +30,7 @@ func (a *appCommands) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			apps = slices.DeleteFunc(apps, func(app *v1alpha1.Application) bool { return !filter.keeps(app) })
 
 			printer := &appPrinter{
 				command:       command,
@@ -40,13 +45,37 @@ func (a *appCommands) listCommand() *cobra.Command {
 			if !watch {
 				return nil
 			}
-			return a.watch(command, a.selection(), printer.printChange)
+			return a.watch(command, a.selection(), func(app *v1alpha1.Application, gone bool) error {
+				if !filter.keeps(app) {
+					return nil
+				}
+				return printer.printChange(app, gone)
+			})
 		},
 	}
 	a.bindAppSelection(command.Flags())
 	command.Flags().StringVarP(&format, "output", "o", "table", "table, wide, name, yaml or json")
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "go on to print each change")
+	command.Flags().StringVarP(&filter.repo, "repo", "r", "", "only the apps with a source in this repository")
+	command.Flags().StringVarP(&filter.path, "path", "P", "", "only the apps with a source at this path")
+	command.Flags().StringVarP(&filter.cluster, "cluster", "c", "", "only the apps whose destination has this name or server")
 	return command
+}
+
+// appFilter keeps every app if it is empty.
+type appFilter struct{ repo, path, cluster string }
+
+func (f appFilter) keeps(app *v1alpha1.Application) bool {
+	if f.cluster != "" && f.cluster != app.Spec.Destination.Name && f.cluster != app.Spec.Destination.Server {
+		return false
+	}
+	if f.repo == "" && f.path == "" {
+		return true
+	}
+	return slices.ContainsFunc(app.Spec.AllSources(), func(source v1alpha1.ApplicationSource) bool {
+		repoFits := f.repo == "" || settings.RepositoryName(f.repo) == settings.RepositoryName(source.RepoURL)
+		return repoFits && (f.path == "" || path.Clean(f.path) == path.Clean(source.Path))
+	})
 }
 
 // watch ends without error when the user interrupts it.

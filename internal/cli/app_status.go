@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -11,62 +12,79 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/operate"
 )
 
-// statusListCommand makes a command that prints one of the lists in an app's status.
-func statusListCommand[T any](
-	a *appCommands, verb, short string, items func(*v1alpha1.ApplicationStatus) []T, headings []string, cells func(T) []string,
-) *cobra.Command {
-	var format string
+func (a *appCommands) resourcesCommand() *cobra.Command {
+	var format, project string
 	command := &cobra.Command{
-		Use:   verb + " NAME",
-		Short: short,
+		Use:   "resources NAME",
+		Short: "List an app's objects",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := checkFormat(format, "table", "yaml", "json"); err != nil {
+			if err := checkFormat(format, "table", "wide", "yaml", "json"); err != nil {
 				return err
 			}
 			app, err := a.client.App(command.Context(), a.parseName(args[0]))
 			if err != nil {
 				return err
 			}
+			if project != "" && project != app.Spec.ProjectName() {
+				return fmt.Errorf("%s is in project %q, and not in %q", app.Name, app.Spec.ProjectName(), project)
+			}
 			if isData(format) {
-				return printData(command, format, emptyIfNil(items(&app.Status)))
+				return printData(command, format, emptyIfNil(app.Status.Resources))
 			}
 
 			out := newTable(command)
-			out.row(headings...)
-			for _, item := range items(&app.Status) {
-				out.row(cells(item)...)
+			out.row("GROUP", "KIND", "NAMESPACE", "NAME", "SYNC", "HEALTH", "MESSAGE")
+			for _, object := range app.Status.Resources {
+				health := cmp.Or(object.Health, &v1alpha1.HealthStatus{})
+				out.row(object.Group, object.Kind, object.Namespace, object.Name, string(object.Status), string(health.Status), health.Message)
 			}
 			return out.Flush()
 		},
 	}
-	command.Flags().StringVarP(&format, "output", "o", "table", "table, yaml or json")
+	command.Flags().StringVarP(&format, "output", "o", "table", "table, wide, yaml or json")
+	command.Flags().StringVar(&project, "project", "", "fail unless the app is in this project")
 	return command
 }
 
-func (a *appCommands) resourcesCommand() *cobra.Command {
-	objects := func(status *v1alpha1.ApplicationStatus) []v1alpha1.ResourceStatus { return status.Resources }
-	headings := []string{"GROUP", "KIND", "NAMESPACE", "NAME", "SYNC", "HEALTH", "MESSAGE"}
-	cells := func(object v1alpha1.ResourceStatus) []string {
-		health := cmp.Or(object.Health, &v1alpha1.HealthStatus{})
-		return []string{object.Group, object.Kind, object.Namespace, object.Name, string(object.Status), string(health.Status), health.Message}
-	}
-	return statusListCommand(a, "resources", "List an app's objects", objects, headings, cells)
-}
-
 func (a *appCommands) historyCommand() *cobra.Command {
-	entries := func(status *v1alpha1.ApplicationStatus) []v1alpha1.RevisionHistory { return status.History }
-	headings := []string{"ID", "DEPLOYED", "REVISION", "BY"}
-	cells := func(entry v1alpha1.RevisionHistory) []string {
-		revision := operate.ShortRevisions(entry.Revision, entry.Revisions)
-		return []string{strconv.FormatInt(entry.ID, 10), entry.DeployedAt.Format(time.RFC3339), revision, initiatorOf(entry)}
+	var format string
+	command := &cobra.Command{
+		Use:   "history NAME",
+		Short: "List an app's past syncs: who started each, and who committed what",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := checkFormat(format, "table", "wide", "id", "yaml", "json"); err != nil {
+				return err
+			}
+			app, err := a.client.App(command.Context(), a.parseName(args[0]))
+			if err != nil {
+				return err
+			}
+			return printHistory(command, format, operate.History(app))
+		},
 	}
-	return statusListCommand(a, "history", "List an app's past syncs", entries, headings, cells)
+	command.Flags().StringVarP(&format, "output", "o", "table", "table, wide, id, yaml or json")
+	return command
 }
 
-func initiatorOf(entry v1alpha1.RevisionHistory) string {
-	if entry.InitiatedBy.Automated {
-		return cmp.Or(entry.InitiatedBy.Username, "automated")
+func printHistory(command *cobra.Command, format string, history []operate.PastSync) error {
+	if isData(format) {
+		return printData(command, format, emptyIfNil(history))
 	}
-	return cmp.Or(entry.InitiatedBy.Username, "someone")
+	out := newTable(command)
+	if format != "id" {
+		out.row("ID", "DEPLOYED", "REVISION", "BY", "AUTHOR", "SUBJECT")
+	}
+	for _, entry := range history {
+		id := strconv.FormatInt(entry.ID, 10)
+		if format == "id" {
+			out.row(id)
+			continue
+		}
+		revision := operate.ShortRevisions(entry.Revision, entry.Revisions)
+		authors, subjects := entry.AuthorsAndSubjects()
+		out.row(id, entry.DeployedAt.Format(time.RFC3339), revision, entry.By(), cmp.Or(authors, "-"), cmp.Or(subjects, "-"))
+	}
+	return out.Flush()
 }

@@ -21,6 +21,7 @@ type syncFlags struct {
 
 	request    operate.SyncRequest
 	resources  []string
+	format     string
 	async, yes bool
 	timeout    time.Duration
 }
@@ -31,18 +32,23 @@ func (f *syncFlags) bind(command *cobra.Command) {
 	command.Flags().BoolVar(&f.async, "async", false, "do not wait for the end")
 	command.Flags().StringVar(&f.request.Reason, "reason", "", "why, to be shown while the app is pinned")
 	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "overrule a freeze without asking, which is the only way without a terminal")
+	command.Flags().StringVarP(&f.format, "output", "o", "table", "table or wide; yaml or json for each app as the sync leaves it")
 	bindTimeout(command, &f.timeout)
+	acceptSeconds(command.Flags().Lookup("timeout"))
 }
 
 // requestFor asks whether to overrule a freeze, if it can see one. Otherwise the controller is the one to refuse.
 func (a *appCommands) requestFor(command *cobra.Command, name types.NamespacedName, f *syncFlags) (operate.SyncRequest, error) {
 	request := f.request
+	if err := checkFormat(f.format, "table", "wide", "yaml", "json"); err != nil {
+		return request, err
+	}
 	for _, text := range f.resources {
 		selected, err := parseResource(text)
 		if err != nil {
 			return request, err
 		}
-		request.Resources = append(request.Resources, selected)
+		request.Only = append(request.Only, selected)
 	}
 	request.OverruleFreeze = f.yes
 	if f.yes || request.DryRun || !isTerminal(os.Stdin) {
@@ -61,11 +67,12 @@ func (a *appCommands) requestFor(command *cobra.Command, name types.NamespacedNa
 	return request, confirm(command, fmt.Sprintf("The %s. Sync %s all the same?", freeze, name), "--yes")
 }
 
-func parseResource(text string) (v1alpha1.SyncOperationResource, error) {
+func parseResource(text string) (operate.ObjectPattern, error) {
+	pattern, excludes := strings.CutPrefix(text, "!")
 	// A name may have colons of its own, as those of roles do.
-	parts := strings.SplitN(text, ":", 3)
+	parts := strings.SplitN(pattern, ":", 3)
 	if len(parts) < 3 || parts[1] == "" || parts[2] == "" {
-		return v1alpha1.SyncOperationResource{},
+		return operate.ObjectPattern{},
 			fmt.Errorf("--resource is %q: write GROUP:KIND:NAME, such as apps:Deployment:web or :Service:shop/web", text)
 	}
 	selected := v1alpha1.SyncOperationResource{Group: parts[0], Kind: parts[1], Name: parts[2]}
@@ -73,7 +80,7 @@ func parseResource(text string) (v1alpha1.SyncOperationResource, error) {
 		selected.Namespace = namespace
 		selected.Name = name
 	}
-	return selected, nil
+	return operate.ObjectPattern{SyncOperationResource: selected, Excludes: excludes}, nil
 }
 
 func (a *appCommands) syncCommand() *cobra.Command {
@@ -87,7 +94,7 @@ func (a *appCommands) syncCommand() *cobra.Command {
 				return err
 			}
 			if operate.Proposal(app) != "" {
-				return announce(command, name, "is proposed, and is synced only by name")
+				return announce(f.reporter(command), name, "is proposed, and is synced only by name")
 			}
 		}
 		wanted, err := a.requestFor(command, name, &f)
@@ -102,7 +109,8 @@ func (a *appCommands) syncCommand() *cobra.Command {
 	})
 	f.bind(command)
 	command.Flags().StringVar(&f.request.Revision, "revision", "", "sync this revision, and pin an automated app to it unless it is the newest")
-	command.Flags().StringArrayVar(&f.resources, "resource", nil, "sync only this `GROUP:KIND:[NAMESPACE/]NAME`, and run no hook")
+	command.Flags().StringArrayVar(&f.resources, "resource", nil,
+		"sync only this `GROUP:KIND:[NAMESPACE/]NAME`, and run no hook; * stands for any, and a leading ! leaves it out")
 	return command
 }
 
@@ -137,7 +145,31 @@ func (a *appCommands) rollbackCommand() *cobra.Command {
 	return command
 }
 
+// reporter is where progress goes. With YAML or JSON, that is standard error.
+func (f *syncFlags) reporter(command *cobra.Command) *cobra.Command {
+	if !isData(f.format) {
+		return command
+	}
+	aside := &cobra.Command{}
+	aside.SetContext(command.Context())
+	aside.SetOut(command.ErrOrStderr())
+	aside.SetErr(command.ErrOrStderr())
+	return aside
+}
+
 func (a *appCommands) followSync(command *cobra.Command, name types.NamespacedName, request v1alpha1.Info, f *syncFlags) error {
+	syncErr := a.reportSync(f.reporter(command), name, request, f)
+	if !isData(f.format) {
+		return syncErr
+	}
+	app, err := a.client.App(command.Context(), name)
+	if err != nil {
+		return cmp.Or(syncErr, err)
+	}
+	return cmp.Or(syncErr, printData(command, f.format, app))
+}
+
+func (a *appCommands) reportSync(command *cobra.Command, name types.NamespacedName, request v1alpha1.Info, f *syncFlags) error {
 	if f.async {
 		return announce(command, name, "sync requested")
 	}
@@ -146,6 +178,9 @@ func (a *appCommands) followSync(command *cobra.Command, name types.NamespacedNa
 		lastSeen = app
 		return operate.Outcome(app, request)
 	})
+	if syncErr != nil && lastSeen == nil {
+		return fmt.Errorf("the sync was requested, but cannot be followed: %w", syncErr)
+	}
 
 	// The results of a failed sync say which object failed.
 	printErr := printSyncResult(command, lastSeen)

@@ -22,6 +22,8 @@ type clusterFlags struct {
 	kubeconfig, context, namespace, selector string
 	allNamespaces                            bool
 	projects                                 []string
+	// appNamespace goes before namespace.
+	appNamespace string
 
 	client *operate.Client
 }
@@ -70,7 +72,7 @@ func (f *clusterFlags) loadKubeconfig() (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.namespace = cmp.Or(f.namespace, f.namespaceOfContext(loader), defaultControlPlane)
+	f.namespace = cmp.Or(f.appNamespace, f.namespace, f.namespaceOfContext(loader), defaultControlPlane)
 	return config, nil
 }
 

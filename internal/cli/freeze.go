@@ -42,7 +42,7 @@ func (f *projectFlags) selectProjects(command *cobra.Command, names []string) (o
 		return nil, nil, fmt.Errorf("there is no AppProject in namespace %s: name the control plane's with --namespace", f.namespace)
 	}
 	if f.all {
-		return projects, projects.Names(), nil
+		return projects, projects.ProjectNames(), nil
 	}
 	for _, name := range names {
 		if projects[name] == nil {
@@ -140,7 +140,7 @@ func (f *thawFlags) showWaiting(command *cobra.Command, before, after operate.Pr
 	selection := operate.Selection{}
 	apps, err := operate.List[v1alpha1.Application](ctx, f.client, v1alpha1.KindApplication, selection)
 	if apierrors.IsForbidden(err) {
-		command.PrintErrln("warning: you may not list apps in all namespaces, so more may be waiting than is shown")
+		command.PrintErrln("warning: more may be waiting than is shown:", err)
 		selection.Namespace = f.namespace
 		apps, err = operate.List[v1alpha1.Application](ctx, f.client, v1alpha1.KindApplication, selection)
 	}
@@ -156,7 +156,7 @@ func (f *thawFlags) showWaiting(command *cobra.Command, before, after operate.Pr
 	})
 	waiting, err := f.client.WaitingAmong(ctx, released, selection)
 	if apierrors.IsForbidden(err) {
-		command.PrintErrln("warning: you may not list sets and sources, so deletions may be waiting that are not shown")
+		command.PrintErrln("warning: deletions may be waiting that are not shown:", err)
 	} else if err != nil {
 		return false, err
 	}

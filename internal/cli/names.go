@@ -56,6 +56,9 @@ func (f *clusterFlags) findNodes(command *cobra.Command, text string) ([]operate
 			nodes = append(nodes, node)
 		}
 	}
+	if refusals := hierarchy.Refusals(kind); len(nodes) == 0 && len(refusals) > 0 {
+		return nil, fmt.Errorf("cannot look for %s: %w", text, errors.Join(refusals...))
+	}
 	if len(nodes) == 0 {
 		return nil, fmt.Errorf("there is no %s %s: see flotilla tree -A", cmp.Or(kind, "Application, ApplicationSet or AppsSource"), name)
 	}

@@ -73,6 +73,12 @@ func printData(command *cobra.Command, format string, value any) error {
 	return err
 }
 
+func printWarnings[T any](command *cobra.Command, warnings []T) {
+	for _, warning := range warnings {
+		command.PrintErrln("warning:", warning)
+	}
+}
+
 func incompleteOutput(problems int) error {
 	return fmt.Errorf("the output is incomplete (problems: %d)", problems)
 }

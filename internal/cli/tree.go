@@ -19,6 +19,8 @@ type treeFlags struct {
 	watch  bool
 	// roots are the IDs of the nodes that were named. With none, every node that has no parent is a root.
 	roots []string
+	// warned holds the refusals that have been printed.
+	warned []string
 }
 
 func treeCommand() *cobra.Command {
@@ -57,6 +59,7 @@ func (f *treeFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	f.warnOfRefusals(command, hierarchy)
 	if err := f.print(command, hierarchy.Nodes()); err != nil {
 		return err
 	}
@@ -76,6 +79,7 @@ func (f *treeFlags) printChanges(command *cobra.Command, hierarchy *operate.Hier
 			return unlessInterrupted(command.Context(), group.Wait())
 		case <-time.After(treeInterval):
 		}
+		f.warnOfRefusals(command, hierarchy)
 		nodes := hierarchy.Nodes()
 		if slices.Equal(nodes, printed) {
 			continue
@@ -84,6 +88,15 @@ func (f *treeFlags) printChanges(command *cobra.Command, hierarchy *operate.Hier
 			return err
 		}
 		printed = nodes
+	}
+}
+
+func (f *treeFlags) warnOfRefusals(command *cobra.Command, hierarchy *operate.Hierarchy) {
+	for _, refusal := range hierarchy.Refusals("") {
+		if !slices.Contains(f.warned, refusal.Error()) {
+			f.warned = append(f.warned, refusal.Error())
+			command.PrintErrln("warning: the tree is incomplete:", refusal)
+		}
 	}
 }
 

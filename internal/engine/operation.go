@@ -57,6 +57,8 @@ const (
 	infoLastAttempt = infoPrefix + "last-attempt"
 	// infoMissingKinds lists, with spaces between them, the kinds that the last try failed for lack of.
 	infoMissingKinds = infoPrefix + "missing-kinds"
+	// infoHistory is the app's HistoryNotes, as JSON.
+	infoHistory = infoPrefix + "history"
 
 	defaultHistoryLimit = 10
 )
@@ -155,7 +157,9 @@ func (o Operation) Start(inputs Inputs, sources []v1alpha1.ApplicationSource, re
 	if isPartial(&state.Operation) || inputs.Output == "" {
 		carryAttempt(state, LastAttempt(o.app))
 	}
+	notes := NotesOf(o.app)
 	o.app.Status.OperationState = state
+	o.storeNotes(notes)
 }
 
 func (o Operation) succeed(message string) {
@@ -280,6 +284,7 @@ func (o Operation) addHistory(state *v1alpha1.OperationState) {
 	}
 	dropped := max(int64(len(history))-limit, 0)
 	o.app.Status.History = history[dropped:]
+	o.noteEntry(entry.ID, &state.Operation)
 }
 
 func retryDelay(backoff *v1alpha1.Backoff, retry int64) (time.Duration, error) {

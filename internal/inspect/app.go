@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -43,6 +44,10 @@ type renderedApp struct {
 
 // render also tells the fleet how it went, so that the guards know what the app declares.
 func (s *session) render(ctx context.Context, app *v1alpha1.Application, scope watchScope) (*renderedApp, error) {
+	app, err := v1alpha1.WithPin(app)
+	if err != nil {
+		return nil, err
+	}
 	// The stages change their copy.
 	app = app.DeepCopy()
 	ticket := s.fleet.Begin(app)
@@ -132,6 +137,10 @@ func retryWhilePending(ctx context.Context, try func() error) error {
 	deadline := time.Now().Add(clusterTimeout)
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
 		err := try()
+		// The remedy that comes with a refused watch is for the controller's role, and not for the caller's.
+		if refusal, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus && errors.Is(err, live.ErrForbidden) {
+			return true, refusal
+		}
 		if !errors.Is(err, live.ErrPending) {
 			return true, err
 		}

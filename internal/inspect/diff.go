@@ -19,24 +19,11 @@ import (
 func Diff(ctx context.Context, client *operate.Client, app *v1alpha1.Application, options Options) ([]change.Item, []string, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	config, err := readConfiguration(ctx, client, options.ControlPlane)
-	if err != nil {
-		return nil, nil, err
-	}
-	var warnings []string
-	if config.configMapsDenied != nil {
-		warnings = append(warnings, "you may not read argocd-cm, so default settings are taken")
-	}
-	if config.projectsDenied != nil {
-		config.projects = permissiveProject(app, options.ControlPlane)
-	}
-	s := newSession(ctx, client, options, config)
-	defer s.close()
-
-	rendered, err := s.render(ctx, app, ownNamespaces)
+	s, rendered, warnings, err := renderAlone(ctx, client, app, options)
 	if err != nil {
 		return nil, warnings, err
 	}
+	defer s.close()
 	objects, err := s.compare(ctx, rendered)
 	if err != nil {
 		return nil, warnings, err
@@ -46,7 +33,7 @@ func Diff(ctx context.Context, client *operate.Client, app *v1alpha1.Application
 	if slices.ContainsFunc(objects, mayDelete) {
 		err = s.learnOtherApps(ctx, client, app)
 		if apierrors.IsForbidden(err) {
-			warnings = append(warnings, "you may not list all apps, sets and sources, so a deletion may be held, or take more than is shown")
+			warnings = append(warnings, "a deletion may be held, or take more than is shown: "+err.Error())
 		} else if err != nil {
 			return nil, warnings, err
 		}
@@ -61,12 +48,40 @@ func Diff(ctx context.Context, client *operate.Client, app *v1alpha1.Application
 	return []change.Item{item}, warnings, nil
 }
 
+// renderAlone opens a session for one app, with as much of the settings as the caller may read. Unless it fails, close the session.
+func renderAlone(
+	ctx context.Context, client *operate.Client, app *v1alpha1.Application, options Options,
+) (s *session, rendered *renderedApp, warnings []string, err error) {
+	config, err := readConfiguration(ctx, client, options.ControlPlane)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	if config.configMapsDenied != nil {
+		warnings = append(warnings, "default settings are taken in place of argocd-cm: "+config.configMapsDenied.Error())
+	}
+	if config.projectsDenied != nil {
+		config.projects = permissiveProject(app, options.ControlPlane)
+	}
+
+	s = newSession(ctx, client, options, config)
+	rendered, err = s.render(ctx, app, ownNamespaces)
+	if err == nil {
+		return s, rendered, warnings, nil
+	}
+	s.close()
+	if config.secretsDenied != nil {
+		// The error may ask for a Secret that is there.
+		warnings = append(warnings, "the Secrets of repositories and clusters were not read: "+config.secretsDenied.Error())
+	}
+	return nil, nil, warnings, err
+}
+
 // permissiveProject stands in for a project that the caller may not read. The controller enforces the real one.
-func permissiveProject(app *v1alpha1.Application, controlPlane string) projects {
+func permissiveProject(app *v1alpha1.Application, controlPlane string) operate.Projects {
 	project := tenancy.Default(controlPlane)
 	project.Name = app.Spec.ProjectName()
 	project.Spec.SourceNamespaces = []string{"*"}
-	return projects{project.Name: project}
+	return operate.Projects{project.Name: project}
 }
 
 // learnOtherApps tells the guards of the rest of the installation. If the

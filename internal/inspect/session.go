@@ -3,8 +3,6 @@ package inspect
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -79,13 +77,13 @@ func (s *session) close() { s.renderer.Close() }
 type configuration struct {
 	configMaps []corev1.ConfigMap
 	secrets    []corev1.Secret
-	projects   projects
+	projects   operate.Projects
 	// These are set for the lists that the caller may not read.
 	configMapsDenied, secretsDenied, projectsDenied error
 }
 
 func readConfiguration(ctx context.Context, client *operate.Client, controlPlane string) (*configuration, error) {
-	config := &configuration{projects: projects{v1alpha1.DefaultProject: tenancy.Default(controlPlane)}}
+	config := &configuration{projects: operate.Projects{v1alpha1.DefaultProject: tenancy.Default(controlPlane)}}
 
 	configMaps, err := client.Core.CoreV1().ConfigMaps(controlPlane).List(ctx, metav1.ListOptions{})
 	switch {
@@ -118,16 +116,6 @@ func readConfiguration(ctx context.Context, client *operate.Client, controlPlane
 		config.projects[project.Name] = project
 	}
 	return config, nil
-}
-
-// projects implements tenancy.Projects.
-type projects map[string]*v1alpha1.AppProject
-
-func (p projects) ProjectNames() []string { return slices.Sorted(maps.Keys(p)) }
-
-func (p projects) Project(name string) (*v1alpha1.AppProject, bool) {
-	project, found := p[name]
-	return project, found
 }
 
 // clusterObjects implements scm.Objects.

@@ -22,7 +22,7 @@ func restConfig(target settings.Cluster, local *rest.Config) (*rest.Config, erro
 	if target.Server == v1alpha1.InClusterServer {
 		return localConfig(target.Config, local), nil
 	}
-	return remoteConfig(target.Server, target.Config)
+	return RemoteConfig(target.Server, target.Config)
 }
 
 // localConfig uses the controller's own credentials, unless the Secret has some.
@@ -35,7 +35,8 @@ func localConfig(secret settings.ClusterConfig, local *rest.Config) *rest.Config
 	return config
 }
 
-func remoteConfig(server string, secret settings.ClusterConfig) (*rest.Config, error) {
+// RemoteConfig connects to another cluster with the credentials in its Secret.
+func RemoteConfig(server string, secret settings.ClusterConfig) (*rest.Config, error) {
 	config := &rest.Config{
 		Host:               server,
 		DisableCompression: secret.DisableCompression,

@@ -60,6 +60,11 @@ func (c *Client) Delete(ctx context.Context, name types.NamespacedName, cascade 
 		if owner != nil && app.DeletionTimestamp == nil {
 			return mergePatch{}, fmt.Errorf("%s would be made again by %s %s: remove it from there", name, owner.Kind, owner.Name)
 		}
+		// A refused deletion must not leave the app with other finalizers.
+		dryRun := metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}
+		if err := c.Of(v1alpha1.KindApplication, name.Namespace).Delete(ctx, name.Name, dryRun); err != nil {
+			return mergePatch{}, err
+		}
 		uid = app.UID
 		return finalizerPatch(app, cascade), nil
 	})

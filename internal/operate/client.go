@@ -131,6 +131,18 @@ func Follow[T any](ctx context.Context, c *Client, kind string, s Selection, vis
 	if _, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: 1}); err != nil {
 		return err
 	}
+	// It would do the same with a refused watch.
+	ctx, refuse := context.WithCancelCause(ctx)
+	defer refuse(nil)
+	openWatch := source.WatchFuncWithContext
+	source.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		opened, err := openWatch(ctx, options)
+		if apierrors.IsForbidden(err) {
+			refuse(err)
+			return nil, io.EOF
+		}
+		return opened, err
+	}
 	_, err := watchtools.UntilWithSync(ctx, source, &unstructured.Unstructured{}, nil, func(event watch.Event) (bool, error) {
 		object := decode[T](event.Object.DeepCopyObject())
 		return visit(object, event.Type == watch.Deleted)

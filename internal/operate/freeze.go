@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +17,8 @@ import (
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
 // Projects holds the AppProjects of one control plane, by name.
@@ -33,21 +34,24 @@ func (c *Client) Projects(ctx context.Context, namespace string) (Projects, erro
 	return projects, err
 }
 
-// Names lists the projects in order.
-func (p Projects) Names() []string { return slices.Sorted(maps.Keys(p)) }
+// ProjectNames lists the projects in order.
+func (p Projects) ProjectNames() []string { return slices.Sorted(maps.Keys(p)) }
+
+// Project implements tenancy.Projects.
+func (p Projects) Project(name string) (*v1alpha1.AppProject, bool) {
+	project, found := p[name]
+	return project, found
+}
 
 // FreezeOver describes the freeze of a project, or else of its nearest ancestor that has one. It is empty if there is none.
 func (p Projects) FreezeOver(name string, now time.Time) string {
-	// The count ends a cycle of parents.
-	for range len(p) {
-		project := p[name]
-		if project == nil {
-			break
-		}
-		if freeze := v1alpha1.ReadFreeze(project.Annotations, now); freeze != nil {
-			return change.Printable(freeze.Message(name))
-		}
-		name = strings.TrimSpace(project.Annotations[v1alpha1.AnnotationParent])
+	// No setting bears on a freeze. A project that does not resolve blocks its apps, whether it is frozen or not.
+	project, _ := tenancy.Resolve(name, p, &settings.Settings{})
+	if project == nil {
+		return ""
+	}
+	if _, frozen := project.CheckFreeze(now); frozen != nil {
+		return change.Printable(frozen.Error())
 	}
 	return ""
 }

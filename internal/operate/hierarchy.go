@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
@@ -22,18 +23,20 @@ type Hierarchy struct {
 	entries map[string]*entry
 	// nodes is the last result of Nodes. A change sets it to nil.
 	nodes []Node
+	// refusals holds, by kind, why its objects are missing or out of date.
+	refusals map[string]error
 }
 
 // Hierarchy reads what is in view now.
 func (c *Client) Hierarchy(ctx context.Context, s Selection) (*Hierarchy, error) {
-	h := &Hierarchy{entries: map[string]*entry{}}
+	h := &Hierarchy{entries: map[string]*entry{}, refusals: map[string]error{}}
 	if err := listInto(ctx, c, h, v1alpha1.KindApplication, s, appEntry); err != nil {
 		return nil, err
 	}
-	if err := listInto(ctx, c, h, v1alpha1.KindApplicationSet, s, setEntry); ignoreUnreadable(err) != nil {
+	if err := listInto(ctx, c, h, v1alpha1.KindApplicationSet, s, setEntry); h.ignoreUnreadable(v1alpha1.KindApplicationSet, err) != nil {
 		return nil, err
 	}
-	if err := listInto(ctx, c, h, flotilla.KindAppsSource, s, sourceEntry); ignoreUnreadable(err) != nil {
+	if err := listInto(ctx, c, h, flotilla.KindAppsSource, s, sourceEntry); h.ignoreUnreadable(flotilla.KindAppsSource, err) != nil {
 		return nil, err
 	}
 	return h, nil
@@ -46,10 +49,10 @@ func (c *Client) Track(ctx context.Context, s Selection, h *Hierarchy) error {
 		return followInto(ctx, c, h, v1alpha1.KindApplication, s, appEntry)
 	})
 	group.Go(func() error {
-		return ignoreUnreadable(followInto(ctx, c, h, v1alpha1.KindApplicationSet, s, setEntry))
+		return h.ignoreUnreadable(v1alpha1.KindApplicationSet, followInto(ctx, c, h, v1alpha1.KindApplicationSet, s, setEntry))
 	})
 	group.Go(func() error {
-		return ignoreUnreadable(followInto(ctx, c, h, flotilla.KindAppsSource, s, sourceEntry))
+		return h.ignoreUnreadable(flotilla.KindAppsSource, followInto(ctx, c, h, flotilla.KindAppsSource, s, sourceEntry))
 	})
 	return group.Wait()
 }
@@ -73,11 +76,27 @@ func followInto[T any](ctx context.Context, c *Client, h *Hierarchy, kind string
 }
 
 // ignoreUnreadable lets someone who may read only Applications see those.
-func ignoreUnreadable(err error) error {
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+func (h *Hierarchy) ignoreUnreadable(kind string, err error) error {
+	if apierrors.IsForbidden(err) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.refusals[kind] = err
 		return nil
 	}
-	return err
+	return client.IgnoreNotFound(err)
+}
+
+// Refusals are the API server's reasons why the objects of a kind, or with none of any kind, are missing or out of date.
+func (h *Hierarchy) Refusals(kind string) []error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var refusals []error
+	for _, refused := range slices.Sorted(maps.Keys(h.refusals)) {
+		if kind == "" || kind == refused {
+			refusals = append(refusals, h.refusals[refused])
+		}
+	}
+	return refusals
 }
 
 func (h *Hierarchy) update(e *entry, gone bool) {

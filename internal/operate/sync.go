@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -23,6 +24,8 @@ const requestInfo = "Requested at version"
 // SyncRequest is what a person asks to have synced.
 type SyncRequest struct {
 	v1alpha1.SyncOperation
+	// Only, if it is given, narrows the sync to the objects that it picks.
+	Only []ObjectPattern
 	// Reason is recorded in the pin, if the sync makes one.
 	Reason         string
 	OverruleFreeze bool
@@ -39,10 +42,12 @@ func (c *Client) Sync(ctx context.Context, name types.NamespacedName, request Sy
 			return nil, fmt.Errorf("%s has several sources, so one revision cannot say what to sync: use flotilla app rollback", name)
 		}
 		pins := request.Revision != "" && (app.Spec.Automated() != nil || isRolledOut(app) || v1alpha1.IsPinned(app))
-		if pins && len(request.Resources) > 0 && !request.DryRun {
+		if pins && len(request.Only) > 0 && !request.DryRun {
 			return nil, fmt.Errorf("%s would not keep some of its objects at another revision: sync all of it, or leave the revision out", name)
 		}
-		return request.operation(pins), checkSelection(app, request.Resources)
+		selected, err := selectObjects(app, request.Only)
+		request.Resources = selected
+		return request.operation(pins), err
 	})
 }
 
@@ -60,7 +65,7 @@ func (c *Client) Rollback(ctx context.Context, name types.NamespacedName, id *in
 			return nil, fmt.Errorf("the history of %s has no version before the current one: name a commit with flotilla app sync --revision", name)
 		}
 		if past == nil {
-			return nil, fmt.Errorf("%s has no such earlier sync: see flotilla app history", name)
+			return nil, errNoSuchEntry(name, *id, app.Status.History)
 		}
 		if len(v1alpha1.RevisionList(past.Revision, past.Revisions)) == 0 {
 			return nil, fmt.Errorf("the sync %d of %s was of no revision: choose another in flotilla app history", past.ID, name)
@@ -69,7 +74,9 @@ func (c *Client) Rollback(ctx context.Context, name types.NamespacedName, id *in
 		request.Revisions = past.Revisions
 		request.Source = past.Source
 		request.Sources = past.Sources
-		return request.operation(needsPin(app)), nil
+		operation := request.operation(needsPin(app))
+		operation.Info = append(operation.Info, v1alpha1.Info{Name: v1alpha1.InfoRollback, Value: strconv.FormatInt(past.ID, 10)})
+		return operation, nil
 	})
 }
 
@@ -82,21 +89,6 @@ func (r SyncRequest) operation(pins bool) *v1alpha1.Operation {
 		operation.Info = append(operation.Info, v1alpha1.Info{Name: v1alpha1.InfoOverrulesFreeze, Value: "true"})
 	}
 	return operation
-}
-
-// checkSelection keeps a mistyped name from passing as a sync that succeeded.
-func checkSelection(app *v1alpha1.Application, selection []v1alpha1.SyncOperationResource) error {
-	for _, wanted := range selection {
-		isKnown := slices.ContainsFunc(app.Status.Resources, func(object v1alpha1.ResourceStatus) bool {
-			namespaceFits := wanted.Namespace == "" || wanted.Namespace == object.Namespace
-			return object.Group == wanted.Group && object.Kind == wanted.Kind && object.Name == wanted.Name && namespaceFits
-		})
-		if !isKnown {
-			return fmt.Errorf("%s has no object %s:%s:%s: see flotilla app resources, after flotilla app refresh if the object is new",
-				app.Name, wanted.Group, wanted.Kind, wanted.Name)
-		}
-	}
-	return nil
 }
 
 func errSyncUnderWay(name types.NamespacedName) error {

@@ -199,6 +199,7 @@ func (g *gitOrigin) snapshot(ctx context.Context, from store, hash plumbing.Hash
 	}
 	snapshot := newSnapshot(from.with(packs...), Hash(commit.TreeHash), commit.Hash.String())
 	snapshot.named = hash
+	snapshot.commit = describeCommit(commit)
 	snapshot.defaultBranches = g.defaultBranches
 	return snapshot, nil
 }

@@ -67,6 +67,7 @@ type Snapshot struct {
 	revision string
 	// named is the commit, or the annotated tag, that a git revision named.
 	named           plumbing.Hash
+	commit          Commit
 	defaultBranches []string
 	observe         func(Fact, Hash)
 }

@@ -40,6 +40,8 @@ type pastSync struct {
 	At       metav1.Time `json:"at"`
 	Revision string      `json:"revision"`
 	By       string      `json:"by"`
+	Author   string      `json:"author,omitempty"`
+	Subject  string      `json:"subject,omitempty"`
 }
 
 // details leaves the spec out, since it may hold values and credentials.
@@ -61,12 +63,15 @@ func (s *server) details(r *http.Request) (any, error) {
 		return nil, err
 	}
 	d := details{Resources: app.Status.Resources, Conditions: app.Status.Conditions}
-	for _, entry := range slices.Backward(app.Status.History) {
+	for _, entry := range slices.Backward(operate.History(app)) {
+		authors, subjects := entry.AuthorsAndSubjects()
 		d.History = append(d.History, pastSync{
 			ID:       entry.ID,
 			At:       entry.DeployedAt,
 			Revision: operate.ShortRevisions(entry.Revision, entry.Revisions),
-			By:       entry.InitiatedBy.Username,
+			By:       entry.By(),
+			Author:   authors,
+			Subject:  subjects,
 		})
 	}
 	events, err := s.Client.Events(r.Context(), app)

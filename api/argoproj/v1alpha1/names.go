@@ -51,6 +51,8 @@ const (
 const (
 	// InfoPin asks that the app be pinned to what the operation deploys. Its value is the reason.
 	InfoPin = "Pin"
+	// InfoRollback holds the ID of the history's entry that a rollback goes back to.
+	InfoRollback = "Rollback to"
 	// InfoOverrulesFreeze lets a person's sync go ahead under a freeze.
 	InfoOverrulesFreeze = "Overrules freeze"
 	// InfoRefused is in the recorded state of an operation that a freeze or a window kept from starting.

@@ -40,7 +40,7 @@ function appSections(node, details) {
   const conditionCells = condition => [condition.type, condition.message];
   const objectCells = object => [object.kind, object.name, badge(object.status), badge(object.health?.status)];
   const eventCells = event => [formatTime(event.at), text(event.message, event.type === 'Warning' ? 'warn' : '')];
-  const historyCells = sync => [formatTime(sync.at), el('code', {}, sync.revision), sync.by || 'automated'];
+  const historyCells = sync => [formatTime(sync.at), el('code', {}, sync.revision), sync.by, sync.author ?? '', sync.subject ?? ''];
   return [
     section('Diff', button('diff', 'Compare with git', () => showDiff(node)), diff.view),
     details.error && el('p', {className: 'bad'}, details.error),

@@ -1,0 +1,114 @@
+package inspect
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/flotilla-cd/flotilla/internal/parallel"
+)
+
+const (
+	maxFollowedPods = 50
+	// maxLineBytes is where a longer line is broken.
+	maxLineBytes = 1 << 20
+
+	annotationDefaultContainer = "kubectl.kubernetes.io/default-container"
+)
+
+// ErrTooManyPods says that more pods match than can be followed at once.
+var ErrTooManyPods = fmt.Errorf("the pods exceed the limit of %d that can be followed", maxFollowedPods)
+
+// LogOptions say which lines to read. A number that is not positive sets no bound.
+type LogOptions struct {
+	Container          string
+	Follow, Previous   bool
+	Tail, SinceSeconds int64
+}
+
+// LineWriter is given each line, without its end, and where it is from as pod/container. It is never called twice at once.
+type LineWriter func(container, line string) error
+
+// Logs reads one pod after another, or to follow them, all at once. It goes on after a pod has failed.
+func (c *Cluster) Logs(ctx context.Context, pods []corev1.Pod, options LogOptions, write LineWriter) error {
+	pods = slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return containerOf(&pod, options.Container) == "" })
+	if len(pods) == 0 {
+		return fmt.Errorf("none of the pods has a container %q", options.Container)
+	}
+	if options.Follow && len(pods) > maxFollowedPods {
+		return ErrTooManyPods
+	}
+
+	var writing sync.Mutex
+	writeInTurn := func(container, line string) error {
+		writing.Lock()
+		defer writing.Unlock()
+		return write(container, line)
+	}
+	read := func(pod corev1.Pod) error {
+		if err := c.readLog(ctx, &pod, options, writeInTurn); err != nil {
+			return fmt.Errorf("pod %s/%s: %w", pod.Namespace, pod.Name, err)
+		}
+		return nil
+	}
+	if options.Follow {
+		return errors.Join(parallel.Map(len(pods), pods, read)...)
+	}
+	var errs []error
+	for _, pod := range pods {
+		errs = append(errs, read(pod))
+	}
+	return errors.Join(errs...)
+}
+
+// containerOf is empty if the pod lacks the container that is wanted.
+func containerOf(pod *corev1.Pod, wanted string) string {
+	has := func(name string) bool {
+		isNamed := func(container corev1.Container) bool { return container.Name == name }
+		return slices.ContainsFunc(pod.Spec.Containers, isNamed) || slices.ContainsFunc(pod.Spec.InitContainers, isNamed)
+	}
+	switch {
+	case has(wanted):
+		return wanted
+	case wanted != "" || len(pod.Spec.Containers) == 0:
+		return ""
+	case has(pod.Annotations[annotationDefaultContainer]):
+		return pod.Annotations[annotationDefaultContainer]
+	}
+	return pod.Spec.Containers[0].Name
+}
+
+func (c *Cluster) readLog(ctx context.Context, pod *corev1.Pod, options LogOptions, write LineWriter) error {
+	request := &corev1.PodLogOptions{Container: containerOf(pod, options.Container), Follow: options.Follow, Previous: options.Previous}
+	if options.Tail > 0 {
+		request.TailLines = &options.Tail
+	}
+	if options.SinceSeconds > 0 {
+		request.SinceSeconds = &options.SinceSeconds
+	}
+	stream, err := c.core.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, request).Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+
+	reader := bufio.NewReaderSize(stream, maxLineBytes)
+	for {
+		line, _, err := reader.ReadLine()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := write(pod.Name+"/"+request.Container, string(line)); err != nil {
+			return err
+		}
+	}
+}
