@@ -40,6 +40,9 @@ type Item struct {
 	Note      string `json:"note,omitempty"`
 	Diff      string `json:"diff,omitempty"`
 	Objects   []Item `json:"objects,omitempty"`
+	// WaitsFor is empty for what comes with the merge. With Promotion, Follows names the Application that goes first.
+	WaitsFor Wait   `json:"waitsFor,omitempty"`
+	Follows  string `json:"follows,omitempty"`
 }
 
 // New makes an Item with no diff.

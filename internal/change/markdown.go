@@ -15,27 +15,60 @@ const (
 
 // Markdown fits one comment. Failures and deletions come first, and diffs get the room that is left.
 func Markdown(items []Item, failures []error) string {
-	out := "### Flotilla\n\n" + Summary(items) + "\n"
-	if lines := warnings(items, failures); len(lines) > 0 {
-		out += "\n" + codeBlock(strings.Join(lines, "\n"))
+	out := "### Flotilla\n"
+	if len(failures) > 0 {
+		var lines []string
+		for _, err := range failures {
+			lines = append(lines, Printable("! failed: "+err.Error()))
+		}
+		out += "\nThis preview is incomplete.\n\n" + codeBlock(strings.Join(lines, "\n"), blockBytes)
+		if len(items) == 0 {
+			return out
+		}
 	}
 
-	for i, item := range items {
+	// Every stage has its overview, however long the diffs of an earlier one are.
+	stages := stagesOf(items)
+	overviews := make([]string, len(stages))
+	room := commentBytes - len(out)
+	for i, s := range stages {
+		overviews[i] = s.overview(blockBytes / len(stages))
+		room -= len(overviews[i])
+	}
+	for i, s := range stages {
+		details := s.details(room)
+		room -= len(details)
+		out += overviews[i] + details
+	}
+	return out
+}
+
+func (s stage) overview(maxBytes int) string {
+	out := "\n" + s.summary() + "\n"
+	if s.title != "" {
+		out = "\n#### " + s.title + "\n" + out
+	}
+	if lines := warnings(s.items); len(lines) > 0 {
+		out += "\n" + codeBlock(strings.Join(lines, "\n"), maxBytes)
+	}
+	return out
+}
+
+func (s stage) details(room int) string {
+	out := ""
+	for i, item := range s.items {
 		section := item.details()
-		if len(out)+len(section) > commentBytes {
-			return out + fmt.Sprintf("\n%d more apps do not fit. Run `flotilla diff` to see them.\n", len(items)-i)
+		if len(out)+len(section) > room {
+			return out + fmt.Sprintf("\n%d more apps do not fit. Run `flotilla diff` to see them.\n", len(s.items)-i)
 		}
 		out += section
 	}
 	return out
 }
 
-// warnings lists what a reviewer must not miss: failures, holds and deletions.
-func warnings(items []Item, failures []error) []string {
+// warnings lists what a reviewer must not miss: holds and deletions.
+func warnings(items []Item) []string {
 	var lines []string
-	for _, err := range failures {
-		lines = append(lines, Printable("! failed: "+err.Error()))
-	}
 	for _, item := range items {
 		if item.Action == Held || item.Action == Deleted {
 			lines = append(lines, Printable(item.heading()))
@@ -58,13 +91,13 @@ func (i *Item) details() string {
 		body.WriteString(Printable(object.heading()) + "\n" + object.Diff)
 	}
 	summary := html.EscapeString(Printable(i.heading()))
-	return fmt.Sprintf("\n<details><summary>%s</summary>\n\n%s\n</details>\n", summary, codeBlock(body.String()))
+	return fmt.Sprintf("\n<details><summary>%s</summary>\n\n%s\n</details>\n", summary, codeBlock(body.String(), blockBytes))
 }
 
 // codeBlock uses a fence that the text cannot close.
-func codeBlock(text string) string {
-	if len(text) > blockBytes {
-		text = strings.ToValidUTF8(text[:blockBytes], "") + "\n(cut short)"
+func codeBlock(text string, maxBytes int) string {
+	if len(text) > maxBytes {
+		text = strings.ToValidUTF8(text[:maxBytes], "") + "\n(cut short)"
 	}
 	fence := "```"
 	for strings.Contains(text, fence) {

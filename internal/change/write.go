@@ -44,6 +44,9 @@ func tally(items []Item) string {
 
 func (i *Item) heading() string {
 	heading := fmt.Sprintf("%s %s %s", signs[i.Action], i.title(), i.Action)
+	if i.Follows != "" {
+		heading += " (follows " + i.Follows + ")"
+	}
 	if i.Note == "" {
 		return heading
 	}
@@ -63,8 +66,17 @@ func Printable(text string) string {
 // Text is for a terminal or a log.
 func Text(items []Item, colour bool) string {
 	w := &textWriter{colour: colour}
-	w.writeItems("", items)
-	return w.out.String() + Summary(items) + "\n"
+	for i, s := range stagesOf(items) {
+		if i > 0 {
+			w.writeLine("", "")
+		}
+		if s.title != "" {
+			w.writeLine("", s.title+":")
+		}
+		w.writeItems("", s.items)
+		w.writeLine("", s.summary())
+	}
+	return w.out.String()
 }
 
 type textWriter struct {

@@ -22,6 +22,14 @@ func (f *changeFlags) bindChanges(flags *pflag.FlagSet) {
 
 func (f *changeFlags) validate() error { return checkFormat(f.output, "text", "markdown", "json") }
 
+// showFailure returns an error that left nothing to compare. A pull request's comment says so too, after the failures that led to it.
+func (f *changeFlags) showFailure(command *cobra.Command, earlier []error, err error) error {
+	if f.output == "markdown" {
+		fmt.Fprint(command.OutOrStdout(), change.Markdown(nil, append(earlier, err)))
+	}
+	return err
+}
+
 // show prints the changes and the failures. Its result sets the exit code.
 func (f *changeFlags) show(command *cobra.Command, items []change.Item, failures []error) error {
 	var err error

@@ -2,14 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"os"
+	"errors"
 	"path/filepath"
 	"strings"
 
-	"github.com/go-git/go-git/v5/config"
-
 	"github.com/flotilla-cd/flotilla/internal/discovery"
 	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
 // placeholderURL begins the URL that is made up for a folder with no origin.
@@ -29,46 +28,27 @@ func locateCheckout(dir string) (checkoutLocation, error) {
 	if err != nil {
 		return checkoutLocation{}, err
 	}
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		gitConfig := readGitConfig(top)
-		if gitConfig == nil {
-			continue
-		}
-		inside, err := filepath.Rel(top, dir)
-		if err != nil {
-			return checkoutLocation{}, err
-		}
-		origin := originURL(gitConfig)
-		return checkoutLocation{
-			top:       top,
-			inside:    filepath.ToSlash(inside),
-			url:       cmp.Or(origin, placeholderFor(top)),
-			hasOrigin: origin != "",
-		}, nil
+	top, origin, err := source.LocateCheckout(dir)
+	if errors.Is(err, source.ErrNoCheckout) {
+		return checkoutLocation{top: dir, inside: ".", url: placeholderFor(dir)}, nil
 	}
-	return checkoutLocation{top: dir, inside: ".", url: placeholderFor(dir)}, nil
-}
-
-// readGitConfig returns nil unless the folder is the top of a checkout.
-func readGitConfig(dir string) *config.Config {
-	text, err := os.ReadFile(filepath.Join(dir, ".git", "config")) //nolint:gosec // The user named the folder.
 	if err != nil {
-		return nil
+		return checkoutLocation{}, err
 	}
-	gitConfig := config.NewConfig()
-	if err := gitConfig.Unmarshal(text); err != nil {
-		return nil
+	inside, err := filepath.Rel(top, dir)
+	if err != nil {
+		return checkoutLocation{}, err
 	}
-	return gitConfig
+	origin = withoutCredentials(origin)
+	return checkoutLocation{top: top, inside: filepath.ToSlash(inside), url: cmp.Or(origin, placeholderFor(top)), hasOrigin: origin != ""}, nil
 }
 
-func originURL(gitConfig *config.Config) string {
-	origin := gitConfig.Remotes["origin"]
-	if origin == nil || len(origin.URLs) == 0 || !isURL(origin.URLs[0]) {
+// withoutCredentials is empty for a local path.
+func withoutCredentials(url string) string {
+	if !isURL(url) {
 		return ""
 	}
-	masked := settings.DisplayURL(origin.URLs[0])
-	return strings.Replace(masked, "://***@", "://", 1)
+	return strings.Replace(settings.DisplayURL(url), "://***@", "://", 1)
 }
 
 func placeholderFor(dir string) string {

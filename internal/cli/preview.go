@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -35,13 +36,13 @@ type preview struct {
 	// quiet is set for the older side of a diff, whose problems are past.
 	quiet bool
 
-	command *cobra.Command
-	files   files
-	world   desired.World
-	// remote fetches the repositories that no folder stands in for.
-	remote   source.Provider
+	command  *cobra.Command
+	files    files
+	world    desired.World
 	results  []json.RawMessage
 	failures int
+	// shownFailures are those that have been printed.
+	shownFailures []error
 }
 
 // attach makes a command load the files that it is given, call work, and print the results.
@@ -85,26 +86,30 @@ func (p *preview) load(names []string) error {
 			p.fail("", err)
 		}
 	}
-	return p.makeWorld(folders, nil)
+	return p.makeWorld(source.WithFolders(folders, p.newHub()))
 }
 
-// makeWorld reads what is in no folder from remote, or with none, from a hub of its own.
-func (p *preview) makeWorld(folders map[string]*source.Snapshot, remote source.Provider) error {
-	ctx := p.command.Context()
-	current := settings.New(p.namespace, p.files.configMaps, p.files.secrets)
-	if remote == nil {
-		remote = source.NewHub(ctx, source.Options{
-			Settings:    func() *settings.Settings { return current },
-			Limits:      p.fetch,
-			Interactive: true,
-		})
-	}
-	p.remote = remote
+func (p *preview) settings() *settings.Settings {
+	return settings.New(p.namespace, p.files.configMaps, p.files.secrets)
+}
 
+// newHub fetches the repositories that no folder stands in for, with the credentials in the files.
+func (p *preview) newHub() source.Provider {
+	current := p.settings()
+	return source.NewHub(p.command.Context(), source.Options{
+		Settings:    func() *settings.Settings { return current },
+		Limits:      p.fetch,
+		Interactive: true,
+	})
+}
+
+func (p *preview) makeWorld(sources source.Provider) error {
+	ctx := p.command.Context()
+	current := p.settings()
 	hasClusterSecrets := slices.ContainsFunc(current.Clusters(), func(c settings.Cluster) bool { return c.Secret != "" })
 	p.world = desired.World{
 		Settings:    current,
-		Sources:     source.WithFolders(folders, remote),
+		Sources:     sources,
 		Services:    scm.NewCache(ctx, scm.Options{Objects: &p.files, StrictTokens: p.strictTokens}),
 		Git:         p.git,
 		AllowedAPIs: p.allowedAPIs,
@@ -168,9 +173,10 @@ func (p *preview) fail(subject string, err error) {
 		return
 	}
 	if subject != "" {
-		subject += ": "
+		err = fmt.Errorf("%s: %w", subject, err)
 	}
-	p.command.PrintErrf("error: %s%v\n", subject, err)
+	p.shownFailures = append(p.shownFailures, err)
+	p.command.PrintErrln("error:", err)
 }
 
 // print writes the results that there are, and then fails if some are missing.

@@ -14,7 +14,7 @@ import (
 type repoFlags struct{ repos []string }
 
 func (f *repoFlags) bindRepos(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.repos, "repo", nil, "read a repository from a local folder, at every revision, as `URL=DIR`")
+	flags.StringArrayVar(&f.repos, "repo", nil, "read a repository from a local folder, as `URL=DIR`")
 }
 
 // folders maps each URL to its folder.

@@ -33,6 +33,8 @@ func (c *comparison) describe(n *node, deletions *deletions) change.Item {
 	item.Objects = append(item.Objects, deletions.prunes[n.key]...)
 
 	switch {
+	case n.isPinned():
+		item.Note = "it is pinned"
 	case len(item.Objects) == 0:
 	case v1alpha1.IsPaused(n.object):
 		item.Note = "it is paused, so its objects wait"

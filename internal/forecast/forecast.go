@@ -10,6 +10,7 @@
 //   - deletions.go, prunes.go and lineage.go ask the guards about all that is no longer wanted
 //   - projects.go describes the projects that sources make
 //   - changes.go describes what is added, changed or moved
+//   - later.go sets apart what waits for a promotion, or for the end of a pin
 package forecast
 
 import (
@@ -18,6 +19,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
@@ -51,13 +53,30 @@ type comparison struct {
 	redactor *diff.Redactor
 	// broken are the apps that the change breaks.
 	broken []*node
+	// reserved holds the objects that pinned apps would declare if they followed git.
+	reserved map[objectID]types.NamespacedName
 }
 
 // Compare renders the apps that the change may touch, and those that may make apps.
 func Compare(ctx context.Context, before, after Side) Forecast {
-	older := &tree{Side: before, newerSources: after.World.Sources}
+	merged := expandBoth(ctx, before, after, false)
+	if len(merged.after.pinned()) == 0 {
+		return merged.forecast()
+	}
+
+	unpinned := expandBoth(ctx, before, after, true)
+	merged.reserved = unpinned.after.reservations()
+	merged.redactor = merged.redactor.With(unpinned.redactor)
+	unpinned.redactor = merged.redactor
+	forecast := merged.forecast()
+	forecast.addPutOff(merged, unpinned)
+	return forecast
+}
+
+func expandBoth(ctx context.Context, before, after Side, ignoresPins bool) *comparison {
+	older := &tree{Side: before, ignoresPins: ignoresPins, newerSources: after.World.Sources}
 	older.expand(ctx)
-	newer := &tree{Side: after, older: older}
+	newer := &tree{Side: after, ignoresPins: ignoresPins, older: older}
 	newer.expand(ctx)
 
 	c := &comparison{before: older, after: newer}
@@ -65,25 +84,32 @@ func Compare(ctx context.Context, before, after Side) Forecast {
 	c.redactor = redactorOf(slices.Concat(older.sorted(), newer.sorted()))
 	c.broken = c.brokenApps()
 	c.keepLastTargets()
+	return c
+}
 
-	// An app that is held or kept goes on declaring its objects, and that can spare others in turn.
+// settleDeletions judges twice. An app that is held or kept goes on declaring its objects, and that can spare others in turn.
+func (c *comparison) settleDeletions() *deletions {
 	remaining := c.judgeDeletions(c.findOwners(nil)).remainingApps()
-	deletions := c.judgeDeletions(c.findOwners(remaining))
+	return c.judgeDeletions(c.findOwners(remaining))
+}
 
+func (c *comparison) forecast() Forecast {
+	deletions := c.settleDeletions()
 	forecast := Forecast{Items: deletions.describeProjects()}
-	for _, n := range newer.sorted() {
-		forecast.addProblems(n, older.nodes[n.key])
+	for _, n := range c.after.sorted() {
+		forecast.addProblems(n, c.before.nodes[n.key])
 		item := c.describe(n, deletions)
 		if item.Action == change.Added || item.Diff != "" || len(item.Objects) > 0 {
-			forecast.Items = append(forecast.Items, item)
+			forecast.Items = append(forecast.Items, c.place(item, n))
 		}
 	}
 	for _, n := range c.removed() {
 		item := deletions.outcomeOf(n)
 		if item.Action != "" {
-			forecast.Items = append(forecast.Items, item)
+			forecast.Items = append(forecast.Items, c.place(item, n))
 		}
 	}
+	forecast.Items = change.InStages(forecast.Items)
 	return forecast
 }
 

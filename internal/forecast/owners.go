@@ -63,16 +63,18 @@ func (o owners) ownedBy(older *node) []*desired.Object {
 
 // neighbours answers the guards' questions for a fleet that has come to rest after the change.
 type neighbours struct {
-	asker  *node
-	owners owners
-	broken []*node
+	asker    *node
+	owners   owners
+	broken   []*node
+	reserved map[objectID]types.NamespacedName
 }
 
 func (neighbours) Awaited(bool) string { return "" }
 
-// PinnedOwner finds none, because a forecast sees no cluster, and so no pin.
-func (neighbours) PinnedOwner(resource.Key) (types.NamespacedName, bool) {
-	return types.NamespacedName{}, false
+// PinnedOwner knows only the pins that are among the inputs.
+func (n neighbours) PinnedOwner(key resource.Key) (types.NamespacedName, bool) {
+	owner, found := n.reserved[objectID{n.asker.server, key}]
+	return owner, found && owner != n.asker.name()
 }
 
 func (n neighbours) NewOwner(key resource.Key) (types.NamespacedName, bool) {

@@ -18,6 +18,16 @@ import (
 func (t *tree) admitAndRender(ctx context.Context, n *node) {
 	app := n.app()
 	n.server = t.World.ServerOf(app.Spec.Destination)
+	var pinnedRevisions []string
+	if !t.ignoresPins {
+		var err error
+		app, err = v1alpha1.WithPin(app)
+		if err != nil {
+			n.errs = append(n.errs, err)
+			return
+		}
+		pinnedRevisions = v1alpha1.PinnedRevisions(app)
+	}
 	project, err := t.World.Admit(app)
 	if err != nil {
 		n.errs = append(n.errs, err)
@@ -25,6 +35,7 @@ func (t *tree) admitAndRender(ctx context.Context, n *node) {
 	}
 	n.project = project
 	n.request = desired.Request(app, t.World.Settings, project, t.Cluster)
+	n.request.Revisions = pinnedRevisions
 	// Files with no project give none to ask, and the app must still render as it does in the controller.
 	if generated := t.projects[app.Spec.Project]; generated != nil {
 		n.request.Project = tenancy.RendersAs(generated)

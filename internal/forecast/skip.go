@@ -26,6 +26,7 @@ func (t *tree) maySkipRender(ctx context.Context, n *node) bool {
 		return false
 	}
 	return reflect.DeepEqual(older.app().Spec, n.app().Spec) &&
+		older.app().Annotations[v1alpha1.AnnotationPin] == n.app().Annotations[v1alpha1.AnnotationPin] &&
 		reflect.DeepEqual(older.project, n.project) &&
 		reflect.DeepEqual(t.older.World.Settings.Config, t.World.Settings.Config)
 }

@@ -89,7 +89,9 @@ func (n *node) failsWith(err error) bool {
 // tree is all that one side's roots lead to.
 type tree struct {
 	Side
-	nodes map[resource.Key]*node
+	// ignoresPins lets pinned apps follow git, to find what their pins put off.
+	ignoresPins bool
+	nodes       map[resource.Key]*node
 	// generatedBy gives the parent of all that sets and sources make. projects holds, by name, the projects among that.
 	generatedBy desired.Owners
 	projects    map[string]*v1alpha1.AppProject

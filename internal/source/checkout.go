@@ -1,157 +1,167 @@
 package source
 
 import (
-	"errors"
+	"cmp"
+	"context"
 	"fmt"
-	"io"
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/storage/filesystem"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-// ErrNoCheckout says that a folder lies in no git checkout.
-var ErrNoCheckout = git.ErrRepositoryNotExists
-
-// Checkout is a local folder as it was at a revision, and as it would be committed now.
+// Checkout is a local folder as it was at a base revision, as it would be committed now, and at any other revision of its clone.
 type Checkout struct {
 	Before, After *Snapshot
+
+	// clone is nil for a folder that is in no checkout.
+	clone    *clone
+	now      *committable
+	branches *branches
+
+	// The clone's lock guards the rest. followed holds the revisions that have been asked for.
+	followed       sets.Set[string]
+	intoIsFollowed bool
+	commits        map[plumbing.Hash]*Snapshot
 }
 
 // OpenCheckout reads a folder at or below the top of a git checkout.
-func OpenCheckout(dir, revision string, limits Limits) (Checkout, error) {
+func OpenCheckout(dir string, merge Merge, limits Limits) (*Checkout, error) {
 	working, err := openFolder(dir, limits)
 	if err != nil {
-		return Checkout{}, err
+		return nil, err
 	}
-	repository, err := openRepository(dir)
+	c := &Checkout{followed: sets.New[string](), commits: map[plumbing.Hash]*Snapshot{}}
+	c.clone, err = openClone(dir)
 	if err != nil {
-		return Checkout{}, err
+		return nil, err
+	}
+	c.branches, err = c.clone.readBranches(merge)
+	if err != nil {
+		return nil, err
+	}
+	c.now, err = newCommittable(working, c.clone, dir)
+	if err != nil {
+		return nil, err
 	}
 
+	base := c.commit(merge.Base)
+	if base == nil {
+		return nil, fmt.Errorf("the checkout at %s has no revision %q: fetch it first", dir, merge.Base)
+	}
+	c.Before = newSnapshot(base.storage, Hash{}, "HEAD")
+	c.After = newSnapshot(c.now, Hash{}, "HEAD")
+	return c, nil
+}
+
+// Unchanged stands for a folder that has no history. It reads the same on both sides, and at every revision.
+func Unchanged(folder *Snapshot) *Checkout { return &Checkout{Before: folder, After: folder} }
+
+// commit takes any revision that git understands. It is nil if the clone lacks that.
+func (c *Checkout) commit(revision string) *Snapshot {
+	repository := &git.Repository{Storer: c.clone.storage}
 	hash, err := repository.ResolveRevision(plumbing.Revision(revision))
 	if err != nil {
-		return Checkout{}, fmt.Errorf("the checkout at %s has no revision %q: fetch it first", dir, revision)
+		return nil
 	}
-	commit, err := repository.CommitObject(*hash)
-	if err != nil {
-		return Checkout{}, err
-	}
-	root, err := commit.Tree()
-	if err != nil {
-		return Checkout{}, err
-	}
-
-	now, err := newCommittable(working, repository, dir)
-	if err != nil {
-		return Checkout{}, err
-	}
-	past := &pastFolder{working: working, inside: now.inside, trees: map[string]*object.Tree{".": root}}
-	return Checkout{Before: newSnapshot(past, Hash{}, "HEAD"), After: newSnapshot(now, Hash{}, "HEAD")}, nil
-}
-
-func openRepository(dir string) (*git.Repository, error) {
-	repository, err := git.PlainOpenWithOptions(dir, &git.PlainOpenOptions{DetectDotGit: true, EnableDotGitCommonDir: true})
-	if err != nil {
-		return nil, err
-	}
-	// By default go-git opens a pack anew for every object.
-	if stored, onDisk := repository.Storer.(*filesystem.Storage); onDisk {
-		options := filesystem.Options{KeepDescriptors: true}
-		repository.Storer = filesystem.NewStorageWithOptions(stored.Filesystem(), cache.NewObjectLRUDefault(), options)
-	}
-	return repository, nil
-}
-
-// pastFolder is a folder in a commit. Its entries have no hashes, so that its facts compare with a local folder's.
-// A submodule is read as it is checked out.
-type pastFolder struct {
-	mutex      sync.Mutex
-	trees      map[string]*object.Tree
-	inside     string
-	working    *folder
-	listings   listingCache
-	submodules []string
-}
-
-func (p *pastFolder) inSubmodule(at string) bool {
-	return slices.ContainsFunc(p.submodules, func(dir string) bool { return strings.HasPrefix(at+"/", dir+"/") })
-}
-
-// tree goes down one level at a time. Given a whole path, go-git decodes the folders on the way anew each time.
-func (p *pastFolder) tree(name string) (*object.Tree, error) {
-	if known := p.trees[name]; known != nil {
-		return known, nil
-	}
-	parent, err := p.tree(path.Dir(name))
-	if err != nil {
-		return nil, err
-	}
-	tree, err := parent.Tree(path.Base(name))
-	if err != nil {
-		return nil, err
-	}
-	p.trees[name] = tree
-	return tree, nil
-}
-
-func (p *pastFolder) list(at string, dir entry) ([]entry, error) {
-	return p.listings.get(at, func() ([]entry, error) { return p.decode(at, dir) })
-}
-
-func (p *pastFolder) decode(at string, dir entry) ([]entry, error) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.inSubmodule(at) {
-		return p.working.list(at, dir)
-	}
-	tree, err := p.tree(path.Join(p.inside, at))
-	if at == "." && errors.Is(err, object.ErrDirectoryNotFound) {
-		// The folder is new since that commit.
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-
-	var entries []entry
-	for _, e := range tree.Entries {
-		mode := entryModes[e.Mode]
-		if mode == gitlink {
-			mode = fs.ModeDir
-			p.submodules = append(p.submodules, path.Join(at, e.Name))
+	if c.commits[*hash] == nil {
+		commit, err := repository.CommitObject(*hash)
+		if err != nil {
+			return nil
 		}
-		entries = append(entries, entry{name: e.Name, mode: mode})
+		c.commits[*hash] = newSnapshot(newPastFolder(c.now, commit.TreeHash), Hash{}, hash.String())
 	}
-	slices.SortFunc(entries, byName)
-	return entries, nil
+	return c.commits[*hash]
 }
 
-func (p *pastFolder) read(at string, file entry) ([]byte, error) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.inSubmodule(at) {
-		return p.working.read(at, file)
+// at gives one side of the change for a Ref that follows the branch that it merges into, and the same commit on both for any other.
+func (c *Checkout) at(ref Ref, side *Snapshot) (*Snapshot, error) {
+	revision := cmp.Or(ref.Revision, "HEAD")
+	changed := newSnapshot(side.storage, Hash{}, revision)
+	if c.clone == nil || ref.Chart != "" || strings.HasPrefix(ref.URL, "oci://") {
+		return changed, nil
 	}
-	parent, err := p.tree(path.Dir(path.Join(p.inside, at)))
-	if err != nil {
-		return nil, err
+	c.clone.mu.Lock()
+	defer c.clone.mu.Unlock()
+	c.followed.Insert(revision)
+
+	hash, isNamed := c.branches.refs.resolve(revision, ref.TagPrefix)
+	var found *Snapshot
+	switch {
+	case isNamed && hash == mergeTarget:
+		c.intoIsFollowed = true
+		found = changed
+	case isNamed:
+		found = c.commit(hash.String())
+	case fullCommit.MatchString(revision) || abbreviatedCommit.MatchString(revision):
+		found = c.commit(strings.ToLower(revision))
 	}
-	found, err := parent.File(path.Base(at))
-	if err != nil {
-		return nil, err
+	if found == nil {
+		return nil, c.lacks(revision)
 	}
-	reader, err := found.Reader()
-	if err != nil {
-		return nil, err
+	view := *found
+	if !c.branches.defaultIsGuess {
+		view.defaultBranches = []string{c.branches.defaultBranch}
 	}
-	defer reader.Close()
-	return io.ReadAll(limit(reader, p.working.maxBytes, flagFileSize))
+	return &view, nil
+}
+
+// lacks notes a gap if the clone is narrow. A whole clone more likely lacks a revision because the app's spec is wrong.
+func (c *Checkout) lacks(revision string) error {
+	missing := fmt.Sprintf("the clone at %s has no revision %q", c.clone.top, revision)
+	remote := c.branches.remote
+	if !c.clone.isNarrow(remote) {
+		return fmt.Errorf("%s: run git fetch --tags %s, or correct it", missing, remote)
+	}
+	return c.clone.noteGap(fmt.Errorf("%s, and is shallow or lacks branches or tags: clone it whole, as with fetch-depth: 0 in CI", missing))
+}
+
+// Gaps are the errors for all that was read, and that the clone was made without. Any of them may hide a change.
+func (c *Checkout) Gaps() []error {
+	if c.clone == nil {
+		return nil
+	}
+	c.clone.mu.Lock()
+	defer c.clone.mu.Unlock()
+	return slices.SortedFunc(slices.Values(c.clone.gaps), func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+}
+
+// Doubts say why the branch that the change was taken to merge into may be the wrong one. Ask after all has been read.
+func (c *Checkout) Doubts() []string {
+	if c.clone == nil {
+		return nil
+	}
+	c.clone.mu.Lock()
+	defer c.clone.mu.Unlock()
+	return c.branches.doubts(sets.List(c.followed), c.intoIsFollowed)
+}
+
+// WithCheckouts reads some repositories from checkouts, before or after their change, and asks next for the rest. The map is by URL.
+func WithCheckouts(checkouts map[string]*Checkout, next Provider) (before, after Provider) {
+	byName := map[string]*Checkout{}
+	for url, checkout := range checkouts {
+		byName[settings.RepositoryName(url)] = checkout
+	}
+	return &checkoutProvider{checkouts: byName, next: next}, &checkoutProvider{checkouts: byName, next: next, isAfter: true}
+}
+
+type checkoutProvider struct {
+	checkouts map[string]*Checkout
+	isAfter   bool
+	next      Provider
+}
+
+func (p *checkoutProvider) Snapshot(ctx context.Context, ref Ref) (*Snapshot, error) {
+	checkout := p.checkouts[settings.RepositoryName(ref.URL)]
+	switch {
+	case checkout == nil || ref.File:
+		return p.next.Snapshot(ctx, ref)
+	case p.isAfter:
+		return checkout.at(ref, checkout.After)
+	}
+	return checkout.at(ref, checkout.Before)
 }

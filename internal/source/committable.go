@@ -1,52 +1,88 @@
 package source
 
 import (
+	"errors"
+	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5"
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+	"github.com/go-git/go-git/v5/plumbing/format/index"
 )
 
-// committable is a folder without what git would leave out: ignored files and empty folders.
+// committable is a folder as git add -A would commit it: without ignored files and empty folders,
+// and with the files that a sparse checkout leaves off the disk.
 type committable struct {
 	*folder
-	// inside is the folder's path from the top of the checkout.
+	clone *clone
+	// inside is the folder's path from the top of the checkout. The maps' paths are from there too.
 	inside  string
 	ignored gitignore.Matcher
 	// tracked holds the files in git's index and their folders, which no ignore rule affects.
 	tracked map[string]bool
+	// skippedFiles are those that git takes from its index, whatever the disk has. skippedIn lists them and their folders, by folder.
+	skippedFiles map[string]*index.Entry
+	skippedIn    map[string]map[string]entry
 	// kept holds the listings, each of which costs a look into every folder that it names.
 	kept listingCache
 }
 
-func newCommittable(working *folder, repository *git.Repository, dir string) (*committable, error) {
-	worktree, err := repository.Worktree()
+func newCommittable(working *folder, repository *clone, dir string) (*committable, error) {
+	inside, err := pathFrom(repository.top, dir)
 	if err != nil {
 		return nil, err
 	}
-	inside, err := pathFrom(worktree.Filesystem.Root(), dir)
+	patterns, err := gitignore.ReadPatterns(osfs.New(repository.top), nil)
 	if err != nil {
 		return nil, err
 	}
-	patterns, err := gitignore.ReadPatterns(worktree.Filesystem, nil)
-	if err != nil {
-		return nil, err
-	}
-	index, err := repository.Storer.Index()
+	files, err := repository.indexedFiles()
 	if err != nil {
 		return nil, err
 	}
 
-	tracked := map[string]bool{}
-	for _, file := range index.Entries {
+	c := &committable{
+		folder:       working,
+		clone:        repository,
+		inside:       inside,
+		ignored:      gitignore.NewMatcher(patterns),
+		tracked:      map[string]bool{},
+		skippedFiles: map[string]*index.Entry{},
+		skippedIn:    map[string]map[string]entry{},
+	}
+	for _, file := range files {
+		if !fs.ValidPath(file.Name) {
+			continue
+		}
 		for name := file.Name; name != "."; name = path.Dir(name) {
-			tracked[name] = true
+			c.tracked[name] = true
+		}
+		if file.SkipWorktree {
+			c.addSkipped(file)
 		}
 	}
-	return &committable{folder: working, inside: inside, ignored: gitignore.NewMatcher(patterns), tracked: tracked}, nil
+	return c, nil
+}
+
+func (c *committable) addSkipped(file *index.Entry) {
+	c.skippedFiles[file.Name] = file
+	if file.Mode == filemode.Submodule {
+		return
+	}
+	mode := entryModes[file.Mode]
+	for name := file.Name; name != "."; name = path.Dir(name) {
+		dir := path.Dir(name)
+		if c.skippedIn[dir] == nil {
+			c.skippedIn[dir] = map[string]entry{}
+		}
+		c.skippedIn[dir][path.Base(name)] = entry{name: path.Base(name), mode: mode}
+		mode = fs.ModeDir
+	}
 }
 
 // pathFrom returns the path of dir below top, although either may be reached through links.
@@ -69,13 +105,36 @@ func pathFrom(top, dir string) (string, error) {
 
 func (c *committable) list(at string, dir entry) ([]entry, error) {
 	return c.kept.get(at, func() ([]entry, error) {
-		entries, err := c.folder.list(at, dir)
-		if err != nil {
-			return nil, err
+		skipped := c.skippedIn[path.Join(c.inside, at)]
+		entries := slices.Collect(maps.Values(skipped))
+		if len(skipped) == 0 || c.hasFolder(at) {
+			onDisk, err := c.folder.list(at, dir)
+			if err != nil {
+				return nil, err
+			}
+			for _, e := range onDisk {
+				_, isSkipped := skipped[e.name]
+				if !isSkipped && !c.leavesOut(path.Join(at, e.name), e) {
+					entries = append(entries, e)
+				}
+			}
 		}
-		leftOut := func(e entry) bool { return c.leavesOut(path.Join(at, e.name), e) }
-		return slices.DeleteFunc(slices.Clone(entries), leftOut), nil
+		slices.SortFunc(entries, byName)
+		return entries, nil
 	})
+}
+
+// hasFolder is true after a failed look too, so that the listing reports the failure.
+func (c *committable) hasFolder(at string) bool {
+	_, err := c.root.Lstat(at)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (c *committable) read(at string, file entry) ([]byte, error) {
+	if skipped := c.skippedFiles[path.Join(c.inside, at)]; skipped != nil {
+		return c.clone.blob(skipped.Hash, c.maxBytes)
+	}
+	return c.folder.read(at, file)
 }
 
 func (c *committable) leavesOut(at string, e entry) bool {

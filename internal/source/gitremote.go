@@ -79,6 +79,10 @@ func (r *gitRemote) session(ctx context.Context, use func(transport.UploadPackSe
 	stopWatchingContext := context.AfterFunc(ctx, func() { _ = session.Close() })
 	defer stopWatchingContext()
 	advertised, err := session.AdvertisedReferencesContext(ctx)
+	// go-git reads 40 digits of the first hash, and says this if more follow.
+	if err != nil && strings.Contains(err.Error(), "no space after hash") {
+		return errSHA256
+	}
 	if err != nil {
 		return err
 	}

@@ -97,9 +97,9 @@ func (s *Snapshot) Revision() string {
 	return s.revision
 }
 
-// DefaultBranches are the names that mean the same as HEAD. For a local folder they are a guess.
+// DefaultBranches are the names that mean the same as HEAD. For a local folder they may be a guess.
 func (s *Snapshot) DefaultBranches() []string {
-	if !s.IsGit() {
+	if !s.IsGit() && s.defaultBranches == nil {
 		return []string{"main", "master"}
 	}
 	return s.defaultBranches

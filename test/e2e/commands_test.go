@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -95,7 +96,25 @@ func TestArgoCDHabits(t *testing.T) {
 	assert.NotContains(t, w.flotilla(0, "app", "sync", "--project", "team", "--resource", ":ConfigMap:one"), "other")
 	assert.Equal(t, "2 1", w.value("one")+" "+w.value("two"))
 	assert.Regexp(t, `(?s)one +Synced.*two +OutOfSync`, w.flotilla(0, "app", "resources", "a"))
-	assert.Regexp(t, `\n0 .* someone\n`, w.flotilla(0, "app", "history", "a"))
+	assert.Regexp(t, `\n0 .* someone +Flotilla +Change the apps\n`, w.flotilla(0, "app", "history", "a", "-o", "wide"))
+
+	w.commit(files{"a/c.yaml": join(configMap("one", "3"), configMap("two", "3"))})
+	assert.Contains(t, w.flotilla(0, "app", "diff", "a", "--hard-refresh"), `+  value: "3"`)
+	assert.Contains(t, w.flotilla(1, "app", "sync", "a", "--resource", "!*:*:*"), "leaves no object")
+	output := w.runAs(w.cluster.Kubeconfig, "app", "sync", "a", "--resource", "*:ConfigMap:*", "--resource", "!:ConfigMap:one",
+		"--timeout", "300", "-o", "json")
+	var printed v1alpha1.Application
+	require.NoError(t, json.Unmarshal([]byte(output.Stdout), &printed), output.Stderr)
+	assert.Equal(t, v1alpha1.OperationSucceeded, printed.Status.OperationState.Phase)
+	assert.Equal(t, "2 3", w.value("one")+" "+w.value("two"))
+
+	w.flotilla(0, "app", "get", "a", "-o", "wide")
+	assert.Contains(t, w.flotilla(1, "app", "resources", "a", "--project", "default"), `is in project "team"`)
+	assert.Contains(t, w.flotilla(1, "app", "get", "a", "-N", "elsewhere"), "no Application elsewhere/a")
+	assert.Equal(t, w.plane.namespace+"/other\n",
+		w.flotilla(0, "app", "list", "-r", w.repo.URL, "-P", "other", "-c", v1alpha1.InClusterServer, "-o", "name"))
+	w.flotilla(0, "app", "create", "new", "-N", w.plane.namespace, "-l", "tier=web", "--repo", w.repo.URL, "--path", "other")
+	assert.Equal(t, w.plane.namespace+"/new\n", w.flotilla(0, "app", "list", "-l", "tier=web", "-o", "name"))
 }
 
 func TestEnvs(t *testing.T) {

@@ -73,7 +73,7 @@ func predict(state map[string]string, items []change.Item) {
 func (w *world) pushAsForecast() []change.Item {
 	w.Helper()
 	output := harness.Run(w, binary, w.repo.Dir,
-		"diff", "root.yaml", "--base", "HEAD", "--repo", w.repo.URL+"=.", "--namespace", w.plane.namespace, "-o", "json")
+		"diff", "root.yaml", "--base", "main", "--repo", w.repo.URL+"=.", "--namespace", w.plane.namespace, "-o", "json")
 	require.Zero(w, output.ExitCode, output.Stderr)
 	var items []change.Item
 	require.NoError(w, json.Unmarshal([]byte(output.Stdout), &items))

@@ -29,6 +29,10 @@ type (
 var binary string
 
 func TestMain(m *testing.M) {
+	// In a pull request's CI these would tell flotilla diff of branches that the tests' repositories lack.
+	for _, name := range []string{"GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "CI_DEFAULT_BRANCH"} {
+		_ = os.Unsetenv(name)
+	}
 	if !scope.Run(func(t scope.T) { binary = harness.Build(t) }) {
 		os.Exit(1)
 	}

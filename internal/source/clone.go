@@ -1,0 +1,179 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/format/config"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+)
+
+// ErrNoCheckout says that a folder lies in no git checkout.
+var ErrNoCheckout = errors.New("it is not in a git checkout")
+
+var errSHA256 = errors.New("its objects are named by SHA-256, which is not supported: use a repository made with --object-format=sha1")
+
+// clone is the repository of a local checkout.
+type clone struct {
+	// top is the checkout's folder. gitDir is its own git folder, and commonDir the one that linked worktrees share.
+	top, gitDir, commonDir string
+	config                 *config.Config
+
+	// mu guards storage, which is not safe for concurrent use, and gaps.
+	mu      sync.Mutex
+	storage *filesystem.Storage
+	// gaps are the errors for what was asked for, and was left out of the clone.
+	gaps []error
+}
+
+// LocateCheckout finds the top of the checkout that a folder lies in, and the URL of its origin, which may be empty.
+func LocateCheckout(dir string) (top, origin string, err error) {
+	c, err := findClone(dir)
+	if err != nil {
+		return "", "", err
+	}
+	urls := c.config.Section("remote").Subsection("origin").OptionAll("url")
+	return c.top, cmp.Or(urls...), nil
+}
+
+// findClone stands in for go-git's PlainOpen, which refuses the extensions that sparse and partial clones have.
+func findClone(dir string) (*clone, error) {
+	top, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		info, err := os.Stat(filepath.Join(top, ".git"))
+		switch {
+		case err == nil:
+			return readClone(top, info.IsDir())
+		case !errors.Is(err, fs.ErrNotExist):
+			return nil, err
+		case top == filepath.Dir(top):
+			return nil, ErrNoCheckout
+		}
+		top = filepath.Dir(top)
+	}
+}
+
+func readClone(top string, hasOwnGitDir bool) (*clone, error) {
+	c := &clone{top: top, gitDir: filepath.Join(top, ".git"), config: config.New()}
+	var err error
+	if !hasOwnGitDir {
+		c.gitDir, err = followPointer(c.gitDir, "gitdir: ")
+		if err != nil {
+			return nil, err
+		}
+	}
+	c.commonDir, err = followPointer(filepath.Join(c.gitDir, "commondir"), "")
+	if errors.Is(err, fs.ErrNotExist) {
+		c.commonDir = c.gitDir
+	} else if err != nil {
+		return nil, err
+	}
+
+	name := filepath.Join(c.commonDir, "config")
+	text, err := os.ReadFile(name) //nolint:gosec // The user named the checkout.
+	if err != nil {
+		return nil, err
+	}
+	if err := config.NewDecoder(bytes.NewReader(text)).Decode(c.config); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return c, nil
+}
+
+// followPointer reads a file that holds a path, which may be relative to the file's folder.
+func followPointer(name, prefix string) (string, error) {
+	text, err := os.ReadFile(name) //nolint:gosec // The user named the checkout.
+	target := strings.TrimPrefix(strings.TrimSpace(string(text)), prefix)
+	if filepath.IsAbs(target) {
+		return target, err
+	}
+	return filepath.Join(filepath.Dir(name), target), err
+}
+
+func openClone(dir string) (*clone, error) {
+	c, err := findClone(dir)
+	if err != nil {
+		return nil, err
+	}
+	extensions := c.config.Section("extensions")
+	if extensions.Option("objectFormat") == "sha256" {
+		return nil, fmt.Errorf("cannot read the clone at %s: %w", c.top, errSHA256)
+	}
+	if extensions.Option("refStorage") == "reftable" {
+		return nil, fmt.Errorf("cannot read the clone at %s: its refs are in a reftable: run git refs migrate --ref-format=files", c.top)
+	}
+
+	files := dotgit.NewRepositoryFilesystem(osfs.New(c.gitDir), osfs.New(c.commonDir))
+	// By default go-git opens a pack anew for every object.
+	options := filesystem.Options{KeepDescriptors: true, AlternatesFS: osfs.New("/")}
+	c.storage = filesystem.NewStorageWithOptions(files, cache.NewObjectLRUDefault(), options)
+	return c, nil
+}
+
+// isNarrow reports whether the clone was made without some of the remote's history, branches or tags.
+func (c *clone) isNarrow(remoteName string) bool {
+	if _, err := os.Stat(filepath.Join(c.commonDir, "shallow")); err == nil {
+		return true
+	}
+	remote := c.config.Section("remote").Subsection(remoteName)
+	refspecs := remote.OptionAll("fetch")
+	fetchesAll := slices.ContainsFunc(refspecs, func(refspec string) bool { return strings.Contains(refspec, "refs/heads/*:") })
+	return (len(refspecs) > 0 && !fetchesAll) || remote.Option("tagOpt") == "--no-tags"
+}
+
+// noteGap remembers an error, and returns it. The caller holds the lock.
+func (c *clone) noteGap(gap error) error {
+	isKnown := slices.ContainsFunc(c.gaps, func(known error) bool { return known.Error() == gap.Error() })
+	if !isKnown {
+		c.gaps = append(c.gaps, gap)
+	}
+	return gap
+}
+
+// orLeftOut keeps an object that a partial clone has yet to fetch from passing as a file that does not exist.
+func (c *clone) orLeftOut(err error) error {
+	if !errors.Is(err, plumbing.ErrObjectNotFound) {
+		return err
+	}
+	return c.noteGap(fmt.Errorf("the clone at %s lacks some files' content, as one made with --filter does: "+
+		"run git fetch --refetch --no-filter", c.top))
+}
+
+func (c *clone) tree(hash plumbing.Hash) (*object.Tree, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	tree, err := object.GetTree(c.storage, hash)
+	return tree, c.orLeftOut(err)
+}
+
+func (c *clone) blob(hash plumbing.Hash, maxBytes int64) ([]byte, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	blob, err := object.GetBlob(c.storage, hash)
+	if err != nil {
+		return nil, c.orLeftOut(err)
+	}
+	reader, err := blob.Reader()
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	return io.ReadAll(limit(reader, maxBytes, flagFileSize))
+}
