@@ -147,14 +147,15 @@ func (in *installation) connect(mgr manager.Manager, fence transport.WrapperFunc
 
 func (in *installation) world() desired.World {
 	return desired.World{
-		Settings:    in.plane.Settings(),
-		Sources:     in.hub,
-		Projects:    in.plane,
-		Serves:      in.plane.Serves,
-		Services:    in.services,
-		Renderer:    in.renderer,
-		AllowedAPIs: in.options.AllowedSCMProviders,
-		Git:         desired.GitOptions{HiddenDirectories: in.options.HiddenDirectories, DoublestarFiles: in.options.DoublestarFiles},
+		Settings:     in.plane.Settings(),
+		Sources:      in.hub,
+		Projects:     in.plane,
+		Serves:       in.plane.Serves,
+		Services:     in.services,
+		Renderer:     in.renderer,
+		AnotherSyncs: in.options.GenerateOnly,
+		AllowedAPIs:  in.options.AllowedSCMProviders,
+		Git:          desired.GitOptions{HiddenDirectories: in.options.HiddenDirectories, DoublestarFiles: in.options.DoublestarFiles},
 	}
 }
 

@@ -98,7 +98,7 @@ func (in *installation) parentChanged(before, after client.Object) {
 
 // wakeParentsOf runs a parent at once after an edit of its child, and at its own pace after a change of the child's status.
 func (in *installation) wakeParentsOf(before, after *v1alpha1.Application, specChanged bool) {
-	childEdited := specChanged || !sameMetadata(before, after)
+	childEdited := specChanged || !sameMetadata(withoutPromotion(before), withoutPromotion(after))
 	for _, app := range []*v1alpha1.Application{before, after} {
 		if app == nil {
 			continue
@@ -113,6 +113,17 @@ func (in *installation) wakeParentsOf(before, after *v1alpha1.Application, specC
 			controller.ChildStatusChanged(name.Name)
 		}
 	}
+}
+
+// withoutPromotion hides a follower's progress, which concerns its parent only once it is leaving.
+func withoutPromotion(app *v1alpha1.Application) *v1alpha1.Application {
+	if app.Annotations[flotilla.AnnotationPromotion] == "" || app.Annotations[flotilla.AnnotationLeaving] != "" {
+		return app
+	}
+	hidden := &v1alpha1.Application{ObjectMeta: app.ObjectMeta}
+	hidden.Annotations = maps.Clone(app.Annotations)
+	delete(hidden.Annotations, flotilla.AnnotationPromotion)
+	return hidden
 }
 
 func sameStatusForParent(a, b *v1alpha1.Application) bool {

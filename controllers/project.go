@@ -112,8 +112,8 @@ func (in *installation) ensureDefaultProject(ctx context.Context) {
 		}
 		return false, nil
 	}
-	// A short wait spares the first reconciles a missing project.
-	if wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Second, true, exists) != nil {
+	// The wait spares the first reconciles a missing project, which would fail a sync that someone has asked for.
+	if wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 5*time.Second, true, exists) != nil {
 		go func() { _ = wait.PollUntilContextCancel(ctx, time.Second, false, exists) }() // It fails only at shutdown.
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/journal"
 )
@@ -20,6 +21,9 @@ var syncs = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts
 	Name: "flotilla_syncs_total",
 	Help: "Operations that have ended, by phase.",
 }, []string{"phase"})
+
+// intendedConditions are those that are no cause for alarm.
+var intendedConditions = []string{v1alpha1.ConditionPaused, v1alpha1.ConditionPinned, flotilla.ConditionPromotionPending}
 
 // announce logs, and records as Events, what a write has changed. It follows the
 // write, so that nothing is said twice, and nothing that a conflict has undone.
@@ -31,6 +35,7 @@ func (p *pass) announce(before, after *v1alpha1.Application) {
 		log.Debug("Sync status changed", "", "from", before.Status.Sync.Status, "to", after.Status.Sync.Status)
 	}
 	log.HoldChanged(guard.ReadHold(before.Annotations), guard.ReadHold(after.Annotations))
+	p.announcePromotion(before, after)
 	p.announceOperation(before, after)
 }
 
@@ -41,7 +46,7 @@ func announceConditions(log journal.Journal, before, after []v1alpha1.Applicatio
 		case condition.Type == v1alpha1.ConditionDeletionHeld:
 			log.Warn("Deletion held", condition.Message)
 			log.WarningEvent(condition.Type, condition.Message)
-		case condition.Type == v1alpha1.ConditionPaused || condition.Type == v1alpha1.ConditionPinned:
+		case slices.Contains(intendedConditions, condition.Type):
 			log.Info("Condition set", condition.Message, "condition", condition.Type)
 		default:
 			log.Warn("Condition set", condition.Message, "condition", condition.Type)

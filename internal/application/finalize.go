@@ -23,6 +23,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/promotion"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -59,7 +60,7 @@ func (p *pass) finalize(ctx context.Context) error {
 		p.showDeletionError(err)
 		return nil
 	}
-	if p.mayHaveBeenPruned() {
+	if p.mayBeAutomated() {
 		again, forbidden := destination.App.Project.CheckAutomation(p.app, destination.App.Cluster, time.Now())
 		if forbidden != nil {
 			p.conditions.Add(v1alpha1.ConditionDeletionHeld, "deleting its objects waits, because "+forbidden.Error())
@@ -70,9 +71,9 @@ func (p *pass) finalize(ctx context.Context) error {
 	return p.tearDown(ctx, destination)
 }
 
-// mayHaveBeenPruned is true if an app-of-apps deploys this app, or the parent that is taking it along.
-// That app-of-apps may be in another project, which no freeze or window stops.
-func (p *pass) mayHaveBeenPruned() bool {
+// mayBeAutomated is true if the app has a parent that stays, which may have deleted it just before a freeze began.
+// It is also true if an app-of-apps deploys this app, or the parent that is taking it along. That may be in a project that no freeze stops.
+func (p *pass) mayBeAutomated() bool {
 	isDeployed := func(key resource.Key, object metav1.Object) bool {
 		return resource.ReadMarker(p.settings.Config.Tracking, key, object.GetLabels(), object.GetAnnotations()).Owner() != ""
 	}
@@ -81,8 +82,11 @@ func (p *pass) mayHaveBeenPruned() bool {
 		return isDeployed(resource.NewKey(resource.Application, p.app.Namespace, p.app.Name), p.app)
 	}
 	parent := p.Plane.Parent(name)
-	if parent == nil || parent.GetDeletionTimestamp() == nil {
+	if parent == nil {
 		return false
+	}
+	if parent.GetDeletionTimestamp() == nil {
+		return true
 	}
 	kind := resource.AppsSource
 	if name.Kind == v1alpha1.KindApplicationSet {
@@ -210,7 +214,7 @@ func (p *pass) replacement() *v1alpha1.Application {
 // renderDeleteHooks falls back on the last sync, because an app is often deleted when its folder is.
 func (p *pass) renderDeleteHooks(ctx context.Context, destination engine.Destination) (*desired.Target, error) {
 	if known := p.record.spec.Result; known == nil || !known.NoPath {
-		current := p.renderOther(ctx, destination, p.app.Spec.AllSources(), v1alpha1.PinnedRevisions(p.app))
+		current := p.renderOther(ctx, destination, p.app.Spec.AllSources(), promotion.Revisions(p.app))
 		if current.Result == nil || !current.Result.NoPath {
 			return current.Target, current.Err
 		}

@@ -35,6 +35,7 @@ func (p *pass) situation(current evaluation) engine.Situation {
 		Inputs:     current.inputs,
 		Revisions:  current.rendered.Revisions,
 		Comparison: current.comparison,
+		Unpromoted: p.isUnpromoted(),
 		Last:       engine.LastAttempt(p.app),
 		Heals:      p.record.heals,
 		Obstacles:  current.destination.Obstacles(),
@@ -69,6 +70,7 @@ func (p *pass) decide(ctx context.Context, current evaluation) (engine.Decision,
 // start claims an operation. One whose sources cannot be rendered or compared ends at once.
 func (p *pass) start(ctx context.Context, current evaluation, decision engine.Decision) error {
 	p.app.Operation = decision.Request
+	p.creditPromoter()
 	request := cmp.Or(decision.Request.Sync, &v1alpha1.SyncOperation{})
 	sources := v1alpha1.SourceList(request.Source, request.Sources)
 	if len(sources) == 0 {

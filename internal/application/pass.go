@@ -1,6 +1,7 @@
 package application
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -19,6 +20,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/promotion"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
@@ -41,9 +43,14 @@ type pass struct {
 	// stored is the app as the API server has it. app is the copy that the stages change.
 	stored, app *v1alpha1.Application
 	operation   engine.Operation
-	// pinAtStart is the annotation that app's sources come from. pinErr says why that cannot be read.
+	// pinAtStart is the annotation that app's sources come from.
 	pinAtStart string
-	pinErr     error
+	// follower is nil unless the app follows another environment.
+	follower *follower
+	// annotationErr says why the annotations of a pin or a promotion cannot be used.
+	annotationErr error
+	// proof says which version the app runs, and which one git has. It is left empty if nobody can need to know.
+	proof fleet.Proof
 	// conditions replace those of the status when it is stored.
 	conditions engine.Conditions
 	// reported is what the status was last given. It is the zero value if the app was not admitted.
@@ -58,18 +65,19 @@ type pass struct {
 
 // converge takes the app through the stages. An error that it returns is worth trying again.
 func (p *pass) converge(ctx context.Context) (children.Progress, error) {
-	if p.pinErr != nil {
-		p.refuse(ctx, p.pinErr)
-		return children.Progress{}, nil //nolint:nilerr // Only an edit of the pin can help, and that wakes the app.
+	if p.annotationErr != nil {
+		p.refuse(ctx, p.annotationErr)
+		return children.Progress{}, nil //nolint:nilerr // Only an edit can help, and that wakes the app.
 	}
-	destination, err := p.admit(admission.Admit)
+	destination, err := p.admitRunning()
 	if err != nil {
 		p.refuse(ctx, err)
 		return children.Progress{}, nil
 	}
 	engine.RecordOldDestination(destination.App)
+	p.answerAncestry(ctx, destination)
 
-	rendered, err := p.renderSpec(ctx, destination)
+	rendered, err := p.render(ctx, destination)
 	if err != nil {
 		return children.Progress{}, err
 	}
@@ -101,18 +109,20 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 }
 
 func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass {
-	running, pinErr := v1alpha1.WithPin(stored)
-	app := running.DeepCopy()
+	app := stored.DeepCopy()
+	follower, followerErr := readFollower(app)
+	app, runningErr := promotion.Running(app)
 	p := &pass{
-		Reconciler: r,
-		name:       client.ObjectKeyFromObject(stored),
-		record:     record,
-		settings:   r.Plane.Settings(),
-		ticket:     r.Fleet.Begin(stored),
-		app:        app,
-		operation:  engine.OperationOf(app),
-		pinAtStart: stored.Annotations[v1alpha1.AnnotationPin],
-		pinErr:     pinErr,
+		Reconciler:    r,
+		name:          client.ObjectKeyFromObject(stored),
+		record:        record,
+		settings:      r.Plane.Settings(),
+		ticket:        r.Fleet.Begin(stored),
+		app:           app,
+		operation:     engine.OperationOf(app),
+		pinAtStart:    stored.Annotations[v1alpha1.AnnotationPin],
+		follower:      follower,
+		annotationErr: cmp.Or(followerErr, runningErr),
 	}
 	p.log = journal.New(r.Log, r.Events, "app", controlplane.Reference(applicationKind, stored)).Redacting(p.redact)
 
@@ -123,13 +133,14 @@ func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass
 	sourcesBefore := v1alpha1.SourceList(record.source, record.sources)
 	if record.uid == "" {
 		record.freshness.NotBefore(controlplane.CreatedBy(stored).Add(-grace))
-	} else if !equality.Semantic.DeepEqual(sourcesBefore, running.Spec.AllSources()) {
+	} else if !equality.Semantic.DeepEqual(sourcesBefore, stored.Spec.AllSources()) || record.wasPinned != v1alpha1.IsPinned(stored) {
 		record.freshness.NotBefore(time.Now().Add(-grace))
 	}
 	record.uid = stored.UID
 	record.instance = stored.InstanceName(p.settings.Namespace)
-	record.source = running.Spec.Source
-	record.sources = running.Spec.Sources
+	record.source = stored.Spec.Source
+	record.sources = stored.Spec.Sources
+	record.wasPinned = v1alpha1.IsPinned(stored)
 	p.noteStored(stored)
 	return p
 }
@@ -173,6 +184,7 @@ func (p *pass) run(ctx context.Context) error {
 	progress.Known = true
 	progress.Version = p.stored.ResourceVersion
 	p.Fleet.Readiness.Report(p.ticket, progress)
+	p.reportProof(progress)
 	return err
 }
 
@@ -203,6 +215,7 @@ func (p *pass) refuse(ctx context.Context, cause error) {
 	p.leaveCluster(ctx, p.name, p.record)
 	p.record.spec = engine.Rendered{}
 	p.record.operation = engine.Rendered{}
+	p.record.newest = engine.Rendered{}
 
 	p.conditions.Add(v1alpha1.ConditionInvalidSpecError, cause.Error())
 	engine.ReportRefused(&p.app.Status)

@@ -1,18 +1,13 @@
 package application
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/admission"
-	"github.com/flotilla-cd/flotilla/internal/engine"
-	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/resource"
-	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
 // A pin works by replacing the sources in a pass's own copy of the spec (see newPass), which is never stored,
@@ -39,29 +34,3 @@ func (p *pass) pinIfAsked(current evaluation, sources []v1alpha1.ApplicationSour
 
 // hasNewPin is true once the pass's copy of the spec is out of date.
 func (p *pass) hasNewPin() bool { return p.app.Annotations[v1alpha1.AnnotationPin] != p.pinAtStart }
-
-// renderUnpinned renders what a pinned app will run once it follows git again, so that no other app prunes what has moved there.
-// It returns nil for an app that is not pinned.
-func (p *pass) renderUnpinned(ctx context.Context, destination engine.Destination) *fleet.Render {
-	if !v1alpha1.IsPinned(p.app) {
-		p.record.unpinned = nil
-		return nil
-	}
-	unpinned := *p.app
-	unpinned.Spec = p.stored.Spec
-	admitted, err := admission.Admit(&unpinned, p.settings, p.Plane)
-	if err != nil {
-		return &fleet.Render{Err: err}
-	}
-	destination.App = admitted
-	request := destination.Request()
-	request.Revisions = nil
-	if !p.isFresh(request.Refs()) {
-		return &fleet.Render{Err: source.ErrPending}
-	}
-
-	rendered := engine.Render(ctx, p.Renderer, destination, request, engine.Rendered{Result: p.record.unpinned})
-	p.record.unpinned = rendered.Result
-	p.requeue.At(rendered.Result.RetryAt)
-	return outcomeOf(destination, rendered)
-}

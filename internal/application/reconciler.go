@@ -101,7 +101,7 @@ func (r *Reconciler) TeamOf(name types.NamespacedName) string {
 
 // isPending is true of the errors that end by waking the app.
 func isPending(err error) bool {
-	return errors.Is(err, source.ErrPending) || errors.Is(err, live.ErrPending)
+	return errors.Is(err, source.ErrPending) || errors.Is(err, live.ErrPending) || errors.Is(err, errPromotionPending)
 }
 
 func (r *Reconciler) forget(ctx context.Context, name types.NamespacedName, record *record) {

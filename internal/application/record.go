@@ -10,7 +10,6 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/live"
-	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -31,15 +30,18 @@ type memory struct {
 	instance string
 	view     *live.View
 
-	// source and sources are the spec's, to tell when they are edited.
+	// These three are as last seen, to tell when the app is pointed at something else.
+	wasPinned bool
 	source    *v1alpha1.ApplicationSource
 	sources   []v1alpha1.ApplicationSource
 	freshness controlplane.Freshness
 	// spec is the render of the spec's sources. operation is that of an operation which names other sources or revisions.
 	spec, operation engine.Rendered
 	secrets         knownSecrets
-	// unpinned is the render of what git says, while the app is pinned.
-	unpinned *manifests.Result
+	// newest is the render of what git says, for an app that is pinned or follows another.
+	newest engine.Rendered
+	// leadersAwaitedSince is set while the apps that it follows have yet to catch up with a commit.
+	leadersAwaitedSince time.Time
 	// refs are the sources that were rendered. They are kept only if revisions catch up.
 	refs []source.Ref
 	// reportNewestRevision is true if the status must name the newest commit, even if nothing else in it changes.

@@ -2,59 +2,113 @@ package application
 
 import (
 	"context"
+	"time"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/admission"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
-	"github.com/flotilla-cd/flotilla/internal/readset"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
-// renderSpec renders the spec's sources, and tells the fleet. It fails only while it is
-// waiting for a source or for the cluster. Any other error is a part of the result.
-func (p *pass) renderSpec(ctx context.Context, destination engine.Destination) (engine.Rendered, error) {
-	request := destination.Request()
-	if !p.isFresh(request.Refs()) {
-		return engine.Rendered{}, source.ErrPending
+// render renders what the app runs, once any promotion that is due has been made. It fails only
+// while it is waiting for a source, the cluster or a leader. Any other error is a part of the result.
+func (p *pass) render(ctx context.Context, destination engine.Destination) (engine.Rendered, error) {
+	newest, err := p.renderNewest(ctx, destination)
+	if err != nil {
+		return engine.Rendered{}, err
 	}
-	if p.RevisionBehind != nil {
-		p.record.refs = request.Refs()
+	rendered, err := p.renderRunning(ctx, destination, newest)
+	if err != nil {
+		return rendered, err
+	}
+	isPromoted, err := p.promote(ctx, rendered, newest)
+	if isPromoted {
+		rendered, err = p.renderRunning(ctx, destination, newest)
+	}
+	if err != nil {
+		return rendered, err
 	}
 
-	before := p.record.spec
-	reusable := before
-	if p.app.Annotations[v1alpha1.AnnotationRefresh] == "hard" {
-		reusable.Result = nil
+	if rendered.Err == nil {
+		engine.SetHookFinalizers(p.app, rendered.Target)
 	}
-	rendered := engine.Render(ctx, p.Renderer, destination, request, reusable)
+	p.noteVersions(destination, rendered, newest)
+	p.answerRefresh()
+	return rendered, nil
+}
+
+// renderRunning renders the pass's copy of the spec, and tells the fleet. newest is nil for an app that follows git.
+func (p *pass) renderRunning(ctx context.Context, destination engine.Destination, newest *newestRender) (engine.Rendered, error) {
+	before := p.record.spec
+	p.record.refs = nil
+	rendered, isAtHand := p.renderAtHand(ctx, destination, newest)
+	if !isAtHand {
+		request := destination.Request()
+		if !p.isFresh(request.Refs()) {
+			return engine.Rendered{}, source.ErrPending
+		}
+		if p.RevisionBehind != nil {
+			p.record.refs = request.Refs()
+		}
+		rendered = engine.Render(ctx, p.Renderer, destination, request, p.unlessHardRefresh(before))
+	}
 	p.record.spec = rendered
 	p.record.secrets.learn(rendered.Target)
 	p.requeue.At(rendered.Result.RetryAt)
 	if before.Result != nil && before.Result != rendered.Result && !isPending(before.Result.Err) {
 		p.record.reportNewestRevision = true
 	}
-
 	if ctx.Err() != nil {
 		return rendered, ctx.Err()
 	}
-	if isPending(rendered.Err) {
-		p.Fleet.Await(ctx, p.ticket, rendered.Result.Reads)
-		return rendered, rendered.Err
-	}
 
 	outcome := outcomeOf(destination, rendered)
-	outcome.Unpinned = p.renderUnpinned(ctx, destination)
-	if outcome.Unpinned != nil && isPending(outcome.Unpinned.Err) {
-		p.Fleet.Await(ctx, p.ticket, readset.Union(outcome.Reads, outcome.Unpinned.Reads))
-		return rendered, outcome.Unpinned.Err
+	// A render that was at hand may have read a branch that has moved on since, which is no reason to render again.
+	if isAtHand {
+		outcome.Reads = nil
 	}
-	if rendered.Err == nil {
-		engine.SetHookFinalizers(p.app, rendered.Target)
+	switch {
+	case newest == nil:
+	case rendered.Result == newest.Result:
+		outcome = newest.outcome
+	default:
+		outcome.Newest = newest.outcome
+	}
+	if isPending(rendered.Err) {
+		p.Fleet.Await(ctx, p.ticket, outcome.AllReads())
+		return rendered, rendered.Err
 	}
 	p.Fleet.Rendered(ctx, p.ticket, p.app, *outcome)
-	p.answerRefresh()
 	return rendered, nil
+}
+
+// unlessHardRefresh returns an earlier render for reuse, without its result if a person has asked that all be rendered again.
+func (p *pass) unlessHardRefresh(earlier engine.Rendered) engine.Rendered {
+	if p.app.Annotations[v1alpha1.AnnotationRefresh] == "hard" {
+		earlier.Result = nil
+	}
+	return earlier
+}
+
+// noteVersions works out which version the app runs, and which one git has, if anyone can need to know.
+func (p *pass) noteVersions(destination engine.Destination, running engine.Rendered, newest *newestRender) {
+	if newest == nil && p.app.Labels[flotilla.LabelEnvironment] == "" {
+		return
+	}
+	p.proof.Runs = digestOf(&p.app.Spec, running)
+	if newest == nil {
+		request := destination.Request()
+		p.proof.Newest = p.proof.Runs
+		p.proof.Ref = request.Refs()[0]
+		return
+	}
+	p.proof.Newest = newest.digest
+	p.proof.Ref = newest.ref
+	if p.isUnpromoted() {
+		p.proof.Runs = ""
+	}
 }
 
 // outcomeOf is what the fleet needs to know of a render.
@@ -68,10 +122,14 @@ func outcomeOf(destination engine.Destination, rendered engine.Rendered) *fleet.
 
 // isFresh reports whether the refs have been listed recently enough. If not, the app is woken once they have.
 func (p *pass) isFresh(refs []source.Ref) bool {
+	return p.hasListedSince(p.record.freshness.Since, refs...)
+}
+
+func (p *pass) hasListedSince(moment time.Time, refs ...source.Ref) bool {
 	// The callback may wait long, and must not keep the whole pass in memory.
 	wake := p.Wake
 	name := p.name
-	return p.Hub.Refresh(p.record.freshness.Since, func() { wake(name) }, refs...)
+	return p.Hub.Refresh(moment, func() { wake(name) }, refs...)
 }
 
 // renderOther renders what the spec may not name: other sources, or other revisions. The project must permit them too.

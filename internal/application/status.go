@@ -84,6 +84,9 @@ func (p *pass) conditionsToStore(now *metav1.Time) []v1alpha1.ApplicationConditi
 	if pin != nil {
 		conditions.Add(v1alpha1.ConditionPinned, pin.Message())
 	}
+	if p.follower != nil && p.follower.condition.Type != "" {
+		conditions = append(conditions, p.follower.condition)
+	}
 	if reason := p.app.Annotations[flotilla.AnnotationProposed]; reason != "" && p.app.Status.History == nil {
 		conditions.Add(v1alpha1.ConditionSyncBlocked, "it is proposed, because "+reason+
 			". To accept it, sync it, or add a .argocd-app to its folder")

@@ -35,13 +35,29 @@ func (p *pass) save(ctx context.Context) error {
 	if len(steps) == 0 {
 		return nil
 	}
+	if err := p.write(ctx, steps, &after); err != nil {
+		return err
+	}
+	p.statusWritten = true
+	p.refreshed = false
+	return nil
+}
+
+// saveMetadata is save for a pass that ends before it knows the app's status.
+func (p *pass) saveMetadata(ctx context.Context) error {
+	after := *p.stored
+	return p.write(ctx, p.metadataChanges(), &after)
+}
+
+func (p *pass) write(ctx context.Context, steps []resource.PatchStep, after *v1alpha1.Application) error {
+	before := p.stored
 	// Nobody applies a child. Once its field managers are cleared the API server no longer tracks them, which makes each write cheaper.
 	if controlplane.ParentKey(before) != "" && before.Status.Sync.Status == "" {
 		steps = append(steps, resource.SetField("/metadata/managedFields", []struct{}{{}}))
 	}
 	steps = append(steps, resource.RequireVersion(before.ResourceVersion))
 
-	err := p.patch(ctx, steps, &after)
+	err := p.patch(ctx, steps, after)
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return errConflict
 	}
@@ -49,10 +65,8 @@ func (p *pass) save(ctx context.Context) error {
 		return fmt.Errorf("cannot store the status: %w", err)
 	}
 	p.app.ResourceVersion = after.ResourceVersion
-	p.statusWritten = true
-	p.refreshed = false
-	p.noteStored(&after)
-	p.announce(before, &after)
+	p.noteStored(after)
+	p.announce(before, after)
 	return nil
 }
 

@@ -126,10 +126,11 @@ func (p *Parent) checkAdoption(app *v1alpha1.Application) error {
 // own returns a child as it is stored. The result shares the fields that it does not change.
 func (p *Parent) own(app *v1alpha1.Application) *v1alpha1.Application {
 	child := *app
-	// A pin can name any source, so it must not come from a repository's files. Nor could anyone unpin such a child.
-	if v1alpha1.IsPinned(app) {
+	// A pin or a promotion can name any source, so it must not come from a repository's files. Nor could anyone unpin such a child.
+	if v1alpha1.IsPinned(app) || app.Annotations[flotilla.AnnotationPromotion] != "" {
 		child.Annotations = maps.Clone(app.Annotations)
 		delete(child.Annotations, v1alpha1.AnnotationPin)
+		delete(child.Annotations, flotilla.AnnotationPromotion)
 	}
 	// Only a person may pin an app or overrule a freeze.
 	if app.Operation != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/promotion"
 )
 
 // Surplus lists the parent's children that it no longer generates.
@@ -90,7 +91,7 @@ func (p *Parent) JudgeSurplus(surplus, desired []*v1alpha1.Application, doubts D
 		list.StayingChildren += 1 + doubts.Descendants(app).Count()
 	}
 	for _, app := range surplus {
-		child := guard.Child{Application: app, Descendants: doubts.Descendants(app)}
+		child := guard.Child{Application: app, Descendants: doubts.Descendants(app), Unpromoted: promotion.RemovalWaits(app)}
 		if doubts.Caution != nil {
 			child.Caution = doubts.Caution(app)
 		}

@@ -10,13 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 )
 
 // alwaysPreserved are set on a child by people and by controllers.
 var alwaysPreserved = []string{
 	v1alpha1.AnnotationNotified, v1alpha1.AnnotationRefresh, v1alpha1.AnnotationHydrate, v1alpha1.AnnotationDeletionApproved,
 	v1alpha1.AnnotationInputs, v1alpha1.AnnotationBroken, v1alpha1.AnnotationApproveDeletion, v1alpha1.AnnotationHeldDeletion,
-	v1alpha1.AnnotationPin,
+	v1alpha1.AnnotationPin, flotilla.AnnotationPromotion, flotilla.AnnotationPromote, v1alpha1.AnnotationAncestry,
 }
 
 // update plans the write to a live child. It is nil if the child needs no change, or may get none.

@@ -7,8 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/inspect"
 	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/internal/promotion"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -58,6 +60,8 @@ func atRevision(command *cobra.Command, app *v1alpha1.Application, revision stri
 	if revision == "" {
 		if pin := operate.PinOf(app); pin != "" {
 			command.PrintErrln("warning: this uses the pin, and not the newest commit:", pin)
+		} else if waits := operate.PromotionWait(app); waits != "" && promotion.Read(app).Current != nil {
+			command.PrintErrln("warning: this uses what was promoted, and not the newest commit:", waits)
 		}
 		return app, nil
 	}
@@ -69,6 +73,7 @@ func atRevision(command *cobra.Command, app *v1alpha1.Application, revision stri
 		return nil, fmt.Errorf("%s has several sources, so one revision cannot say what to render: leave out --revision", app.Name)
 	}
 	app = app.DeepCopy()
+	delete(app.Annotations, flotilla.AnnotationPromotion)
 	resource.Annotate(app, v1alpha1.AnnotationPin, revision)
 	return app, nil
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -12,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 )
 
@@ -34,7 +37,6 @@ func (f *syncFlags) bind(command *cobra.Command) {
 	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "overrule a freeze without asking, which is the only way without a terminal")
 	command.Flags().StringVarP(&f.format, "output", "o", "table", "table or wide; yaml or json for each app as the sync leaves it")
 	bindTimeout(command, &f.timeout)
-	acceptSeconds(command.Flags().Lookup("timeout"))
 }
 
 // requestFor asks whether to overrule a freeze, if it can see one. Otherwise the controller is the one to refuse.
@@ -174,7 +176,7 @@ func (a *appCommands) reportSync(command *cobra.Command, name types.NamespacedNa
 		return announce(command, name, "sync requested")
 	}
 	var lastSeen *v1alpha1.Application
-	syncErr := a.awaitAfter(command, name, f.timeout, operate.Refresh{}, func(app *v1alpha1.Application) (bool, error) {
+	syncErr := a.awaitOperation(command, name, f.timeout, func(app *v1alpha1.Application) (bool, error) {
 		lastSeen = app
 		return operate.Outcome(app, request)
 	})
@@ -212,4 +214,32 @@ func printSyncResult(command *cobra.Command, app *v1alpha1.Application) error {
 		out.row("", result.Kind, result.Namespace, result.Name, status, result.Message)
 	}
 	return out.Flush()
+}
+
+// awaitOperation prints each state that an app passes through, until isDone says so or fails.
+func (a *appCommands) awaitOperation(
+	command *cobra.Command, name types.NamespacedName, timeout time.Duration, isDone func(*v1alpha1.Application) (bool, error),
+) error {
+	ctx, cancel := context.WithTimeout(command.Context(), timeout)
+	defer cancel()
+	lastState := ""
+	selection := operate.Selection{Namespace: name.Namespace, Name: name.Name}
+	err := operate.Follow(ctx, a.client, v1alpha1.KindApplication, selection, func(app *v1alpha1.Application, gone bool) (bool, error) {
+		if gone {
+			return true, errors.New("it was deleted")
+		}
+		state := operate.State(app)
+		if state != lastState {
+			lastState = state
+			fmt.Fprintln(command.OutOrStdout(), name, "is", state)
+		}
+		return isDone(app)
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("timed out after %s, while %s is %s", timeout, name, lastState)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %s", name, change.Printable(err.Error()))
+	}
+	return nil
 }

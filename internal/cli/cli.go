@@ -84,6 +84,7 @@ func Root() *cobra.Command {
 		healthCommand(),
 		installCommand(),
 		manifestsCommand(),
+		promoteCommand(),
 		thawCommand(),
 		treeCommand(),
 		uiCommand(),

@@ -57,10 +57,10 @@ func (f *envsFlags) run(command *cobra.Command, args []string) error {
 		return nil
 	}
 	out := newTable(command)
-	out.row("APP", "ENVIRONMENT", "RUNS", "SYNC", "HEALTH", "IMAGES IN GIT", "REASON")
+	out.row("APP", "ENVIRONMENT", "RUNS", "IMAGES", "SYNC", "HEALTH", "BEHIND", "REASON")
 	for _, d := range deployments {
 		images := cmp.Or(strings.Join(d.Images, ","), "-")
-		out.row(d.App, d.Environment, cmp.Or(d.Revision, "-"), string(d.Sync), string(d.Health), images, d.Reason)
+		out.row(d.App, d.Environment, cmp.Or(d.Revision, "-"), images, string(d.Sync), string(d.Health), cmp.Or(d.Behind, "-"), d.Reason)
 	}
 	return out.Flush()
 }

@@ -65,16 +65,23 @@ func (f *clusterFlags) findNodes(command *cobra.Command, text string) ([]operate
 	return nodes, nil
 }
 
-// selectApps returns the names that were given, or else those that the selector matches.
-func (f *clusterFlags) selectApps(command *cobra.Command, args []string) ([]types.NamespacedName, error) {
+func (f *clusterFlags) checkNamesOrSelector(args []string) error {
 	hasNames := len(args) > 0
 	hasSelector := f.selector != "" || len(f.projects) > 0
 	if hasNames == hasSelector {
-		return nil, errors.New("give either the names of apps, or --selector or --project")
+		return errors.New("give either the names of apps, or --selector or --project")
+	}
+	return nil
+}
+
+// selectApps returns the names that were given, or else those that the selector matches.
+func (f *clusterFlags) selectApps(command *cobra.Command, args []string) ([]types.NamespacedName, error) {
+	if err := f.checkNamesOrSelector(args); err != nil {
+		return nil, err
 	}
 
 	var names []types.NamespacedName
-	if hasNames {
+	if len(args) > 0 {
 		for _, arg := range args {
 			names = append(names, f.parseName(arg))
 		}

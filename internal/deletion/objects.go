@@ -44,6 +44,15 @@ func (s Scope) IsStranger(object *live.Object) bool {
 	return !object.Directives.Hook && object.Marker.Owner() != s.App.Instance()
 }
 
+// isInNewestCommit leaves out what a pinned app has reserved, because a rollback is meant to remove that.
+func (s Scope) isInNewestCommit(key resource.Key) bool {
+	name := s.App.NamespacedName()
+	if s.Fleet.Ownership.Declares(name, s.App.Cluster.Server, key) {
+		return true
+	}
+	return !v1alpha1.IsPinned(s.App) && s.Fleet.Reservations.Has(name, s.App.Cluster.Server, key)
+}
+
 // Candidate is a live object, and the guards' verdict on it.
 type Candidate struct {
 	Object  *live.Object
@@ -161,7 +170,7 @@ func (l *List) judge(removal guard.Removal, objects, staying []*live.Object) {
 			Forbidden:   app.CheckLive(object),
 		}
 		if !removal.Cascade && isPrunedByAutomation(app.Application) {
-			subject.BroughtBack = l.scope.Fleet.Ownership.Declares(app.NamespacedName(), app.Cluster.Server, object.Key)
+			subject.BroughtBack = l.scope.isInNewestCommit(object.Key)
 		}
 		if object.GroupKind() == resource.CRD {
 			subject.Defines = object.Subject.GroupKind()
@@ -276,8 +285,13 @@ func (n neighbours) NewOwner(key resource.Key) (types.NamespacedName, bool) {
 	return n.Fleet.Ownership.NewOwner(n.App.NamespacedName(), n.App.Cluster.Server, key)
 }
 
-func (n neighbours) PinnedOwner(key resource.Key) (types.NamespacedName, bool) {
-	return n.Fleet.Reservations.Holder(n.App.NamespacedName(), n.App.Cluster.Server, key)
+func (n neighbours) FutureOwner(key resource.Key) (types.NamespacedName, bool) {
+	holder, found := n.Fleet.Reservations.Holder(n.App.NamespacedName(), n.App.Cluster.Server, key)
+	if found {
+		return holder, true
+	}
+	// The reservation may have turned into a declaration since the guard before this one asked.
+	return n.NewOwner(key)
 }
 
 func (n neighbours) BrokenAlongside() (types.NamespacedName, bool) {

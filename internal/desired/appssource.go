@@ -58,6 +58,14 @@ func (b *builder) repositories(apps *flotilla.AppsSource) ([]discovery.Repositor
 	if (spec.RepoURL == "") == (spec.SCMProvider == nil) {
 		return nil, errors.New("give either spec.repoURL or spec.scmProvider")
 	}
+	if err := discovery.CheckFollows(spec.Environments); err != nil {
+		return nil, err
+	}
+	follows := func(environment flotilla.Environment) bool { return environment.Follows != "" }
+	if b.world.AnotherSyncs && slices.ContainsFunc(spec.Environments, follows) {
+		return nil, errors.New("follows is not supported with --generate-only, as every environment would run the newest commit: " +
+			"let Flotilla sync, or give the environment a revision")
+	}
 
 	// The source's own project reads for it. A tenant that names none may have any of its projects permit that.
 	project := spec.Project

@@ -36,6 +36,8 @@ type World struct {
 	// Serves reports whether Applications are reconciled in a namespace. It is nil in a preview.
 	Serves func(namespace string) bool
 	Git    GitOptions
+	// AnotherSyncs is true if another controller syncs the children.
+	AnotherSyncs bool
 }
 
 // checkRead needs the named project, or with no name any that the tenant may use, to permit the repository.

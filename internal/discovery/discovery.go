@@ -181,6 +181,7 @@ func Discover(source *v1alpha1.AppsSource, repositories []Repository, inputs Inp
 	f.resolveNameConflicts()
 	f.markProposed()
 	f.addDependencies()
+	f.linkFollowers()
 
 	for _, app := range f.Apps {
 		if app.failure != nil {

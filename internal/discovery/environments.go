@@ -18,6 +18,8 @@ func isEnvironmentParent(name string) bool { return slices.Contains(environmentP
 type environment struct {
 	v1alpha1.Environment
 	defaults []*layer
+	// followed starts with the environment that it follows, and ends with the one that follows git.
+	followed []v1alpha1.Environment
 }
 
 // cluster is the one that the source's defaults give the environment. It is the zero value if they give none.
@@ -65,7 +67,15 @@ func (f *finder) readEnvironments() ([]*environment, error) {
 			given.Include = f.spec.Include
 		}
 		given.Exclude = slices.Concat(f.spec.Exclude, given.Exclude)
-		environments = append(environments, &environment{Environment: given, defaults: []*layer{common, own}})
+
+		followed, err := followedBy(given, listed)
+		if err != nil {
+			return nil, err
+		}
+		if len(followed) > 0 {
+			given.Revision = followed[len(followed)-1].Revision
+		}
+		environments = append(environments, &environment{Environment: given, defaults: []*layer{common, own}, followed: followed})
 	}
 
 	if err := validatePatterns(f.allPatterns(environments)); err != nil {

@@ -82,6 +82,9 @@ func missingKinds(state *v1alpha1.OperationState) []string {
 	return slices.Collect(strings.FieldsSeq(info(state, infoMissingKinds)))
 }
 
+// LacksKinds reports whether an operation has failed for lack of a kind, which another app may be about to install.
+func LacksKinds(state *v1alpha1.OperationState) bool { return len(missingKinds(state)) > 0 }
+
 func noteMissingKind(state *v1alpha1.OperationState, kind schema.GroupVersionKind) {
 	kinds := missingKinds(state)
 	if !slices.Contains(kinds, kindName(kind)) {

@@ -15,7 +15,7 @@ import (
 
 // This file answers "when does an app sync?". In short:
 //
-//   - Never while it is paused.
+//   - Never while it is paused, nor before its first promotion, if it follows another environment.
 //   - When someone asks, by setting the field operation. That is a person, or the
 //     app's set during a RollingSync (children.Parent.Roll says when the set asks).
 //   - With syncPolicy.automated, when the cluster differs from git, and one of these holds:
@@ -50,6 +50,8 @@ type Situation struct {
 	Revisions []string
 	// Comparison is nil if the sources could not be rendered or compared.
 	Comparison *Comparison
+	// Unpromoted is true if the app follows another environment, and no commit has been promoted that it could run.
+	Unpromoted bool
 	// Last is nil if there has been no real attempt.
 	Last      *Attempt
 	Heals     Heals
@@ -146,6 +148,9 @@ func Decide(s Situation) Decision {
 // decideRequest is for an operation that has not been claimed. A rollout's is started in any case, and waits then.
 func (s Situation) decideRequest() Decision {
 	request := s.App.Operation
+	if s.Unpromoted && deploysSpec(request) {
+		return Decision{Action: Refuse, Message: "refused, because no commit has been promoted to it: see flotilla envs, or name one with --revision"}
+	}
 	if !request.InitiatedBy.Automated {
 		if freeze, _ := s.freezeOver(request); freeze != "" {
 			return Decision{Action: Refuse, Message: "refused, because " + freeze + ". To overrule the freeze, repeat the command with --yes"}
@@ -156,6 +161,12 @@ func (s Situation) decideRequest() Decision {
 	}
 	asker := cmp.Or(request.InitiatedBy.Username, "someone")
 	return Decision{Action: Start, Request: request, Heals: s.Heals, Message: asker + " asked for it"}
+}
+
+// deploysSpec is false of a dry run, and of a sync that names its own revision.
+func deploysSpec(request *v1alpha1.Operation) bool {
+	sync := cmp.Or(request.Sync, &v1alpha1.SyncOperation{})
+	return !sync.DryRun && len(v1alpha1.RevisionList(sync.Revision, sync.Revisions)) == 0
 }
 
 // freezeOver lets a dry run pass, and a sync by which a person overrules the freeze.
@@ -170,7 +181,7 @@ func (s Situation) freezeOver(request *v1alpha1.Operation) (reason string, endsA
 // decideAutomated is for an app with no operation.
 func (s Situation) decideAutomated() Decision {
 	policy := s.App.Spec.Automated()
-	if policy == nil || s.Comparison == nil || s.Comparison.Refusal() != nil {
+	if policy == nil || s.Unpromoted || s.Comparison == nil || s.Comparison.Refusal() != nil {
 		return Decision{Action: Rest}
 	}
 	due := s.Comparison.due(policy.Prune)

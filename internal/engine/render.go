@@ -3,10 +3,10 @@ package engine
 import (
 	"context"
 
-	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/promotion"
 )
 
 // Rendered is the result of the stage Render. Its zero value means that nothing was rendered yet.
@@ -34,10 +34,10 @@ type placement struct {
 // FailedForGood is true of a failure that only a change of the inputs can mend.
 func (r Rendered) FailedForGood() bool { return r.Err != nil && !r.Result.Transient }
 
-// Request says how to render the app's spec, at the revisions of its pin if it has one.
+// Request says how to render the app's spec, at the revisions of its pin or its promotion, if it has one.
 func (d Destination) Request() manifests.Request {
 	request := desired.Request(d.App.Application, d.App.Settings, d.App.Project, chartCluster{d})
-	request.Revisions = v1alpha1.PinnedRevisions(d.App.Application)
+	request.Revisions = promotion.Revisions(d.App.Application)
 	return request
 }
 

@@ -40,7 +40,7 @@ func Report(d Destination, comparison *Comparison, inputs Inputs) Conditions {
 		i.addConditions(app.Application, &conditions)
 	}
 	app.Status.Resources = append(app.Status.Resources, hookStatuses(app.Owned(d.View))...)
-	app.Status.Summary = comparison.summary()
+	app.Status.Summary = comparison.summary(app.Status.Summary.Images)
 
 	reportHealth(app, present, &conditions)
 	if len(present) == 0 && len(comparison.items) > 0 {
@@ -81,12 +81,15 @@ func (c *Comparison) syncStatus() v1alpha1.SyncStatusCode {
 	return v1alpha1.SyncStatusSynced
 }
 
-func (c *Comparison) summary() v1alpha1.ApplicationSummary {
+// summary keeps the images that it was given while a workload differs from git, since the new ones do not run yet.
+func (c *Comparison) summary(runningImages []string) v1alpha1.ApplicationSummary {
 	var summary v1alpha1.ApplicationSummary
+	workloadDiffers := false
 	for _, i := range c.items {
 		if i.state == extra {
 			continue
 		}
+		workloadDiffers = workloadDiffers || (i.state != same && len(i.Desired.Images) > 0)
 		summary.Images = append(summary.Images, i.Desired.Images...)
 		summary.ExternalURLs = append(summary.ExternalURLs, i.Desired.URLs...)
 		summary.IsAppOfApps = summary.IsAppOfApps || i.GroupKind() == resource.Application
@@ -95,6 +98,9 @@ func (c *Comparison) summary() v1alpha1.ApplicationSummary {
 	slices.Sort(summary.ExternalURLs)
 	summary.Images = slices.Compact(summary.Images)
 	summary.ExternalURLs = slices.Compact(summary.ExternalURLs)
+	if workloadDiffers {
+		summary.Images = runningImages
+	}
 	return summary
 }
 

@@ -102,6 +102,13 @@ func (t *Teardown) deleteAll(ctx context.Context) (bool, error) {
 
 // cascade deletes the highest wave that is left of the selected objects, and is done when none is left.
 func (t *Teardown) cascade(ctx context.Context, selected func(*live.Object) bool) (bool, error) {
+	// This comes before the list is made, or the object could arrive in between.
+	incoming, isAwaited := t.scope().AwaitsHandOver()
+	if isAwaited {
+		t.Log.Info("Deletion waits", "another Application is handing it over", "object", incoming.String())
+		return false, nil
+	}
+
 	list := deletion.JudgeCascade(t.scope())
 	var doomed, handedOver []*live.Object
 	blocked := false

@@ -3,11 +3,12 @@
 //   - Paths: which apps and parents does a commit touch?
 //   - Renders: who has yet to render the current inputs?
 //   - Ownership: who declares an object, and who may write it?
-//   - Reservations: which pinned app would declare an object if it followed git?
+//   - Reservations: which app that is held at an older commit would declare an object if it followed git?
 //   - Changes: which apps did one commit change together, and which of those are broken?
 //   - Readiness: is an app Synced and Healthy on its current inputs?
+//   - Proofs: which version has an app been Synced and Healthy on, and for how long?
 //
-// Fleet tells all six of the events in an app's life, in the order that keeps
+// Fleet tells them all of the events in an app's life, in the order that keeps
 // their answers safe. Whoever gets an answer that means "not yet" is woken when it
 // may have changed.
 //
@@ -71,6 +72,7 @@ type Fleet struct {
 	Reservations *Reservations
 	Changes      *Changes
 	Readiness    *Readiness
+	Proofs       *Proofs
 
 	options Options
 	waiters *waiters
@@ -100,6 +102,7 @@ func New(options Options) *Fleet {
 		Reservations: newReservations(waiters),
 		Changes:      newChanges(waiters, renders, readiness),
 		Readiness:    readiness,
+		Proofs:       newProofs(waiters, renders),
 		options:      options,
 		waiters:      waiters,
 		members:      map[Name]*member{},
@@ -202,20 +205,26 @@ type Render struct {
 	Err error
 	// Absent is true if Err is a missing folder, which no object can have moved into.
 	Absent bool
-	// Unpinned is, for a pinned app, the render of what git says now.
-	Unpinned *Render
+	// Newest is the render of what git says now, for an app that a pin or a promotion holds at something else.
+	Newest *Render
+}
+
+// AllReads includes those of Newest.
+func (r *Render) AllReads() *readset.Set {
+	if r.Newest == nil {
+		return r.Reads
+	}
+	return readset.Union(r.Reads, r.Newest.Reads)
 }
 
 // Rendered ends the render that Begin started.
 func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, app *v1alpha1.Application, render Render) {
-	reads := render.Reads
 	outcome := outcomeOf(render)
 	// Objects move between the folders in git, whatever an app runs.
-	if render.Unpinned != nil {
-		reads = readset.Union(reads, render.Unpinned.Reads)
-		outcome = outcomeOf(*render.Unpinned)
+	if render.Newest != nil {
+		outcome = outcomeOf(*render.Newest)
 	}
-	f.recordReads(ctx, ticket, reads)
+	f.recordReads(ctx, ticket, render.AllReads())
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -229,9 +238,9 @@ func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, app *v1alpha1.Appli
 		inNamespace := resource.Key{Namespace: app.Spec.Destination.Namespace}
 		f.Ownership.presume(ticket.name, Declared{Cluster: f.clusterOf(app), Keys: append(listedKeys(app), inNamespace)})
 	}
-	if render.Unpinned != nil && render.Unpinned.Err == nil {
-		f.Reservations.reserve(ticket.name, render.Unpinned.Declared)
-	} else if render.Unpinned == nil && render.Err == nil {
+	if render.Newest != nil && render.Newest.Err == nil {
+		f.Reservations.reserve(ticket.name, render.Newest.Declared)
+	} else if render.Newest == nil && render.Err == nil {
 		f.Reservations.reserve(ticket.name, Declared{})
 	}
 	f.Changes.rendered(ticket, app, outcome)
@@ -294,6 +303,7 @@ func (f *Fleet) ParentReads(ctx context.Context, parent Parent, reads *readset.S
 func (f *Fleet) RemoveParent(parent Parent) {
 	f.Paths.forget(parentReader(parent))
 	f.Renders.removeParent(parent)
+	f.Proofs.SetOutdated(parent, nil)
 }
 
 // recordReads indexes what an app read. A commit that arrived during the render was
@@ -361,6 +371,7 @@ func (f *Fleet) remove(name Name) {
 	f.Changes.remove(name)
 	f.Renders.remove(name)
 	f.Readiness.remove(name)
+	f.Proofs.remove(name)
 }
 
 // clusterOf is empty for an app whose destination is not registered.

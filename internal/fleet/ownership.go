@@ -48,6 +48,8 @@ type declarer struct {
 	presumed Declared
 	// folder is that of the app's first source, for messages.
 	folder string
+	// incoming holds the objects that other apps have handed to this one.
+	incoming map[resource.Key]string
 }
 
 type objectID struct {
@@ -184,7 +186,11 @@ func (o *Ownership) Describe(name Name) string {
 func (o *Ownership) NewOwner(name Name, cluster string, key resource.Key) (Name, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	existing := o.objects[objectID{cluster, key}]
+	return o.newOwner(name, objectID{cluster, key})
+}
+
+func (o *Ownership) newOwner(name Name, id objectID) (Name, bool) {
+	existing := o.objects[id]
 	if existing == nil {
 		return Name{}, false
 	}

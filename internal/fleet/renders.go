@@ -326,6 +326,24 @@ func (r *Renders) settle(name Name) {
 	r.waiters.notify(renderOf(name))
 }
 
+func (r *Renders) knows(name Name) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.apps[name] != nil
+}
+
+// awaitParent reports whether a parent has yet to generate from its current inputs. The asker is then woken once it has.
+func (r *Renders) awaitParent(name Parent, asker reader) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	parent := r.parents[name]
+	if parent == nil || !parent.pending {
+		return false
+	}
+	r.waiters.add(generationOf(name), asker)
+	return true
+}
+
 func (r *Renders) isPending(name Name) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -8,8 +8,8 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// Reservations knows the objects that pinned apps will declare once they follow git again.
-// A pinned app cannot take over an object that has moved into its folder, so the object must wait where it is.
+// Reservations knows the objects that apps will declare once they are unpinned, or promoted to the newest commit.
+// Until then an app cannot take over an object that has moved into its folder, so the object must wait where it is.
 type Reservations struct {
 	waiters *waiters
 
@@ -36,6 +36,13 @@ func (r *Reservations) Holder(asker Name, cluster string, key resource.Key) (Nam
 	}
 	r.waiters.add(renderOf(first), appReader(asker))
 	return first, true
+}
+
+// Has reports whether an app has reserved an object itself.
+func (r *Reservations) Has(name Name, cluster string, key resource.Key) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.byApp[name].Has(objectID{cluster, key})
 }
 
 // reserve replaces an app's reservations.

@@ -44,14 +44,23 @@ func appsAmong(readers []reader) []Name {
 
 // event is something that a reader can wait for.
 type event struct {
-	of reader
-	// progress means an app's next report of its progress. Otherwise it is the end of the next render.
-	progress bool
+	of   reader
+	what milestone
 }
 
-func renderOf(app Name) event          { return event{of: appReader(app)} }
-func progressOf(app Name) event        { return event{of: appReader(app), progress: true} }
-func generationOf(parent Parent) event { return event{of: parentReader(parent)} }
+type milestone uint8
+
+const (
+	// nextRender is the end of an app's next render, or of a parent's next generation.
+	nextRender milestone = iota
+	nextProgress
+	nextProof
+)
+
+func renderOf(app Name) event          { return event{of: appReader(app), what: nextRender} }
+func progressOf(app Name) event        { return event{of: appReader(app), what: nextProgress} }
+func proofOf(app Name) event           { return event{of: appReader(app), what: nextProof} }
+func generationOf(parent Parent) event { return event{of: parentReader(parent), what: nextRender} }
 
 // waiters remembers whom to wake after an event. A service adds a waiter while it
 // still holds the lock under which it answered, so that no wake-up is lost.

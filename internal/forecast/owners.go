@@ -71,8 +71,8 @@ type neighbours struct {
 
 func (neighbours) Awaited(bool) string { return "" }
 
-// PinnedOwner knows only the pins that are among the inputs.
-func (n neighbours) PinnedOwner(key resource.Key) (types.NamespacedName, bool) {
+// FutureOwner knows only the pins that are among the inputs.
+func (n neighbours) FutureOwner(key resource.Key) (types.NamespacedName, bool) {
 	owner, found := n.reserved[objectID{n.asker.server, key}]
 	return owner, found && owner != n.asker.name()
 }

@@ -2,11 +2,15 @@ package guard
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
 
-const pinned = "Pinned"
+const (
+	pinned     = "Pinned"
+	unpromoted = "Unpromoted"
+)
 
 // surplusGuards judge a child that its set or source no longer generates.
 var surplusGuards = []guard[surplusCase]{
@@ -26,6 +30,7 @@ var surplusGuards = []guard[surplusCase]{
 	{pinned, Hold, func(c surplusCase) string {
 		return objectIf(v1alpha1.IsPinned(c.child), "it is pinned: run flotilla app unpin")
 	}},
+	{unpromoted, Wait, func(c surplusCase) string { return objectIf(c.unpromoted, "its removal has yet to be promoted") }},
 }
 
 // teardownGuards judge a child whose set or source is being deleted. One that is released loses its owner.
@@ -55,6 +60,8 @@ type Child struct {
 	Caution string
 	// Frozen says which freeze or sync window forbids automation to change it now, if any.
 	Frozen string
+	// Unpromoted is true if it follows another app, and its removal has yet to be promoted.
+	Unpromoted bool
 }
 
 // Surplus is all the children that one parent no longer generates.
@@ -75,8 +82,9 @@ type Surplus struct {
 
 type surplusCase struct {
 	*Surplus
-	child  *v1alpha1.Application
-	frozen string
+	child      *v1alpha1.Application
+	frozen     string
+	unpromoted bool
 }
 
 // Judge passes each child through the guards, and then the list through the brake.
@@ -85,7 +93,7 @@ func (s *Surplus) Judge() Judgement {
 	list := deletionList{total: s.StayingChildren, emptiesParent: s.StayingChildren == 0 && !s.MayEmpty}
 	for i, child := range s.Children {
 		app := child.Application
-		verdicts[i] = firstObjection(surplusGuards, surplusCase{Surplus: s, child: app, frozen: child.Frozen})
+		verdicts[i] = firstObjection(surplusGuards, surplusCase{Surplus: s, child: app, frozen: child.Frozen, unpromoted: child.Unpromoted})
 		list.total += 1 + child.Descendants.Count()
 		if verdicts[i].Outcome == Keep {
 			continue
@@ -93,8 +101,8 @@ func (s *Surplus) Judge() Judgement {
 		item := Item{Kind: v1alpha1.KindApplication, Namespace: app.Namespace, Name: app.Name, UID: app.UID, Reason: "it is no longer generated"}
 		list.add(item, child.Descendants)
 		list.caution = cmp.Or(list.caution, child.Caution)
-		// A freeze or a pin only puts a deletion off, so the list can be approved meanwhile.
-		isOnlyPutOff := verdicts[i].Guard == Frozen || verdicts[i].Guard == pinned
+		// A freeze, a pin or a promotion only puts a deletion off, so the list can be approved meanwhile.
+		isOnlyPutOff := slices.Contains([]string{Frozen, pinned, unpromoted}, verdicts[i].Guard)
 		list.provisional = list.provisional || (verdicts[i].Outcome != Delete && !isOnlyPutOff)
 	}
 

@@ -28,7 +28,7 @@ var objectGuards = []guard[*objectCase]{
 	{"RendersPending", Wait, rendersPending},
 	{"HandedOver", HandOver, declaredElsewhere},
 	{"CreatedNamespace", Disown, isCreatedNamespace},
-	{"MovedToPinned", Hold, movedToPinned},
+	{"MovedToHeldApp", Hold, movedToHeldApp},
 	{"MayHaveMoved", Hold, mayHaveMoved},
 	{InUse, Hold, inUse},
 	{"ChildPending", Hold, childPending},
@@ -44,8 +44,8 @@ type Neighbours interface {
 	Awaited(wholeCluster bool) string
 	// NewOwner finds another app that declares the object.
 	NewOwner(key resource.Key) (types.NamespacedName, bool)
-	// PinnedOwner finds another app that would declare the object if it were not pinned.
-	PinnedOwner(key resource.Key) (types.NamespacedName, bool)
+	// FutureOwner finds another app that will declare the object once it is unpinned or promoted.
+	FutureOwner(key resource.Key) (types.NamespacedName, bool)
 	// BrokenAlongside finds an app that fails to render, and changed together with this one.
 	BrokenAlongside() (types.NamespacedName, bool)
 	// UnfinishedAppOfApps finds an app-of-apps of the same repository whose sync is yet to write one of its children.
@@ -314,9 +314,9 @@ func isCreatedNamespace(c *objectCase) string {
 	return objectIf(isCreated, "it is the namespace of CreateNamespace=true")
 }
 
-func movedToPinned(c *objectCase) string {
-	owner, found := c.removal.Neighbours.PinnedOwner(c.Key)
-	return objectIf(found, "it has moved to Application "+owner.String()+", which is pinned: run flotilla app unpin")
+func movedToHeldApp(c *objectCase) string {
+	owner, found := c.removal.Neighbours.FutureOwner(c.Key)
+	return objectIf(found, "it has moved to Application "+owner.String()+", which is pinned or has yet to be promoted: see that app")
 }
 
 func mayHaveMoved(c *objectCase) string {

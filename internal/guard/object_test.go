@@ -41,7 +41,7 @@ func (n neighbour) NewOwner(key resource.Key) (types.NamespacedName, bool) {
 	return otherApp, key == n.declares
 }
 
-func (neighbour) PinnedOwner(resource.Key) (types.NamespacedName, bool) { return otherApp, false }
+func (neighbour) FutureOwner(resource.Key) (types.NamespacedName, bool) { return otherApp, false }
 
 func (n neighbour) BrokenAlongside() (types.NamespacedName, bool) { return otherApp, n.broken }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/promotion"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
@@ -44,7 +45,7 @@ type renderedApp struct {
 
 // render also tells the fleet how it went, so that the guards know what the app declares.
 func (s *session) render(ctx context.Context, app *v1alpha1.Application, scope watchScope) (*renderedApp, error) {
-	app, err := v1alpha1.WithPin(app)
+	app, err := promotion.Running(app)
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,7 @@ const (
 	ReasonDeletionApproved    = "DeletionApproved"
 	ReasonObjectsLeft         = "ObjectsLeft"
 	ReasonRestored            = "Restored"
+	ReasonPromoted            = "Promoted"
 	ReasonDegraded            = "Degraded"
 	ReasonSuspicious          = "Suspicious"
 	ReasonNamespaceNotServed  = "NamespaceNotServed"

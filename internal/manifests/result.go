@@ -42,6 +42,11 @@ func (r *Result) hasSameInputs(ctx context.Context, jobDigest [sha256.Size]byte,
 	return r.jobDigest == jobDigest && r.Reads.IsCurrent(ctx, sources) && r.consulted.holds(ctx, request)
 }
 
+// HoldsInCluster reports whether the cluster and the settings would answer the render's questions as they did.
+func (r *Result) HoldsInCluster(ctx context.Context, request *Request) bool {
+	return r.consulted.holds(ctx, request)
+}
+
 // inputsDigest leaves out how the content was reached, and what the cluster
 // said: neither a new tag on the same files nor an upgrade may change a password.
 func inputsDigest(job tool.Job, reads *readset.Set) string {

@@ -2,6 +2,7 @@ package operate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,6 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+var (
+	errNoSuchApp = errors.New("there is no Application")
+	errDeleted   = errors.New("it was deleted")
 )
 
 // App reads one Application.
@@ -25,7 +31,7 @@ func (c *Client) App(ctx context.Context, name types.NamespacedName) (*v1alpha1.
 
 func orNoSuchApp(err error, name types.NamespacedName) error {
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("there is no Application %s: see flotilla app list -A", name)
+		return fmt.Errorf("%w %s: see flotilla app list -A", errNoSuchApp, name)
 	}
 	return err
 }
@@ -96,4 +102,21 @@ func finalizerPatch(app *v1alpha1.Application, cascade bool) mergePatch {
 		patch.Metadata.Finalizers = new(append(others, v1alpha1.FinalizerResources))
 	}
 	return patch
+}
+
+// followApp also reports an app that had gone before the watch began, for which that would wait in silence.
+func (c *Client) followApp(ctx context.Context, name types.NamespacedName, visit Visitor[v1alpha1.Application]) error {
+	app, err := c.App(ctx, name)
+	if errors.Is(err, errNoSuchApp) {
+		_, err = visit(&v1alpha1.Application{}, true)
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	done, err := visit(app, false)
+	if done || err != nil {
+		return err
+	}
+	return Follow(ctx, c, v1alpha1.KindApplication, Selection{Namespace: name.Namespace, Name: name.Name}, visit)
 }

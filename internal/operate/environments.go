@@ -8,6 +8,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/promotion"
 )
 
 // Deployment is one app in one environment.
@@ -19,10 +20,14 @@ type Deployment struct {
 	Name        string `json:"name"`
 	// Revision is the last one that the cluster was known to match. It is empty if there has been none.
 	Revision string `json:"revision"`
-	// Images are those of the manifests that it was last compared with, so they run once it is Synced.
+	// Images are those of its workloads, when they last matched their manifests.
 	Images []string                  `json:"images"`
 	Sync   v1alpha1.SyncStatusCode   `json:"sync"`
 	Health v1alpha1.HealthStatusCode `json:"health"`
+	// Follows names the Application that proves its commits, if any.
+	Follows string `json:"follows,omitempty"`
+	// Behind is the newer revision that it has yet to run, or "removal". It is empty if none is known.
+	Behind string `json:"behind,omitempty"`
 	// Reason says what it waits for, or what is wrong.
 	Reason string `json:"reason,omitempty"`
 }
@@ -36,7 +41,7 @@ func Deployments(apps []*v1alpha1.Application, parent types.UID) []Deployment {
 			continue
 		}
 		all = append(all, Deployment{
-			App:         stemOf(app.Name, environment),
+			App:         promotion.Stem(app.Name, environment),
 			Environment: environment,
 			Namespace:   app.Namespace,
 			Name:        app.Name,
@@ -44,13 +49,51 @@ func Deployments(apps []*v1alpha1.Application, parent types.UID) []Deployment {
 			Images:      append([]string{}, app.Status.Summary.Images...),
 			Sync:        SyncStatus(app),
 			Health:      Health(app),
+			Follows:     promotion.LeaderOf(app),
+			Behind:      newerRevision(app),
 			Reason:      Reason(app),
 		})
 	}
+	steps := stepsFromGit(all)
 	slices.SortFunc(all, func(a, b Deployment) int {
-		return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Environment, b.Environment))
+		return cmp.Or(
+			cmp.Compare(a.App, b.App),
+			cmp.Compare(a.Namespace, b.Namespace),
+			cmp.Compare(steps[a.Environment], steps[b.Environment]),
+			cmp.Compare(a.Environment, b.Environment),
+		)
 	})
 	return all
+}
+
+// stepsFromGit counts, for each environment, those that a commit passes before it.
+func stepsFromGit(all []Deployment) map[string]int {
+	leaders := map[types.NamespacedName]string{}
+	for _, d := range all {
+		leaders[types.NamespacedName{Namespace: d.Namespace, Name: d.Name}] = d.Follows
+	}
+	steps := map[string]int{}
+	for _, d := range all {
+		count := 0
+		for leader := d.Follows; leader != "" && count < maxLeaders; count++ {
+			leader = leaders[types.NamespacedName{Namespace: d.Namespace, Name: leader}]
+		}
+		steps[d.Environment] = max(steps[d.Environment], count)
+	}
+	return steps
+}
+
+func newerRevision(app *v1alpha1.Application) string {
+	record := promotion.Read(app)
+	switch {
+	case app.Annotations[flotilla.AnnotationLeaving] != "":
+		return "removal"
+	case len(record.Waiting) > 0:
+		return ShortRevisions(record.Waiting[len(record.Waiting)-1].Revision, nil)
+	case Revision(app) != runningRevision(app):
+		return Revision(app)
+	}
+	return ""
 }
 
 func runningRevision(app *v1alpha1.Application) string {

@@ -13,6 +13,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/promotion"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -192,7 +193,7 @@ func (e *entry) node(parent *entry) Node {
 	}
 	if e.Kind == v1alpha1.KindApplication {
 		node.Environment = e.findEnvironment(parent)
-		node.Stem = stemOf(e.Name, node.Environment)
+		node.Stem = promotion.Stem(e.Name, node.Environment)
 	}
 	return node
 }
@@ -214,10 +215,4 @@ func (e *entry) findEnvironment(parent *entry) string {
 		return match[1]
 	}
 	return e.Cluster
-}
-
-// stemOf takes the environment out of a name such as shop-prod or prod-shop.
-func stemOf(name, environment string) string {
-	stem := strings.Replace("-"+name+"-", "-"+environment+"-", "-", 1)
-	return cmp.Or(strings.Trim(stem, "-"), name)
 }

@@ -76,11 +76,17 @@ func (p *pass) writeChildren(ctx context.Context) {
 		return p.existing[types.NamespacedName{Namespace: p.name.Name.Namespace, Name: name}]
 	}
 	if p.wanted.Assumptions.ContradictedByAny(named) {
+		p.reportOutdated(p.wanted.Applications)
 		p.cacheIsBehind = true
 		return
 	}
 
-	writes := p.planWrites()
+	writes, unwritten := p.planWrites()
+	planned := make([]*v1alpha1.Application, len(writes))
+	for i, write := range writes {
+		planned[i] = write.Desired
+	}
+	p.reportOutdated(slices.Concat(unwritten, planned))
 	if slices.ContainsFunc(writes, p.adopts) && !p.isStillThere(ctx) {
 		p.cacheIsBehind = true
 		return
@@ -89,6 +95,9 @@ func (p *pass) writeChildren(ctx context.Context) {
 	for i, write := range writes {
 		app, err := replies[i].app, replies[i].err
 		isUpdate := write.Live != nil
+		if err != nil {
+			unwritten = append(unwritten, write.Desired)
+		}
 		switch {
 		case apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || (apierrors.IsNotFound(err) && isUpdate):
 			p.cacheIsBehind = true
@@ -104,6 +113,9 @@ func (p *pass) writeChildren(ctx context.Context) {
 			p.log.Info("Updated", "it differed from what is generated", "object", describe(app))
 		}
 		p.wroteChild(app)
+	}
+	if len(writes) > 0 {
+		p.reportOutdated(unwritten)
 	}
 }
 
@@ -124,15 +136,17 @@ func (p *pass) isStillThere(ctx context.Context) bool {
 }
 
 // planWrites compares only the children that have changed, on either side, since they were found up to date.
-func (p *pass) planWrites() []children.Write {
+// It also returns those that must not be written yet.
+func (p *pass) planWrites() (writes []children.Write, putOff []*v1alpha1.Application) {
 	versions := make(map[*v1alpha1.Application]string, len(p.wanted.Applications))
 	var changed []*v1alpha1.Application
 	for _, app := range p.wanted.Applications {
-		if p.unwrittenProjects.Has(app.Spec.Project) {
-			continue
-		}
 		name := children.NameOf(app)
 		child := p.existing[name]
+		if p.unwrittenProjects.Has(app.Spec.Project) || p.keepsItsLeader(app, child) {
+			putOff = append(putOff, app)
+			continue
+		}
 		if child == nil && p.Plane.IsRestoring(name) {
 			p.cacheIsBehind = true
 			continue
@@ -155,7 +169,7 @@ func (p *pass) planWrites() []children.Write {
 		// The refusal must be found again by the next reconcile.
 		p.record.upToDate = nil
 	}
-	return writes
+	return writes, putOff
 }
 
 func (p *pass) write(ctx context.Context, write children.Write) reply {

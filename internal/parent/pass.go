@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -40,6 +41,8 @@ type pass struct {
 
 	wanted   *desired.Children
 	existing children.Existing
+	// generated has the names in wanted, once generatedNames has been called.
+	generated sets.Set[types.NamespacedName]
 	// unwrittenProjects are those that could not be made as they are generated. Their apps wait.
 	unwrittenProjects sets.Set[string]
 

@@ -80,7 +80,11 @@ func (r *record) replace(object client.Object) {
 	if specChanged || !maps.Equal(generatorAnnotations(r.object), generatorAnnotations(object)) {
 		r.generated.Store(nil)
 	}
-	_, wantsRefresh := object.GetAnnotations()[v1alpha1.AnnotationSetRefresh]
+	// A parent that fails leaves a refresh unanswered, so a new value counts as a new request.
+	request, wantsRefresh := object.GetAnnotations()[v1alpha1.AnnotationSetRefresh]
+	if request != r.object.GetAnnotations()[v1alpha1.AnnotationSetRefresh] {
+		r.freshness.Request("refresh", false)
+	}
 	r.freshness.Request("refresh", wantsRefresh)
 	r.object = object
 }

@@ -30,6 +30,7 @@ func (p *pass) deleteSurplus(ctx context.Context) {
 	if p.cacheIsBehind {
 		return
 	}
+	p.markLeaving(ctx, surplus)
 	removal := p.rules.JudgeSurplus(surplus, p.wanted.Applications, p.doubts(surplus), time.Now())
 
 	// The hold is stored first: before anyone sees its digest, and so that an approval is spent before it is used.

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"weak"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/lru"
 )
 
@@ -27,14 +29,19 @@ type gitOrigin struct {
 	modules         map[string]*gitOrigin
 	// failedSearches holds a failedSearch for each revision that history could not resolve.
 	failedSearches *lru.Cache
+	// refutedAncestries holds the pairs of commits of which the first does not descend from the second.
+	refutedAncestries *lru.Cache
+	// history is the last pack of all history, for as long as a snapshot needs it.
+	history weak.Pointer[pack]
 }
 
 func newGitOrigin(remote *gitRemote, empty store) *gitOrigin {
 	return &gitOrigin{
-		remote:         remote,
-		store:          empty,
-		modules:        map[string]*gitOrigin{},
-		failedSearches: lru.New(maxFailedSearches),
+		remote:            remote,
+		store:             empty,
+		modules:           map[string]*gitOrigin{},
+		failedSearches:    lru.New(maxFailedSearches),
+		refutedAncestries: lru.New(maxFailedSearches),
 	}
 }
 
@@ -60,6 +67,9 @@ func (g *gitOrigin) begin(ctx context.Context) (resolver, error) {
 }
 
 func (g *gitOrigin) resolve(ctx context.Context, refs listing, ref Ref, held *Snapshot) (*Snapshot, error) {
+	if ref.DescendsFrom != "" {
+		return g.resolveDescendant(ctx, refs, ref)
+	}
 	hash, found := refs.resolve(ref.Revision, ref.TagPrefix)
 	switch {
 	case fullCommit.MatchString(ref.Revision):
@@ -103,6 +113,9 @@ func (g *gitOrigin) obtain(ctx context.Context, refs listing, commit, previous p
 	if g.store.has(commit) {
 		return g.store, nil
 	}
+	if history := g.history.Value(); history != nil && history.has(commit) && previous.IsZero() {
+		return g.store.emptied().with(history), nil
+	}
 	if g.store.has(previous) {
 		if g.fetchIncrementally(ctx, commit, previous) {
 			return g.store, nil
@@ -143,12 +156,28 @@ func (g *gitOrigin) fetchIncrementally(ctx context.Context, commit, previous plu
 	return true
 }
 
-// fetchShallow adds one commit and its whole tree to the store.
-func (g *gitOrigin) fetchShallow(ctx context.Context, commit plumbing.Hash) error {
-	fetched, shallows, err := g.remote.fetch(ctx, fetchRequest{wants: []plumbing.Hash{commit}, depth: 1})
+// prefetchCommits fetches in one pack the commits that a round asks for by hash. After a
+// restart each app that is pinned or promoted may ask for another, and they share most of their files.
+func (g *gitOrigin) prefetchCommits(ctx context.Context, answers []answer) {
+	missing := sets.New[plumbing.Hash]()
+	for _, asked := range answers {
+		hash := plumbing.NewHash(asked.ref.Revision)
+		// A commit that has failed would fail the whole request again.
+		if fullCommit.MatchString(asked.ref.Revision) && asked.isFirst && !g.store.has(hash) {
+			missing.Insert(hash)
+		}
+	}
+	if len(missing) > 1 {
+		_ = g.fetchShallow(ctx, missing.UnsortedList()...) // Each is then fetched alone, and reports its own failure.
+	}
+}
+
+// fetchShallow adds commits and their whole trees to the store.
+func (g *gitOrigin) fetchShallow(ctx context.Context, commits ...plumbing.Hash) error {
+	fetched, shallows, err := g.remote.fetch(ctx, fetchRequest{wants: commits, depth: 1})
 	// A server that sends single commits says this of one that it lacks.
 	if err != nil && strings.Contains(err.Error(), "not our ref") {
-		return unknownCommit(commit.String())
+		return unknownCommit(commits[0].String())
 	}
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"weak"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -48,6 +49,7 @@ func (g *gitOrigin) searchHistory(ctx context.Context, refs listing, revision st
 		return store{}, plumbing.ZeroHash, err
 	}
 
+	g.history = weak.Make(fetched)
 	whole := g.store.emptied().with(fetched)
 	commit, err := findCommit(whole, revision)
 	if err != nil {

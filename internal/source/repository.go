@@ -66,6 +66,9 @@ func (r *repository) add(ref Ref, t *trackedRef) {
 
 // equivalentSnapshot returns the snapshot of a Ref that has the same revision, or nil if there is none.
 func (r *repository) equivalentSnapshot(ref Ref) *Snapshot {
+	if ref.DescendsFrom != "" {
+		return nil
+	}
 	for other, held := range r.refs {
 		if held.err != nil || other.Chart != ref.Chart {
 			continue

@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -118,4 +119,10 @@ type revisionError struct{ revision, kinds string }
 
 func (e *revisionError) Error() string {
 	return fmt.Sprintf("revision %q is no %s there: correct it, or push it", e.revision, e.kinds)
+}
+
+// IsUnknownRevision reports whether an error is the remote's answer that it has no such revision.
+func IsUnknownRevision(err error) bool {
+	_, isUnknown := errors.AsType[*revisionError](err)
+	return isUnknown
 }

@@ -20,6 +20,8 @@ type answer struct {
 	ref Ref
 	// held is the Ref's snapshot before the round. It may be nil.
 	held *Snapshot
+	// isFirst is true if the Ref has had no answer yet.
+	isFirst bool
 	// snapshot is the new one, or held again after a failure.
 	snapshot *Snapshot
 	err      error
@@ -47,7 +49,7 @@ func (r *repository) startRound() (round, bool) {
 			delete(r.refs, ref)
 			delete(h.refs, ref)
 		} else if asksRemote && !r.isFixed(ref, t) {
-			current.answers = append(current.answers, answer{ref: ref, held: t.snapshot})
+			current.answers = append(current.answers, answer{ref: ref, held: t.snapshot, isFirst: errors.Is(t.err, ErrPending)})
 		}
 	}
 	if len(r.refs) == 0 && !current.requested {
@@ -65,8 +67,8 @@ func (r *repository) startRound() (round, bool) {
 
 // question is what makes two Refs of one repository have the same answer. Many projects may ask the same one.
 type question struct {
-	revision, tagPrefix, chart string
-	held                       *Snapshot
+	revision, tagPrefix, chart, descendsFrom string
+	held                                     *Snapshot
 }
 
 // resolve fills in the answers. It uses the network, and so holds no lock.
@@ -82,10 +84,14 @@ func (r *repository) resolve(answers []answer) {
 	if listErr != nil {
 		resolveRef = func(Ref, *Snapshot) (*Snapshot, error) { return nil, listErr }
 	}
+	if git, isGit := r.origin.(*gitOrigin); isGit && listErr == nil {
+		git.prefetchCommits(ctx, answers)
+	}
 
 	answered := map[question]answer{}
 	for i, asked := range answers {
-		q := question{revision: asked.ref.Revision, tagPrefix: asked.ref.TagPrefix, chart: asked.ref.Chart, held: asked.held}
+		ref := asked.ref
+		q := question{revision: ref.Revision, tagPrefix: ref.TagPrefix, chart: ref.Chart, descendsFrom: ref.DescendsFrom, held: asked.held}
 		result, found := answered[q]
 		if !found {
 			result = r.resolveOne(resolveRef, asked.ref, asked.held)
@@ -96,12 +102,24 @@ func (r *repository) resolve(answers []answer) {
 	}
 }
 
+// definiteError keeps the cause behind an explanation, for callers that tell one answer from another.
+type definiteError struct {
+	error
+	cause error
+}
+
+func (e definiteError) Unwrap() error { return e.cause }
+
 // resolveOne explains a failure, or works out what changed.
 func (r *repository) resolveOne(resolveRef resolver, ref Ref, held *Snapshot) answer {
 	snapshot, err := resolveRef(ref, held)
 	if err != nil {
-		_, definite := errors.AsType[*revisionError](err)
-		return answer{held: held, snapshot: held, err: explain(r.access, r.hub.options.Limits, err), definite: definite}
+		definite := IsUnknownRevision(err) || errors.Is(err, ErrNoDescendant)
+		explained := explain(r.access, r.hub.options.Limits, err)
+		if definite {
+			explained = definiteError{error: explained, cause: err}
+		}
+		return answer{held: held, snapshot: held, err: explained, definite: definite}
 	}
 
 	result := answer{held: held, snapshot: snapshot}

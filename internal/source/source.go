@@ -5,6 +5,7 @@ package source
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -29,7 +30,12 @@ type Ref struct {
 	PassCredentials bool
 	// File says that URL is one file to download, which the snapshot holds as FileName.
 	File bool
+	// DescendsFrom, if set, is a git revision that Revision must be or come after. Otherwise the answer is ErrNoDescendant.
+	DescendsFrom string
 }
+
+// IsGit reports whether the Ref names a git repository.
+func (r Ref) IsGit() bool { return r.Chart == "" && !r.File && !strings.HasPrefix(r.URL, "oci://") }
 
 // FileName is the only entry in the snapshot of a Ref with File set.
 const FileName = "file"

@@ -31,13 +31,7 @@ func (b *benchmark) life() {
 func (b *benchmark) restart() {
 	_ = b.controller.Stop(os.Kill)
 	before := len(b.meter.audit.Requests())
-	c := b.timed(b.start, func() error {
-		if b.metric(`flotilla_renders_total{result="success"}`) < float64(*apps-removals) ||
-			b.metric(`workqueue_depth{controller="application"`) > 0 {
-			return errors.New("it is still at work")
-		}
-		return nil
-	})
+	c := b.timed(b.start, func() error { return b.hasRendered(*apps - removals) })
 
 	writes := 0
 	for _, request := range b.meter.audit.Requests()[before:] {
@@ -46,6 +40,13 @@ func (b *benchmark) restart() {
 		}
 	}
 	b.show(fmt.Sprintf("Restart, with %d writes", writes), c, true)
+}
+
+func (b *benchmark) hasRendered(count int) error {
+	if b.metric(`flotilla_renders_total{result="success"}`) < float64(count) || b.metric(`workqueue_depth{controller="application"`) > 0 {
+		return errors.New("it is still at work")
+	}
+	return nil
 }
 
 // metric sums the samples that start with a text.

@@ -34,6 +34,7 @@ var scenarios = map[string]func(*benchmark){
 	"fan-out":    (*benchmark).fanOut,
 	"bystanders": (*benchmark).bystanders,
 	"endurance":  (*benchmark).endurance,
+	"promotion":  (*benchmark).promotion,
 	"offline":    (*benchmark).offline,
 	"dashboard":  (*benchmark).dashboard,
 }

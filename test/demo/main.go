@@ -28,7 +28,9 @@ const (
 
 type demo struct {
 	t          scope.T
+	binary     string
 	cluster    *localcluster.Cluster
+	git        *gitserver.Server
 	repo       *gitserver.Repo
 	controller *harness.Controller
 }
@@ -51,6 +53,7 @@ func (d *demo) run(once bool) {
 	d.commitGreeting()
 	d.editGreeting()
 	d.removeApp()
+	d.promote()
 	if !once {
 		d.stayUp()
 	}
@@ -61,8 +64,10 @@ func (d *demo) start() {
 	fmt.Println("All of these are real, and listen on loopback. No kubelet runs, so no pod starts,")
 	fmt.Println("and an app with a Deployment stays Progressing.")
 	d.cluster = localcluster.Start(d.t)
-	d.repo = gitserver.Start(d.t).NewRepo("demo")
-	installation := harness.Install(d.t, harness.Build(d.t), d.cluster, "argocd")
+	d.git = gitserver.Start(d.t)
+	d.repo = d.git.NewRepo("demo")
+	d.binary = harness.Build(d.t)
+	installation := harness.Install(d.t, d.binary, d.cluster, "argocd")
 	// A short poll stands in for the webhook after the visitor's own commits.
 	d.cluster.Apply(d.t, "argocd", `apiVersion: v1
 kind: ConfigMap
@@ -164,7 +169,7 @@ func (d *demo) greetsAhoy() error {
 
 func (d *demo) stayUp() {
 	heading("Your turn")
-	address := harness.StartDashboard(d.t, harness.Build(d.t), d.cluster.Kubeconfig)
+	address := harness.StartDashboard(d.t, d.binary, d.cluster.Kubeconfig)
 	fmt.Println("The dashboard is at", address)
 	fmt.Printf(`
 In another terminal:

@@ -205,7 +205,7 @@ func (w *world) askOnTerminal(args ...string) func(answer string) harness.Output
 	}
 	screen := must(os.Create(filepath.Join(w.TempDir(), "screen")))
 	defer screen.Close()
-	ctx, cancel := context.WithTimeout(w.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(w.Context(), 2*(*patience))
 	w.Cleanup(cancel)
 	command := exec.CommandContext(ctx, "script", "--quiet", "--return", "--command", w.commandLine(args...), os.DevNull)
 	command.Stdout = screen

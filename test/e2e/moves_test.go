@@ -1,11 +1,16 @@
 package e2e_test
 
 import (
+	"net/http"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/localcluster"
 )
 
 // withAndWithoutRestart runs a test twice: with the controller running at the commit, and with it down.
@@ -212,4 +217,40 @@ func TestMoveToANewRowOfASetThatAnAppDeploys(t *testing.T) {
 	w.push(files{"root/set.yaml": listing("{path: {basename: b, path: b}}"), "a/x.yaml": removed, "b/x.yaml": configMap("x", "2")})
 	w.awaitValue("x", "2")
 	assert.Equal(t, before, w.uid("configmaps/x"))
+}
+
+func TestObjectThatIsHandedToAnAppWhichIsDeletedMeanwhileGoesWithIt(t *testing.T) {
+	w := newIdleWorld(t)
+	arrived, released := make(chan struct{}), make(chan struct{})
+	noteArrival := sync.OnceFunc(func() { close(arrived) })
+	proxy := localcluster.Proxy(t, w.installation.User.Config)
+	front := localcluster.Listen(t, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		isHandOver := strings.HasSuffix(r.URL.Path, "/configmaps/moved") && r.Header.Get("Content-Type") == string(types.JSONPatchType)
+		if isHandOver {
+			noteArrival()
+			select {
+			case <-released:
+			case <-t.Context().Done():
+			}
+		}
+		proxy.ServeHTTP(out, r)
+	}))
+	w.installation.User.Kubeconfig = localcluster.Kubeconfig(t, front.URL)
+	w.start()
+	w.deploy("giver", files{"giver/c.yaml": configMap("moved", "1"), "taker/c.yaml": configMap("moved", "1")}, cascading)
+	w.plane.apply(application("taker", cascading, manual))
+	w.app("taker", condition(v1alpha1.ConditionSharedResourceWarning))
+
+	w.plane.delete("applications/giver")
+	<-arrived
+	w.plane.delete("applications/taker")
+	w.await(func() error {
+		if w.plane.get("applications/taker") == nil {
+			return nil
+		}
+		return says(w.controller.Log(), []string{"another Application is handing it over"})
+	})
+	close(released)
+	w.awaitGone("configmaps/moved")
+	w.plane.awaitGone("applications/giver", "applications/taker")
 }

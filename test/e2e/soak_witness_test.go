@@ -30,7 +30,16 @@ type witness struct {
 
 func startWitness(w *world, namespaces ...string) *witness {
 	seen := &witness{w: w, present: sets.New[types.NamespacedName](), dropped: sets.New[string]()}
-	// One watch of the whole cluster gives one order for both namespaces.
+	watchConfigMaps(w, func(object *corev1.ConfigMap, isDeleted bool) {
+		if slices.Contains(namespaces, object.Namespace) && !strings.HasPrefix(object.Name, hookPrefix) {
+			seen.judge(object, isDeleted)
+		}
+	})
+	return seen
+}
+
+// watchConfigMaps uses one watch of the whole cluster, which gives one order for all namespaces.
+func watchConfigMaps(w *world, visit func(object *corev1.ConfigMap, isDeleted bool)) {
 	fromTheCache := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
 	watcher := must(must(client.NewWithWatch(w.cluster.Config, client.Options{})).Watch(w.Context(), &corev1.ConfigMapList{}, fromTheCache))
 	ended := make(chan struct{})
@@ -39,13 +48,12 @@ func startWitness(w *world, namespaces ...string) *witness {
 		defer close(ended)
 		for event := range watcher.ResultChan() {
 			object, isConfigMap := event.Object.(*corev1.ConfigMap)
-			if isConfigMap && slices.Contains(namespaces, object.Namespace) && !strings.HasPrefix(object.Name, hookPrefix) {
-				seen.judge(object, event.Type == watch.Deleted || object.DeletionTimestamp != nil)
+			if isConfigMap {
+				visit(object, event.Type == watch.Deleted || object.DeletionTimestamp != nil)
 			}
 		}
 		assert.Error(w, w.Context().Err(), "the watch for deletions has ended early")
 	}()
-	return seen
 }
 
 func (v *witness) judge(object *corev1.ConfigMap, isDeleted bool) {

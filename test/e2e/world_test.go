@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -18,10 +19,9 @@ import (
 	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
-const (
-	patience = 90 * time.Second
-	removed  = gitserver.Removed
-)
+const removed = gitserver.Removed
+
+var patience = flag.Duration("patience", 90*time.Second, "how long a test waits for a condition")
 
 type files = gitserver.Files
 
@@ -130,7 +130,7 @@ func (w *world) push(changes files) string {
 
 func (w *world) await(check func() error) {
 	w.Helper()
-	scope.Await(w, patience, check)
+	scope.Await(w, *patience, check)
 }
 
 // audit follows the controller's requests from now on.

@@ -29,6 +29,8 @@ const (
 	AnnotationBroken            = "flotilla.dev/broken"
 	// AnnotationPin holds a Pin.
 	AnnotationPin = "flotilla.dev/pin"
+	// AnnotationAncestry holds an Ancestry.
+	AnnotationAncestry = "flotilla.dev/ancestry"
 	// AnnotationHeldDeletion holds, as JSON, the mass deletion that waits for approval.
 	AnnotationHeldDeletion = "flotilla.dev/held-deletion"
 	// AnnotationAwaitsParent names, as Kind/name, the parent of a child that was restored from a backup before that parent was.

@@ -22,6 +22,20 @@ const (
 	// AnnotationSoak and AnnotationManual pass an environment's promotion on to its children.
 	AnnotationSoak   = "flotilla.dev/promotion-soak"
 	AnnotationManual = "flotilla.dev/promotion-manual"
+	// AnnotationLeaving says since when such a child has no longer been generated.
+	AnnotationLeaving = "flotilla.dev/leaving"
+)
+
+// The annotations and conditions of an Application that follows another.
+const (
+	// AnnotationPromotion holds, as JSON, what it runs and what waits to be promoted.
+	AnnotationPromotion = "flotilla.dev/promotion"
+	// AnnotationPromote is a person's request, which the controller removes.
+	AnnotationPromote = "flotilla.dev/promote"
+	// ConditionPromotionPending says what a newer commit waits for.
+	ConditionPromotionPending = "PromotionPending"
+	// ConditionPromotionError says why a newer commit cannot be promoted.
+	ConditionPromotionError = "PromotionError"
 )
 
 // ConditionReady is true while every app that was found has its Application. A source also has a set's ErrorOccurred and DeletionHeld.
