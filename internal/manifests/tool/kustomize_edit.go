@@ -21,9 +21,7 @@ func (b *build) edit(k *types.Kustomization) error {
 	k.NamePrefix = cmp.Or(b.options.NamePrefix, k.NamePrefix)
 	k.NameSuffix = cmp.Or(b.options.NameSuffix, k.NameSuffix)
 	k.Namespace = cmp.Or(b.options.Namespace, k.Namespace)
-	for _, image := range b.options.Images {
-		setImage(k, parseImage(b.expand(image)))
-	}
+	b.setImages(k)
 	if err := b.setReplicas(k); err != nil {
 		return err
 	}
@@ -70,26 +68,35 @@ func parseImage(text string) types.Image {
 	return types.Image{Name: name, NewTag: tag, Digest: digest}
 }
 
-func setImage(k *types.Kustomization, image types.Image) {
-	var existing types.Image
-	if i := slices.IndexFunc(k.Images, func(other types.Image) bool { return other.Name == image.Name }); i >= 0 {
-		existing = k.Images[i]
-		k.Images = slices.Delete(k.Images, i, i+1)
+// setImages leaves one entry for each name, as `kustomize edit set image` does: the last override, or else the file's first.
+func (b *build) setImages(k *types.Kustomization) {
+	if len(b.options.Images) == 0 {
+		return
 	}
+	inFile := map[string]types.Image{}
+	for _, image := range slices.Backward(k.Images) {
+		inFile[image.Name] = image
+	}
+	images := maps.Clone(inFile)
+	for _, text := range b.options.Images {
+		override := parseImage(b.expand(text))
+		images[override.Name] = resolveStars(override, inFile[override.Name])
+	}
+	k.Images = slices.SortedFunc(maps.Values(images), func(a, b types.Image) int { return cmp.Compare(a.Name, b.Name) })
+}
 
-	// A star keeps what the file has.
+// resolveStars keeps what the file has wherever an override has a star.
+func resolveStars(image, inFile types.Image) types.Image {
 	if image.NewName == "*" {
-		image.NewName = existing.NewName
+		image.NewName = inFile.NewName
 	}
 	if image.NewTag == "*" {
-		image.NewTag = existing.NewTag
+		image.NewTag = inFile.NewTag
 	}
 	if image.Digest == "*" {
-		image.Digest = existing.Digest
+		image.Digest = inFile.Digest
 	}
-
-	k.Images = append(k.Images, image)
-	slices.SortStableFunc(k.Images, func(a, b types.Image) int { return cmp.Compare(a.Name, b.Name) })
+	return image
 }
 
 func (b *build) addLabels(k *types.Kustomization) error {
