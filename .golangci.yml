@@ -103,7 +103,7 @@ linters:
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install}/**"
             - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion}/**"
-            - "!${config-path}/{render,internal/source,internal/readset,internal/scm,internal/webhook,internal/diff,internal/guard}/**"
+            - "!${config-path}/{render,internal/source,internal/readset,internal/scm,internal/webhook,internal/diff,internal/guard,internal/plugin,internal/decrypt}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/render, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/source, desc: it is in a higher layer}
@@ -112,6 +112,8 @@ linters:
             - {pkg: github.com/flotilla-cd/flotilla/internal/webhook, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/diff, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/guard, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/plugin, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/decrypt, desc: it is in a higher layer}
   exclusions:
     presets: [std-error-handling]
     rules:

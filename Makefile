@@ -12,11 +12,12 @@ CERTIFICATES ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/s
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/flotilla
 CLUSTER := $(CACHE)/kubernetes-1.34.3
+SOPS := $(CACHE)/sops-3.13.1
 LINTER := $(CACHE)/golangci-lint
-export PATH := $(PATH):$(CLUSTER)/bin:$(LINTER)/bin
+export PATH := $(PATH):$(CLUSTER)/bin:$(SOPS)/bin:$(LINTER)/bin
 export CGO_ENABLED := 0
 
-.PHONY: build cluster demo test race soak bench fuzz lint generate dist image
+.PHONY: build cluster sops demo test race soak bench fuzz lint generate dist image
 
 build:
 	go build -o bin/flotilla ./cmd/flotilla
@@ -24,19 +25,22 @@ build:
 cluster:
 	@hack/install-cluster.sh "$(CLUSTER)"
 
+sops:
+	@hack/install-sops.sh "$(SOPS)"
+
 demo: build cluster
 	@go build -o bin/demo ./test/demo
 	@bin/demo $(if $(filter-out 0,$(ONCE)),-once)
 
 # The tests run the binary, which Go's test cache does not know of.
-test: build cluster
+test: build cluster sops
 	@hack/install-chromium.sh
 	go test -count=1 -timeout 20m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)
 
 # The controller is built with the detector too. It is a process of its own, so its reports go to files.
 RACE_TESTS ?= TestSoak|TestRollingSync|TestRestore|TestObjectsMove|TestStandby|TestSetPlaces|TestDeadCluster|TestPhasesAndWaves
 RACE := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
-race: cluster
+race: cluster sops
 	$(RACE) go test -count=1 ./internal/... ./generators/... ./render/...
 	rm -rf bin/races && mkdir -p bin/races
 	$(RACE) GORACE="log_path=$(CURDIR)/bin/races/report" go test -count=1 -timeout 30m ./test/e2e -run '$(RACE_TESTS)'; \

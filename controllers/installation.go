@@ -27,6 +27,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/journal"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/plugin"
 	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
@@ -46,6 +47,8 @@ type installation struct {
 	services *scm.Cache
 	renderer *manifests.Renderer
 	fleet    *fleet.Fleet
+	// sidecars is nil if there can be no plugin.
+	sidecars *plugin.Sidecars
 
 	apps     *application.Reconciler
 	appQueue *appqueue.Queue
@@ -81,6 +84,10 @@ func newInstallation(ctx context.Context, mgr manager.Manager, fence transport.W
 	if err := in.connect(mgr, fence); err != nil {
 		return nil, err
 	}
+	in.sidecars, err = in.findSidecars(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var scripts map[string]settings.HealthScript
 	if options.HealthChecks != nil {
 		scripts, err = health.LoadScripts(options.HealthChecks)
@@ -104,7 +111,12 @@ func newInstallation(ctx context.Context, mgr manager.Manager, fence transport.W
 		StrictTokens: options.StrictTokens,
 		Notify:       in.servicesAnswered.send,
 	})
-	in.renderer = manifests.NewRenderer(in.hub, options.Limits.render())
+	rendering := options.Limits.render()
+	if in.sidecars != nil {
+		rendering.Plugins.Provider = in.sidecars
+		rendering.Plugins.SendListedPaths = options.Plugins.SendListedPaths
+	}
+	in.renderer = manifests.NewRenderer(in.hub, rendering)
 	in.fleet = fleet.New(fleet.Options{
 		Settings:      in.plane.Settings,
 		Sources:       in.hub,

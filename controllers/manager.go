@@ -86,6 +86,7 @@ func run(ctx context.Context, config *rest.Config, options Options) error {
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("control-plane", in.checkReady),
 		mgr.Add(cacheSynced{in}),
+		mgr.Add(followSidecars{in}),
 		mgr.Add(manager.RunnableFunc(in.lead)),
 		in.addParentControllers(mgr),
 		in.addProjectController(mgr),

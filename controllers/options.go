@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
@@ -49,9 +51,20 @@ type Options struct {
 	// HiddenDirectories and DoublestarFiles change how git generators match paths.
 	HiddenDirectories, DoublestarFiles bool
 
-	Limits Limits
+	Plugins Plugins
+	Limits  Limits
 	// Log receives all that the controllers say. It is slog.Default() if it is nil.
 	Log *slog.Logger
+}
+
+// Plugins says where the sidecars of config management plugins are.
+type Plugins struct {
+	// Sockets is the folder that is shared with them. Empty means that there are none.
+	Sockets string
+	// Pod is the controller's own. If it has a name, the controller waits for each container that shares the folder.
+	Pod types.NamespacedName
+	// SendListedPaths gives a plugin only the paths of an app's manifest-generate-paths.
+	SendListedPaths bool
 }
 
 // complete checks the options, and fills in the defaults.
@@ -87,7 +100,7 @@ func (o *Options) plane() controlplane.Options {
 
 // Limits bound what a source can make the controllers do. Zero means the default.
 type Limits struct {
-	FetchTime, RenderTime time.Duration
+	FetchTime, RenderTime, PluginTime time.Duration
 	// These are in bytes. A negative Directory means no limit.
 	RenderMemory, File, Fetch, Archive, Directory int64
 }
@@ -107,5 +120,6 @@ func (l Limits) render() manifests.Limits {
 	return manifests.Limits{
 		Limits:         worker.Limits{Time: cmp.Or(l.RenderTime, usual.Time), MemoryBytes: cmp.Or(l.RenderMemory, usual.MemoryBytes)},
 		DirectoryBytes: max(cmp.Or(l.Directory, usual.DirectoryBytes), 0),
+		Plugins:        manifests.PluginOptions{Time: cmp.Or(l.PluginTime, usual.Plugins.Time)},
 	}
 }

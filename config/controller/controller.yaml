@@ -11,12 +11,27 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: flotilla}
+      annotations: {kubectl.kubernetes.io/default-container: flotilla}
     spec:
       serviceAccountName: flotilla
+      # A plugin's sidecar runs what repositories hold, so only the controller's container mounts the token.
+      automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
         seccompProfile: {type: RuntimeDefault}
+      initContainers:
+      - name: copy-plugin-server
+        image: flotilla
+        args: [plugin-server, copy, /var/run/argocd]
+        resources:
+          requests: {cpu: 250m, memory: 512Mi}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        volumeMounts:
+        - {name: var-files, mountPath: /var/run/argocd}
       containers:
       - name: flotilla
         image: flotilla
@@ -24,6 +39,9 @@ spec:
         env:
         - name: POD_NAMESPACE
           valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+        - name: POD_NAME
+          valueFrom: {fieldRef: {fieldPath: metadata.name}}
+        - {name: ARGOCD_PLUGINSOCKFILEPATH, value: /home/argocd/cmp-server/plugins}
         ports:
         - {name: webhook, containerPort: 7000}
         - {name: metrics, containerPort: 8080}
@@ -41,8 +59,19 @@ spec:
           capabilities: {drop: [ALL]}
         volumeMounts:
         - {name: git-packs, mountPath: /tmp}
+        - {name: plugins, mountPath: /home/argocd/cmp-server/plugins, readOnly: true}
+        - {name: controller-token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
       volumes:
       - {name: git-packs, emptyDir: {}}
+      # Plugins' sidecars mount these two, by the names that they have in Argo CD.
+      - {name: var-files, emptyDir: {}}
+      - {name: plugins, emptyDir: {}}
+      - name: controller-token
+        projected:
+          sources:
+          - serviceAccountToken: {path: token}
+          - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
+          - downwardAPI: {items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]}
 ---
 apiVersion: v1
 kind: Service

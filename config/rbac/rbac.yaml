@@ -32,6 +32,10 @@ rules:
 - apiGroups: [""]
   resources: [configmaps, secrets]
   verbs: [get, list, watch]
+# Its own pod says which plugins there are.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get]
 # A standby passes webhooks to the leader through this ConfigMap.
 - apiGroups: [""]
   resources: [configmaps]

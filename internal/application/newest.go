@@ -35,7 +35,7 @@ func (p *pass) renderNewest(ctx context.Context, destination engine.Destination)
 		return &newestRender{Rendered: engine.Rendered{Err: err}, outcome: &fleet.Render{Err: err}}, nil //nolint:nilerr // It is a part of the result.
 	}
 	destination.App = admitted
-	request := destination.Request()
+	request := p.request(destination)
 	request.Revisions = nil
 	if !p.isFresh(request.Refs()) {
 		return nil, source.ErrPending

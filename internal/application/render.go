@@ -9,6 +9,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/admission"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -45,7 +46,7 @@ func (p *pass) renderRunning(ctx context.Context, destination engine.Destination
 	p.record.refs = nil
 	rendered, isAtHand := p.renderAtHand(ctx, destination, newest)
 	if !isAtHand {
-		request := destination.Request()
+		request := p.request(destination)
 		if !p.isFresh(request.Refs()) {
 			return engine.Rendered{}, source.ErrPending
 		}
@@ -111,6 +112,17 @@ func (p *pass) noteVersions(destination engine.Destination, running engine.Rende
 	}
 }
 
+// request lets plugins work while the reconcile ends, so that one that hangs holds no worker.
+func (p *pass) request(destination engine.Destination) manifests.Request {
+	request := destination.Request()
+	// The callback may wait long, and must not keep the whole pass in memory.
+	wake := p.Wake
+	name := p.name
+	request.Wake = func() { wake(name) }
+	request.NotBefore = p.record.freshness.Since
+	return request
+}
+
 // outcomeOf is what the fleet needs to know of a render.
 func outcomeOf(destination engine.Destination, rendered engine.Rendered) *fleet.Render {
 	outcome := &fleet.Render{Reads: rendered.Result.Reads, Revisions: rendered.Revisions, Err: rendered.Err, Absent: rendered.Result.NoPath}
@@ -149,7 +161,7 @@ func (p *pass) renderOther(
 	}
 	destination.App = admitted
 
-	request := destination.Request()
+	request := p.request(destination)
 	request.Revisions = revisions
 	if !p.isFresh(request.Refs()) {
 		return engine.Rendered{Err: source.ErrPending}

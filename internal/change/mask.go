@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -129,4 +130,44 @@ func (m *masker) finish(text string) string {
 		text = placeholderPattern.ReplaceAllString(text, diff.Mask)
 	}
 	return diff.NewRedactor().Text(text)
+}
+
+// HideReplaced returns a copy of before in which every value that after does not have in the same place is masked.
+func HideReplaced(before, after map[string]any) map[string]any {
+	// Between hides all of a Secret's values itself.
+	if diff.LooksLikeSecret(before) {
+		return before
+	}
+	return hideReplaced(before, after).(map[string]any)
+}
+
+func hideReplaced(before, after any) any {
+	switch typed := before.(type) {
+	case map[string]any:
+		others, _ := after.(map[string]any)
+		hidden := make(map[string]any, len(typed))
+		for key, value := range typed {
+			hidden[key] = hideReplaced(value, others[key])
+		}
+		return hidden
+	case []any:
+		others, _ := after.([]any)
+		hidden := make([]any, len(typed))
+		for i, item := range typed {
+			switch {
+			case slices.ContainsFunc(others, func(other any) bool { return reflect.DeepEqual(item, other) }):
+				// An item that has only moved is not replaced.
+				hidden[i] = item
+			case i < len(others):
+				hidden[i] = hideReplaced(item, others[i])
+			default:
+				hidden[i] = hideReplaced(item, nil)
+			}
+		}
+		return hidden
+	}
+	if before == nil || reflect.DeepEqual(before, after) {
+		return before
+	}
+	return diff.Mask + " (before)"
 }

@@ -34,7 +34,9 @@ func Main() int {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	command, err := Root().ExecuteContextC(ctx)
+	root := Root()
+	root.SetArgs(arguments())
+	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
@@ -84,6 +86,7 @@ func Root() *cobra.Command {
 		healthCommand(),
 		installCommand(),
 		manifestsCommand(),
+		pluginServerCommand(),
 		promoteCommand(),
 		thawCommand(),
 		treeCommand(),

@@ -114,6 +114,7 @@ type renderFlags struct {
 
 func (f *renderFlags) bindRendering(flags *pflag.FlagSet) {
 	f.bindLimits(flags)
+	f.bindLocalPlugins(flags)
 	f.bindRepos(flags)
 }
 

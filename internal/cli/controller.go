@@ -58,13 +58,15 @@ func controllerCommand() *cobra.Command {
 	flags.BoolVar(&f.policyOverride, "enable-policy-override", true, "let a set's applicationsSync beat --policy")
 	flags.StringSliceVar(&f.options.Preserved.Annotations, "preserved-annotations", nil, "annotations that no set changes on its children")
 	flags.StringSliceVar(&f.options.Preserved.Labels, "preserved-labels", nil, "labels that no set changes on its children")
+	flags.StringVar(&f.options.Plugins.Sockets, "plugin-sockets", "", "the folder of the plugins' sockets; by default $"+socketsVariable)
+	flags.StringVar(&f.options.Plugins.Pod.Name, "pod", "", "the controller's own pod, whose plugins it waits for; by default $POD_NAME")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least that is logged: debug, info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "the format of log lines: text or json")
 	return command
 }
 
 func (f *controllerFlags) run(ctx context.Context) error {
-	handler, err := f.logHandler()
+	handler, err := newLogHandler(f.logLevel, f.logFormat)
 	if err != nil {
 		return err
 	}
@@ -83,19 +85,19 @@ func (f *controllerFlags) run(ctx context.Context) error {
 	return controllers.Run(logr.NewContext(ctx, logger), config, options)
 }
 
-func (f *controllerFlags) logHandler() (slog.Handler, error) {
+func newLogHandler(levelName, format string) (slog.Handler, error) {
 	var level slog.Level
-	if err := level.UnmarshalText([]byte(f.logLevel)); err != nil {
-		return nil, fmt.Errorf("--log-level is %q: use debug, info, warn or error", f.logLevel)
+	if err := level.UnmarshalText([]byte(levelName)); err != nil {
+		return nil, fmt.Errorf("--log-level is %q: use debug, info, warn or error", levelName)
 	}
 	options := &slog.HandlerOptions{Level: level}
-	switch f.logFormat {
+	switch format {
 	case "text":
 		return slog.NewTextHandler(os.Stderr, options), nil
 	case "json":
 		return slog.NewJSONHandler(os.Stderr, options), nil
 	}
-	return nil, fmt.Errorf("--log-format is %q: use text or json", f.logFormat)
+	return nil, fmt.Errorf("--log-format is %q: use text or json", format)
 }
 
 func (f *controllerFlags) controllerOptions() controllers.Options {
@@ -106,12 +108,17 @@ func (f *controllerFlags) controllerOptions() controllers.Options {
 	options.StrictTokens = f.strictTokens
 	options.HiddenDirectories = f.git.HiddenDirectories
 	options.DoublestarFiles = f.git.DoublestarFiles
+	options.Plugins.Sockets = cmp.Or(options.Plugins.Sockets, os.Getenv(socketsVariable))
+	options.Plugins.Pod.Name = cmp.Or(options.Plugins.Pod.Name, os.Getenv("POD_NAME"))
+	options.Plugins.Pod.Namespace = cmp.Or(os.Getenv("POD_NAMESPACE"), f.namespace)
+	options.Plugins.SendListedPaths = f.render.Plugins.SendListedPaths
 	options.Limits = controllers.Limits{
 		FetchTime:    f.fetch.FetchTime,
 		File:         f.fetch.FileBytes,
 		Fetch:        f.fetch.PackBytes,
 		Archive:      f.fetch.ArchiveBytes,
 		RenderTime:   f.render.Time,
+		PluginTime:   f.render.Plugins.Time,
 		RenderMemory: f.render.MemoryBytes,
 		// The flag's 0 means no limit, and that of Limits means the default.
 		Directory: cmp.Or(f.render.DirectoryBytes, -1),

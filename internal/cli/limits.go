@@ -38,6 +38,9 @@ func (f *inputFlags) bindLimits(flags *pflag.FlagSet) {
 		"make * stop at a slash, and ** span folders, in git file generators")
 	flags.DurationVar(&f.fetch.FetchTime, "fetch-timeout", f.fetch.FetchTime, "time limit of one fetch")
 	flags.DurationVar(&f.render.Time, "render-timeout", f.render.Time, "time limit of one render")
+	flags.DurationVar(&f.render.Plugins.Time, "plugin-timeout", f.render.Plugins.Time, "time limit of one run of a plugin")
+	flags.BoolVar(&f.render.Plugins.SendListedPaths, "plugin-use-manifest-generate-paths", false,
+		"give a plugin only the paths of an app's manifest-generate-paths, and not the whole repository")
 	flags.Var(size{bytes: &f.render.MemoryBytes, least: 256 << 20}, "render-memory", "memory limit of one render")
 	flags.Var(size{bytes: &f.fetch.FileBytes, least: 1}, "max-file-size", "size limit of one file")
 	flags.Var(size{bytes: &f.fetch.PackBytes, least: 1}, "max-fetch-size", "size limit of one git download")

@@ -63,6 +63,7 @@ func (p *preview) attach(command *cobra.Command, work func()) {
 }
 
 func (p *preview) bindCluster(flags *pflag.FlagSet) {
+	p.bindLocalPlugins(flags)
 	flags.StringVar(&p.kubeVersion, "kube-version", manifests.NewOfflineCluster().KubeVersion, "the Kubernetes version that charts see")
 	flags.StringSliceVar(&p.apiVersions, "api-versions", nil,
 		"API versions that charts see besides the built-in ones, as group/version or group/version/Kind")

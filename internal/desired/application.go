@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
@@ -112,11 +113,38 @@ func Request(app *v1alpha1.Application, s *settings.Settings, project *tenancy.P
 		Settings:         s,
 		Cluster:          cluster,
 		PermitRepository: func(string) error { return nil },
+		WithinProject:    func(name string) bool { return name == spec.ProjectName() },
+		SkipDecryption:   isTrue(app, v1alpha1.AnnotationSkipDecryption),
+		Plugins:          pluginRequest(app),
 	}
 	if project != nil {
+		request.WithinProject = project.Within
 		request.Project = project.RendersAs()
 		request.PermitRepository = project.CheckRepository
 		request.Verify = project.CheckSignature
 	}
 	return request
+}
+
+// pluginRequest reads from the status what rendered the app last. Only a render that succeeds changes that.
+func pluginRequest(app *v1alpha1.Application) manifests.PluginRequest {
+	automated := app.Spec.Automated()
+	request := manifests.PluginRequest{
+		SkipDiscovery: isTrue(app, v1alpha1.AnnotationSkipPlugins),
+		AllowEmpty:    automated != nil && automated.AllowEmpty,
+		Paths:         app.Annotations[v1alpha1.AnnotationGeneratePaths],
+	}
+	for _, sourceType := range app.Status.SourceTypes {
+		if sourceType == v1alpha1.SourceTypePlugin {
+			request.Formerly++
+		}
+	}
+	if app.Status.SourceType == v1alpha1.SourceTypePlugin {
+		request.Formerly = max(request.Formerly, 1)
+	}
+	return request
+}
+
+func isTrue(app *v1alpha1.Application, annotation string) bool {
+	return strings.EqualFold(strings.TrimSpace(app.Annotations[annotation]), "true")
 }

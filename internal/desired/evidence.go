@@ -45,6 +45,7 @@ func (b *builder) offlineRenderer(ref source.Ref) func(v1alpha1.ApplicationSourc
 			Settings:         b.world.Settings,
 			Cluster:          manifests.NewOfflineCluster(),
 			PermitRepository: func(string) error { return nil },
+			AllowStandIns:    true,
 		}, nil)
 
 		rendering := discovery.Rendering{Err: result.Err, Depend: func() { b.recorder.Include(result.Reads, ref) }}

@@ -30,8 +30,10 @@ type Target struct {
 	Inputs string
 	// Repeated, Excluded and Warnings describe what was dropped or looks mistaken.
 	Repeated, Excluded, Warnings []string
-	// Redactor knows the values of the target's Secrets.
+	// Redactor knows the values of the target's Secrets, and those that were decrypted.
 	Redactor *diff.Redactor
+	// HasDecrypted is true if any object may hold a decrypted value.
+	HasDecrypted bool
 }
 
 // Object is one object, ready to apply.
@@ -84,6 +86,37 @@ type Placement struct {
 
 // NewTarget gives rendered objects their namespaces and markers.
 func NewTarget(rendered *manifests.Result, placement Placement) (*Target, error) {
+	target, err := newTarget(rendered, placement)
+	if rendered.Decrypted == nil {
+		return target, err
+	}
+	if err != nil {
+		return nil, &maskedError{message: rendered.Decrypted.Text(err.Error()), cause: err}
+	}
+
+	target.HasDecrypted = true
+	target.Redactor = target.Redactor.With(rendered.Decrypted)
+	// These go into the status, where they are no messages.
+	for _, object := range target.Objects {
+		for _, texts := range [][]string{object.Images, object.URLs} {
+			for i := range texts {
+				texts[i] = rendered.Decrypted.Text(texts[i])
+			}
+		}
+	}
+	return target, nil
+}
+
+// maskedError keeps the type of an error whose text may not be shown.
+type maskedError struct {
+	message string
+	cause   error
+}
+
+func (e *maskedError) Error() string { return e.message }
+func (e *maskedError) Unwrap() error { return e.cause }
+
+func newTarget(rendered *manifests.Result, placement Placement) (*Target, error) {
 	all, err := identify(rendered.Objects, placement.Namespace, placement.Scope)
 	if err != nil {
 		return nil, err

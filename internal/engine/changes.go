@@ -34,7 +34,7 @@ func Changes(ctx context.Context, d Destination, comparison *Comparison) ([]chan
 		case i.Standing.Shared():
 			changes = append(changes, change.New(i.Key, change.Kept, "it belongs to Application "+i.Standing.Owner.String()))
 		default:
-			described, err := d.describeApply(ctx, i, redactor)
+			described, err := d.describeApply(ctx, i, redactor, comparison.Target.HasDecrypted)
 			if err != nil {
 				return nil, err
 			}
@@ -75,7 +75,14 @@ func describePrune(i *item) change.Item {
 	return change.New(i.Key, change.Held, i.verdict.Message)
 }
 
-func (d Destination) describeApply(ctx context.Context, i *item, redactor *diff.Redactor) (change.Item, error) {
+func (d Destination) describeApply(ctx context.Context, i *item, redactor *diff.Redactor, hasDecrypted bool) (change.Item, error) {
+	between := func(before, after map[string]any) string {
+		// The cluster may hold what an encrypted file used to, which no redactor knows.
+		if hasDecrypted {
+			before = change.HideReplaced(before, after)
+		}
+		return change.Between(before, after, redactor)
+	}
 	described := change.New(i.Key, change.Changed, "")
 	content, err := i.Desired.Content()
 	if err != nil {
@@ -101,7 +108,7 @@ func (d Destination) describeApply(ctx context.Context, i *item, redactor *diff.
 	job.dryRun = true
 	predicted, err := job.run(ctx)
 	if err == nil {
-		described.Diff = change.Between(current.Object, predicted.Whole.Object, redactor)
+		described.Diff = between(current.Object, predicted.Whole.Object)
 		return described, nil
 	}
 	if !isAnswer(err) {
@@ -115,6 +122,6 @@ func (d Destination) describeApply(ctx context.Context, i *item, redactor *diff.
 		described.Note = "the dry run was refused: " + redactor.Text(err.Error())
 	}
 	after, err := i.ignored.KeepLive(content.Object, current.Object)
-	described.Diff = change.Between(before, after, redactor)
+	described.Diff = between(before, after)
 	return described, err
 }

@@ -162,6 +162,9 @@ func (f *Forecast) addProblems(n, older *node) {
 			f.Failures = append(f.Failures, fmt.Errorf("%s: %w", n.key, err))
 		}
 	}
+	if n.result != nil && len(n.result.Unopened) > 0 {
+		f.Warnings = append(f.Warnings, fmt.Errorf("%s: with no key, only changes to the ciphertext of %q are shown", n.key, n.result.Unopened))
+	}
 	if older != nil && len(older.errs) > 0 && len(n.errs) == 0 {
 		warning := fmt.Errorf("%s failed before this change, so some of what is shown as added may exist: %w", n.key, older.errs[0])
 		f.Warnings = append(f.Warnings, warning)

@@ -36,6 +36,7 @@ func (t *tree) admitAndRender(ctx context.Context, n *node) {
 	n.project = project
 	n.request = desired.Request(app, t.World.Settings, project, t.Cluster)
 	n.request.Revisions = pinnedRevisions
+	n.request.AllowStandIns = true
 	// Files with no project give none to ask, and the app must still render as it does in the controller.
 	if generated := t.projects[app.Spec.Project]; generated != nil {
 		n.request.Project = tenancy.RendersAs(generated)

@@ -3,6 +3,7 @@ package forecast
 import (
 	"context"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -16,6 +17,10 @@ import (
 // maySkipRender reports whether an app is the same on both sides, and makes no apps.
 // The older side compares the files, and the newer side then compares all else.
 func (t *tree) maySkipRender(ctx context.Context, n *node) bool {
+	// A plugin may read any file.
+	if t.Renderer.HasPlugins() || slices.ContainsFunc(n.request.Sources, func(s v1alpha1.ApplicationSource) bool { return s.Plugin != nil }) {
+		return false
+	}
 	if t.older == nil {
 		reads := scanReads(ctx, t.World.Sources, &n.request, v1alpha1.GroupVersion.String(), flotilla.GroupVersion.String())
 		return reads.IsCurrent(ctx, t.newerSources)

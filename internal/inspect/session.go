@@ -95,14 +95,17 @@ func readConfiguration(ctx context.Context, client *operate.Client, controlPlane
 		config.configMaps = configMaps.Items
 	}
 
-	secrets, err := client.Core.CoreV1().Secrets(controlPlane).List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelSecretType})
-	switch {
-	case apierrors.IsForbidden(err):
-		config.secretsDenied = err
-	case err != nil:
-		return nil, err
-	default:
-		config.secrets = secrets.Items
+	// A selector has no "or", so the second leaves out what the first has found.
+	for _, selector := range []string{v1alpha1.LabelSecretType, v1alpha1.LabelSOPSProject + ",!" + v1alpha1.LabelSecretType} {
+		secrets, err := client.Core.CoreV1().Secrets(controlPlane).List(ctx, metav1.ListOptions{LabelSelector: selector})
+		switch {
+		case apierrors.IsForbidden(err):
+			config.secretsDenied = err
+		case err != nil:
+			return nil, err
+		default:
+			config.secrets = append(config.secrets, secrets.Items...)
+		}
 	}
 
 	found, err := operate.List[v1alpha1.AppProject](ctx, client, v1alpha1.KindAppProject, operate.Selection{Namespace: controlPlane})

@@ -2,8 +2,11 @@ package manifests
 
 import (
 	"context"
+	"crypto/sha256"
 	"slices"
 	"strings"
+
+	"github.com/flotilla-cd/flotilla/internal/plugin"
 )
 
 // consulted is what a render learned from places other than files.
@@ -11,6 +14,10 @@ type consulted struct {
 	capabilities *Capabilities
 	lookups      []lookup
 	repositories []repository
+	// keys is the digest of the project's SOPS keys, if a file needed one.
+	keys *[sha256.Size]byte
+	// plugins are those that rendered a source, or failed.
+	plugins []plugin.Plugin
 }
 
 // lookup is one call of Helm's lookup, and the version of its answer.
@@ -29,6 +36,9 @@ type repository struct {
 
 // holds reports whether every question would get the same answer now.
 func (c *consulted) holds(ctx context.Context, request *Request) bool {
+	if c.keys != nil && *c.keys != *digestOfKeys(request.decryptionKeys()) {
+		return false
+	}
 	if c.capabilities != nil {
 		now, err := request.Cluster.Capabilities(ctx)
 		if err != nil || now.KubeVersion != c.capabilities.KubeVersion || !slices.Equal(now.APIVersions, c.capabilities.APIVersions) {
@@ -47,6 +57,11 @@ func (c *consulted) holds(ctx context.Context, request *Request) bool {
 		}
 	}
 	return true
+}
+
+// pluginsHold reports whether no plugin that the render used has started again.
+func (c *consulted) pluginsHold(now *plugin.Set) bool {
+	return !slices.ContainsFunc(c.plugins, func(earlier plugin.Plugin) bool { return !now.Named(earlier.Name).Started.Equal(earlier.Started) })
 }
 
 func (r *Request) repository(named string) repository {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flotilla-cd/flotilla/internal/decrypt"
 	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/manifests/tool"
 	"github.com/flotilla-cd/flotilla/internal/readset"
@@ -21,18 +22,34 @@ const maxLookups = 1000
 type host struct {
 	ctx       context.Context
 	request   *Request
+	job       *tool.Job
+	attempt   *attempt
+	options   PluginOptions
 	recorder  *readset.Recorder
 	trees     []*source.Snapshot
 	consulted consulted
 	redactor  *diff.Redactor
+	// keyring is nil until a file needs a key.
+	keyring *decrypt.Keyring
 
 	// A fetch that is under way, or a cluster's failure, is reported in place of the error that the tool made of it.
 	pending    bool
 	clusterErr error
+	// needed is the call to a plugin without which the job cannot go on.
+	needed       *pluginCall
+	pluginFailed bool
 }
 
-func newHost(ctx context.Context, request *Request, recorder *readset.Recorder) *host {
-	return &host{ctx: ctx, request: request, recorder: recorder, redactor: diff.NewRedactor()}
+func newHost(ctx context.Context, request *Request, job *tool.Job, current *attempt, options PluginOptions) *host {
+	return &host{
+		ctx:      ctx,
+		request:  request,
+		job:      job,
+		attempt:  current,
+		options:  options,
+		recorder: readset.NewRecorder(current.sources),
+		redactor: diff.NewRedactor(),
+	}
 }
 
 func (h *host) answer(question tool.Question) tool.Answer {
@@ -45,6 +62,13 @@ func (h *host) answer(question tool.Question) tool.Answer {
 		answer.Capabilities, err = h.capabilities()
 	case tool.AskLookup:
 		answer.Data, err = h.lookup(*question.Query)
+	case tool.AskPlugin:
+		answer.Data, err = h.askPlugin(h.trees[question.Tree], question.Plugin)
+	case tool.AskDataKey:
+		answer.Data, err = h.dataKey(*question.Recipients)
+		if errors.Is(err, fs.ErrNotExist) {
+			return tool.Answer{Absent: true}
+		}
 	default:
 		answer, err = readTree(h.trees[question.Tree], question)
 		if errors.Is(err, fs.ErrNotExist) {

@@ -1,12 +1,12 @@
 package manifests
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +17,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/document"
 	"github.com/flotilla-cd/flotilla/internal/manifests/tool"
 	"github.com/flotilla-cd/flotilla/internal/manifests/worker"
+	"github.com/flotilla-cd/flotilla/internal/plugin"
 	"github.com/flotilla-cd/flotilla/internal/readset"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
@@ -26,94 +27,184 @@ var renders = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOp
 	Help: "Requests for an app's manifests, by result: success, error, or cached.",
 }, []string{"result"})
 
-// maxBackoffDoublings caps the wait after a timeout at 64 times the time limit.
-const maxBackoffDoublings = 6
+const (
+	// maxBackoffDoublings caps the wait after a failure at 64 times the first.
+	maxBackoffDoublings = 6
+	// firstPluginRetry is short, because plugins ask services that may be back in a moment.
+	firstPluginRetry = 5 * time.Second
+)
 
 // Limits bound one render.
 type Limits struct {
 	worker.Limits
 	// DirectoryBytes bounds the manifests of one directory source. Zero means no bound.
 	DirectoryBytes int64
+	Plugins        PluginOptions
 }
 
 // DefaultLimits are set above real use.
 func DefaultLimits() Limits {
-	return Limits{Limits: worker.Limits{Time: 30 * time.Second, MemoryBytes: 1 << 30}, DirectoryBytes: 10_000_000}
+	return Limits{
+		Limits:         worker.Limits{Time: 30 * time.Second, MemoryBytes: 1 << 30},
+		DirectoryBytes: 10_000_000,
+		Plugins:        PluginOptions{Time: time.Minute},
+	}
 }
 
 // Renderer is safe for concurrent use.
 type Renderer struct {
-	sources source.Provider
-	limits  Limits
-	pool    *worker.Pool
+	sources  source.Provider
+	limits   Limits
+	pool     *worker.Pool
+	attempts *attempts
 	// retrying is held while a render that timed out is tried again, so that endless ones take one worker between them.
 	retrying sync.Mutex
 }
 
 // NewRenderer makes a Renderer. The program must call worker.RunIfAsked as it starts.
 func NewRenderer(sources source.Provider, limits Limits) *Renderer {
-	return &Renderer{sources: sources, limits: limits, pool: worker.NewPool(limits.Limits)}
+	return &Renderer{sources: sources, limits: limits, pool: worker.NewPool(limits.Limits), attempts: newAttempts()}
 }
 
-// Reading returns a Renderer that shares these workers, and reads from other sources. It needs no Close.
+// Reading returns a Renderer that shares these workers, and reads from other sources. It runs no plugin, and needs no Close.
 func (r *Renderer) Reading(sources source.Provider) *Renderer {
-	return &Renderer{sources: sources, limits: r.limits, pool: r.pool}
+	limits := r.limits
+	limits.Plugins.Provider = nil
+	return &Renderer{sources: sources, limits: limits, pool: r.pool, attempts: newAttempts()}
 }
 
-// Close ends the workers.
-func (r *Renderer) Close() { r.pool.Close() }
+// Close ends the workers, and the calls to plugins.
+func (r *Renderer) Close() {
+	r.attempts.dropAll()
+	r.pool.Close()
+}
 
 // Render gives back previous, which may be nil, if nothing that it depended on
 // has changed. The revisions are those for which the result holds.
 func (r *Renderer) Render(ctx context.Context, request Request, previous *Result) (result *Result, revisions []string) {
-	job := r.newJob(&request)
-	encoded, err := json.Marshal(job)
+	current := &attempt{
+		began:   time.Now(),
+		sources: &pinned{provider: r.sources, answers: map[source.Ref]pinnedAnswer{}},
+		plugins: r.plugins(),
+	}
+	job := &encodedJob{Job: r.newJob(&request, current.plugins)}
+	var err error
+	job.encoded, err = json.Marshal(job.Job)
 	if err != nil {
 		return &Result{Err: err}, nil
 	}
+	job.digest = sha256.Sum256(job.encoded)
 
-	sources := &pinned{provider: r.sources, answers: map[source.Ref]pinnedAnswer{}}
-	revisions = sources.revisions(ctx, job.Refs)
-	if refusal := verify(ctx, &request, sources); refusal != nil {
-		return refusal, revisions
+	current.revisions = current.sources.revisions(ctx, job.Refs)
+	if refusal := verify(ctx, &request, current.sources); refusal != nil {
+		return refusal, current.revisions
 	}
 
-	jobDigest := sha256.Sum256(encoded)
-	earlierTimeouts := 0
-	if previous != nil && previous.hasSameInputs(ctx, jobDigest, &request, sources) {
+	// An attempt is taken up only by a caller that has seen no result since, or else an app could go back to an older commit.
+	isOfThisJob := previous != nil && previous.jobDigest == job.digest
+	isAwaited := previous == nil || (isOfThisJob && errors.Is(previous.Err, source.ErrPending))
+	earlier, isParked := r.attempts.find(job.digest, request.NotBefore)
+	switch {
+	case !isParked:
+	case earlier.result != nil && (isAwaited || !isOfThisJob):
+		previous = earlier.result
+	case isAwaited && earlier.cancel != nil:
+		return awaitPlugin(ctx, job, current), current.revisions
+	case isAwaited:
+		if result := r.advance(ctx, &request, job, earlier.attempt); result != nil {
+			return result, earlier.revisions
+		}
+		return awaitPlugin(ctx, job, current), current.revisions
+	}
+
+	if previous.hasSameInputs(ctx, job.digest, &request, current) {
 		if !previous.Transient || time.Now().Before(previous.RetryAt) {
 			renders.WithLabelValues("cached").Inc()
-			return previous, revisions
+			return previous, current.revisions
 		}
-		earlierTimeouts = previous.timeouts
+		current.earlier = previous
 	}
-	if earlierTimeouts > 0 {
+	if current.earlier != nil && current.earlier.timeouts > 0 {
 		if !r.retrying.TryLock() {
-			return r.postpone(previous), revisions
+			return r.postpone(previous), current.revisions
 		}
 		defer r.retrying.Unlock()
 	}
+	if result := r.advance(ctx, &request, job, current); result != nil {
+		return result, current.revisions
+	}
+	return awaitPlugin(ctx, job, current), current.revisions
+}
 
-	h := newHost(ctx, &request, readset.NewRecorder(sources))
-	result = r.run(h, job, encoded)
-	result.jobDigest = jobDigest
+// awaitPlugin depends on every commit after the newest, because what the app reads is not known yet.
+// Until the attempt ends, no other app may then prune what such a commit has moved here.
+func awaitPlugin(ctx context.Context, job *encodedJob, newest *attempt) *Result {
+	recorder := readset.NewRecorder(newest.sources)
+	for _, ref := range job.Refs {
+		if snapshot, err := recorder.Snapshot(ctx, ref); err == nil {
+			snapshot.Revision()
+		}
+	}
+	return &Result{Err: source.ErrPending, Transient: true, Reads: recorder.Set(), jobDigest: job.digest}
+}
+
+// encodedJob is a job with the form in which a worker gets it.
+type encodedJob struct {
+	tool.Job
+	encoded []byte
+	digest  [sha256.Size]byte
+}
+
+// advance runs a job until it ends. It returns nil if the job needs a plugin for which the caller will not wait.
+func (r *Renderer) advance(ctx context.Context, request *Request, job *encodedJob, current *attempt) *Result {
+	for {
+		h := newHost(ctx, request, &job.Job, current, r.limits.Plugins)
+		result := r.run(h, job)
+		if h.needed == nil {
+			r.complete(result, h, job)
+			return result
+		}
+
+		if current.outcomes == nil {
+			current.outcomes = map[string]pluginOutcome{}
+		}
+		if request.Wake != nil {
+			r.attempts.callInBackground(ctx, job.digest, &parked{attempt: current}, h.needed, request.Wake)
+			return nil
+		}
+		current.outcomes[h.needed.key] = r.attempts.call(ctx, h.needed)
+	}
+}
+
+// complete adds to a result what it depended on, and when it is worth another try.
+func (r *Renderer) complete(result *Result, h *host, job *encodedJob) {
+	result.jobDigest = job.digest
 	result.Reads = h.recorder.Set()
 	result.consulted = h.consulted
+
+	earlier := cmp.Or(h.attempt.earlier, &Result{})
 	if errors.Is(result.Err, worker.ErrTimeout) {
-		result.timeouts = earlierTimeouts + 1
-		result.RetryAt = time.Now().Add(r.limits.Time << min(earlierTimeouts, maxBackoffDoublings))
+		result.timeouts = earlier.timeouts + 1
+		result.RetryAt = time.Now().Add(r.limits.Time << min(earlier.timeouts, maxBackoffDoublings))
+	} else if h.pluginFailed {
+		result.Transient = true
+		result.pluginFailures = earlier.pluginFailures + 1
+		result.RetryAt = time.Now().Add(firstPluginRetry << min(earlier.pluginFailures, maxBackoffDoublings))
 	}
 
 	if result.Err == nil {
-		result.Inputs = inputsDigest(job, result.Reads)
+		result.Inputs = inputsDigest(job.Job, result.Reads)
 		renders.WithLabelValues("success").Inc()
 	} else if !errors.Is(result.Err, source.ErrPending) {
 		renders.WithLabelValues("error").Inc()
 	}
-	return result, revisions
+
+	if h.request.Wake != nil && len(h.attempt.outcomes) > 0 {
+		r.attempts.park(job.digest, &parked{attempt: &attempt{began: h.attempt.began}, result: result})
+	}
 }
 
-func (r *Renderer) newJob(request *Request) tool.Job {
+func (r *Renderer) newJob(request *Request, plugins *plugin.Set) tool.Job {
 	return tool.Job{
 		Name:              request.Name,
 		Instance:          request.Instance,
@@ -124,6 +215,9 @@ func (r *Renderer) newJob(request *Request) tool.Job {
 		Multiple:          request.Multiple,
 		Tools:             request.Settings.Config.Tools,
 		MaxDirectoryBytes: r.limits.DirectoryBytes,
+		Plugins:           pluginsForJob(plugins, request.Plugins),
+		SkipPlugins:       request.Plugins.SkipDiscovery,
+		SkipDecryption:    request.SkipDecryption,
 	}
 }
 
@@ -154,11 +248,11 @@ func verify(ctx context.Context, request *Request, sources source.Provider) *Res
 	return nil
 }
 
-func (r *Renderer) run(h *host, job tool.Job, encoded []byte) *Result {
+func (r *Renderer) run(h *host, job *encodedJob) *Result {
 	if err := h.openAll(job.Refs); err != nil {
 		return &Result{Err: err}
 	}
-	output, err := r.pool.Run(h.ctx, encoded, h.answer)
+	output, err := r.pool.Run(h.ctx, job.encoded, h.answer)
 	switch {
 	case h.pending:
 		return &Result{Err: source.ErrPending}
@@ -166,11 +260,25 @@ func (r *Renderer) run(h *host, job tool.Job, encoded []byte) *Result {
 		return &Result{Err: h.clusterErr, Transient: true}
 	case err != nil:
 		return &Result{Err: err, Transient: errors.Is(err, worker.ErrLost) || errors.Is(err, worker.ErrTimeout)}
-	case output.Error != "":
-		message := h.redactor.Text(document.HideValues(output.Error))
-		return &Result{Err: errors.New(message), NoPath: output.NoPath}
+	case output.LacksPlugins && h.attempt.plugins.Starting:
+		return &Result{Err: source.ErrPending, Transient: true}
 	}
-	return &Result{Objects: output.Objects, Types: output.Types, Warnings: slices.Compact(output.Warnings)}
+
+	result := &Result{}
+	// A render of several sources that fails may not have come to the one that is a plugin's.
+	if output.Error == "" || len(job.Sources) == 1 {
+		result.claims = claimsOf(&output)
+	}
+	switch {
+	case result.claims.lackPlugin(h.request.Plugins):
+		result.Err = errLacksPlugin
+	case output.Error != "":
+		result.Err = errors.New(h.redactor.Text(document.HideValues(output.Error)))
+		result.NoPath = output.NoPath
+	default:
+		result.fill(&output)
+	}
+	return result
 }
 
 // pinned gives one answer for each Ref, so that the revisions reported are those that were read.

@@ -1,10 +1,11 @@
 // Package manifests renders an Application's sources to objects: plain
-// directories, Jsonnet, Kustomize and Helm. The tools run in worker processes,
+// directories, Jsonnet, Kustomize, Helm and plugins. The tools run in worker processes,
 // and this package serves them their files, so it knows all that a render read.
 package manifests
 
 import (
 	"context"
+	"time"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/manifests/tool"
@@ -32,6 +33,18 @@ type Request struct {
 	PermitRepository func(url string) error
 	// Verify, if set, applies the project's signature checks to each source.
 	Verify func(url string, snapshot *source.Snapshot) error
+
+	// WithinProject reports whether the app's project is the named one, or descends from it. Without it, no SOPS key is used.
+	WithinProject func(name string) bool
+	// AllowStandIns lets a project that has no key render encrypted files with made-up values. Never apply such a result.
+	AllowStandIns  bool
+	SkipDecryption bool
+
+	Plugins PluginRequest
+	// Wake, if set, keeps Render from waiting for a plugin. It then gives source.ErrPending, and Wake is called later.
+	Wake func()
+	// NotBefore is when the app was last asked to refresh. What a plugin began earlier does not answer that.
+	NotBefore time.Time
 }
 
 // Cluster is what a chart may learn about its destination.

@@ -4,14 +4,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/manifests/tool"
 	"github.com/flotilla-cd/flotilla/internal/readset"
-	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
 // Result is a render and all that it depended on. It is immutable.
@@ -19,27 +20,51 @@ type Result struct {
 	Objects  []Object
 	Types    []v1alpha1.SourceType
 	Warnings []string
+	// Decrypted knows the values that came from encrypted files. It is nil if there were none.
+	Decrypted *diff.Redactor
+	// Unopened names the encrypted files whose values are stand-ins.
+	Unopened []string
 	// Inputs is the digest of the spec's options and the content that was read.
 	Inputs string
 	Reads  *readset.Set
-	// Err is source.ErrPending while a fetch is under way.
+	// Err is source.ErrPending while a fetch or a plugin is under way.
 	Err error
 	// NoPath says that Err is a source folder that does not exist.
 	NoPath bool
 	// Transient says that Err may pass with no change to any input.
 	Transient bool
-	// RetryAt is set if the render ran out of time. Until then, Render does not try the same inputs again.
+	// RetryAt is set if the render ran out of time, or a plugin failed. Until then, Render does not try the same inputs again.
 	RetryAt time.Time
 
 	jobDigest [sha256.Size]byte
 	consulted consulted
-	// timeouts counts the renders of these inputs that ran out of time.
-	timeouts int
+	claims    claims
+	// timeouts and pluginFailures count the renders of these inputs that ended so.
+	timeouts, pluginFailures int
 }
 
-// hasSameInputs reports whether a new render would be given all that this one was.
-func (r *Result) hasSameInputs(ctx context.Context, jobDigest [sha256.Size]byte, request *Request, sources source.Provider) bool {
-	return r.jobDigest == jobDigest && r.Reads.IsCurrent(ctx, sources) && r.consulted.holds(ctx, request)
+// fill takes the output of a job that has succeeded.
+func (r *Result) fill(output *tool.Output) {
+	r.Objects = output.Objects
+	r.Types = output.Types
+	r.Warnings = slices.Compact(output.Warnings)
+	r.Unopened = output.Unopened
+	if len(output.Decrypted) == 0 {
+		return
+	}
+	r.Decrypted = diff.NewRedactor()
+	r.Decrypted.AddValues(output.Decrypted...)
+	for i, warning := range r.Warnings {
+		r.Warnings[i] = r.Decrypted.Text(warning)
+	}
+}
+
+// hasSameInputs reports whether a new render would be given all that this one was. The result may be nil.
+func (r *Result) hasSameInputs(ctx context.Context, jobDigest [sha256.Size]byte, request *Request, now *attempt) bool {
+	if r == nil || r.jobDigest != jobDigest || r.claims.lackPlugin(request.Plugins) != errors.Is(r.Err, errLacksPlugin) {
+		return false
+	}
+	return r.Reads.IsCurrent(ctx, now.sources) && r.consulted.pluginsHold(now.plugins) && r.consulted.holds(ctx, request)
 }
 
 // HoldsInCluster reports whether the cluster and the settings would answer the render's questions as they did.

@@ -114,7 +114,7 @@ func (s *Set) Refs() []source.Ref {
 
 // Digest stands for the content that was read, whichever Refs led to it.
 func (s *Set) Digest() string {
-	return s.digest(func(aspect source.Aspect) bool { return aspect == source.Content || aspect == source.Revision })
+	return s.digest(func(aspect source.Aspect) bool { return aspect != source.Presence && aspect != source.Names })
 }
 
 // Fingerprint is a short digest that covers listings and lookups too. The Set may be nil.

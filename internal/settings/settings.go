@@ -33,11 +33,12 @@ type Settings struct {
 	// Keyring is argocd-gpg-keys-cm.
 	Keyring *Keyring
 
-	repositories []Repository
-	templates    []Repository
-	clusters     []Cluster
-	tlsCerts     map[string]string
-	knownHosts   string
+	repositories   []Repository
+	templates      []Repository
+	clusters       []Cluster
+	tlsCerts       map[string]string
+	knownHosts     string
+	decryptionKeys []DecryptionKey
 	// partOfArgoCD holds argocd-secret and the Secrets that it may refer to.
 	partOfArgoCD map[string]secretData
 }
@@ -86,6 +87,9 @@ func (s *Settings) addSecret(secret *corev1.Secret) {
 	case "cluster":
 		s.clusters = append(s.clusters, readCluster(secret, data))
 	}
+	if project := secret.Labels[v1alpha1.LabelSOPSProject]; project != "" {
+		s.addDecryptionKeys(secret.Name, project, data)
+	}
 	if secret.Name == secretName || isPartOfArgoCD(secret) {
 		s.partOfArgoCD[secret.Name] = data
 	}
@@ -94,7 +98,9 @@ func (s *Settings) addSecret(secret *corev1.Secret) {
 // IsSetting reports whether New may have a use for a ConfigMap or a Secret.
 func IsSetting(object metav1.Object) bool {
 	if _, isSecret := object.(*corev1.Secret); isSecret {
-		return object.GetName() == secretName || object.GetLabels()[v1alpha1.LabelSecretType] != "" || isPartOfArgoCD(object)
+		labels := object.GetLabels()
+		isLabelled := labels[v1alpha1.LabelSecretType] != "" || labels[v1alpha1.LabelSOPSProject] != ""
+		return object.GetName() == secretName || isLabelled || isPartOfArgoCD(object)
 	}
 	return slices.Contains([]string{configName, tlsCertsName, knownHostsName, gpgKeysName}, object.GetName())
 }

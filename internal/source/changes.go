@@ -51,6 +51,9 @@ func (d *differ) compare(at string, before, after *entry) error {
 	if !sameType(before, after) {
 		d.add(Presence, at)
 	}
+	if before != nil {
+		d.add(Subtree, at)
+	}
 	if before != nil && !before.IsDir() {
 		d.add(Content, at)
 	}

@@ -37,6 +37,8 @@ func (s *Snapshot) Hash(fact Fact) (Hash, error) {
 	switch {
 	case fact.Aspect == Presence:
 		return presenceOf(found), nil
+	case fact.Aspect == Subtree:
+		return s.subtreeHash(fact.Path, found)
 	case fact.Aspect == Names && found.IsDir():
 		entries, err := s.storage.list(fact.Path, found)
 		return namesOf(entries), err

@@ -71,10 +71,21 @@ func (f *folder) readDir(at string) ([]entry, error) {
 	for _, e := range found {
 		// Git holds neither its own folder nor sockets and devices.
 		if e.Name() != ".git" && e.Type()&^(fs.ModeDir|fs.ModeSymlink) == 0 {
-			entries = append(entries, entry{name: e.Name(), mode: e.Type()})
+			entries = append(entries, entry{name: e.Name(), mode: modeOf(e)})
 		}
 	}
 	return entries, nil
+}
+
+// modeOf keeps what git would: the type, and whether the owner may run a file.
+func modeOf(e fs.DirEntry) fs.FileMode {
+	if !e.Type().IsRegular() {
+		return e.Type()
+	}
+	if info, err := e.Info(); err == nil && info.Mode()&0o100 != 0 {
+		return executable
+	}
+	return 0
 }
 
 func (f *folder) read(at string, file entry) ([]byte, error) {

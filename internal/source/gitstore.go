@@ -123,7 +123,7 @@ func (s store) list(_ string, dir entry) ([]entry, error) {
 }
 
 var entryModes = map[filemode.FileMode]fs.FileMode{
-	filemode.Dir: fs.ModeDir, filemode.Symlink: fs.ModeSymlink, filemode.Submodule: gitlink,
+	filemode.Dir: fs.ModeDir, filemode.Symlink: fs.ModeSymlink, filemode.Submodule: gitlink, filemode.Executable: executable,
 }
 
 func (s store) loadTree(hash plumbing.Hash) (*cachedObject, error) {

@@ -58,6 +58,8 @@ const (
 	Names
 	// Revision is the snapshot's revision. It has no path.
 	Revision
+	// Subtree is a path and all below it.
+	Subtree
 )
 
 // Fact is one thing that a reader can depend on. Its path passes through no link.

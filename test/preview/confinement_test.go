@@ -87,7 +87,7 @@ func TestPluginsNeverRun(t *testing.T) {
 			"  annotations: {config.kubernetes.io/function: 'exec: {path: touch, args: [" + trace + "]}'}",
 	}, root(localURL), allowPlugins).fails("plugins never run")
 	assert.NoFileExists(t, trace)
-	renderLocal(t, nil, app("repoURL: %q, path: ., plugin: {}", localURL)).fails("config management plugins")
+	renderLocal(t, nil, app("repoURL: %q, path: ., plugin: {}", localURL)).fails("no config management plugin claims")
 }
 
 func TestGitLFSIsNamed(t *testing.T) {

@@ -18,6 +18,7 @@ const (
 	AnnotationSkipReconcile    = "argocd.argoproj.io/skip-reconcile"
 	AnnotationDeletionApproved = "argocd.argoproj.io/deletion-approved"
 	AnnotationMigrationManager = "argocd.argoproj.io/client-side-apply-migration-manager"
+	AnnotationGeneratePaths    = "argocd.argoproj.io/manifest-generate-paths"
 	AnnotationNotified         = "notified.notifications.argoproj.io"
 
 	AnnotationMaxDeletions      = "flotilla.dev/max-deletions"
@@ -27,6 +28,10 @@ const (
 	AnnotationPaused            = "flotilla.dev/paused"
 	AnnotationInputs            = "flotilla.dev/inputs"
 	AnnotationBroken            = "flotilla.dev/broken"
+	// AnnotationSkipPlugins keeps plugins from the sources that have no plugin block, even if one rendered them last.
+	AnnotationSkipPlugins = "flotilla.dev/skip-plugins"
+	// AnnotationSkipDecryption has an app's SOPS files applied as they are.
+	AnnotationSkipDecryption = "flotilla.dev/skip-decryption"
 	// AnnotationPin holds a Pin.
 	AnnotationPin = "flotilla.dev/pin"
 	// AnnotationAncestry holds an Ancestry.
@@ -81,6 +86,9 @@ const (
 
 // LabelSecretType marks a Secret as a repository, credential template or cluster.
 const LabelSecretType = "argocd.argoproj.io/secret-type" //nolint:gosec // A label's name.
+
+// LabelSOPSProject marks a Secret as holding SOPS keys, and names the project that they belong to.
+const LabelSOPSProject = "flotilla.dev/sops-project"
 
 // LabelParentUID names the parent of a child in another namespace, where an owner reference cannot reach.
 const LabelParentUID = "flotilla.dev/parent-uid"

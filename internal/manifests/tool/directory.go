@@ -54,10 +54,19 @@ func (f *folder) renderFile(name string, text []byte, options *v1alpha1.Applicat
 	if bytes.Contains(text, []byte(skipMarker)) {
 		return nil, nil
 	}
-	switch path.Ext(name) {
-	case ".jsonnet":
+	extension := path.Ext(name)
+	if extension == ".jsonnet" {
 		return f.jsonnet(name, options.Jsonnet)
-	case ".json":
+	}
+	// Other encrypted YAML, such as a chart's values, is passed over below, and needs no key.
+	if extension == ".json" || looksLikeManifest(text) {
+		var err error
+		text, err = f.decrypted(name, text)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if extension == ".json" {
 		return jsonManifest(name, text)
 	}
 	return f.yamlManifests(name, text)

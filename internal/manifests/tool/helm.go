@@ -19,6 +19,7 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
+	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -92,12 +93,14 @@ func (s *session) template(r release) ([]Object, error) {
 		return nil, err
 	}
 
+	isCRD := map[string]bool{}
 	if !r.skipCRDs {
 		for _, crd := range loaded.CRDObjects() {
 			rendered[crd.Filename] = string(crd.File.Data)
+			isCRD[crd.Filename] = true
 		}
 	}
-	return r.objects(rendered)
+	return s.releaseObjects(r, rendered, isCRD)
 }
 
 // shiftedNow differs from the present in each part of the date, so that any format of it shows as volatile.
@@ -145,7 +148,8 @@ func (s *session) renderValues(loaded *chart.Chart, r release) (common.Values, e
 		return nil, err
 	}
 
-	if !r.skipSchema {
+	// No schema would accept the stand-ins for encrypted values.
+	if !r.skipSchema && len(s.output.Unopened) == 0 {
 		values, _ := top["Values"].(common.Values)
 		if err := s.validate(loaded, values); err != nil {
 			return nil, err
@@ -235,7 +239,8 @@ func mentions(c *chart.Chart, values map[string]any, word *regexp.Regexp) bool {
 	return false
 }
 
-func (r release) objects(rendered map[string]string) ([]Object, error) {
+// releaseObjects takes the files of crds/ as they are, because Helm looks for no hooks in them.
+func (s *session) releaseObjects(r release, rendered map[string]string, isCRD map[string]bool) ([]Object, error) {
 	var objects []Object
 	for _, file := range slices.Sorted(maps.Keys(rendered)) {
 		if strings.HasSuffix(file, "NOTES.txt") {
@@ -249,25 +254,28 @@ func (r release) objects(rendered map[string]string) ([]Object, error) {
 			if err != nil {
 				return nil, fmt.Errorf("in the output of %w", err)
 			}
-			objects = append(objects, slices.DeleteFunc(found, r.skips)...)
+			if isCRD[file] || !s.leavesOut(r, file, documents[key]) {
+				objects = append(objects, found...)
+			}
 		}
 	}
 	return objects, nil
 }
 
-// skips reports whether an object is a hook or a test that the release leaves out.
-func (r release) skips(object Object) bool {
-	if !r.skipHooks && !r.skipTests {
+// leavesOut asks Helm whether a document is a hook or a test that the release skips, or a hook that Helm does not know.
+func (s *session) leavesOut(r release, file, document string) bool {
+	if !strings.Contains(document, helmrelease.HookAnnotation) {
 		return false
 	}
-	var hook struct {
-		Metadata struct {
-			Annotations struct {
-				Events string `json:"helm.sh/hook"`
-			}
-		}
+	hooks, others, err := releaseutil.SortManifests(map[string]string{file: document}, nil, releaseutil.InstallOrder)
+	if err != nil || len(others) > 0 {
+		// Malformed metadata is reported later.
+		return false
 	}
-	_ = json.Unmarshal(object.JSON, &hook) // Malformed metadata is reported later.
-	events := hook.Metadata.Annotations.Events
-	return (r.skipHooks && events != "") || (r.skipTests && strings.Contains(events, "test"))
+	if len(hooks) == 0 {
+		s.warn("an object in %s is left out, as Helm leaves it out, because its %s names an event that Helm does not know",
+			file, helmrelease.HookAnnotation)
+		return true
+	}
+	return r.skipHooks || (r.skipTests && slices.Contains(hooks[0].Events, helmrelease.HookTest))
 }

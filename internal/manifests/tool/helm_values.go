@@ -21,15 +21,23 @@ import (
 type location struct {
 	files *tree
 	name  string
+	// optional is true of a value file that may be missing.
+	optional bool
 }
 
 func (l location) isGlob() bool { return l.files != nil && strings.ContainsAny(l.name, "*?[") }
 
+// read decrypts a file whether or not its entry says secrets://, as helm-secrets' wrapper does.
 func (s *session) read(at location) ([]byte, error) {
-	if at.files == nil {
-		return s.download(at.name)
+	fetch := s.download
+	if at.files != nil {
+		fetch = at.files.text
 	}
-	return at.files.text(at.name)
+	text, err := fetch(at.name)
+	if err != nil {
+		return nil, err
+	}
+	return s.decrypted(at.name, text)
 }
 
 func mergeValues(values map[string]any, name string, text []byte) (map[string]any, error) {
@@ -77,7 +85,7 @@ func (f *folder) valuesFromFiles(options *v1alpha1.ApplicationSourceHelm) (map[s
 	for _, at := range locations {
 		text, err := f.read(at)
 		switch {
-		case errors.Is(err, fs.ErrNotExist) && options.IgnoreMissingValueFiles:
+		case errors.Is(err, fs.ErrNotExist) && (options.IgnoreMissingValueFiles || at.optional):
 			continue
 		case errors.Is(err, fs.ErrNotExist):
 			return nil, fmt.Errorf("the value file %s does not exist: add it, or set helm.ignoreMissingValueFiles", at.name)
@@ -117,7 +125,7 @@ func (f *folder) valueFiles(options *v1alpha1.ApplicationSourceHelm) ([]location
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", at.name, err)
 		}
-		if len(matches) == 0 && !options.IgnoreMissingValueFiles {
+		if len(matches) == 0 && !at.optional && !options.IgnoreMissingValueFiles {
 			return nil, fmt.Errorf("%s matches no file: add one, or set helm.ignoreMissingValueFiles", at.name)
 		}
 		for _, name := range matches {
@@ -130,8 +138,18 @@ func (f *folder) valueFiles(options *v1alpha1.ApplicationSourceHelm) ([]location
 	return ordered, nil
 }
 
-// locate reads an entry that is $ref/path, a URL, a path from the repository's root, or a path from the chart.
 func (f *folder) locate(entry string) (location, error) {
+	file, optional, err := withoutSecretsScheme(entry)
+	if err != nil {
+		return location{}, err
+	}
+	at, err := f.locateFile(file)
+	at.optional = optional
+	return at, err
+}
+
+// locateFile reads an entry that is $ref/path, a URL, a path from the repository's root, or a path from the chart.
+func (f *folder) locateFile(entry string) (location, error) {
 	first, rest, _ := strings.Cut(entry, "/")
 	if refName, isRef := strings.CutPrefix(first, "$"); isRef && f.Multiple {
 		i := slices.IndexFunc(f.Sources, func(s v1alpha1.ApplicationSource) bool { return s.Ref != "" && s.Ref == refName })

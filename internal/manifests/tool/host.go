@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/flotilla-cd/flotilla/internal/decrypt"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -22,6 +23,8 @@ const (
 	AskOpen
 	AskCapabilities
 	AskLookup
+	AskPlugin
+	AskDataKey
 )
 
 // Question is one request to the Host.
@@ -30,9 +33,12 @@ type Question struct {
 	// Ref is the source to open. Its URL may be @name, for a configured repository.
 	Ref *source.Ref
 	// Tree is the number that AskOpen gave.
-	Tree  int
-	Path  string
-	Query *Query
+	Tree   int
+	Path   string
+	Query  *Query
+	Plugin *PluginCall
+	// Recipients hold the data key of an encrypted file.
+	Recipients *[]decrypt.WrappedKey
 }
 
 // Answer holds the fields that suit its Question.

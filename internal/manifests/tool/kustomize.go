@@ -24,13 +24,15 @@ type build struct {
 	options *v1alpha1.ApplicationSourceKustomize
 	// mounts are the trees that Kustomize sees: the source's own, then remote bases.
 	mounts []*tree
-	// served holds the output of charts, as files.
+	// served holds the output of charts and of KSOPS, as files.
 	served map[string][]byte
 	// namespaces holds, by folder, the namespace that charts there inherit from overlays.
 	namespaces map[string]string
 	// failure is the first error that Kustomize could take for an absent file.
 	failure error
 	labels  labelShortcut
+	// awaitingGenerators holds the folders for whose generators this build runs.
+	awaitingGenerators []string
 }
 
 func (f *folder) kustomize() ([]Object, error) {
@@ -60,19 +62,20 @@ func (f *folder) build(labels labelShortcut) ([]Object, error) {
 		}
 		f.warn("kustomize.version %s is rendered with the built-in Kustomize", version)
 	}
-	return b.run()
+	return b.run(b.root())
 }
 
-func (b *build) run() ([]Object, error) {
+func (b *build) run(dir string) ([]Object, error) {
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
 	if b.hasBuildOption("LoadRestrictionsNone") {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
 	// Kustomize downloads with the default client, and a worker runs one job at a time.
+	defer func(outer http.RoundTripper) { http.DefaultTransport = outer }(http.DefaultTransport)
 	http.DefaultTransport = b
 
-	resources, err := krusty.MakeKustomizer(options).Run(fileSystem{build: b}, b.root())
+	resources, err := krusty.MakeKustomizer(options).Run(fileSystem{build: b}, dir)
 	if b.failure != nil {
 		return nil, b.failure
 	}
@@ -113,7 +116,7 @@ func (b *build) fail(err error) error {
 
 // RoundTrip serves the files that a kustomization names by URL.
 func (b *build) RoundTrip(request *http.Request) (*http.Response, error) {
-	text, err := b.download(request.URL.String())
+	text, err := b.read(location{name: request.URL.String()})
 	if err != nil {
 		return nil, b.fail(err)
 	}
@@ -142,7 +145,7 @@ func explainKustomize(err error) string {
 	case strings.Contains(message, "cycle detected"):
 		return "a kustomization includes itself, and the limit is one visit on each path: " + message
 	case strings.Contains(message, "plugin"):
-		return message + " (Kustomize plugins never run: use built-in generators and transformers)"
+		return message + " (Kustomize plugins never run: use built-in generators and transformers, or a config management plugin)"
 	}
 	return message
 }

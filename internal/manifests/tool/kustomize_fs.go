@@ -74,7 +74,7 @@ func (f fileSystem) IsDir(absolute string) bool {
 	return err == nil && file == ""
 }
 
-// ReadFile rewrites each kustomization on its way to Kustomize.
+// ReadFile decrypts each file, and rewrites each kustomization, on its way to Kustomize.
 func (f fileSystem) ReadFile(absolute string) ([]byte, error) {
 	if data, served := f.build.served[absolute]; served {
 		return data, nil
@@ -89,6 +89,10 @@ func (f fileSystem) ReadFile(absolute string) ([]byte, error) {
 	data, err := f.build.mounts[mount].readByType(name)
 	if err != nil {
 		return nil, f.failUnlessAbsent(err)
+	}
+	data, err = f.build.decrypted(name, data)
+	if err != nil {
+		return nil, f.build.fail(err)
 	}
 	if !slices.Contains(kustomizationNames, path.Base(name)) {
 		return data, nil

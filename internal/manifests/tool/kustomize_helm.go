@@ -2,15 +2,21 @@ package tool
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
+	"sigs.k8s.io/yaml"
 )
 
 // fromChart makes Kustomize leave an object's namespace as the chart gave it.
@@ -18,32 +24,37 @@ const fromChart = `{"metadata":{"annotations":{"` + konfig.HelmGeneratedAnnotati
 
 // inflateCharts renders helmCharts, and lists their output among the resources.
 func (b *build) inflateCharts(dir string, k *types.Kustomization) error {
-	if len(k.HelmCharts) > 0 && !b.hasBuildOption("--enable-helm") {
-		return errors.New("helmCharts needs --enable-helm in kustomize.buildOptions of argocd-cm")
-	}
-	home := types.HelmDefaultHome
-	if k.HelmGlobals != nil && k.HelmGlobals.ChartHome != "" {
-		home = k.HelmGlobals.ChartHome
-	}
-
-	for i, chart := range k.HelmCharts {
+	globals := cmp.Or(k.HelmGlobals, &types.HelmGlobals{})
+	for _, chart := range k.HelmCharts {
 		chart.Namespace = cmp.Or(chart.Namespace, k.Namespace, b.namespaces[dir])
-		objects, err := b.inflate(dir, home, chart)
-		if err != nil {
-			return fmt.Errorf("helmCharts: %s: %w", chart.Name, err)
+		if err := b.inflateChart(dir, k, globals.ChartHome, chart); err != nil {
+			return fmt.Errorf("helmCharts: %w", err)
 		}
-		stream, err := chartStream(objects)
-		if err != nil {
-			return err
-		}
-
-		name := fmt.Sprintf(".helm-chart-%d.yaml", i)
-		b.served[path.Join(dir, name)] = stream
-		b.chartOutputs = append(b.chartOutputs, stream)
-		k.Resources = append(k.Resources, name)
 	}
 	k.HelmCharts = nil
 	k.HelmGlobals = nil
+	return nil
+}
+
+func (b *build) inflateChart(dir string, k *types.Kustomization, home string, chart types.HelmChart) error {
+	switch {
+	case !b.hasBuildOption("--enable-helm"):
+		return errors.New("a chart needs --enable-helm in kustomize.buildOptions of argocd-cm")
+	case chart.Name == "":
+		return errors.New("a chart needs a name")
+	case !slices.Contains([]string{"", "override", "merge", "replace"}, chart.ValuesMerge):
+		return fmt.Errorf("%s: valuesMerge is %q: use override, merge or replace", chart.Name, chart.ValuesMerge)
+	}
+	objects, err := b.inflate(dir, cmp.Or(home, types.HelmDefaultHome), chart)
+	if err != nil {
+		return fmt.Errorf("%s: %w", chart.Name, err)
+	}
+	stream, err := chartStream(objects)
+	if err != nil {
+		return err
+	}
+	b.chartOutputs = append(b.chartOutputs, stream)
+	k.Resources = append(k.Resources, b.serve(dir, stream))
 	return nil
 }
 
@@ -53,7 +64,7 @@ func chartStream(objects []Object) ([]byte, error) {
 	for _, object := range objects {
 		marked, err := jsonpatch.MergePatch(object.JSON, []byte(fromChart))
 		if err != nil {
-			return nil, fmt.Errorf("helmCharts: %s: %w", object.File, err)
+			return nil, fmt.Errorf("%s: %w", object.File, err)
 		}
 		stream = fmt.Appendf(stream, "---\n%s\n", marked)
 	}
@@ -109,20 +120,22 @@ func (b *build) findChart(home string, chart types.HelmChart) (location, error) 
 	return location{files: remote, name: "."}, err
 }
 
-// helmChartValues merges a chart's values in the order that valuesMerge asks for.
+// helmChartValues gives what Kustomize would pass to Helm: one file of values, and then the additional ones.
 func (b *build) helmChartValues(dir string, chartDir location, chart types.HelmChart) (map[string]any, error) {
-	values, err := b.baseValues(dir, chartDir, chart)
+	text, err := b.mainValues(dir, chartDir, chart)
 	if err != nil {
 		return nil, err
 	}
-	if chart.ValuesMerge == "merge" {
-		values = loader.MergeMaps(chart.ValuesInline, values)
-	} else {
-		values = loader.MergeMaps(values, chart.ValuesInline)
+	values, err := mergeValues(nil, cmp.Or(chart.ValuesFile, "valuesInline"), text)
+	if err != nil {
+		return nil, err
 	}
-
 	for _, name := range chart.AdditionalValuesFiles {
-		values, err = b.mergeValuesFile(values, dir, name)
+		text, err := b.readValuesFile(dir, name)
+		if err != nil {
+			return nil, err
+		}
+		values, err = mergeValues(values, name, text)
 		if err != nil {
 			return nil, err
 		}
@@ -130,36 +143,68 @@ func (b *build) helmChartValues(dir string, chartDir location, chart types.HelmC
 	return values, nil
 }
 
-// baseValues reads the values with which the inline ones are merged.
-func (b *build) baseValues(dir string, chartDir location, chart types.HelmChart) (map[string]any, error) {
-	switch {
-	case chart.ValuesMerge == "replace" && len(chart.ValuesInline) > 0:
-		return nil, nil
-	case chart.ValuesFile != "":
-		return b.mergeValuesFile(nil, dir, chart.ValuesFile)
-	case chart.ValuesMerge == "merge":
-		// In this mode the chart's own values beat the inline ones.
-		text, err := chartDir.files.text(path.Join(chartDir.name, "values.yaml"))
-		if err != nil {
-			return nil, err
-		}
-		return mergeValues(nil, "values.yaml", text)
+// mainValues merges valuesInline with valuesFile, which by default is the chart's own.
+func (b *build) mainValues(dir string, chartDir location, chart types.HelmChart) ([]byte, error) {
+	hasInline := len(chart.ValuesInline) > 0
+	if hasInline && chart.ValuesMerge == "replace" {
+		return json.Marshal(chart.ValuesInline)
 	}
-	return nil, nil
+
+	var text []byte
+	var err error
+	if chart.ValuesFile != "" {
+		text, err = b.readValuesFile(dir, chart.ValuesFile)
+	} else if hasInline {
+		text, err = b.read(location{files: chartDir.files, name: path.Join(chartDir.name, "values.yaml")})
+		if errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+	}
+	if err != nil || !hasInline {
+		return text, err
+	}
+
+	merged, err := mergeInline(text, chart)
+	if err != nil {
+		return nil, fmt.Errorf("valuesInline cannot be merged with %s: %w", cmp.Or(chart.ValuesFile, "values.yaml"), err)
+	}
+	return merged, nil
 }
 
-func (b *build) mergeValuesFile(values map[string]any, dir, name string) (map[string]any, error) {
-	at := location{name: name}
-	if !strings.Contains(name, "://") {
-		mount, local, err := b.locate(path.Join(dir, name))
-		if err != nil {
-			return nil, err
-		}
-		at = location{files: b.mounts[mount], name: local}
+// mergeInline uses Kustomize's own merge, in which a null removes a key from the file, and so never reaches Helm.
+func mergeInline(file []byte, chart types.HelmChart) ([]byte, error) {
+	loser, err := kyaml.Parse(string(file))
+	if errors.Is(err, io.EOF) {
+		loser, err = kyaml.Parse("{}")
 	}
-	text, err := b.read(at)
 	if err != nil {
 		return nil, err
 	}
-	return mergeValues(values, name, text)
+	winner, err := kyaml.FromMap(chart.ValuesInline)
+	if err != nil {
+		return nil, err
+	}
+	if chart.ValuesMerge == "merge" {
+		winner, loser = loser, winner
+	}
+	merged, err := merge2.Merge(winner, loser, kyaml.MergeOptions{})
+	if err != nil {
+		return nil, err
+	}
+	values, err := merged.Map()
+	if err != nil {
+		return nil, err
+	}
+	return yaml.Marshal(values)
+}
+
+func (b *build) readValuesFile(dir, name string) ([]byte, error) {
+	if strings.Contains(name, "://") {
+		return b.read(location{name: name})
+	}
+	mount, local, err := b.locate(path.Join(dir, name))
+	if err != nil {
+		return nil, err
+	}
+	return b.read(location{files: b.mounts[mount], name: local})
 }

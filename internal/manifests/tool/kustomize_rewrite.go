@@ -52,6 +52,9 @@ func (b *build) rewrite(absolute string, data []byte) ([]byte, error) {
 	if err := b.inflateCharts(dir, &k); err != nil {
 		return nil, err
 	}
+	if err := b.runGenerators(dir, &k); err != nil {
+		return nil, err
+	}
 	return json.Marshal(k)
 }
 

@@ -46,7 +46,7 @@ func (s *session) redact(message string) string {
 		finder.searchChartValues("", values)
 	}
 
-	finder.redactor.AddValues(finder.values...)
+	finder.redactor.AddValues(slices.Concat(finder.values, s.output.Decrypted)...)
 	return finder.redactor.Text(message)
 }
 

@@ -19,9 +19,12 @@ var kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Ku
 // folder is one source, opened, with its overrides applied.
 type folder struct {
 	*session
+	index int
 	spec  v1alpha1.ApplicationSource
 	files *tree
 	dir   string
+	// plugin is set if the source's type is Plugin.
+	plugin string
 }
 
 func (s *session) renderSource(index int) ([]Object, error) {
@@ -46,8 +49,7 @@ func (s *session) renderSource(index int) ([]Object, error) {
 	case v1alpha1.SourceTypeKustomize:
 		return f.kustomize()
 	case v1alpha1.SourceTypePlugin:
-		return nil, errors.New("config management plugins are not supported: " +
-			"remove source.plugin, and commit what the plugin would generate")
+		return f.generateWithPlugin()
 	}
 	return f.directory()
 }
@@ -58,7 +60,7 @@ func (s *session) openFolder(index int) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{session: s, spec: *spec.DeepCopy(), files: files, dir: "."}
+	f := &folder{session: s, index: index, spec: *spec.DeepCopy(), files: files, dir: "."}
 	if spec.Chart == "" || strings.HasPrefix(spec.RepoURL, "oci://") {
 		if err := f.enter(spec.Path); err != nil {
 			return nil, err
@@ -135,18 +137,21 @@ func mergeSource(spec v1alpha1.ApplicationSource, patch []byte) (*v1alpha1.Appli
 	return merged, nil
 }
 
-// detectType picks the tool whose options the source has, or else the one whose file is in the folder.
+// detectType picks the tool whose options the source has, or else a plugin that claims it, or else the tool whose file is in the folder.
 // A tool that argocd-cm turns off gives way to a plain directory.
 func (f *folder) detectType() (v1alpha1.SourceType, error) {
 	sourceType, err := f.typeFromOptions()
 	if err != nil {
 		return "", err
 	}
-	if sourceType == "" {
-		sourceType, err = f.typeFromFiles()
-		if err != nil {
-			return "", err
-		}
+	switch sourceType {
+	case v1alpha1.SourceTypePlugin:
+		f.plugin, err = f.choosePlugin()
+	case "":
+		sourceType, err = f.discoverType()
+	}
+	if err != nil {
+		return "", err
 	}
 
 	switch {
@@ -181,6 +186,21 @@ func (f *folder) typeFromOptions() (v1alpha1.SourceType, error) {
 	}
 	return "", fmt.Errorf("the source has options for several tools %v: "+
 		"keep one block, in the spec and in .argocd-source.yaml", types)
+}
+
+func (f *folder) discoverType() (v1alpha1.SourceType, error) {
+	if f.SkipPlugins {
+		return f.typeFromFiles()
+	}
+	var err error
+	f.plugin, err = f.discoverPlugin()
+	if err != nil || f.plugin != "" {
+		return v1alpha1.SourceTypePlugin, err
+	}
+	if !f.secondRender {
+		f.output.Guessed++
+	}
+	return f.typeFromFiles()
 }
 
 func (f *folder) typeFromFiles() (v1alpha1.SourceType, error) {

@@ -26,6 +26,9 @@ type Job struct {
 	Tools    settings.Tools
 	// MaxDirectoryBytes bounds the manifests of one directory source. Zero means no bound.
 	MaxDirectoryBytes int64
+	Plugins           Plugins `json:",omitzero"`
+	// SkipPlugins turns off the discovery of plugins, and SkipDecryption all that has to do with SOPS.
+	SkipPlugins, SkipDecryption bool `json:",omitempty"`
 }
 
 // Object is one rendered object, as the tool gave it.
@@ -48,6 +51,12 @@ type Output struct {
 	Error    string
 	// NoPath says that Error is a source folder that does not exist.
 	NoPath bool
+	// Guessed counts the sources whose tool was taken from their files, because no plugin claimed them.
+	Guessed int
+	// LacksPlugins says that Error is about a plugin whose sidecar has not started.
+	LacksPlugins bool
+	// Decrypted holds the values that came from encrypted files. Unopened names the files that got stand-ins instead.
+	Decrypted, Unopened []string
 	// Tainted says that the render changed the process's global state.
 	Tainted bool
 }
@@ -59,6 +68,8 @@ type session struct {
 	output  Output
 	trees   map[source.Ref]*tree
 	lookups map[Query]Answer
+	// plaintexts holds the files that have been decrypted, by their ciphertext.
+	plaintexts map[string][]byte
 
 	// mayBeRandom is set by a chart whose output may differ between renders.
 	mayBeRandom bool
@@ -72,7 +83,7 @@ type session struct {
 
 // Run renders every source of a Job.
 func Run(job Job, host Host) (output Output) {
-	s := &session{Job: job, host: host, trees: map[source.Ref]*tree{}, lookups: map[Query]Answer{}}
+	s := &session{Job: job, host: host, trees: map[source.Ref]*tree{}, lookups: map[Query]Answer{}, plaintexts: map[string][]byte{}}
 	defer func() {
 		// A panic's value may quote a Secret.
 		if recover() != nil {
@@ -107,6 +118,9 @@ func (s *session) renderAll() error {
 			size += len(object.JSON)
 			if size > maxOutputBytes {
 				return fmt.Errorf("the output exceeds the limit of %d MiB: split the app", maxOutputBytes>>20)
+			}
+			if err := s.refuseCiphertext(object); err != nil {
+				return err
 			}
 			object.Source = i
 			s.output.Objects = append(s.output.Objects, object)

@@ -9,6 +9,16 @@ func (f *folder) expand(text string) string {
 	return os.Expand(text, f.buildVariable)
 }
 
+// expandWith substitutes further variables too.
+func (f *folder) expandWith(text string, further map[string]string) string {
+	return os.Expand(text, func(name string) string {
+		if value, found := further[name]; found {
+			return value
+		}
+		return f.buildVariable(name)
+	})
+}
+
 func (f *folder) buildVariable(name string) string {
 	switch name {
 	case "$":
