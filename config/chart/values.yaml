@@ -2,11 +2,50 @@ image:
   repository: flotilla
   # By default the chart's appVersion.
   tag: ""
+  # Such as sha256:…
+  digest: ""
+  pullPolicy: ""
+# Such as [{name: registry-login}].
+imagePullSecrets: []
+
 # A second replica stands by.
 replicas: 1
 # Other namespaces to serve, as globs or /regular expressions/.
 applicationNamespaces: []
-# More flags for `flotilla controller`.
-extraArgs: []
 resources:
   requests: {cpu: 250m, memory: 512Mi}
+
+# These are added to the controller's container.
+extraArgs: []
+extraEnv: []
+extraEnvFrom: []
+extraVolumeMounts: []
+
+# These are added to the pod. A plugin's sidecar goes under extraContainers.
+extraContainers: []
+extraInitContainers: []
+extraVolumes: []
+podLabels: {}
+podAnnotations: {}
+podSecurityContext: {}
+
+serviceAccount:
+  annotations: {}
+
+# These are the pod's fields of the same name.
+affinity: {}
+nodeSelector: {}
+priorityClassName: ""
+tolerations: []
+topologySpreadConstraints: []
+
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1
+
+# It needs the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  # Those by which your Prometheus selects its monitors.
+  labels: {}
+  interval: ""

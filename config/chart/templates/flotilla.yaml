@@ -4,13 +4,9 @@
 {{- range splitList "\n---\n" $text }}
 {{- $object := fromYaml . }}
 {{- if eq $object.kind "Deployment" }}
-{{- $container := first $object.spec.template.spec.containers }}
-{{- $_ := set $object.spec "replicas" $.Values.replicas }}
-{{- $_ = set $container "image" (print $.Values.image.repository ":" ($.Values.image.tag | default $.Chart.AppVersion)) }}
-{{- $_ = set $container "resources" $.Values.resources }}
-{{- $served := list }}
-{{- with $.Values.applicationNamespaces }}{{ $served = list (print "--application-namespaces=" (join "," .)) }}{{ end }}
-{{- $_ = set $container "args" (concat (list (first $container.args)) $served (rest $container.args) $.Values.extraArgs) }}
+{{- include "flotilla.fitDeployment" (dict "deployment" $object "Values" $.Values "Chart" $.Chart) }}
+{{- else if and (eq $object.kind "ServiceAccount") $.Values.serviceAccount.annotations }}
+{{- $_ := set $object.metadata "annotations" $.Values.serviceAccount.annotations }}
 {{- end }}
 ---
 {{ toYaml $object }}
