@@ -18,27 +18,27 @@ import (
 // fillPlaceholders is a plugin's script. It notes each run in $STATE/runs.
 const fillPlaceholders = `echo $ARGOCD_APP_NAME >>$STATE/runs; sed "s/<word>/$(cat $STATE/word)/" *.yaml`
 
-// pod stands for the volumes that a controller shares with its sidecars.
-type pod struct {
+// sharedVolumes stands for those that a controller shares with its sidecars.
+type sharedVolumes struct {
 	w *world
 	// state is a folder that plugins and the test can both reach.
 	sockets, state string
 }
 
-func (w *world) newPod() *pod {
+func (w *world) newSharedVolumes() *sharedVolumes {
 	// The path of a socket must be short.
 	sockets, err := os.MkdirTemp("", "sockets")
 	require.NoError(w, err)
 	w.Cleanup(func() { _ = os.RemoveAll(sockets) })
-	p := &pod{w: w, sockets: sockets, state: w.TempDir()}
+	p := &sharedVolumes{w: w, sockets: sockets, state: w.TempDir()}
 	p.write("word", "filled")
 	p.write("runs", "")
 	return p
 }
 
-func (p *pod) write(name, content string) { scope.WriteFile(p.w, p.state, name, content) }
+func (p *sharedVolumes) write(name, content string) { scope.WriteFile(p.w, p.state, name, content) }
 
-func (p *pod) runs(app string) int {
+func (p *sharedVolumes) runs(app string) int {
 	return strings.Count(scope.ReadFile(p.w, p.state, "runs"), app+"\n")
 }
 
@@ -47,7 +47,7 @@ func pluginConfig(name, script, fields string) string {
 }
 
 // startSidecar runs the binary by the name, and with the flags, that a sidecar for Argo CD has.
-func (p *pod) startSidecar(name, script, fields string) *scope.Process {
+func (p *sharedVolumes) startSidecar(name, script, fields string) *scope.Process {
 	dir := p.w.TempDir()
 	scope.WriteFile(p.w, dir, "plugin.yaml", pluginConfig(name, script, fields))
 	server := filepath.Join(dir, "argocd-cmp-server")
@@ -68,7 +68,7 @@ func usingPlugin(name string) string { return "spec: {source: {plugin: {name: " 
 
 func TestAnAppOfArgoCDsPluginIsBlockedUntilOneClaimsIt(t *testing.T) {
 	w := newIdleWorld(t)
-	p := w.newPod()
+	p := w.newSharedVolumes()
 	w.commit(files{"a/c.yaml": configMap("a", "<word>"), "b/c.yaml": configMap("b", "<word>")})
 	w.apply(configMap("a", "live"), configMap("b", "live"))
 	const rendered = "status: {sourceType: Plugin}"
@@ -100,7 +100,7 @@ func TestAnAppOfArgoCDsPluginIsBlockedUntilOneClaimsIt(t *testing.T) {
 
 func TestCommitsRunAPluginOnlyForTheAppsThatTheyMayTouch(t *testing.T) {
 	w := newIdleWorld(t)
-	p := w.newPod()
+	p := w.newSharedVolumes()
 	p.startSidecar("own", fillPlaceholders, `discover: {find: {command: [sh, -c, 'echo seen-$ARGOCD_APP_NAME. >>$STATE/runs; grep "<word>" *']}}`)
 	w.start("--plugin-sockets", p.sockets)
 	w.commit(files{
@@ -117,11 +117,12 @@ func TestCommitsRunAPluginOnlyForTheAppsThatTheyMayTouch(t *testing.T) {
 	}
 	assert.Equal(t, []int{1, 1, 1}, runs())
 
-	w.push(files{"README.md": "Hello"})
-	w.await(func() error { return expect(p.runs("wide"), 2) })
+	// A refresh starts a run again that is under way, so each must end first.
+	w.app("wide", at(w.push(files{"README.md": "Hello"})))
 	assert.Equal(t, []int{2, 1, 1}, runs())
-	w.push(files{"lib/deep/shared": "2"})
-	w.await(func() error { return expect(p.runs("narrow"), 2) })
+	revision := w.push(files{"lib/deep/shared": "2"})
+	w.app("wide", at(revision))
+	w.app("narrow", at(revision))
 	assert.Equal(t, []int{3, 2, 1}, runs())
 
 	// Only a hard refresh finds what has changed outside git.
@@ -136,7 +137,7 @@ func TestCommitsRunAPluginOnlyForTheAppsThatTheyMayTouch(t *testing.T) {
 
 func TestAPluginThatHangsOrDiesFailsOnlyItsOwnApps(t *testing.T) {
 	w := newIdleWorld(t)
-	p := w.newPod()
+	p := w.newSharedVolumes()
 	const waitForGate = `echo started >>$STATE/runs; until [ -e $STATE/gate ]; do sleep 1; done; cat *.yaml`
 	p.startSidecar("stuck", waitForGate, "")
 	healthy := p.startSidecar("healthy", fillPlaceholders, "discover: {fileName: claimed.yaml}")
@@ -169,7 +170,7 @@ func TestAPluginThatHangsOrDiesFailsOnlyItsOwnApps(t *testing.T) {
 
 func TestAPluginsFailureIsShownAndTriedAgain(t *testing.T) {
 	w := newIdleWorld(t)
-	p := w.newPod()
+	p := w.newSharedVolumes()
 	p.startSidecar("own", `. ./run; `+fillPlaceholders, "")
 	w.start("--plugin-sockets", p.sockets, "--plugin-timeout", "5s")
 	for name, test := range map[string]struct{ script, says string }{
@@ -187,7 +188,7 @@ func TestAPluginsFailureIsShownAndTriedAgain(t *testing.T) {
 
 func TestACommitDuringAPluginsRunIsNotLost(t *testing.T) {
 	w := newIdleWorld(t)
-	p := w.newPod()
+	p := w.newSharedVolumes()
 	p.startSidecar("own", `echo started >>$STATE/runs; until [ -e $STATE/$ARGOCD_APP_REVISION ]; do sleep 0.1; done; cat *.yaml`, "")
 	w.start("--plugin-sockets", p.sockets)
 	w.deploy("b", files{"a/c.yaml": configMap("a", "0"), "b/c.yaml": configMap("b", "0"), "b/moves.yaml": configMap("moves", "1")})
@@ -218,7 +219,7 @@ func TestACommitDuringAPluginsRunIsNotLost(t *testing.T) {
 
 func TestTheControllerWaitsForThePluginsOfItsPod(t *testing.T) {
 	w := newIdleWorld(t)
-	p := w.newPod()
+	p := w.newSharedVolumes()
 	w.plane.apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: own}, spec: {serviceAccountName: flotilla,
   volumes: [{name: plugins, emptyDir: {}}], containers: [{name: proxy, image: any},
   {name: flotilla, image: any, volumeMounts: [{name: plugins, mountPath: %q}]},
@@ -238,7 +239,7 @@ func TestTheControllerWaitsForThePluginsOfItsPod(t *testing.T) {
 func TestAPluginIsLentGitCredentialsOnlyIfItAsks(t *testing.T) {
 	const password = "zebra-stripes"
 	w := newIdleWorld(t)
-	p := w.newPod()
+	p := w.newSharedVolumes()
 	const script = `GIT_TERMINAL_PROMPT=0 GIT_CONFIG_GLOBAL=/dev/null git ls-remote $ARGOCD_APP_SOURCE_REPO_URL >&2 || exit; . ./run; cat *.yaml`
 	p.startSidecar("asks", script, "provideGitCreds: true")
 	p.startSidecar("other", script, "")

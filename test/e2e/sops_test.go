@@ -80,7 +80,7 @@ func TestDecryptedValuesReachOnlyTheirObjects(t *testing.T) {
 	w.app("good", outOfSync)
 	shown := w.flotilla(0, "app", "diff", "good")
 	assert.Contains(t, shown, "+  value: db://***")
-	shown += w.flotilla(1, "check")
+	shown += w.flotilla(1, "check") + w.flotilla(0, "app", "manifests", "good")
 
 	for _, name := range []string{"good", "refused", "malformed", "fails", "ksops"} {
 		shown += string(must(w.plane.get("applications/" + name).MarshalJSON()))
