@@ -27,6 +27,7 @@ func (in *installation) setUpApplications(clusters *live.Clusters) {
 		Clusters: clusters,
 		Fleet:    in.fleet,
 		Gate:     in.gate,
+		Notifier: in.notifier,
 		Log:      in.options.Log,
 		Events:   in.events,
 		Wake:     in.wakeApp,

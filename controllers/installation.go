@@ -27,6 +27,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/journal"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/notify"
 	"github.com/flotilla-cd/flotilla/internal/plugin"
 	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -47,6 +48,7 @@ type installation struct {
 	services *scm.Cache
 	renderer *manifests.Renderer
 	fleet    *fleet.Fleet
+	notifier *notify.Notifier
 	// sidecars is nil if there can be no plugin.
 	sidecars *plugin.Sidecars
 
@@ -126,6 +128,7 @@ func newInstallation(ctx context.Context, mgr manager.Manager, fence transport.W
 		WakeApp:       in.wakeApp,
 		WakeParent:    in.wakeParent,
 	})
+	in.notifier = in.newNotifier(ctx)
 	in.setUpApplications(live.NewClusters(ctx, live.Options{
 		Local:         mgr.GetConfig(),
 		WrapTransport: fence,

@@ -57,7 +57,7 @@ func (in *installation) lead(ctx context.Context) error {
 	var workers sync.WaitGroup
 	workers.Go(func() { in.events.Run(ctx) })
 	workers.Go(func() { in.appQueue.Run(ctx) })
-	workers.Go(func() { in.settingsChanged.follow(ctx, func() { in.applySettings(ctx) }) })
+	workers.Go(func() { in.settingsChanged.follow(ctx, in.applySettings) })
 	workers.Go(func() { in.servicesAnswered.follow(ctx, func() { in.wakeAffectedParents(ctx) }) })
 	if in.options.RevisionCatchUpRate > 0 {
 		pace := rate.NewLimiter(rate.Limit(in.options.RevisionCatchUpRate), 1)

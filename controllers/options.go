@@ -34,6 +34,8 @@ type Options struct {
 	RevisionCatchUpRate float64
 	// GenerateOnly leaves the syncing of Applications to another controller.
 	GenerateOnly bool
+	// SelfServiceNotifications lets each team have an argocd-notifications-cm and a Secret of its own.
+	SelfServiceNotifications bool
 	// LeaderElection makes the controllers act only while this replica holds the Lease.
 	LeaderElection bool
 	// MetricsAddress, ProbeAddress and PprofAddress are where those are served. "0" means nowhere.

@@ -57,6 +57,7 @@ func (in *installation) addParentController(mgr manager.Manager, kind parent.Kin
 		Services:     in.services,
 		Fleet:        in.fleet,
 		Gate:         in.gate,
+		Notifier:     in.notifier,
 		Log:          in.options.Log,
 		Events:       in.events,
 		World:        in.world,
@@ -78,6 +79,12 @@ func (in *installation) wakeParent(name fleet.Parent) {
 	}
 }
 
+func (in *installation) wakeAllParents() {
+	for _, controller := range in.parents {
+		controller.WakeAll()
+	}
+}
+
 func (in *installation) wakeAffectedParents(ctx context.Context) {
 	for _, controller := range in.parents {
 		controller.WakeAffected(ctx)
@@ -93,12 +100,14 @@ func (in *installation) parentChanged(before, after client.Object) {
 		name := controlplane.NameOfParent(after)
 		in.fleet.Renders.BeginParent(name)
 		in.wakeParent(name)
+	default:
+		in.wakeChildrenIfResubscribed(before, after)
 	}
 }
 
 // wakeParentsOf runs a parent at once after an edit of its child, and at its own pace after a change of the child's status.
 func (in *installation) wakeParentsOf(before, after *v1alpha1.Application, specChanged bool) {
-	childEdited := specChanged || !sameMetadata(withoutPromotion(before), withoutPromotion(after))
+	childEdited := specChanged || !sameMetadata(withoutBookkeeping(before), withoutBookkeeping(after))
 	for _, app := range []*v1alpha1.Application{before, after} {
 		if app == nil {
 			continue
@@ -115,14 +124,15 @@ func (in *installation) wakeParentsOf(before, after *v1alpha1.Application, specC
 	}
 }
 
-// withoutPromotion hides a follower's progress, which concerns its parent only once it is leaving.
-func withoutPromotion(app *v1alpha1.Application) *v1alpha1.Application {
-	if app.Annotations[flotilla.AnnotationPromotion] == "" || app.Annotations[flotilla.AnnotationLeaving] != "" {
-		return app
-	}
+// withoutBookkeeping hides the annotations that a child's own reconcile keeps. A follower's progress concerns its parent only once it is leaving.
+func withoutBookkeeping(app *v1alpha1.Application) *v1alpha1.Application {
 	hidden := &v1alpha1.Application{ObjectMeta: app.ObjectMeta}
 	hidden.Annotations = maps.Clone(app.Annotations)
-	delete(hidden.Annotations, flotilla.AnnotationPromotion)
+	delete(hidden.Annotations, v1alpha1.AnnotationNotified)
+	delete(hidden.Annotations, v1alpha1.AnnotationOutbox)
+	if app.Annotations[flotilla.AnnotationLeaving] == "" {
+		delete(hidden.Annotations, flotilla.AnnotationPromotion)
+	}
 	return hidden
 }
 

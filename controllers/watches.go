@@ -95,11 +95,11 @@ func (in *installation) settingChanged(before, after client.Object) {
 	}
 }
 
-func (in *installation) applySettings(ctx context.Context) {
+func (in *installation) applySettings() {
 	if !in.plane.RefreshSettings() {
 		return
 	}
 	in.hub.SettingsChanged()
-	in.wakeAffectedParents(ctx)
+	in.wakeAllParents()
 	in.wakeApps(func(*v1alpha1.Application) bool { return true })
 }

@@ -38,6 +38,12 @@ type budget struct {
 	deadline time.Time
 	work     int
 	output   strings.Builder
+
+	// keepsJSONWhole is set by ForMessages, and the rest is for that.
+	keepsJSONWhole bool
+	position       jsonPosition
+	// lastQuotedJoin is a list that the template has joined with quotes, on purpose, into several JSON strings.
+	lastQuotedJoin string
 }
 
 func (b *budget) run(t *template.Template, row Row) (string, error) {
@@ -45,6 +51,7 @@ func (b *budget) run(t *template.Template, row Row) (string, error) {
 	b.deadline = started.Add(min(maxTemplateTime, maxSetTime-b.spent))
 	b.work = 0
 	b.output.Reset()
+	b.position = atStart
 
 	err := t.Execute(b, row)
 	b.spent += time.Since(started)
@@ -55,6 +62,9 @@ func (b *budget) run(t *template.Template, row Row) (string, error) {
 func (b *budget) Write(data []byte) (int, error) {
 	if b.output.Len()+len(data) > maxValueBytes {
 		return 0, errTooLarge
+	}
+	if b.keepsJSONWhole {
+		b.position = b.position.after(data)
 	}
 	return b.output.Write(data)
 }
@@ -67,7 +77,7 @@ func (b *budget) check(value any) (any, error) {
 	if sizeOf(reflect.ValueOf(value), maxValueBytes, 0) > maxValueBytes {
 		return nil, errTooLarge
 	}
-	return value, nil
+	return b.inJSONString(value), nil
 }
 
 // multiplying lists the functions whose result can be as large as the product of two arguments.
@@ -89,6 +99,9 @@ func (b *budget) guard(functions template.FuncMap) template.FuncMap {
 				panic(err)
 			}
 			results := call(args)
+			if name == "join" && strings.Contains(args[0].String(), `"`) {
+				b.lastQuotedJoin = results[0].String()
+			}
 			b.work += sizeOf(results[0], maxValueBytes, 0)
 			if b.work > maxWorkBytes {
 				panic(errTooLarge)

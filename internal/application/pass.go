@@ -108,23 +108,29 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 	return p.progress(current), nil
 }
 
-func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass {
-	app := stored.DeepCopy()
-	follower, followerErr := readFollower(app)
-	app, runningErr := promotion.Running(app)
+// newBarePass can only store annotations.
+func (r *Reconciler) newBarePass(record *record, stored *v1alpha1.Application) *pass {
 	p := &pass{
-		Reconciler:    r,
-		name:          client.ObjectKeyFromObject(stored),
-		record:        record,
-		settings:      r.Plane.Settings(),
-		ticket:        r.Fleet.Begin(stored),
-		app:           app,
-		operation:     engine.OperationOf(app),
-		pinAtStart:    stored.Annotations[v1alpha1.AnnotationPin],
-		follower:      follower,
-		annotationErr: cmp.Or(followerErr, runningErr),
+		Reconciler: r,
+		name:       client.ObjectKeyFromObject(stored),
+		record:     record,
+		settings:   r.Plane.Settings(),
+		stored:     stored,
+		app:        stored.DeepCopy(),
 	}
 	p.log = journal.New(r.Log, r.Events, "app", controlplane.Reference(applicationKind, stored)).Redacting(p.redact)
+	return p
+}
+
+func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass {
+	p := r.newBarePass(record, stored)
+	p.ticket = r.Fleet.Begin(stored)
+	p.pinAtStart = stored.Annotations[v1alpha1.AnnotationPin]
+	var followerErr, runningErr error
+	p.follower, followerErr = readFollower(p.app)
+	p.app, runningErr = promotion.Running(p.app)
+	p.annotationErr = cmp.Or(followerErr, runningErr)
+	p.operation = engine.OperationOf(p.app)
 
 	var grace time.Duration
 	if controlplane.ParentKey(stored) != "" {
@@ -161,6 +167,9 @@ func (p *pass) run(ctx context.Context) error {
 		p.Fleet.Renders.ReconcileEnded(p.name, false)
 		return nil
 	}
+
+	// After a restart, what is yet to be delivered need not wait for a render.
+	p.offerNotifications(ctx, p.stored)
 
 	var progress children.Progress
 	err := p.containPanic(ctx, func() (err error) {

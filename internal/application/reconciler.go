@@ -20,6 +20,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/journal"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/notify"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -33,6 +34,7 @@ type Reconciler struct {
 	Clusters *live.Clusters
 	Fleet    *fleet.Fleet
 	Gate     *deletion.Gate
+	Notifier *notify.Notifier
 	Log      *slog.Logger
 	Events   *journal.Events
 	// Wake asks for a reconcile of an app, and must not block.
@@ -106,6 +108,7 @@ func isPending(err error) bool {
 
 func (r *Reconciler) forget(ctx context.Context, name types.NamespacedName, record *record) {
 	r.Fleet.Remove(name, record.uid)
+	r.Notifier.Forget(record.uid)
 	r.leaveCluster(ctx, name, record)
 	record.memory = memory{}
 }

@@ -1,6 +1,7 @@
 package application
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 
@@ -21,12 +22,12 @@ const (
 
 // statusToStore returns the status in its stored form, or nil if that has not changed.
 // The pass's own status is left alone, because an operation may be in the middle of it.
-func (p *pass) statusToStore() *v1alpha1.ApplicationStatus {
+func (p *pass) statusToStore(ctx context.Context) *v1alpha1.ApplicationStatus {
 	status := p.app.Status.DeepCopy()
 	before := &p.stored.Status
 	now := new(metav1.Now().Rfc3339Copy())
 
-	status.Conditions = p.conditionsToStore(now)
+	status.Conditions = p.conditionsToStore(ctx, now)
 	status.ReconciledAt = before.ReconciledAt
 	status.Health.LastTransitionTime = before.Health.LastTransitionTime
 	if status.Health.Status != before.Health.Status {
@@ -70,7 +71,7 @@ func (p *pass) cleanMessages(status *v1alpha1.ApplicationStatus) {
 }
 
 // conditionsToStore puts errors first and holds second, because kubectl shows only the first condition.
-func (p *pass) conditionsToStore(now *metav1.Time) []v1alpha1.ApplicationCondition {
+func (p *pass) conditionsToStore(ctx context.Context, now *metav1.Time) []v1alpha1.ApplicationCondition {
 	conditions := slices.Clone(p.conditions)
 	failure := p.syncFailure()
 	if failure != "" && syncErrorIn(conditions) == "" {
@@ -90,6 +91,9 @@ func (p *pass) conditionsToStore(now *metav1.Time) []v1alpha1.ApplicationConditi
 	if reason := p.app.Annotations[flotilla.AnnotationProposed]; reason != "" && p.app.Status.History == nil {
 		conditions.Add(v1alpha1.ConditionSyncBlocked, "it is proposed, because "+reason+
 			". To accept it, sync it, or add a .argocd-app to its folder")
+	}
+	if trouble := p.Notifier.Trouble(p.subjectOf(ctx, p.stored)); trouble != "" {
+		conditions.Add(v1alpha1.ConditionNotificationWarning, trouble)
 	}
 	slices.SortStableFunc(conditions, func(a, b v1alpha1.ApplicationCondition) int { return urgency(b) - urgency(a) })
 	conditions = conditions[:min(len(conditions), maxConditions)]

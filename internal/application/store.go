@@ -22,16 +22,18 @@ var errConflict = errors.New("the Application was changed during the reconcile")
 func (p *pass) save(ctx context.Context) error {
 	before := p.stored
 	after := *before
-	steps := p.metadataChanges()
+	var steps []resource.PatchStep
 	// A null clears the field. Unlike a removal, it cannot fail before the lock is checked.
 	if !equality.Semantic.DeepEqual(p.app.Operation, before.Operation) {
 		after.Operation = p.app.Operation.DeepCopy()
 		steps = append(steps, resource.SetField("/operation", after.Operation))
 	}
-	if status := p.statusToStore(); status != nil {
+	if status := p.statusToStore(ctx); status != nil {
 		after.Status = *status
 		steps = append(steps, resource.SetField("/status", status))
 	}
+	p.recordNotifications(ctx, after)
+	steps = append(steps, p.metadataChanges()...)
 	if len(steps) == 0 {
 		return nil
 	}
@@ -67,6 +69,7 @@ func (p *pass) write(ctx context.Context, steps []resource.PatchStep, after *v1a
 	p.app.ResourceVersion = after.ResourceVersion
 	p.noteStored(after)
 	p.announce(before, after)
+	p.offerNotifications(ctx, before)
 	return nil
 }
 

@@ -105,18 +105,18 @@ func (a *appCommands) findSubjects(ctx context.Context, args []string) (operate.
 }
 
 // findParentNamed returns nil if the text names an Application, which it does unless only a set or a source has that name.
-func (a *appCommands) findParentNamed(ctx context.Context, text string) (*operate.Parent, error) {
+func (f *clusterFlags) findParentNamed(ctx context.Context, text string) (*operate.Parent, error) {
 	kind, rest := cutKind(text)
 	// A namespace may be named app.
 	if kind == v1alpha1.KindApplication {
 		return nil, nil
 	}
-	name := a.parseName(rest)
-	if _, err := a.client.App(ctx, name); kind == "" && err == nil {
+	name := f.parseName(rest)
+	if _, err := f.client.App(ctx, name); kind == "" && err == nil {
 		return nil, nil
 	}
 
-	parents, err := a.client.Parents(ctx, operate.Selection{Namespace: name.Namespace, Name: name.Name})
+	parents, err := f.client.Parents(ctx, operate.Selection{Namespace: name.Namespace, Name: name.Name})
 	parents = slices.DeleteFunc(parents, func(parent *operate.Parent) bool { return kind != "" && parent.Kind != kind })
 	switch {
 	case len(parents) > 1:

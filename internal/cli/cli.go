@@ -87,6 +87,7 @@ func Root() *cobra.Command {
 		installCommand(),
 		manifestsCommand(),
 		pluginServerCommand(),
+		notifyCommand(),
 		promoteCommand(),
 		thawCommand(),
 		treeCommand(),

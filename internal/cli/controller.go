@@ -51,6 +51,8 @@ func controllerCommand() *cobra.Command {
 		"the controller's own ServiceAccount, which gets a Role in each served namespace")
 	flags.BoolVar(&f.options.LeaderElection, "leader-elect", false, "act only while this replica holds the Lease")
 	flags.BoolVar(&f.options.GenerateOnly, "generate-only", false, "keep the Applications of sets, and leave syncing to Argo CD")
+	flags.BoolVar(&f.options.SelfServiceNotifications, "self-service-notification-enabled", false,
+		"also read argocd-notifications-cm and its Secret in each team's namespace")
 	flags.Float64Var(&f.options.RevisionCatchUpRate, "revision-catch-up-rate", 0,
 		"how many apps a second put a commit that did not touch them in status.sync.revision; 0 for none")
 	flags.StringVar(&f.healthChecks, "health-checks", "", "a folder of Lua health checks, laid out as <group>/<Kind>/health.lua")

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -100,6 +101,15 @@ func decode[T any](object runtime.Object) *T {
 		metadata.SetAnnotations(map[string]string{v1alpha1.AnnotationMalformed: err.Error()})
 	}
 	return value
+}
+
+// Get reads one object.
+func Get[T any](ctx context.Context, c *Client, kind string, name types.NamespacedName) (*T, error) {
+	object, err := c.Of(kind, name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return decode[T](object), nil
 }
 
 // List reads every page. A cluster that runs Argo CD has no AppsSources, and that is no error.

@@ -4,6 +4,7 @@ package parent
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/notify"
 	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
@@ -48,6 +50,7 @@ type Reconciler struct {
 	Services *scm.Cache
 	Fleet    *fleet.Fleet
 	Gate     *deletion.Gate
+	Notifier *notify.Notifier
 	Log      *slog.Logger
 	Events   *journal.Events
 	// World returns what generators depend on, as it is now.
@@ -76,6 +79,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	var err error
 	if record.object.GetDeletionTimestamp() == nil {
 		requeue, err = r.converge(ctx, name, record, log)
+		err = errors.Join(err, r.notify(ctx, record, &requeue))
 	} else {
 		r.Fleet.RemoveParent(name)
 		requeue, err = r.tearDown(ctx, record, log)
@@ -104,16 +108,25 @@ func (r *Reconciler) forget(ctx context.Context, name types.NamespacedName) erro
 		return nil
 	}
 	// A set whose finalizers were removed by hand goes without its teardown.
-	if record := found.(*record); record.hasSentinel {
+	record := found.(*record)
+	if record.hasSentinel {
 		if err := r.releaseSentinel(ctx, record); err != nil {
 			return err
 		}
 	}
 	r.records.Delete(name)
+	r.Notifier.Forget(record.object.GetUID())
 	return nil
 }
 
-// WakeAffected runs the parents whose children a change to the settings, the projects, the namespaces or a service has put in doubt.
+// WakeAll is for a change to the settings, which also say who is notified.
+func (r *Reconciler) WakeAll() {
+	for name := range r.records.Range {
+		r.Wake(name.(types.NamespacedName))
+	}
+}
+
+// WakeAffected runs the parents whose children a change to the projects, the namespaces or a service has put in doubt.
 func (r *Reconciler) WakeAffected(ctx context.Context) {
 	for name, found := range r.records.Range {
 		if !found.(*record).generated.Load().IsCurrent(ctx, r.World()) {

@@ -94,6 +94,8 @@ func generatorAnnotations(parent client.Object) map[string]string {
 	annotations := maps.Clone(parent.GetAnnotations())
 	delete(annotations, v1alpha1.AnnotationHeldDeletion)
 	delete(annotations, v1alpha1.AnnotationApproveDeletion)
+	delete(annotations, v1alpha1.AnnotationNotified)
+	delete(annotations, v1alpha1.AnnotationOutbox)
 	return annotations
 }
 

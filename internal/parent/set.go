@@ -157,6 +157,11 @@ func (p *pass) setConditions(step int) []v1alpha1.ApplicationSetCondition {
 	} else if len(p.rules.Steps) > 0 {
 		add(v1alpha1.ConditionRolloutProgressing, metav1.ConditionFalse, v1alpha1.ReasonRolloutComplete, "Every step is Healthy")
 	}
+	for _, warning := range p.deliveryWarnings() {
+		if warning.message != "" {
+			add(warning.conditionType, metav1.ConditionTrue, reasonNotDelivered, warning.message)
+		}
+	}
 	return conditions
 }
 

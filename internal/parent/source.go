@@ -182,5 +182,12 @@ func (p *pass) sourceConditions(source *flotilla.AppsSource) []metav1.Condition 
 	} else {
 		meta.RemoveStatusCondition(&conditions, v1alpha1.ConditionDeletionHeld)
 	}
+	for _, warning := range p.deliveryWarnings() {
+		if warning.message != "" {
+			set(warning.conditionType, metav1.ConditionTrue, reasonNotDelivered, warning.message)
+		} else {
+			meta.RemoveStatusCondition(&conditions, warning.conditionType)
+		}
+	}
 	return conditions
 }

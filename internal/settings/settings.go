@@ -31,7 +31,8 @@ type Settings struct {
 	// Config is argocd-cm.
 	Config Config
 	// Keyring is argocd-gpg-keys-cm.
-	Keyring *Keyring
+	Keyring       *Keyring
+	Notifications Notifications
 
 	repositories   []Repository
 	templates      []Repository
@@ -70,6 +71,8 @@ func (s *Settings) addConfigMap(configMap *corev1.ConfigMap) {
 		s.Config.Version = configMap.ResourceVersion
 	case gpgKeysName:
 		s.Keyring = newKeyring(configMap.Data)
+	case NotificationsConfigMap:
+		s.Notifications.Data = configMap.Data
 	case tlsCertsName:
 		s.tlsCerts = configMap.Data
 	case knownHostsName:
@@ -90,6 +93,9 @@ func (s *Settings) addSecret(secret *corev1.Secret) {
 	if project := secret.Labels[v1alpha1.LabelSOPSProject]; project != "" {
 		s.addDecryptionKeys(secret.Name, project, data)
 	}
+	if secret.Name == NotificationsSecret {
+		s.Notifications.Secrets = data
+	}
 	if secret.Name == secretName || isPartOfArgoCD(secret) {
 		s.partOfArgoCD[secret.Name] = data
 	}
@@ -100,9 +106,10 @@ func IsSetting(object metav1.Object) bool {
 	if _, isSecret := object.(*corev1.Secret); isSecret {
 		labels := object.GetLabels()
 		isLabelled := labels[v1alpha1.LabelSecretType] != "" || labels[v1alpha1.LabelSOPSProject] != ""
-		return object.GetName() == secretName || isLabelled || isPartOfArgoCD(object)
+		return object.GetName() == secretName || object.GetName() == NotificationsSecret ||
+			isLabelled || isPartOfArgoCD(object)
 	}
-	return slices.Contains([]string{configName, tlsCertsName, knownHostsName, gpgKeysName}, object.GetName())
+	return slices.Contains([]string{configName, tlsCertsName, knownHostsName, gpgKeysName, NotificationsConfigMap}, object.GetName())
 }
 
 func isPartOfArgoCD(object metav1.Object) bool {

@@ -1,7 +1,10 @@
 package source
 
 import (
+	"errors"
+	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -11,6 +14,7 @@ import (
 const (
 	maxAuthorLength  = 64
 	maxSubjectLength = 120
+	maxMessageBytes  = 16 << 10
 )
 
 // Commit says who made a commit, and why. Each field is one short line, with no control characters.
@@ -32,6 +36,28 @@ func (s *Snapshot) Commit(revision string) (Commit, bool) {
 		return Commit{}, false
 	}
 	return describeCommit(commit), true
+}
+
+// CommitDetails is a whole commit, as its author wrote it. Its field names are those that notification templates use.
+type CommitDetails struct {
+	Message, Author string
+	Date            time.Time
+	// Tags are those that named it when it was fetched.
+	Tags []string
+}
+
+// Details describes the snapshot's own commit.
+func (s *Snapshot) Details() (*CommitDetails, error) {
+	from, isGit := s.storage.(store)
+	if !isGit {
+		return nil, errors.New("it is no commit of a git repository")
+	}
+	commit, err := from.commit(plumbing.NewHash(s.revision))
+	if err != nil {
+		return nil, err
+	}
+	message := strings.ToValidUTF8(commit.Message[:min(len(commit.Message), maxMessageBytes)], "")
+	return &CommitDetails{Message: message, Author: commit.Author.String(), Date: commit.Author.When, Tags: slices.Clone(s.tags)}, nil
 }
 
 func describeCommit(commit *object.Commit) Commit {

@@ -92,7 +92,12 @@ func (g *gitOrigin) resolve(ctx context.Context, refs listing, ref Ref, held *Sn
 	if err != nil {
 		return nil, err
 	}
-	return g.snapshot(ctx, from, hash, 0)
+	snapshot, err := g.snapshot(ctx, from, hash, 0)
+	if err != nil {
+		return nil, err
+	}
+	snapshot.tags = refs.tagsOf(plumbing.NewHash(snapshot.revision))
+	return snapshot, nil
 }
 
 func (g *gitOrigin) resolveAbbreviated(ctx context.Context, refs listing, prefix string) (*Snapshot, error) {

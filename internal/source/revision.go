@@ -76,6 +76,17 @@ func (l listing) resolve(revision, tagPrefix string) (plumbing.Hash, bool) {
 	return plumbing.ZeroHash, false
 }
 
+func (l listing) tagsOf(commit plumbing.Hash) []string {
+	var tags []string
+	for name, hash := range l {
+		if tag, isTag := strings.CutPrefix(name, "refs/tags/"); isTag && hash == commit {
+			tags = append(tags, tag)
+		}
+	}
+	slices.Sort(tags)
+	return tags
+}
+
 // tips lists the commits of all branches and tags.
 func (l listing) tips() []plumbing.Hash {
 	var tips []plumbing.Hash

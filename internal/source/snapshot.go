@@ -69,6 +69,7 @@ type Snapshot struct {
 	named           plumbing.Hash
 	commit          Commit
 	defaultBranches []string
+	tags            []string
 	observe         func(Fact, Hash)
 }
 

@@ -83,6 +83,20 @@ func Resolve(name string, projects Projects, s *settings.Settings) (*Project, er
 	return p, p.checkDescent()
 }
 
+// WithAncestors lists a project as it is stored, then its parent, and so on, as far as they exist.
+func WithAncestors(name string, projects Projects) []*v1alpha1.AppProject {
+	var all []*v1alpha1.AppProject
+	for name != "" && len(all) <= maxAncestors {
+		stored, found := projects.Project(name)
+		if !found {
+			break
+		}
+		all = append(all, stored)
+		name = strings.TrimSpace(stored.Annotations[v1alpha1.AnnotationParent])
+	}
+	return all
+}
+
 // Name is the project's own.
 func (p *Project) Name() string { return p.levels[0].name }
 

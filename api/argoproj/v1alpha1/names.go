@@ -34,6 +34,8 @@ const (
 	AnnotationSkipDecryption = "flotilla.dev/skip-decryption"
 	// AnnotationPin holds a Pin.
 	AnnotationPin = "flotilla.dev/pin"
+	// AnnotationOutbox holds, as JSON, the notifications that are yet to be delivered.
+	AnnotationOutbox = "flotilla.dev/outbox"
 	// AnnotationAncestry holds an Ancestry.
 	AnnotationAncestry = "flotilla.dev/ancestry"
 	// AnnotationHeldDeletion holds, as JSON, the mass deletion that waits for approval.
@@ -137,6 +139,8 @@ const (
 	ConditionDeletionHeld = "DeletionHeld"
 	// ConditionDuplicateEntryWarning says that a list in a manifest has one key twice.
 	ConditionDuplicateEntryWarning = "DuplicateEntryWarning"
+	// ConditionNotificationWarning says why a notification is not delivered. Sets and sources have it too.
+	ConditionNotificationWarning = "NotificationWarning"
 	// ConditionKeptResourceWarning names an object that has left its chart, and has asked to stay.
 	ConditionKeptResourceWarning = "KeptResourceWarning"
 )

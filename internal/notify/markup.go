@@ -1,0 +1,63 @@
+package notify
+
+import (
+	"html"
+	"regexp"
+	"strings"
+
+	"github.com/argoproj/notifications-engine/pkg/services"
+	"sigs.k8s.io/yaml"
+)
+
+// markup is the language in which a service reads a message.
+type markup uint8
+
+const (
+	plainText markup = iota
+	slackMarkup
+	markdown
+	// telegramMarkdown has fewer special characters, and shows a backslash before any other.
+	telegramMarkdown
+	htmlMarkup
+)
+
+func markupOf(kind string, options []byte) markup {
+	switch kind {
+	case "slack", "googlechat":
+		return slackMarkup
+	case "teams", "teams-workflows", "mattermost", "rocketchat", "webex":
+		return markdown
+	case "telegram":
+		return telegramMarkdown
+	case "email":
+		var email services.EmailOptions
+		if yaml.Unmarshal(options, &email) == nil && email.Html {
+			return htmlMarkup
+		}
+	}
+	return plainText
+}
+
+var (
+	slackEscaper    = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	markdownSpecial = regexp.MustCompile("[\\\\`*_\\[\\]<>~|]")
+	telegramSpecial = regexp.MustCompile("[`*_\\[]")
+	// mention finds those that alert a whole channel.
+	mention = regexp.MustCompile(`@(all|here|channel)\b`)
+)
+
+// escape makes a text show as it is.
+func (m markup) escape(text string) string {
+	const zeroWidthSpace = "\u200b"
+	switch m {
+	case slackMarkup:
+		return slackEscaper.Replace(text)
+	case markdown:
+		return mention.ReplaceAllString(markdownSpecial.ReplaceAllString(text, `\$0`), "@"+zeroWidthSpace+"$1")
+	case telegramMarkdown:
+		return telegramSpecial.ReplaceAllString(text, `\$0`)
+	case htmlMarkup:
+		return html.EscapeString(text)
+	}
+	return text
+}

@@ -1,0 +1,54 @@
+package parent
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
+	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/notify"
+)
+
+const reasonNotDelivered = "NotDelivered"
+
+// deliveryWarning is a condition about what a parent tells the outside. It has no message if all is well.
+type deliveryWarning struct{ conditionType, message string }
+
+func (p *pass) deliveryWarnings() []deliveryWarning {
+	return []deliveryWarning{
+		{v1alpha1.ConditionNotificationWarning, journal.Shorten(p.Notifier.Trouble(p.subjectOf(p.record)))},
+	}
+}
+
+func (r *Reconciler) subjectOf(record *record) notify.Subject {
+	return notify.Subject{Kind: r.Kind.GroupVersionKind().Kind, Object: record.object}
+}
+
+// notify runs the triggers on a parent whose status is stored. Its annotations take a write of their own.
+func (r *Reconciler) notify(ctx context.Context, record *record, requeue *controlplane.Requeue) error {
+	before := record.object
+	recorded := r.Notifier.Record(r.subjectOf(record))
+	if recorded.Again > 0 {
+		requeue.Within(recorded.Again)
+	}
+	if !maps.Equal(recorded.Annotations, before.GetAnnotations()) {
+		after := before.DeepCopyObject().(client.Object)
+		after.SetAnnotations(recorded.Annotations)
+		err := r.Client.Patch(ctx, after, controlplane.LockedPatch(before))
+		if apierrors.IsConflict(err) {
+			requeue.Within(shortDelay)
+			return nil
+		}
+		if err != nil {
+			return client.IgnoreNotFound(fmt.Errorf("cannot store its notifications: %w", err))
+		}
+		record.wrote(after)
+	}
+	r.Notifier.Offer(r.subjectOf(record))
+	return nil
+}
