@@ -165,6 +165,8 @@ func (p *pass) run(ctx context.Context) error {
 	if skip, _ := strconv.ParseBool(p.app.Annotations[v1alpha1.AnnotationSkipReconcile]); skip {
 		p.Fleet.Rendered(ctx, p.ticket, p.app, fleet.Render{Err: fleet.ErrSkipped, Absent: true})
 		p.Fleet.Renders.ReconcileEnded(p.name, false)
+		// No commit wakes it any more, so its last proof would pass for every later one.
+		p.reportProof(children.Progress{})
 		return nil
 	}
 

@@ -250,6 +250,7 @@ func (p *pass) reportProof(progress children.Progress) {
 	}
 	if p.follower != nil {
 		proof.Follows = p.follower.policy.Leader
+		proof.NewestNeeds = p.follower.record.FirstNeedOf(proof.Newest)
 		for _, candidate := range p.follower.record.Waiting {
 			proof.Waiting = append(proof.Waiting, candidate.Digest)
 		}

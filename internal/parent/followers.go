@@ -64,7 +64,21 @@ func (p *pass) reportOutdated(unwritten []*v1alpha1.Application) {
 	for _, app := range unwritten {
 		outdated.Insert(children.NameOf(app))
 	}
+	for _, app := range p.wanted.Applications {
+		if p.isPausedOnOtherSettings(app) {
+			outdated.Insert(children.NameOf(app))
+		}
+	}
 	p.Fleet.Proofs.SetOutdated(p.name, outdated)
+}
+
+// isPausedOnOtherSettings is true of a child that gets its new settings only once it is resumed.
+func (p *pass) isPausedOnOtherSettings(generated *v1alpha1.Application) bool {
+	child := p.existing[children.NameOf(generated)]
+	if child == nil || !v1alpha1.IsPaused(child) {
+		return false
+	}
+	return !promotion.SettingsOf(&child.Spec).Equal(promotion.SettingsOf(&generated.Spec))
 }
 
 // markLeaving tells the followers that are no longer generated to have their removal promoted.

@@ -24,6 +24,8 @@ type Standing struct {
 	Waiting []string
 	// Follows names its own leader, if it has one.
 	Follows string
+	// NewestNeeds is the digest of that leader's version which proves Newest. It is empty unless Newest is among Waiting.
+	NewestNeeds string
 }
 
 // Period is the last stretch of time in which an app was Synced and Healthy on one version.
@@ -124,11 +126,21 @@ func (s Situation) needs() (needs []Need, known bool) {
 			return nil, false
 		}
 		needs = append(needs, Need{App: leader.Name, Digest: leader.Newest})
-		if leader.Follows == "" || leader.Runs != leader.Newest {
+		if leader.Follows == "" || s.waitsForSameCommit(leader) {
 			return needs, true
 		}
 	}
 	return nil, false
+}
+
+// waitsForSameCommit is true of a leader that will not run its newest version before its own leader has proven the newest commit.
+// It is false if an earlier commit can give it that version.
+func (s Situation) waitsForSameCommit(leader Leader) bool {
+	if leader.Runs == leader.Newest {
+		return false
+	}
+	above := s.leaderNamed(leader.Follows)
+	return leader.NewestNeeds == "" || (above != nil && above.Known && above.Newest == leader.NewestNeeds)
 }
 
 // newCandidate makes one of the newest commit, unless the last one still stands for that.
@@ -254,11 +266,14 @@ func (s Situation) promote(record Record) Record {
 	return record
 }
 
-// SoakEndsAt is when the first soak that is under way ends. It is zero if there is none.
+// SoakEndsAt is when the next soak ends. It is zero if there is none.
+// A soak whose time is up waits for a leader that is not known, and no timer can end that.
 func (s Situation) SoakEndsAt() time.Time {
-	i := slices.IndexFunc(s.Record.Waiting, Candidate.IsSoaking)
-	if i < 0 {
-		return time.Time{}
+	for _, candidate := range s.Record.Waiting {
+		endsAt := candidate.SoakingSince.Add(s.Policy.Soak)
+		if candidate.IsSoaking() && endsAt.After(s.Now) {
+			return endsAt
+		}
 	}
-	return s.Record.Waiting[i].SoakingSince.Add(s.Policy.Soak)
+	return time.Time{}
 }

@@ -59,6 +59,7 @@ func (s *story) commit(revision, own string, ofLeaders ...string) {
 		leader.Newest = digest
 		if leader.Follows != "" {
 			leader.Waiting = append(leader.Waiting, digest)
+			leader.NewestNeeds = ofLeaders[i+1]
 			continue
 		}
 		leader.Runs = digest
@@ -215,6 +216,23 @@ func TestAdvance(t *testing.T) {
 			s.says("in canary and staging")
 			s.healthy(1, "1")
 			s.runs("c1")
+		}},
+		{name: "so does one that is still behind an earlier commit", isChain: true, tell: func(s *story) {
+			s.commit("c1", "0", "1", "1")
+			s.healthy(1, "1")
+			s.commit("c2", "2", "", "2")
+			s.healthy(0, "1")
+			s.runs("c0")
+			s.healthy(1, "2")
+			s.runs("c2")
+		}},
+		{name: "a soak that ends while the leader is not known sets no timer in the past", policy: soak, tell: func(s *story) {
+			s.commit("c1", "1")
+			assert.Equal(s, s.Now.Add(soak.Soak), s.SoakEndsAt().UTC())
+			s.Leaders[0].Known = false
+			s.after(time.Hour)
+			s.runs("c0")
+			assert.Zero(s, s.SoakEndsAt())
 		}},
 		{name: "a removal is proven by a leader that has gone", policy: soak, tell: func(s *story) {
 			s.Leaving = "noon"

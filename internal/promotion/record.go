@@ -102,6 +102,16 @@ func (r Record) Promotable() *Candidate {
 	return nil
 }
 
+// FirstNeedOf is the digest of the leader's version that proves the oldest candidate with a digest. It is empty if there is none.
+func (r Record) FirstNeedOf(digest string) string {
+	for _, candidate := range r.Waiting {
+		if candidate.Digest == digest && len(candidate.Needs) > 0 {
+			return candidate.Needs[0].Digest
+		}
+	}
+	return ""
+}
+
 // Request is a person's promotion. The annotation flotilla.dev/promote holds it, as JSON, until the controller has answered.
 type Request struct {
 	// Candidate is an ID, so that only what the person has seen is promoted.
@@ -119,10 +129,11 @@ func ReadRequest(app metav1.Object) Request {
 }
 
 // RemovalWaits reports whether an app that its parent no longer generates must stay until its removal has been promoted.
+// Even one that was never synced may own objects: those of an app that was renamed, or of an Application that was made anew.
 func RemovalWaits(app *argo.Application) bool {
 	record := Read(app)
-	wasDeployed := record.Current != nil || app.Status.OperationState != nil
-	if LeaderOf(app) == "" || !wasDeployed {
+	isOnlyProposed := app.Annotations[flotilla.AnnotationProposed] != "" && app.Status.OperationState == nil
+	if LeaderOf(app) == "" || isOnlyProposed {
 		return false
 	}
 	return record.Removal == "" || record.Removal != app.Annotations[flotilla.AnnotationLeaving]
