@@ -65,7 +65,7 @@ func atRevision(command *cobra.Command, app *v1alpha1.Application, revision stri
 		}
 		return app, nil
 	}
-	app, err := v1alpha1.WithPin(app)
+	app, err := promotion.Running(app)
 	if err != nil {
 		return nil, err
 	}

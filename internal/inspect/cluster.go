@@ -11,6 +11,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/internal/promotion"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
@@ -38,6 +39,8 @@ func Connect(config *rest.Config) (*Cluster, error) {
 
 // DestinationConfig is the caller's own for the local cluster. For any other, the caller must be able to read its Secret.
 func DestinationConfig(ctx context.Context, caller *operate.Client, app *v1alpha1.Application, controlPlane string) (*rest.Config, error) {
+	// A follower's objects stay where they are until a new destination is promoted. A pin that cannot be read moves nothing.
+	app, _ = promotion.Running(app)
 	if app.Spec.Destination.Server == v1alpha1.InClusterServer {
 		return caller.Config, nil
 	}

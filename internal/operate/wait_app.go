@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/promotion"
 )
 
@@ -156,8 +157,13 @@ func (a *appWait) judge(ctx context.Context, app *v1alpha1.Application) (bool, e
 	if err != nil {
 		return false, err
 	}
-	isReached := a.Goal.isReached(app) && (app.DeletionTimestamp == nil || a.isNamed)
+	isLeaving := app.DeletionTimestamp != nil || app.Annotations[flotilla.AnnotationLeaving] != ""
+	isReached := a.Goal.isReached(app)
 	lack := ""
+	if isLeaving && !a.isNamed {
+		isReached = false
+		lack = "; it has yet to be deleted"
+	}
 	if isReached && a.Goal.Revision != "" {
 		lack, err = a.lacksRevision(ctx, app)
 		if err != nil {
@@ -169,11 +175,12 @@ func (a *appWait) judge(ctx context.Context, app *v1alpha1.Application) (bool, e
 		return true, nil
 	}
 
-	obstacle := a.obstacle(ctx, app, lack != "")
+	lacksRevision := isReached && lack != ""
+	obstacle := a.obstacle(ctx, app, lacksRevision)
 	if a.failing.hasLasted(obstacle) {
 		return false, errors.New(obstacle)
 	}
-	if lack != "" && !a.mayNotRefresh && time.Now().After(a.nextRefresh) {
+	if lacksRevision && !a.mayNotRefresh && time.Now().After(a.nextRefresh) {
 		return false, a.askForRefresh(ctx)
 	}
 	return false, nil
@@ -198,7 +205,9 @@ func (a *appWait) obstacle(ctx context.Context, app *v1alpha1.Application, lacks
 	follower := app
 	for range maxLeaders {
 		leaderName := promotion.LeaderOf(follower)
-		isHeldBack := PromotionWait(follower) != "" && promotion.Read(follower).Promotable() == nil
+		// A commit that leaves a follower alone is nothing that it waits for, but it names that commit only once it is proven.
+		isBehind := PromotionWait(follower) != "" || lacksRevision
+		isHeldBack := isBehind && promotion.Read(follower).Promotable() == nil
 		if leaderName == "" || !isHeldBack {
 			break
 		}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -28,8 +30,8 @@ const (
 type ancestryCache struct {
 	mu      sync.Mutex
 	answers map[v1alpha1.Ancestry]ancestryAnswer
-	// isFound is true once any repository is known to have the revision.
-	isFound bool
+	// foundIn has the repositories that are known to have the revision.
+	foundIn sets.Set[string]
 }
 
 type ancestryAnswer struct {
@@ -52,7 +54,7 @@ func (a *appWait) lacksRevision(ctx context.Context, app *v1alpha1.Application) 
 	}
 
 	// A parent or a selector may stand for apps of other repositories too, which the commit cannot concern.
-	if isElsewhere && !a.isNamed && a.ancestry.hasFound() {
+	if isElsewhere && !a.isNamed && a.ancestry.isFoundOnlyOutside(sources) {
 		return "", nil
 	}
 	if isElsewhere {
@@ -61,10 +63,19 @@ func (a *appWait) lacksRevision(ctx context.Context, app *v1alpha1.Application) 
 	return fmt.Sprintf("; it runs %s, which does not include %s", Revision(app), a.Goal.Revision), nil
 }
 
-func (c *ancestryCache) hasFound() bool {
+// isFoundOnlyOutside does not go by an app's own answer alone, which may be from just before the push.
+func (c *ancestryCache) isFoundOnlyOutside(sources []v1alpha1.ApplicationSource) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.isFound
+	hasIt := func(from v1alpha1.ApplicationSource) bool { return c.foundIn.Has(settings.NormalizeURL(from.RepoURL)) }
+	return len(c.foundIn) > 0 && !slices.ContainsFunc(sources, hasIt)
+}
+
+func (c *ancestryCache) noteFoundIn(repoURL string) {
+	if c.foundIn == nil {
+		c.foundIn = sets.New[string]()
+	}
+	c.foundIn.Insert(settings.NormalizeURL(repoURL))
 }
 
 // descends gives one of the answers of an Ancestry.
@@ -74,7 +85,7 @@ func (a *appWait) descends(ctx context.Context, from v1alpha1.ApplicationSource,
 	defer cache.mu.Unlock()
 	wanted := a.Goal.Revision
 	if running == wanted || (len(wanted) >= shortestCommit && strings.HasPrefix(running, strings.ToLower(wanted))) {
-		cache.isFound = true
+		cache.noteFoundIn(from.RepoURL)
 		return v1alpha1.AncestryYes, nil
 	}
 	if !(source.Ref{URL: from.RepoURL, Chart: from.Chart}).IsGit() {
@@ -98,7 +109,9 @@ func (a *appWait) descends(ctx context.Context, from v1alpha1.ApplicationSource,
 		cache.answers = map[v1alpha1.Ancestry]ancestryAnswer{}
 	}
 	cache.answers[question] = ancestryAnswer{text: answer, at: time.Now()}
-	cache.isFound = cache.isFound || answer != v1alpha1.AncestryUnknown
+	if answer != v1alpha1.AncestryUnknown {
+		cache.noteFoundIn(from.RepoURL)
+	}
 	return answer, nil
 }
 

@@ -264,3 +264,93 @@ func TestFollowersAtManyCommitsShareTheirFetchesAfterARestart(t *testing.T) {
 	}
 	assert.InDelta(t, 1, p.metric(`flotilla_git_fetches_total{result="success"}`), 0, "what is up to date is read from the newest commit")
 }
+
+func TestLeaderThatIsSkippedProvesNothing(t *testing.T) {
+	p := newPipeline(t)
+	p.commit(folders("a"))
+	p.prodFollowsStaging("")
+	p.app("a-prod", synced, noConditions)
+
+	skipped := "{name: staging, defaults: {destination: {namespace: $NS-staging}, annotations: {argocd.argoproj.io/skip-reconcile: 'true'}}}"
+	p.setEnvironments(skipped, environment("prod", "follows: staging"))
+	p.plane.awaitField("applications/a-staging", `.metadata.annotations.argocd\.argoproj\.io/skip-reconcile`, "true")
+	p.push(files{"apps/a/config.yaml": configMap("a", "bad")})
+	p.app("a-prod", awaitsPromotion("a-staging"))
+	assert.Equal(t, "1", p.prod.value("a"))
+}
+
+func TestPausedFollowerIsNotPromotedWithoutTheCommitsSettings(t *testing.T) {
+	p := newPipeline(t)
+	release := func(template, value string) files {
+		return files{
+			"charts/web/Chart.yaml":       chartYAML,
+			"charts/web/templates/c.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {value: " + template + "-{{ .Values.value }} }",
+			"charts/web/.argocd-app":      "helm: {parameters: [{name: value, value: " + value + "}]}",
+		}
+	}
+	first := p.commit(release("old", "one"))
+	p.prodFollowsStaging("")
+	p.app("web-prod", synced, noConditions)
+
+	p.flotilla(0, "app", "pause", "web-prod")
+	second := p.push(release("new", "two"))
+	p.flotilla(0, "app", "wait", "web-staging", "--revision", second)
+	require.Equal(t, first, promotion.Read(p.settle("web-prod")).Current.Revision)
+
+	p.flotilla(0, "app", "resume", "web-prod")
+	p.prod.awaitValue("web", "new-two")
+	assert.Len(t, p.app("web-prod", synced, idle).Status.History, 2)
+}
+
+func TestRemovalWaitsForAFollowerThatWasOnlyHandedItsObjects(t *testing.T) {
+	p := newPipeline(t)
+	p.commit(folders("a", "stays"))
+	p.prodFollowsStaging("promotion: {manual: true}")
+	p.app("a-prod", awaitsPromotion("is ready"))
+	p.flotilla(0, "promote", "a", "--to", "prod")
+	p.prod.awaitValue("a", "1")
+
+	p.push(files{"apps/a": removed, "apps/b/config.yaml": configMap("a", "2")})
+	p.app("a-prod", awaitsPromotion("its removal is ready"))
+	p.flotilla(0, "promote", "a", "--to", "prod")
+	p.plane.awaitGone("applications/a-prod")
+
+	p.push(files{"apps/b": removed})
+	p.app("b-prod", awaitsPromotion("its removal is ready"))
+	assert.Equal(t, "1", p.prod.value("a"))
+}
+
+func TestWaitForAFollower(t *testing.T) {
+	p := newPipeline(t)
+	p.commit(overlays("web", "1", "1"))
+	p.commit(overlays("old", "1", "1"))
+	p.plane.apply(project("live", `spec: {destinations: [{server: "*", namespace: "*"}], clusterResourceWhitelist: [{group: "*", kind: "*"}]}`))
+	p.setEnvironments(environment("staging", ""), environment("prod", "follows: staging, project: live"))
+	p.app("web-prod", synced, noConditions)
+	p.app("old-prod", synced, noConditions)
+
+	p.flotilla(0, "freeze", "live", "--reason", "sale")
+	p.push(files{"apps/old": removed})
+	p.plane.awaitEvent("old-prod", "Its removal is promoted")
+	leaving := p.runAs(p.cluster.Kubeconfig, "app", "wait", "shop", "--timeout", "5s")
+	assert.Contains(t, leaving.Stderr, "yet to be deleted")
+
+	broken := p.push(overlays("web", "bad", ""))
+	assert.Contains(t, p.flotilla(1, "app", "wait", "web-prod", "--revision", broken, "--timeout", "15s"), "web-staging, which fails")
+}
+
+func TestCommandsReadAFollowerWhereItRuns(t *testing.T) {
+	p := newPipeline(t)
+	first := p.commit(folders("a"))
+	p.prodFollowsStaging("")
+	p.app("a-prod", synced, noConditions)
+	there, token := p.remote("ClusterRoleBinding")
+	p.register(clusterConfig{"bearerToken": token}, "")
+
+	moved := "{name: prod, follows: staging, promotion: {manual: true}, defaults: {destination: {name: remote, namespace: " + there.namespace + "}}}"
+	p.setEnvironments(environment("staging", ""), moved)
+	p.app("a-prod", synced, awaitsPromotion("is ready"))
+	for _, flags := range [][]string{{"--source", "live"}, {"--revision", first}} {
+		assert.Contains(t, p.flotilla(0, append([]string{"app", "manifests", "a-prod"}, flags...)...), "namespace: "+p.prod.namespace)
+	}
+}
