@@ -81,7 +81,7 @@ linters:
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install}/**"
-            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify}/**"
+            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/generators, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/discovery, desc: it is in a higher layer}
@@ -92,6 +92,7 @@ linters:
             - {pkg: github.com/flotilla-cd/flotilla/internal/change, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/journal, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/notify, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/commitstatus, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/promotion, desc: it is in a higher layer}
         below-inputs:
           files:
@@ -103,7 +104,7 @@ linters:
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install}/**"
-            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify}/**"
+            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus}/**"
             - "!${config-path}/{render,internal/source,internal/readset,internal/scm,internal/webhook,internal/diff,internal/guard,internal/plugin,internal/decrypt}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/render, desc: it is in a higher layer}

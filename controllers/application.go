@@ -28,9 +28,12 @@ func (in *installation) setUpApplications(clusters *live.Clusters) {
 		Fleet:    in.fleet,
 		Gate:     in.gate,
 		Notifier: in.notifier,
+		Readings: &in.readings,
 		Log:      in.options.Log,
 		Events:   in.events,
 		Wake:     in.wakeApp,
+
+		ChildReconciled: in.wakeParentSoon,
 	}
 	if in.options.RevisionCatchUpRate > 0 {
 		in.apps.RevisionBehind = in.revisionBehind.send

@@ -19,6 +19,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/application"
 	"github.com/flotilla-cd/flotilla/internal/appqueue"
 	"github.com/flotilla-cd/flotilla/internal/claims"
+	"github.com/flotilla-cd/flotilla/internal/commitstatus"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/deletion"
 	"github.com/flotilla-cd/flotilla/internal/desired"
@@ -49,6 +50,8 @@ type installation struct {
 	renderer *manifests.Renderer
 	fleet    *fleet.Fleet
 	notifier *notify.Notifier
+	readings commitstatus.Readings
+	poster   *commitstatus.Poster
 	// sidecars is nil if there can be no plugin.
 	sidecars *plugin.Sidecars
 
@@ -129,6 +132,7 @@ func newInstallation(ctx context.Context, mgr manager.Manager, fence transport.W
 		WakeParent:    in.wakeParent,
 	})
 	in.notifier = in.newNotifier(ctx)
+	in.poster = commitstatus.NewPoster(ctx, in.plane.Settings)
 	in.setUpApplications(live.NewClusters(ctx, live.Options{
 		Local:         mgr.GetConfig(),
 		WrapTransport: fence,

@@ -58,6 +58,8 @@ func (in *installation) addParentController(mgr manager.Manager, kind parent.Kin
 		Fleet:        in.fleet,
 		Gate:         in.gate,
 		Notifier:     in.notifier,
+		Readings:     &in.readings,
+		Poster:       in.poster,
 		Log:          in.options.Log,
 		Events:       in.events,
 		World:        in.world,
@@ -76,6 +78,12 @@ func (in *installation) addParentController(mgr manager.Manager, kind parent.Kin
 func (in *installation) wakeParent(name fleet.Parent) {
 	if controller := in.parents[name.Kind]; controller != nil {
 		controller.Wake(name.Name)
+	}
+}
+
+func (in *installation) wakeParentSoon(name fleet.Parent) {
+	if controller := in.parents[name.Kind]; controller != nil {
+		controller.ChildStatusChanged(name.Name)
 	}
 }
 

@@ -100,6 +100,7 @@ func (in *installation) applySettings() {
 		return
 	}
 	in.hub.SettingsChanged()
+	in.poster.SettingsChanged()
 	in.wakeAllParents()
 	in.wakeApps(func(*v1alpha1.Application) bool { return true })
 }

@@ -49,6 +49,7 @@ func (p *pass) renderNewest(ctx context.Context, destination engine.Destination)
 		p.Fleet.Await(ctx, p.ticket, rendered.Result.Reads)
 		return nil, rendered.Err
 	}
+	p.noteCommits(request.Refs(), rendered)
 	newest := &newestRender{
 		Rendered: rendered,
 		ref:      request.Refs()[0],

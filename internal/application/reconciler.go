@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/commitstatus"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/deletion"
 	"github.com/flotilla-cd/flotilla/internal/engine"
@@ -35,10 +36,13 @@ type Reconciler struct {
 	Fleet    *fleet.Fleet
 	Gate     *deletion.Gate
 	Notifier *notify.Notifier
+	Readings *commitstatus.Readings
 	Log      *slog.Logger
 	Events   *journal.Events
 	// Wake asks for a reconcile of an app, and must not block.
 	Wake func(types.NamespacedName)
+	// ChildReconciled tells a parent that posts commit statuses of each reconcile of a child, and must not block.
+	ChildReconciled func(fleet.Parent)
 	// RevisionBehind, if set, is called when an app keeps reporting an older commit than it has rendered.
 	RevisionBehind func()
 
@@ -68,6 +72,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, name types.NamespacedName) (
 
 	p := r.newPass(record, stored)
 	err := p.run(ctx)
+	p.tellReportingParent()
 	// Whatever the reconcile was waiting for, or the version that won, wakes the app when it arrives.
 	if err == nil || errors.Is(err, errConflict) || isPending(err) {
 		return p.requeue.After, nil
@@ -109,6 +114,7 @@ func isPending(err error) bool {
 func (r *Reconciler) forget(ctx context.Context, name types.NamespacedName, record *record) {
 	r.Fleet.Remove(name, record.uid)
 	r.Notifier.Forget(record.uid)
+	r.Readings.Forget(record.uid)
 	r.leaveCluster(ctx, name, record)
 	record.memory = memory{}
 }

@@ -54,6 +54,9 @@ func (p *pass) renderRunning(ctx context.Context, destination engine.Destination
 			p.record.refs = request.Refs()
 		}
 		rendered = engine.Render(ctx, p.Renderer, destination, request, p.unlessHardRefresh(before))
+		if newest == nil && !isPending(rendered.Err) {
+			p.noteCommits(request.Refs(), rendered)
+		}
 	}
 	p.record.spec = rendered
 	p.record.secrets.learn(rendered.Target)

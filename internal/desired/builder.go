@@ -28,6 +28,8 @@ type builder struct {
 	recorder *readset.Recorder
 	// checked holds the result of each check, by its description.
 	checked map[string]error
+	// heads holds the head of each pull request, by its hash.
+	heads map[string]source.Ref
 	// hiddenServers are those of the clusters that a tenant's cluster generators were not shown.
 	hiddenServers []string
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/discovery"
 	"github.com/flotilla-cd/flotilla/internal/readset"
+	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
 // Failure is a part of a parent that gave no child.
@@ -33,6 +36,9 @@ type Children struct {
 	MayEmpty bool
 	// Caution, if set, says why deleting a child needs approval however few go.
 	Caution func(*v1alpha1.Application) string
+	// Previews holds the head of each child's pull request, as a Revision. PullRequestRepositories lists where those can be.
+	Previews                map[types.NamespacedName]source.Ref
+	PullRequestRepositories []source.Ref
 	// Assumptions are what a source took its existing children to be.
 	Assumptions discovery.Assumptions
 

@@ -82,5 +82,6 @@ func (b *builder) PullRequests(g *v1alpha1.PullRequestGenerator) ([]generators.P
 			kept = append(kept, generators.PullRequest(request))
 		}
 	}
+	b.noteHeads(g, kept)
 	return kept, m.err
 }

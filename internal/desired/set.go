@@ -28,12 +28,7 @@ func Regenerate(ctx context.Context, set *v1alpha1.ApplicationSet, world World, 
 		return b.done()
 	}
 
-	// A project that differs from child to child cannot read for the set.
-	project := set.Spec.Template.Spec.Project
-	if strings.Contains(project, "{{") {
-		project = ""
-	}
-
+	project := projectOfSet(set)
 	result := generators.Generate(set.Spec.Generators, engine, generators.Inputs{
 		Repository:        func(url, revision string) (fs.FS, error) { return b.openRepository(url, revision, project) },
 		Clusters:          b.clusters,
@@ -51,6 +46,15 @@ func Regenerate(ctx context.Context, set *v1alpha1.ApplicationSet, world World, 
 	}
 	b.Warnings = slices.Concat(result.Warnings, engine.Warnings())
 	return b.done()
+}
+
+// projectOfSet is empty if the project differs from child to child, and so cannot read for the set.
+func projectOfSet(set *v1alpha1.ApplicationSet) string {
+	project := set.Spec.Template.Spec.Project
+	if strings.Contains(project, "{{") {
+		return ""
+	}
+	return project
 }
 
 // newEngine also checks what can be told from the set alone.
@@ -102,6 +106,7 @@ func (b *builder) renderRows(set *v1alpha1.ApplicationSet, engine *render.Engine
 			app = rendered
 		}
 
+		b.notePreview(app, row)
 		candidates = append(candidates, candidate{app: app, origin: row.Origin})
 		if hasDigest {
 			b.byRow[digest] = app

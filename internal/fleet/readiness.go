@@ -76,6 +76,17 @@ func (r *Readiness) OfChildren(parent Parent, apps []Name) []children.Progress {
 	return all
 }
 
+// Peek is OfChildren for a parent that is woken in another way.
+func (r *Readiness) Peek(apps []Name) []children.Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all := make([]children.Progress, len(apps))
+	for i, name := range apps {
+		all[i] = r.currentLocked(name)
+	}
+	return all
+}
+
 // Blocker says which dependency an app must wait for, and why. It is empty if there is none.
 func (r *Readiness) Blocker(name Name, dependencies []Name) string {
 	r.mu.Lock()
@@ -130,6 +141,10 @@ func (r *Readiness) follow(name Name, asker reader) children.Progress {
 
 func (r *Readiness) followLocked(name Name, asker reader) children.Progress {
 	r.waiters.add(progressOf(name), asker)
+	return r.currentLocked(name)
+}
+
+func (r *Readiness) currentLocked(name Name) children.Progress {
 	app := r.apps[name]
 	if app == nil || !r.renders.isCurrent(app.ticket) {
 		return children.Progress{}

@@ -147,6 +147,13 @@ func (r *Renders) ChildRendered(parent Parent, child Name) (rendered bool, err e
 	return rendered, err
 }
 
+// AnyPending reports whether one of these apps has yet to render its current inputs. Nobody is woken when that changes.
+func (r *Renders) AnyPending(apps []Name) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(apps, func(name Name) bool { return r.pending[name] != nil })
+}
+
 // ParentTicket identifies the inputs with which a reconcile of a parent began.
 type ParentTicket struct {
 	parent  Parent

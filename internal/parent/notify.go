@@ -22,6 +22,7 @@ type deliveryWarning struct{ conditionType, message string }
 func (p *pass) deliveryWarnings() []deliveryWarning {
 	return []deliveryWarning{
 		{v1alpha1.ConditionNotificationWarning, journal.Shorten(p.Notifier.Trouble(p.subjectOf(p.record)))},
+		{v1alpha1.ConditionCommitStatusWarning, journal.Shorten(p.commitTrouble)},
 	}
 }
 

@@ -53,7 +53,9 @@ type pass struct {
 	// cacheIsBehind is true once a write has shown that the children are not known well enough to go on.
 	cacheIsBehind    bool
 	created, updated []*v1alpha1.Application
-	requeue          controlplane.Requeue
+	// commitTrouble says why a commit status is not posted.
+	commitTrouble string
+	requeue       controlplane.Requeue
 }
 
 // converge makes a parent's children match what it generates.
@@ -98,7 +100,8 @@ func (r *Reconciler) converge(ctx context.Context, name fleet.Parent, record *re
 	}
 	r.Fleet.Renders.ParentDone(ticket, record.object.GetGeneration())
 	p.answerRefresh(ctx)
-	err := r.Kind.conclude(ctx, p)
+	reportErr := p.reportCommits(ctx)
+	err := errors.Join(reportErr, r.Kind.conclude(ctx, p))
 
 	// A generator's failure ends with a change that wakes the parent. That of a write may just pass.
 	if ofWrites := p.failures[len(wanted.Failures):]; len(ofWrites) > 0 {

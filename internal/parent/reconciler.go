@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/flotilla-cd/flotilla/internal/commitstatus"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/deletion"
 	"github.com/flotilla-cd/flotilla/internal/desired"
@@ -51,6 +52,8 @@ type Reconciler struct {
 	Fleet    *fleet.Fleet
 	Gate     *deletion.Gate
 	Notifier *notify.Notifier
+	Readings *commitstatus.Readings
+	Poster   *commitstatus.Poster
 	Log      *slog.Logger
 	Events   *journal.Events
 	// World returns what generators depend on, as it is now.
@@ -82,6 +85,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		err = errors.Join(err, r.notify(ctx, record, &requeue))
 	} else {
 		r.Fleet.RemoveParent(name)
+		r.closeCommits(record)
 		requeue, err = r.tearDown(ctx, record, log)
 	}
 	if err != nil {
@@ -115,6 +119,7 @@ func (r *Reconciler) forget(ctx context.Context, name types.NamespacedName) erro
 		}
 	}
 	r.records.Delete(name)
+	r.closeCommits(record)
 	r.Notifier.Forget(record.object.GetUID())
 	return nil
 }

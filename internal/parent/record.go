@@ -12,6 +12,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/commitstatus"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/live"
@@ -45,6 +46,8 @@ type record struct {
 	// warnings are the last ones given, by reason. They are nil before the first reconcile.
 	warnings   map[string]string
 	statusPace *rate.Limiter
+	// ledger is nil unless the parent posts commit statuses.
+	ledger *commitstatus.Ledger
 }
 
 func newRecord(object client.Object) *record {
@@ -96,6 +99,7 @@ func generatorAnnotations(parent client.Object) map[string]string {
 	delete(annotations, v1alpha1.AnnotationApproveDeletion)
 	delete(annotations, v1alpha1.AnnotationNotified)
 	delete(annotations, v1alpha1.AnnotationOutbox)
+	delete(annotations, v1alpha1.AnnotationOpenStatuses)
 	return annotations
 }
 

@@ -126,6 +126,16 @@ func (s *Set) Fingerprint() string {
 	return digest[:32]
 }
 
+// FingerprintOf is Fingerprint for what was read from one repository.
+func (s *Set) FingerprintOf(url string) string {
+	if s == nil {
+		return s.Fingerprint()
+	}
+	isOther := func(reads *sourceReads) bool { return reads.ref.Value().URL != url }
+	part := &Set{sources: slices.DeleteFunc(slices.Clone(s.sources), isOther)}
+	return part.Fingerprint()
+}
+
 func (s *Set) digest(covers func(source.Aspect) bool) string {
 	var parts []string
 	for _, reads := range s.sources {

@@ -36,6 +36,10 @@ const (
 	AnnotationPin = "flotilla.dev/pin"
 	// AnnotationOutbox holds, as JSON, the notifications that are yet to be delivered.
 	AnnotationOutbox = "flotilla.dev/outbox"
+	// AnnotationCommitStatus, on a set or a source, asks for a status on each commit that touches its apps.
+	AnnotationCommitStatus = "flotilla.dev/commit-status"
+	// AnnotationOpenStatuses holds, as JSON, the commit statuses that may yet change.
+	AnnotationOpenStatuses = "flotilla.dev/open-statuses"
 	// AnnotationAncestry holds an Ancestry.
 	AnnotationAncestry = "flotilla.dev/ancestry"
 	// AnnotationHeldDeletion holds, as JSON, the mass deletion that waits for approval.
@@ -151,6 +155,8 @@ const (
 	ConditionParametersGenerated = "ParametersGenerated"
 	ConditionResourcesUpToDate   = "ResourcesUpToDate"
 	ConditionRolloutProgressing  = "RolloutProgressing"
+	// ConditionCommitStatusWarning says why a commit status is not posted. Sources have it too.
+	ConditionCommitStatusWarning = "CommitStatusWarning"
 )
 
 // Reasons of an ApplicationSet's conditions.

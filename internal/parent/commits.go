@@ -1,0 +1,186 @@
+package parent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/commitstatus"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
+	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// reportCommits moves the parent's commit statuses on. It follows the writes and the deletions.
+func (p *pass) reportCommits(ctx context.Context) error {
+	object := p.record.object
+	isWanted := commitstatus.IsWanted(object)
+	stored := object.GetAnnotations()[v1alpha1.AnnotationOpenStatuses]
+	if p.GenerateOnly {
+		if isWanted {
+			p.commitTrouble = "commit statuses need Flotilla to sync the apps: run it without --generate-only"
+		}
+		return nil
+	}
+	if !isWanted && stored == "" {
+		p.record.ledger = nil
+		p.Poster.Forget(object.GetUID())
+		return nil
+	}
+	if p.record.ledger == nil {
+		p.record.ledger = commitstatus.Restore(stored)
+	}
+
+	ledger := p.record.ledger
+	if isWanted {
+		p.requeue.At(ledger.Advance(p.commitSituation(ctx)))
+	} else {
+		ledger.Close(p.commitSituation(ctx))
+	}
+	shown, trouble := p.Poster.Shown(object.GetUID())
+	ledger.NoteShown(shown)
+	p.commitTrouble = cmp.Or(trouble, ledger.Trouble())
+
+	// A status is stored before it is posted, so that no crash can leave it pending.
+	err := p.storeOpenStatuses(ctx, ledger.Encode())
+	if apierrors.IsConflict(err) {
+		p.requeue.Within(shortDelay)
+		return nil
+	}
+	if err != nil {
+		return client.IgnoreNotFound(fmt.Errorf("cannot store its open commit statuses: %w", err))
+	}
+	p.Poster.Post(p.reporterOf(p.record), ledger.Reports())
+	return nil
+}
+
+// closeCommits ends the pending statuses of a parent that is going.
+func (r *Reconciler) closeCommits(record *record) {
+	if record.ledger == nil {
+		return
+	}
+	record.ledger.Close(commitstatus.Situation{Name: r.nameInStatuses(record)})
+	r.Poster.Post(r.reporterOf(record), record.ledger.Reports())
+	r.Poster.Forget(record.object.GetUID())
+	record.ledger = nil
+}
+
+func (r *Reconciler) nameInStatuses(record *record) string {
+	return r.Kind.GroupVersionKind().Kind + " " + record.object.GetName()
+}
+
+func (r *Reconciler) reporterOf(record *record) commitstatus.Reporter {
+	name := client.ObjectKeyFromObject(record.object)
+	// A team's statuses have a prefix of their own, so that they cannot pass for another's.
+	statusContext := "flotilla/" + name.Name
+	if name.Namespace != r.Plane.Namespace() {
+		statusContext = "flotilla:" + name.String()
+	}
+	return commitstatus.Reporter{
+		UID:     record.object.GetUID(),
+		Context: statusContext,
+		Log:     r.Log.With("parent", name.String()),
+		Wake:    func() { r.Wake(name) },
+	}
+}
+
+func (p *pass) storeOpenStatuses(ctx context.Context, open string) error {
+	before := p.record.object
+	if open == before.GetAnnotations()[v1alpha1.AnnotationOpenStatuses] {
+		return nil
+	}
+	after := before.DeepCopyObject().(client.Object)
+	if open == "" {
+		delete(after.GetAnnotations(), v1alpha1.AnnotationOpenStatuses)
+	} else {
+		resource.Annotate(after, v1alpha1.AnnotationOpenStatuses, open)
+	}
+	if err := p.Client.Patch(ctx, after, controlplane.LockedPatch(before)); err != nil {
+		return err
+	}
+	p.record.wrote(after)
+	return nil
+}
+
+func (p *pass) commitSituation(ctx context.Context) commitstatus.Situation {
+	s := commitstatus.Situation{
+		Name:          p.nameInStatuses(p.record),
+		Readable:      p.wanted.PullRequestRepositories,
+		HasWritesLeft: p.cacheIsBehind,
+		Now:           time.Now(),
+	}
+	if len(p.failures) > 0 {
+		s.Failure = summarize(p.failures)
+	}
+	for _, ref := range p.wanted.Reads.Refs() {
+		snapshot, err := p.Hub.Snapshot(ctx, ref)
+		if err == nil && ref.IsGit() {
+			s.Generators = append(s.Generators, commitstatus.Read(ref, snapshot.Revision(), p.wanted.Reads))
+		}
+	}
+
+	// Nobody has asked for a proposed app to run.
+	own := slices.DeleteFunc(p.ownChildren(), func(app *v1alpha1.Application) bool { return isProposed(app) && app.Status.History == nil })
+	names := make([]types.NamespacedName, len(own))
+	for i, app := range own {
+		names[i] = children.NameOf(app)
+	}
+
+	// The order matters. Whoever has rendered has noted its readings, and progress is then at least as new as those.
+	p.Fleet.AwaitDelivery()
+	s.IsRendering = p.Fleet.Renders.AnyPending(names)
+	readings := make([][]commitstatus.Reading, len(own))
+	for i, app := range own {
+		readings[i] = p.Readings.Of(app.UID)
+	}
+	p.Fleet.AwaitDelivery()
+	progress := p.Fleet.Readiness.Peek(names)
+
+	written := sets.New(slices.Concat(p.created, p.updated)...)
+	for i, app := range own {
+		s.Children = append(s.Children, p.describeChild(app, readings[i], progress[i], written.Has(app)))
+	}
+	return s
+}
+
+func (p *pass) describeChild(
+	app *v1alpha1.Application, readings []commitstatus.Reading, progress children.Progress, isWritten bool,
+) commitstatus.Child {
+	name := children.NameOf(app)
+	child := commitstatus.Child{
+		Name:        app.InstanceName(p.name.Name.Namespace),
+		Environment: app.Labels[flotilla.LabelEnvironment],
+		Readings:    readings,
+		IsWritten:   isWritten,
+		IsLeaving:   len(p.wanted.Failures) == 0 && p.rules.MayDelete() && !p.generatedNames().Has(name),
+	}
+	for _, source := range app.Spec.AllSources() {
+		child.Revisions = append(child.Revisions, source.TargetRevision)
+	}
+	if head, isPreview := p.wanted.Previews[name]; isPreview {
+		child.IsPreview = true
+		child.Readings = []commitstatus.Reading{commitstatus.Read(head, head.Revision, nil)}
+	}
+
+	_, held := p.removal.Held()
+	switch {
+	case child.IsLeaving && app.DeletionTimestamp == nil:
+		child.Outcome.Wait = cmp.Or(held, "its deletion waits")
+	case child.IsLeaving:
+	case progress.Known && live.Newer(progress.Version, app.ResourceVersion):
+		p.requeue.Within(shortDelay)
+	default:
+		child.Outcome = commitstatus.OutcomeOf(app, progress)
+	}
+	return child
+}
