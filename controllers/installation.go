@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
@@ -41,9 +41,10 @@ type installation struct {
 	cache   cache.Cache
 	plane   *controlplane.Plane
 	// client goes to the API server for reads too.
-	client client.Client
-	events *journal.Events
-	gate   *deletion.Gate
+	client  client.Client
+	objects directObjects
+	events  *journal.Events
+	gate    *deletion.Gate
 
 	hub      *source.Hub
 	services *scm.Cache
@@ -112,7 +113,7 @@ func newInstallation(ctx context.Context, mgr manager.Manager, fence transport.W
 		},
 	})
 	in.services = scm.NewCache(ctx, scm.Options{
-		Objects:      directObjects{in.client},
+		Objects:      in.objects,
 		StrictTokens: options.StrictTokens,
 		Notify:       in.servicesAnswered.send,
 	})
@@ -153,6 +154,11 @@ func (in *installation) connect(mgr manager.Manager, fence transport.WrapperFunc
 		return err
 	}
 	in.client = client.WithFieldOwner(direct, fieldOwner)
+	anyKind, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	in.objects = directObjects{client: in.client, dynamic: anyKind}
 
 	config = rest.CopyConfig(config)
 	config.ContentType = runtime.ContentTypeProtobuf
@@ -176,19 +182,4 @@ func (in *installation) world() desired.World {
 		AllowedAPIs:  in.options.AllowedSCMProviders,
 		Git:          desired.GitOptions{HiddenDirectories: in.options.HiddenDirectories, DoublestarFiles: in.options.DoublestarFiles},
 	}
-}
-
-// directObjects implements scm.Objects. It asks the API server, because tokens are not cached, and tenants' Secrets are not even watched.
-type directObjects struct{ client client.Reader }
-
-func (o directObjects) Secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
-	var secret corev1.Secret
-	err := o.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &secret)
-	return &secret, err
-}
-
-func (o directObjects) ConfigMap(ctx context.Context, namespace, name string) (map[string]string, error) {
-	var configMap corev1.ConfigMap
-	err := o.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &configMap)
-	return configMap.Data, err
 }

@@ -34,12 +34,12 @@ func (in *installation) lead(ctx context.Context) error {
 	log := in.options.Log
 	in.plane.RefreshSettings()
 	in.leading.Store(true)
-	if err := metrics.Registry.Register(fleetGauge{in.plane}); err != nil {
+	if err := metrics.Registry.Register(fleetGauge{plane: in.plane, apps: in.apps}); err != nil {
 		return err
 	}
 	if in.options.WebhookAddress != "" && webhook.Unsigned(in.plane.Settings()) {
-		log.Warn("No webhook secret is set, so unsigned pushes are accepted. Set webhook.github.secret, " +
-			"webhook.gitlab.secret or webhook.gogs.secret in Secret argocd-secret")
+		log.Warn("No webhook secret is set, so unsigned pushes are accepted. " +
+			"Set your git host's key, such as webhook.github.secret, in Secret argocd-secret")
 	}
 	if !in.plane.HasSources {
 		log.Warn("AppsSources are not served, because their CRD is not installed. Apply it, and restart")

@@ -2,7 +2,8 @@
 // It says what runs, and what wakes it. The reconcilers themselves are in
 // internal/application, internal/parent and internal/claims.
 //
-// Renders and health checks run in child processes of the calling binary. cli.Main shows what that binary must call first.
+// Renders, health checks and logins to EKS, GKE and AKS run in child processes of the calling binary.
+// cli.Main shows what that binary must call first, and cli.Root the command k8s-auth that it must have.
 package controllers
 
 import (

@@ -9,10 +9,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/application"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
@@ -26,10 +28,14 @@ var (
 
 	applications = prometheus.NewDesc("flotilla_applications", "Applications, by sync status and health.", []string{"sync", "health"}, nil)
 
-	// Only this metric has a sample for each app, because existing alerts and dashboards need it.
+	// Only these metrics have a sample for each app, because existing alerts and dashboards need them.
 	appInfo = prometheus.NewDesc("argocd_app_info", "Information about an Application, as Argo CD gives it.", []string{
 		"namespace", "name", "project", "repo", "dest_server", "dest_namespace", "autosync_enabled", "sync_status", "health_status", "operation",
 	}, nil)
+
+	orphanedResources = prometheus.NewDesc("argocd_app_orphaned_resources_count",
+		"Objects in an Application's namespace that no Application has, if its project sets orphanedResources.",
+		[]string{"namespace", "name", "project"}, nil)
 )
 
 func observeDuration(kind string, start time.Time) {
@@ -44,11 +50,15 @@ func timed(kind string, reconciler reconcile.Reconciler) reconcile.Reconciler {
 }
 
 // fleetGauge counts Applications when it is scraped.
-type fleetGauge struct{ plane *controlplane.Plane }
+type fleetGauge struct {
+	plane *controlplane.Plane
+	apps  *application.Reconciler
+}
 
 func (fleetGauge) Describe(out chan<- *prometheus.Desc) {
 	out <- applications
 	out <- appInfo
+	out <- orphanedResources
 }
 
 func (g fleetGauge) Collect(out chan<- prometheus.Metric) {
@@ -64,6 +74,10 @@ func (g fleetGauge) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(appInfo, prometheus.GaugeValue, 1,
 			app.Namespace, app.Name, app.Spec.ProjectName(), repositoryOf(app), cluster.Server, app.Spec.Destination.Namespace,
 			strconv.FormatBool(app.Spec.Automated() != nil), sync, health, operationOf(app))
+		if count := g.apps.OrphanCount(client.ObjectKeyFromObject(app)); count != nil {
+			out <- prometheus.MustNewConstMetric(orphanedResources, prometheus.GaugeValue, float64(*count),
+				app.Namespace, app.Name, app.Spec.ProjectName())
+		}
 	}
 	for labels, count := range counts {
 		out <- prometheus.MustNewConstMetric(applications, prometheus.GaugeValue, count, labels.sync, labels.health)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/health"
@@ -126,7 +127,7 @@ func (in *installation) wakeParentsOf(before, after *v1alpha1.Application, specC
 		case !hasParent || controller == nil:
 		case childEdited:
 			controller.Wake(name.Name)
-		case !sameStatusForParent(before, after):
+		case !sameStatusForParent(before, after), in.options.GenerateOnly && !sameProgress(before, after):
 			controller.ChildStatusChanged(name.Name)
 		}
 	}
@@ -148,6 +149,14 @@ func sameStatusForParent(a, b *v1alpha1.Application) bool {
 	return a.Status.Sync.Status == b.Status.Sync.Status &&
 		a.Status.Health.Status == b.Status.Health.Status &&
 		health.OfApplication(a) == health.OfApplication(b)
+}
+
+// sameProgress is for a rollout whose children Argo CD syncs, and which has only their status to go by.
+func sameProgress(a, b *v1alpha1.Application) bool {
+	before := children.ReportedProgress(a)
+	after := children.ReportedProgress(b)
+	before.Version = after.Version
+	return equality.Semantic.DeepEqual(before, after) && (a.Operation == nil) == (b.Operation == nil)
 }
 
 func sameMetadata(a, b client.Object) bool {

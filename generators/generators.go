@@ -132,10 +132,8 @@ func (r *run) generatorsOf(g *v1alpha1.Generator, in scope) []namedGenerator {
 	if g.Plugin != nil {
 		add("plugin", g.Plugin.Template, func() ([]Row, error) { return r.plugin(g.Plugin) })
 	}
-	if g.ClusterDecisionResource != nil {
-		add("clusterDecisionResource", nil, func() ([]Row, error) {
-			return nil, errors.New("this generator is not supported: label the cluster Secrets, and use clusters")
-		})
+	if decisions := g.ClusterDecisionResource; decisions != nil {
+		add("clusterDecisionResource", decisions.Template, func() ([]Row, error) { return r.clusterDecisions(decisions) })
 	}
 	return named
 }

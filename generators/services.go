@@ -14,19 +14,21 @@ import (
 	"github.com/flotilla-cd/flotilla/render"
 )
 
-// Services answers the generators that ask over HTTP. Its answers have passed the generator's filters.
+// Services answers the generators that ask a service or the cluster. Its answers have passed the generator's filters.
 type Services interface {
 	Branches(*v1alpha1.SCMProviderGenerator) ([]Branch, error)
 	PullRequests(*v1alpha1.PullRequestGenerator) ([]PullRequest, error)
 	// Plugin gives a JSON list of objects.
 	Plugin(*v1alpha1.PluginGenerator) ([]byte, error)
+	Decisions(*v1alpha1.ClusterDecisionGenerator) ([]Decision, error)
 }
 
 // Branch is one branch of one repository of an organisation.
 type Branch struct {
 	Organization, Repository, URL, Name, SHA string
-	RepositoryID                             int64
-	Labels                                   []string
+	// RepositoryID is an int64 or a string, as the service has it.
+	RepositoryID any
+	Labels       []string
 }
 
 // PullRequest is a pull or merge request.

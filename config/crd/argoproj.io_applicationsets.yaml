@@ -358,14 +358,161 @@ spec:
                         requests.
                       properties:
                         azuredevops:
+                          description: PullRequestAzureDevOps is a repository of Azure
+                            DevOps.
+                          properties:
+                            api:
+                              type: string
+                            labels:
+                              items:
+                                type: string
+                              type: array
+                            organization:
+                              type: string
+                            project:
+                              type: string
+                            repo:
+                              type: string
+                            tokenRef:
+                              description: SecretRef is a key of a Secret in the set's
+                                namespace.
+                              properties:
+                                key:
+                                  type: string
+                                secretName:
+                                  type: string
+                              required:
+                              - key
+                              - secretName
+                              type: object
+                          required:
+                          - organization
+                          - project
+                          - repo
                           type: object
-                          x-kubernetes-preserve-unknown-fields: true
                         bitbucket:
+                          description: PullRequestBitbucket is a repository of Bitbucket
+                            Cloud.
+                          properties:
+                            api:
+                              type: string
+                            basicAuth:
+                              description: BasicAuth is a user and a password.
+                              properties:
+                                passwordRef:
+                                  description: SecretRef is a key of a Secret in the
+                                    set's namespace.
+                                  properties:
+                                    key:
+                                      type: string
+                                    secretName:
+                                      type: string
+                                  required:
+                                  - key
+                                  - secretName
+                                  type: object
+                                username:
+                                  type: string
+                              required:
+                              - passwordRef
+                              - username
+                              type: object
+                            bearerToken:
+                              description: BearerToken is a token, which goes before
+                                a password.
+                              properties:
+                                tokenRef:
+                                  description: SecretRef is a key of a Secret in the
+                                    set's namespace.
+                                  properties:
+                                    key:
+                                      type: string
+                                    secretName:
+                                      type: string
+                                  required:
+                                  - key
+                                  - secretName
+                                  type: object
+                              required:
+                              - tokenRef
+                              type: object
+                            owner:
+                              type: string
+                            repo:
+                              type: string
+                          required:
+                          - owner
+                          - repo
                           type: object
-                          x-kubernetes-preserve-unknown-fields: true
                         bitbucketServer:
+                          description: PullRequestBitbucketServer is a repository
+                            of Bitbucket Server or Data Center.
+                          properties:
+                            api:
+                              type: string
+                            basicAuth:
+                              description: BasicAuth is a user and a password.
+                              properties:
+                                passwordRef:
+                                  description: SecretRef is a key of a Secret in the
+                                    set's namespace.
+                                  properties:
+                                    key:
+                                      type: string
+                                    secretName:
+                                      type: string
+                                  required:
+                                  - key
+                                  - secretName
+                                  type: object
+                                username:
+                                  type: string
+                              required:
+                              - passwordRef
+                              - username
+                              type: object
+                            bearerToken:
+                              description: BearerToken is a token, which goes before
+                                a password.
+                              properties:
+                                tokenRef:
+                                  description: SecretRef is a key of a Secret in the
+                                    set's namespace.
+                                  properties:
+                                    key:
+                                      type: string
+                                    secretName:
+                                      type: string
+                                  required:
+                                  - key
+                                  - secretName
+                                  type: object
+                              required:
+                              - tokenRef
+                              type: object
+                            caRef:
+                              description: ConfigMapKeyRef is a key of a ConfigMap
+                                in the set's namespace.
+                              properties:
+                                configMapName:
+                                  type: string
+                                key:
+                                  type: string
+                              required:
+                              - configMapName
+                              - key
+                              type: object
+                            insecure:
+                              type: boolean
+                            project:
+                              type: string
+                            repo:
+                              type: string
+                          required:
+                          - api
+                          - project
+                          - repo
                           type: object
-                          x-kubernetes-preserve-unknown-fields: true
                         continueOnRepoNotFoundError:
                           type: boolean
                         filters:
@@ -505,17 +652,156 @@ spec:
                         and branches.
                       properties:
                         awsCodeCommit:
+                          description: SCMProviderAWSCodeCommit is the repositories
+                            of an AWS account in one region.
+                          properties:
+                            allBranches:
+                              type: boolean
+                            region:
+                              type: string
+                            role:
+                              description: Role is assumed with the controller's own
+                                credentials.
+                              type: string
+                            tagFilters:
+                              items:
+                                description: TagFilter matches a tag. A repository
+                                  needs every key, each with any of the values that
+                                  are given for it.
+                                properties:
+                                  key:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - key
+                                type: object
+                              type: array
                           type: object
-                          x-kubernetes-preserve-unknown-fields: true
                         azureDevOps:
+                          description: SCMProviderAzureDevOps is a project of Azure
+                            DevOps.
+                          properties:
+                            accessTokenRef:
+                              description: SecretRef is a key of a Secret in the set's
+                                namespace.
+                              properties:
+                                key:
+                                  type: string
+                                secretName:
+                                  type: string
+                              required:
+                              - key
+                              - secretName
+                              type: object
+                            allBranches:
+                              type: boolean
+                            api:
+                              type: string
+                            organization:
+                              type: string
+                            teamProject:
+                              type: string
+                          required:
+                          - accessTokenRef
+                          - organization
+                          - teamProject
                           type: object
-                          x-kubernetes-preserve-unknown-fields: true
                         bitbucket:
+                          description: SCMProviderBitbucket is a workspace of Bitbucket
+                            Cloud.
+                          properties:
+                            allBranches:
+                              type: boolean
+                            appPasswordRef:
+                              description: SecretRef is a key of a Secret in the set's
+                                namespace.
+                              properties:
+                                key:
+                                  type: string
+                                secretName:
+                                  type: string
+                              required:
+                              - key
+                              - secretName
+                              type: object
+                            owner:
+                              type: string
+                            user:
+                              type: string
+                          required:
+                          - appPasswordRef
+                          - owner
+                          - user
                           type: object
-                          x-kubernetes-preserve-unknown-fields: true
                         bitbucketServer:
+                          description: SCMProviderBitbucketServer is a project of
+                            Bitbucket Server or Data Center.
+                          properties:
+                            allBranches:
+                              type: boolean
+                            api:
+                              type: string
+                            basicAuth:
+                              description: BasicAuth is a user and a password.
+                              properties:
+                                passwordRef:
+                                  description: SecretRef is a key of a Secret in the
+                                    set's namespace.
+                                  properties:
+                                    key:
+                                      type: string
+                                    secretName:
+                                      type: string
+                                  required:
+                                  - key
+                                  - secretName
+                                  type: object
+                                username:
+                                  type: string
+                              required:
+                              - passwordRef
+                              - username
+                              type: object
+                            bearerToken:
+                              description: BearerToken is a token, which goes before
+                                a password.
+                              properties:
+                                tokenRef:
+                                  description: SecretRef is a key of a Secret in the
+                                    set's namespace.
+                                  properties:
+                                    key:
+                                      type: string
+                                    secretName:
+                                      type: string
+                                  required:
+                                  - key
+                                  - secretName
+                                  type: object
+                              required:
+                              - tokenRef
+                              type: object
+                            caRef:
+                              description: ConfigMapKeyRef is a key of a ConfigMap
+                                in the set's namespace.
+                              properties:
+                                configMapName:
+                                  type: string
+                                key:
+                                  type: string
+                              required:
+                              - configMapName
+                              - key
+                              type: object
+                            insecure:
+                              type: boolean
+                            project:
+                              type: string
+                          required:
+                          - api
+                          - project
                           type: object
-                          x-kubernetes-preserve-unknown-fields: true
                         cloneProtocol:
                           type: string
                         filters:

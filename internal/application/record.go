@@ -2,6 +2,7 @@ package application
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -16,6 +17,8 @@ import (
 // record is what outlasts the reconciles of one name. All of it can be rebuilt.
 type record struct {
 	ownWrites ownWrites
+	// orphans is the count that metrics show, if there is one.
+	orphans atomic.Pointer[int]
 
 	// mu is held for a whole reconcile, and guards the rest.
 	mu sync.Mutex

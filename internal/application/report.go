@@ -26,6 +26,7 @@ func (p *pass) report(current evaluation) {
 	} else {
 		p.reportComparison(current)
 	}
+	p.reportOrphans(current.destination)
 	p.reportSources(current.rendered)
 	p.reported = reportedSpec{inputs: current.inputs, hasHooks: hasHooks(current.rendered.Target)}
 }

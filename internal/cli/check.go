@@ -34,6 +34,13 @@ func checkCommand() *cobra.Command {
 }
 
 func (f *checkFlags) run(command *cobra.Command, _ []string) error {
+	params, err := fetchParams(command.Context(), f.cluster.client.Config, f.cluster.namespace)
+	if err != nil {
+		return err
+	}
+	if _, err := applyParams(command.Flags(), params); err != nil {
+		return err
+	}
 	options, err := f.rendering.inspectOptions(f.cluster.namespace)
 	if err != nil {
 		return err

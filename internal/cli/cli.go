@@ -85,6 +85,7 @@ func Root() *cobra.Command {
 		generateCommand(),
 		healthCommand(),
 		installCommand(),
+		k8sAuthCommand(),
 		manifestsCommand(),
 		pluginServerCommand(),
 		notifyCommand(),

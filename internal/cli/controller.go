@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/flotilla-cd/flotilla/controllers"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
 // off is the address that turns a server off.
@@ -35,7 +38,7 @@ func controllerCommand() *cobra.Command {
 		Use:   "controller",
 		Short: "Run the controllers",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
+		RunE:  func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context(), cmd.Flags()) },
 	}
 	flags := command.Flags()
 	f.bindInputs(flags)
@@ -67,7 +70,24 @@ func controllerCommand() *cobra.Command {
 	return command
 }
 
-func (f *controllerFlags) run(ctx context.Context) error {
+func (f *controllerFlags) run(ctx context.Context, flags *pflag.FlagSet) error {
+	// A mistake in a flag is reported before the cluster is needed.
+	if _, err := newLogHandler(f.logLevel, f.logFormat); err != nil {
+		return err
+	}
+	config, err := f.cluster.loadKubeconfig()
+	if err != nil {
+		return err
+	}
+	params, err := fetchParams(ctx, config, f.namespace)
+	if err != nil {
+		return err
+	}
+	fromParams, err := applyParams(flags, params)
+	if err != nil {
+		return err
+	}
+
 	handler, err := newLogHandler(f.logLevel, f.logFormat)
 	if err != nil {
 		return err
@@ -75,11 +95,13 @@ func (f *controllerFlags) run(ctx context.Context) error {
 	logger := logr.FromSlogHandler(handler)
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
-
-	config, err := f.cluster.loadKubeconfig()
-	if err != nil {
-		return err
+	for _, param := range fromParams {
+		logger.Info("Took a flag from "+settings.ParamsName, "key", param.Key, "flag", "--"+param.Flag+"="+param.Value)
 	}
+	if len(params.Ignored) > 0 {
+		logger.Info("Ignoring keys of "+settings.ParamsName, "keys", strings.Join(params.Ignored, ","))
+	}
+
 	limitMemory(logger)
 	options := f.controllerOptions()
 	options.Log = slog.New(handler)

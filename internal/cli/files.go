@@ -10,7 +10,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -29,6 +34,8 @@ type files struct {
 	projects   []v1alpha1.AppProject
 	configMaps []corev1.ConfigMap
 	secrets    []corev1.Secret
+	// others are the JSON of all other objects, any of which a clusterDecisionResource may read.
+	others [][]byte
 }
 
 // Project implements tenancy.Projects.
@@ -73,6 +80,34 @@ func (f *files) ConfigMap(_ context.Context, _, name string) (map[string]string,
 		}
 	}
 	return nil, fmt.Errorf("the ConfigMap %s is not in the files: add it", name)
+}
+
+// List implements scm.Objects. With no cluster to ask, it guesses the plural of each kind.
+func (f *files) List(
+	_ context.Context, resource schema.GroupVersionResource, _ string, options metav1.ListOptions,
+) ([]unstructured.Unstructured, error) {
+	byLabel, err := labels.Parse(options.LabelSelector)
+	if err != nil {
+		return nil, err
+	}
+	byName, err := fields.ParseSelector(options.FieldSelector)
+	if err != nil {
+		return nil, err
+	}
+
+	var found []unstructured.Unstructured
+	for _, data := range f.others {
+		var object unstructured.Unstructured
+		if object.UnmarshalJSON(data) != nil {
+			continue
+		}
+		plural, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+		isSelected := byLabel.Matches(labels.Set(object.GetLabels())) && byName.Matches(fields.Set{metav1.ObjectNameField: object.GetName()})
+		if plural == resource && isSelected {
+			found = append(found, object)
+		}
+	}
+	return found, nil
 }
 
 // roots lists all that deploys something.
@@ -142,7 +177,7 @@ func (p *preview) readObject(object tool.Object) {
 	}
 }
 
-// add ignores an object of a kind that a preview has no use for.
+// add decodes the kinds that a preview knows, and keeps any other as it is.
 func (f *files) add(kind metav1.TypeMeta, data []byte) (unknownFields []error, err error) {
 	// The core group has no name, so its version stands for it.
 	group, _, _ := strings.Cut(kind.APIVersion, "/")
@@ -160,6 +195,7 @@ func (f *files) add(kind metav1.TypeMeta, data []byte) (unknownFields []error, e
 	case "v1 Secret":
 		return appendDecoded(&f.secrets, data)
 	}
+	f.others = append(f.others, data)
 	return nil, nil
 }
 

@@ -107,6 +107,11 @@ func (p *preview) newHub() source.Provider {
 func (p *preview) makeWorld(sources source.Provider) error {
 	ctx := p.command.Context()
 	current := p.settings()
+	var err error
+	p.inputFlags, err = p.withParams(p.command.Flags(), current.Params)
+	if err != nil {
+		return err
+	}
 	hasClusterSecrets := slices.ContainsFunc(current.Clusters(), func(c settings.Cluster) bool { return c.Secret != "" })
 	p.world = desired.World{
 		Settings:    current,

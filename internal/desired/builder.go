@@ -104,12 +104,18 @@ func (b *builder) openRepository(url, revision, project string) (*source.Snapsho
 		return snapshot, err
 	}
 
+	// The check that is remembered sees the newest commit, which vouches only for itself.
+	ownErr := b.world.checkSignature(b.ctx, b.recorder, ref, snapshot)
+	b.notePending(ownErr)
 	checkSignature := func(ctx context.Context, w *World) error { return w.checkLatestSignature(ctx, ref) }
-	if err := b.check(fmt.Sprintf("verify %+v", ref), checkSignature); err != nil {
+	err = b.check(fmt.Sprintf("verify %+v", ref), checkSignature)
+	if errors.Is(err, source.ErrPending) {
+		err = nil
+	}
+	if err := cmp.Or(ownErr, err); err != nil {
 		return nil, fmt.Errorf("revision %s: %w", snapshot.Revision(), err)
 	}
-	// The check saw the newest commit, which vouches only for itself.
-	return snapshot, b.world.checkSignature(ref, snapshot)
+	return snapshot, nil
 }
 
 // candidate is a child that is yet to be checked.

@@ -12,62 +12,19 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/scm"
 )
 
-// organizationProvider is what an scmProvider generator says, whichever provider it names.
-type organizationProvider struct {
-	login        login
-	organization scm.Organization
-	allBranches  bool
-}
-
-func readOrganizationProvider(g *v1alpha1.SCMProviderGenerator) (organizationProvider, error) {
-	switch {
-	case g.GitHub != nil:
-		p := g.GitHub
-		return organizationProvider{
-			login:        login{service: scm.GitHub, api: p.API, token: p.TokenRef, appSecret: p.AppSecretName},
-			organization: scm.Organization{Name: p.Organization, Archived: !p.ExcludeArchivedRepos},
-			allBranches:  p.AllBranches,
-		}, nil
-	case g.GitLab != nil:
-		p := g.GitLab
-		return organizationProvider{
-			login: login{service: scm.GitLab, api: p.API, token: p.TokenRef, ca: p.CARef, insecure: p.Insecure},
-			organization: scm.Organization{
-				Name:           p.Group,
-				Topic:          p.Topic,
-				Subgroups:      p.IncludeSubgroups,
-				Shared:         p.IncludeSharedProjects == nil || *p.IncludeSharedProjects,
-				ArchivedWanted: p.IncludeArchivedRepos,
-			},
-			allBranches: p.AllBranches,
-		}, nil
-	case g.Gitea != nil:
-		p := g.Gitea
-		return organizationProvider{
-			login:        login{service: scm.Gitea, api: p.API, token: p.TokenRef, insecure: p.Insecure},
-			organization: scm.Organization{Name: p.Owner, Archived: !p.ExcludeArchivedRepos},
-			allBranches:  p.AllBranches,
-		}, nil
-	}
-	return organizationProvider{}, unsupportedProvider(map[string]bool{
-		"awsCodeCommit":   g.AWSCodeCommit != nil,
-		"azureDevOps":     g.AzureDevOps != nil,
-		"bitbucket":       g.Bitbucket != nil,
-		"bitbucketServer": g.BitbucketServer != nil,
-	})
-}
-
 // Branches implements generators.Services.
 func (b *builder) Branches(g *v1alpha1.SCMProviderGenerator) ([]generators.Branch, error) {
 	provider, err := readOrganizationProvider(g)
 	if err != nil {
 		return nil, err
 	}
-	if provider.organization.Name == "" {
-		return nil, errors.New("name the organization, group or owner")
+	isCodeCommit := provider.login.service == scm.CodeCommit
+	if provider.organization.Name == "" && !isCodeCommit {
+		return nil, errors.New("name the organization, group, project or owner")
 	}
-	if !slices.Contains([]string{"", "ssh", "https"}, g.CloneProtocol) {
-		return nil, fmt.Errorf("cloneProtocol is %q: use ssh or https", g.CloneProtocol)
+	overFIPS := isCodeCommit && g.CloneProtocol == "https-fips"
+	if !slices.Contains([]string{"", "ssh", "https"}, g.CloneProtocol) && !overFIPS {
+		return nil, fmt.Errorf("cloneProtocol is %q: use ssh or https, or for CodeCommit https-fips", g.CloneProtocol)
 	}
 	account, err := b.account(provider.login)
 	if err != nil {
@@ -80,7 +37,7 @@ func (b *builder) Branches(g *v1alpha1.SCMProviderGenerator) ([]generators.Branc
 		account:     account,
 		period:      Seconds(g.RequeueAfterSeconds, defaultScanPeriod),
 		allBranches: provider.allBranches,
-		overHTTPS:   g.CloneProtocol == "https",
+		protocol:    g.CloneProtocol,
 	}
 	s.repositoryFilters, s.branchFilters = groupFilters(g.Filters)
 	return s.run(provider.organization)
@@ -106,7 +63,7 @@ type scan struct {
 	account     scm.Account
 	period      time.Duration
 	allBranches bool
-	overHTTPS   bool
+	protocol    string
 
 	repositoryFilters, branchFilters []v1alpha1.SCMProviderFilter
 }
@@ -134,11 +91,6 @@ func (s *scan) selectedBranches(repository *scm.Repository) []generators.Branch 
 		return nil
 	}
 
-	url := repository.SSHURL
-	if s.overHTTPS {
-		url = repository.HTTPURL
-	}
-
 	question := scm.Branches{Account: s.account, In: repository.Address(), All: s.allBranches, Name: repository.DefaultBranch}
 	branches, err := ask[[]scm.Branch](s.builder, question, s.period)
 	s.noteError(err)
@@ -154,14 +106,32 @@ func (s *scan) selectedBranches(repository *scm.Repository) []generators.Branch 
 		selected = append(selected, generators.Branch{
 			Organization: repository.Owner,
 			Repository:   repository.Name,
-			RepositoryID: repository.ID,
-			URL:          url,
+			RepositoryID: idOf(repository),
+			URL:          s.cloneURL(repository),
 			Name:         branch.Name,
 			SHA:          branch.SHA,
 			Labels:       repository.Labels,
 		})
 	}
 	return selected
+}
+
+// idOf keeps the type that the service gives.
+func idOf(repository *scm.Repository) any {
+	if repository.UUID != "" {
+		return repository.UUID
+	}
+	return repository.ID
+}
+
+func (s *scan) cloneURL(repository *scm.Repository) string {
+	switch s.protocol {
+	case "https":
+		return repository.HTTPURL
+	case "https-fips":
+		return strings.Replace(repository.HTTPURL, "://git-codecommit.", "://git-codecommit-fips.", 1)
+	}
+	return repository.SSHURL
 }
 
 func (s *scan) branchPasses(f v1alpha1.SCMProviderFilter, repository *scm.Repository, branch scm.Branch) bool {

@@ -11,11 +11,17 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/generators"
 	"github.com/flotilla-cd/flotilla/internal/scm"
 )
 
-const defaultScanPeriod = 30 * time.Minute
+const (
+	defaultScanPeriod     = 30 * time.Minute
+	defaultDecisionPeriod = 3 * time.Minute
+)
 
 // Seconds reads a requeueAfterSeconds.
 func Seconds(given *int64, fallback time.Duration) time.Duration {
@@ -51,10 +57,42 @@ type login struct {
 	token     *v1alpha1.SecretRef
 	ca        *v1alpha1.ConfigMapKeyRef
 	insecure  bool
+	// user makes the token a password.
+	user string
+	// region and role are AWS's.
+	region, role string
+}
+
+// withBitbucketAuth adds the bearer token, or else the password.
+func (l login) withBitbucketAuth(bearer *v1alpha1.BearerToken, basic *v1alpha1.BasicAuth) (login, error) {
+	switch {
+	case bearer != nil:
+		l.token = bearer.TokenRef
+		return l, required(map[string]bool{"bearerToken.tokenRef": l.token != nil})
+	case basic != nil:
+		l.user = basic.Username
+		l.token = basic.PasswordRef
+		return l, required(map[string]bool{"basicAuth.username": l.user != "", "basicAuth.passwordRef": l.token != nil})
+	}
+	return l, nil
+}
+
+// required takes, for each field, whether it is set. No schema checks a nested generator, and a request
+// that lacks a name or its credentials may get a 404 or a short list in place of an error.
+func required(isSet map[string]bool) error {
+	for _, field := range slices.Sorted(maps.Keys(isSet)) {
+		if !isSet[field] {
+			return fmt.Errorf("%s is required", field)
+		}
+	}
+	return nil
 }
 
 // account is the gate between a parent and the Secrets that it names.
 func (b *builder) account(l login) (scm.Account, error) {
+	if !b.world.Settings.Params.SCMProviders {
+		return scm.Account{}, errors.New("this generator is turned off by applicationsetcontroller.enable.scm.providers in argocd-cmd-params-cm")
+	}
 	if b.confinedTo() != "" && (l.token != nil || l.appSecret != "") {
 		return scm.Account{}, fmt.Errorf("tokenRef and appSecretName are not permitted beneath the confined project %q: "+
 			"scan from a namespace of the team's own", b.confinedTo())
@@ -69,6 +107,9 @@ func (b *builder) account(l login) (scm.Account, error) {
 		API:       l.api,
 		App:       l.appSecret,
 		Insecure:  l.insecure,
+		User:      l.user,
+		Region:    l.region,
+		Role:      l.role,
 		Namespace: cmp.Or(b.parent.GetNamespace(), b.world.Settings.Namespace),
 		Ambient:   !b.isTenant(),
 	}
@@ -79,16 +120,6 @@ func (b *builder) account(l login) (scm.Account, error) {
 		account.Authority = scm.Key{Name: l.ca.ConfigMapName, Key: l.ca.Key}
 	}
 	return account, nil
-}
-
-// unsupportedProvider takes, for each provider that Flotilla lacks, whether the generator names it.
-func unsupportedProvider(named map[string]bool) error {
-	for _, name := range slices.Sorted(maps.Keys(named)) {
-		if named[name] {
-			return fmt.Errorf("the provider %s is not supported: use github, gitlab or gitea", name)
-		}
-	}
-	return errors.New("name a provider: github, gitlab or gitea")
 }
 
 // matcher applies the patterns of filters, and keeps the first error, so that a filter can be one expression.
@@ -143,4 +174,25 @@ func (b *builder) Plugin(g *v1alpha1.PluginGenerator) ([]byte, error) {
 		Parameters: string(parameters),
 	}
 	return ask[[]byte](b, question, Seconds(g.RequeueAfterSeconds, defaultScanPeriod))
+}
+
+// Decisions implements generators.Services.
+func (b *builder) Decisions(g *v1alpha1.ClusterDecisionGenerator) ([]generators.Decision, error) {
+	selector, err := metav1.LabelSelectorAsSelector(&g.LabelSelector)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("correct the labelSelector: %w", err)
+	case g.ConfigMapRef == "":
+		return nil, errors.New("configMapRef is required")
+	case selector.Empty() == (g.Name == ""):
+		return nil, errors.New("give exactly one of name and labelSelector")
+	}
+
+	question := scm.Decisions{Namespace: b.world.Settings.Namespace, ConfigMap: g.ConfigMapRef, Name: g.Name, Selector: selector.String()}
+	answer, err := ask[[]scm.Decision](b, question, Seconds(g.RequeueAfterSeconds, defaultDecisionPeriod))
+	decisions := make([]generators.Decision, len(answer))
+	for i, decision := range answer {
+		decisions[i] = generators.Decision(decision)
+	}
+	return decisions, err
 }

@@ -75,10 +75,10 @@ func (w *World) checkLatestSignature(ctx context.Context, ref source.Ref) error 
 	if snapshot == nil {
 		return nil
 	}
-	return w.checkSignature(ref, snapshot)
+	return w.checkSignature(ctx, w.Sources, ref, snapshot)
 }
 
-func (w *World) checkSignature(ref source.Ref, snapshot *source.Snapshot) error {
+func (w *World) checkSignature(ctx context.Context, from source.Provider, ref source.Ref, snapshot *source.Snapshot) error {
 	if w.Projects == nil {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (w *World) checkSignature(ref source.Ref, snapshot *source.Snapshot) error 
 	if err != nil {
 		return nil //nolint:nilerr // The check of each child reports a broken project.
 	}
-	return project.CheckSignature(ref.URL, snapshot)
+	return project.CheckSignature(ctx, from, ref, snapshot)
 }
 
 // checkChild checks a child's namespace, cluster and project. Only a tenant's child must pass all of its

@@ -119,6 +119,10 @@ func (noServices) PullRequests(*argo.PullRequestGenerator) ([]generators.PullReq
 
 func (noServices) Plugin(*argo.PluginGenerator) ([]byte, error) { return nil, errNeedsService }
 
+func (noServices) Decisions(*argo.ClusterDecisionGenerator) ([]generators.Decision, error) {
+	return nil, errNeedsService
+}
+
 func (r *Reader) readSet(file string, object []byte, into *Findings) error {
 	set := &argo.ApplicationSet{}
 	if err := json.Unmarshal(object, set); err != nil {

@@ -70,8 +70,8 @@ func Check(ctx context.Context, client *operate.Client, namespaces []string, opt
 
 	for _, name := range config.projects.ProjectNames() {
 		spec := config.projects[name].Spec
-		if len(spec.Roles) > 0 || spec.OrphanedResources != nil {
-			report.Ignored = append(report.Ignored, "the roles and orphanedResources of AppProject "+name)
+		if len(spec.Roles) > 0 {
+			report.Ignored = append(report.Ignored, "the roles of AppProject "+name)
 		}
 	}
 	return report, ctx.Err()

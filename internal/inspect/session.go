@@ -7,7 +7,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
@@ -134,4 +137,18 @@ func (o clusterObjects) ConfigMap(ctx context.Context, namespace, name string) (
 		return nil, err
 	}
 	return configMap.Data, nil
+}
+
+func (o clusterObjects) List(
+	ctx context.Context, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions,
+) ([]unstructured.Unstructured, error) {
+	anyKind, err := dynamic.NewForConfig(o.client.Config)
+	if err != nil {
+		return nil, err
+	}
+	list, err := anyKind.Resource(resource).Namespace(namespace).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
 }

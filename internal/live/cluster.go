@@ -38,6 +38,7 @@ type cluster struct {
 	interested index[resource.Key, *View]
 	// autoscalers lists the autoscalers that target a workload.
 	autoscalers index[resource.Key, resource.Key]
+	census      census
 }
 
 func startCluster(ctx context.Context, client *client, p profile, checker *health.Checker, wake func(types.NamespacedName)) *cluster {

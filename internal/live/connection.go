@@ -65,6 +65,10 @@ func RemoteConfig(server string, secret settings.ClusterConfig) (*rest.Config, e
 		setCredentials(config, secret)
 		return config, nil
 	}
+	if isBuiltIn(plugin) {
+		config.Wrap(builtInLogin(plugin))
+		return config, nil
+	}
 	if _, err := exec.LookPath(plugin.Command); err != nil {
 		return nil, fmt.Errorf("the helper program %q is missing: add it to the controller's image. %s",
 			plugin.Command, plugin.InstallHint)
@@ -102,7 +106,7 @@ func awsPlugin(aws *settings.AWSConfig) *clientcmd.ExecConfig {
 	}
 	return &clientcmd.ExecConfig{
 		APIVersion:      defaultPluginAPIVersion,
-		Command:         "argocd-k8s-auth",
+		Command:         argoAuthProgram,
 		Args:            args,
 		InteractiveMode: clientcmd.NeverExecInteractiveMode,
 	}

@@ -72,7 +72,8 @@ func (r *reflector) run(ctx context.Context) {
 			return
 		}
 		if r.metadataOnly && apierrors.IsForbidden(err) {
-			// Discovery can do without this watch, since it polls for kinds that are missing.
+			// Discovery polls for kinds that are missing, and a census tries again at its own pace.
+			logPanic(ctx, func() { r.sink.report(err) })
 			return
 		}
 		if err == nil {

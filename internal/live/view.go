@@ -37,6 +37,7 @@ func (c *cluster) newView(app types.NamespacedName, instance string) *View {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.views[instance] = view
+	c.appCameOrWent(instance)
 	return view
 }
 
@@ -50,6 +51,7 @@ func (c *cluster) removeView(view *View) int {
 	defer c.mu.Unlock()
 	if c.views[view.instance] == view {
 		delete(c.views, view.instance)
+		c.appCameOrWent(view.instance)
 	}
 	return len(c.views)
 }
@@ -61,6 +63,7 @@ func (v *View) Begin(identity string) {
 
 	v.identity = identity
 	v.waitedForChecks = 0
+	v.cluster.census.beginPass(v)
 	for key := range v.keys {
 		v.keys[key] = false
 	}
@@ -74,6 +77,7 @@ func (v *View) End() {
 	v.cluster.mu.Lock()
 	defer v.cluster.mu.Unlock()
 
+	v.cluster.census.endPass(v)
 	for key, asked := range v.keys {
 		if !asked {
 			delete(v.keys, key)

@@ -121,6 +121,10 @@ func (h *host) open(ref source.Ref) (int, error) {
 			return 0, fmt.Errorf("no repository Secret has the name %q: add one, or give the URL", strings.TrimPrefix(ref.URL, "@"))
 		}
 		ref.URL = pulled.url
+		if ref.Chart != "" {
+			// The Secret behind @name may have the scheme, with which the URL would be a single artifact.
+			ref.URL = strings.TrimPrefix(ref.URL, "oci://")
+		}
 		ref.Project = h.request.Project
 		ref.Anonymous = !pulled.permitted
 	}

@@ -183,7 +183,7 @@ func verify(ctx context.Context, request *Request, sources source.Provider) *Res
 			// The render reports it.
 			continue
 		}
-		if err := request.Verify(ref.URL, snapshot); err != nil {
+		if err := request.Verify(ctx, recorder, ref, snapshot); err != nil {
 			return &Result{Err: fmt.Errorf("revision %s: %w", snapshot.Revision(), err), Reads: recorder.Set()}
 		}
 	}

@@ -32,7 +32,7 @@ type Request struct {
 	// a source pulls in, such as a remote base.
 	PermitRepository func(url string) error
 	// Verify, if set, applies the project's signature checks to each source.
-	Verify func(url string, snapshot *source.Snapshot) error
+	Verify func(ctx context.Context, from source.Provider, ref source.Ref, snapshot *source.Snapshot) error
 
 	// WithinProject reports whether the app's project is the named one, or descends from it. Without it, no SOPS key is used.
 	WithinProject func(name string) bool

@@ -3,7 +3,6 @@ package parent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 
@@ -21,11 +20,7 @@ import (
 
 // roll takes a RollingSync as far as it can go now.
 func (p *pass) roll(ctx context.Context, stored []v1alpha1.RolloutStatus) children.Rollout {
-	err := p.rules.CheckSteps()
-	if p.GenerateOnly {
-		err = errors.New("RollingSync is not supported with --generate-only, so no child is synced: let Flotilla sync, or remove spec.strategy")
-	}
-	if err != nil {
+	if err := p.rules.CheckSteps(); err != nil {
 		p.fail(v1alpha1.ReasonValidationError, err)
 		return children.Rollout{Step: 1}
 	}
@@ -85,6 +80,14 @@ func (p *pass) members(stored []v1alpha1.RolloutStatus) []children.Member {
 
 // addProgress leaves the members' progress unknown if a commit is on its way through the fleet.
 func (p *pass) addProgress(ctx context.Context, members []children.Member) {
+	if p.GenerateOnly {
+		// A child that could not be written would report on its old spec, beside others that have the new one.
+		if !p.cacheIsBehind && len(p.failures) == len(p.wanted.Failures) {
+			p.rules.ReadProgress(members)
+		}
+		return
+	}
+
 	names := make([]types.NamespacedName, len(members))
 	for i, member := range members {
 		names[i] = nameOfMember(member)

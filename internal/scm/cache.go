@@ -188,7 +188,7 @@ func (c *Cache) attempt(e *entry) (value any, err error) {
 	// The libraries panic if a server sends a null where they expect an object.
 	defer func() {
 		if recover() != nil {
-			err = explain(e.question, errors.New("its reply is malformed"))
+			err = explain(e.question, errMalformed)
 		}
 	}()
 

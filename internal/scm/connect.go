@@ -10,77 +10,134 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/bradleyfalzon/ghinstallation/v2"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
-// Objects reads Secrets and ConfigMaps.
+// Objects reads from the control plane's cluster.
 type Objects interface {
 	Secret(ctx context.Context, namespace, name string) (*corev1.Secret, error)
 	ConfigMap(ctx context.Context, namespace, name string) (map[string]string, error)
+	List(
+		ctx context.Context, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions,
+	) ([]unstructured.Unstructured, error)
 }
 
 // connection is an account with its credentials read.
 type connection struct {
-	client     *http.Client
-	api, token string
-	madeAt     time.Time
+	credentials
+	client *http.Client
+	api    string
+	// basic sends the token as the password of user, who may be empty.
+	basic bool
+	user  string
+
+	// These are nil for other ways to log in.
+	app        *gitHubApp
+	codeCommit *codeCommit
 }
 
-var publicAPIs = map[Service]string{GitHub: "https://api.github.com", GitLab: "https://gitlab.com"}
+var (
+	publicAPIs = map[Service]string{
+		GitHub:      "https://api.github.com",
+		GitLab:      "https://gitlab.com",
+		Bitbucket:   "https://api.bitbucket.org/2.0",
+		AzureDevOps: "https://dev.azure.com",
+	}
+	tokenVariables = map[Service]string{GitHub: "GITHUB_TOKEN", GitLab: "GITLAB_TOKEN", Gitea: "GITEA_TOKEN"}
+)
 
-func (s *session) connect(ctx context.Context, account Account, options Options) (*connection, error) {
-	login, err := options.credentials(ctx, account)
+func (s *session) connect(ctx context.Context, account Account, login credentials) (*connection, error) {
+	if account.Service == CodeCommit {
+		service, err := s.connectCodeCommit(ctx, account)
+		return &connection{credentials: login, codeCommit: service}, err
+	}
+
+	trust, err := tlsConfig(account, login.authorities)
 	if err != nil {
 		return nil, err
 	}
-	trust, err := options.tlsConfig(ctx, account)
-	if err != nil {
-		return nil, err
-	}
-	api := cmp.Or(account.API, login.api, publicAPIs[account.Service])
+	api := cmp.Or(account.API, login.appAPI, publicAPIs[account.Service])
 	home, err := parseAPI(api)
 	if err != nil {
 		return nil, err
 	}
-
-	var roundTripper http.RoundTripper = &transport{session: s, home: home, next: source.NewTransport(trust)}
-	if login.app != nil {
-		roundTripper, err = asGitHubApp(roundTripper, api, login.app)
-		if err != nil {
-			return nil, fmt.Errorf("correct githubAppID, githubAppInstallationID and githubAppPrivateKey in Secret %s: %w",
-				account.App, err)
-		}
+	c := &connection{
+		credentials: login,
+		client:      &http.Client{Transport: &transport{session: s, home: home, next: source.NewTransport(trust)}},
+		api:         api,
+		basic:       account.User != "" || account.Service == AzureDevOps,
+		user:        account.User,
 	}
-	return &connection{client: &http.Client{Transport: roundTripper}, api: api, token: login.token, madeAt: time.Now()}, nil
+	if login.appSecret == nil {
+		return c, nil
+	}
+
+	c.app, err = newGitHubApp(c.client.Transport, api, login.appSecret)
+	if err != nil {
+		return nil, fmt.Errorf("correct githubAppID, githubAppInstallationID and githubAppPrivateKey in Secret %s: %w", account.App, err)
+	}
+	return c, nil
 }
 
-// credentials is a token, a GitHub App's Secret, or neither.
+func (c *connection) open(ctx context.Context, service Service, owner string) (forge, error) {
+	switch service {
+	case GitLab:
+		return newGitLab(c)
+	case Gitea:
+		return newGitea(ctx, c)
+	case Bitbucket:
+		return newBitbucket(c), nil
+	case BitbucketServer:
+		return newBitbucketServer(c), nil
+	case AzureDevOps:
+		return newAzureDevOps(c), nil
+	case CodeCommit:
+		return c.codeCommit, nil
+	}
+	return newGitHub(c, owner)
+}
+
+// credentials is all that an account names in Secrets and ConfigMaps: a token, a GitHub App's Secret or neither, and whom to trust.
 type credentials struct {
-	token string
-	app   map[string]string
-	// api is the address that the App's Secret gives, if it may be used.
-	api string
+	token     string
+	appSecret map[string]string
+	// appAPI is the address that the App's Secret gives, if it may be used.
+	appAPI      string
+	authorities string
 }
 
 func (o Options) credentials(ctx context.Context, account Account) (credentials, error) {
+	login, err := o.login(ctx, account)
+	if err != nil || account.Authority == (Key{}) {
+		return login, err
+	}
+	data, err := o.Objects.ConfigMap(ctx, account.Namespace, account.Authority.Name)
+	if err != nil {
+		return credentials{}, err
+	}
+	login.authorities, err = requireKey(data, account.Namespace, account.Authority)
+	return login, err
+}
+
+func (o Options) login(ctx context.Context, account Account) (credentials, error) {
 	switch {
 	case account.App != "":
 		app, err := o.secret(ctx, account.Namespace, account.App, anySecretType)
 		if err != nil {
 			return credentials{}, err
 		}
-		login := credentials{app: app}
+		login := credentials{appSecret: app}
 		if account.Ambient {
-			login.api = strings.TrimSpace(app["githubAppEnterpriseBaseUrl"])
+			login.appAPI = strings.TrimSpace(app["githubAppEnterpriseBaseUrl"])
 		}
 		return login, nil
 	case account.Token != Key{}:
@@ -91,30 +148,21 @@ func (o Options) credentials(ctx context.Context, account Account) (credentials,
 		token, err := o.secretValue(ctx, account.Namespace, account.Token, requiredType)
 		return credentials{token: token}, err
 	case account.Ambient:
-		return credentials{token: os.Getenv(strings.ToUpper(string(account.Service)) + "_TOKEN")}, nil
+		return credentials{token: os.Getenv(tokenVariables[account.Service])}, nil
 	}
 	return credentials{}, nil
 }
 
-func (o Options) tlsConfig(ctx context.Context, account Account) (*tls.Config, error) {
+func tlsConfig(account Account, authorities string) (*tls.Config, error) {
 	config := &tls.Config{
 		MinVersion:         tls.VersionTLS12,
 		InsecureSkipVerify: account.Insecure, //nolint:gosec // The generator asks for it.
 	}
-	if account.Authority == (Key{}) {
+	if authorities == "" {
 		return config, nil
 	}
-
-	data, err := o.Objects.ConfigMap(ctx, account.Namespace, account.Authority.Name)
-	if err != nil {
-		return nil, err
-	}
-	certificates, err := requireKey(data, account.Namespace, account.Authority)
-	if err != nil {
-		return nil, err
-	}
 	config.RootCAs = x509.NewCertPool()
-	if !config.RootCAs.AppendCertsFromPEM([]byte(certificates)) {
+	if !config.RootCAs.AppendCertsFromPEM([]byte(authorities)) {
 		return nil, fmt.Errorf("key %s of ConfigMap %s holds no PEM certificate", account.Authority.Key, account.Authority.Name)
 	}
 	return config, nil
@@ -160,24 +208,4 @@ func parseAPI(address string) (*url.URL, error) {
 		return nil, errors.New("its address must be an https:// or http:// URL")
 	}
 	return home, nil
-}
-
-func asGitHubApp(next http.RoundTripper, api string, secret map[string]string) (http.RoundTripper, error) {
-	// A number that cannot be read is zero, which GitHub refuses. The parser's error would quote the Secret.
-	id, _ := strconv.ParseInt(strings.TrimSpace(secret["githubAppID"]), 10, 64)
-	installation, _ := strconv.ParseInt(strings.TrimSpace(secret["githubAppInstallationID"]), 10, 64)
-	if id == 0 || installation == 0 {
-		return nil, errors.New("the IDs must be whole numbers")
-	}
-
-	app, err := ghinstallation.New(next, id, installation, []byte(secret["githubAppPrivateKey"]))
-	if err != nil {
-		return nil, err
-	}
-	base, err := gitHubBase(api)
-	if err != nil {
-		return nil, err
-	}
-	app.BaseURL = strings.TrimRight(base.String(), "/")
-	return app, nil
 }

@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/test/forge"
@@ -36,6 +38,10 @@ func (o objects) ConfigMap(_ context.Context, _, name string) (map[string]string
 		return nil, fmt.Errorf("configmap %s not found", name)
 	}
 	return o.configMaps[name], nil
+}
+
+func (objects) List(context.Context, schema.GroupVersionResource, string, metav1.ListOptions) ([]unstructured.Unstructured, error) {
+	return nil, nil
 }
 
 var (

@@ -50,7 +50,7 @@ func (g giteaForge) repositories(_ context.Context, org Organization) ([]Reposit
 	list := func(page gitea.ListOptions) ([]*gitea.Repository, *gitea.Response, error) {
 		return g.ListOrgRepos(org.Name, gitea.ListOrgReposOptions{ListOptions: page})
 	}
-	found, err := giteaPages(list, func(r *gitea.Repository) *gitea.Repository { return r })
+	found, err := giteaPages(list, unchanged[*gitea.Repository])
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +105,10 @@ func (g giteaForge) branch(_ context.Context, in Address, name string) (Branch, 
 	return giteaBranch(branch), nil
 }
 
+func (g giteaForge) defaultBranch(ctx context.Context, in Address, name string) ([]Branch, error) {
+	return namedBranch(ctx, g, in, name)
+}
+
 func (g giteaForge) branches(_ context.Context, in Address) ([]Branch, error) {
 	return giteaPages(func(page gitea.ListOptions) ([]*gitea.Branch, *gitea.Response, error) {
 		return g.ListRepoBranches(in.Owner, in.Name, gitea.ListRepoBranchesOptions{ListOptions: page})
@@ -120,7 +124,7 @@ func (g giteaForge) exists(_ context.Context, in Address, commit, path string) (
 	return false, err
 }
 
-func (g giteaForge) pullRequests(_ context.Context, in Address, _ string) ([]PullRequest, error) {
+func (g giteaForge) pullRequests(_ context.Context, in Address, _ PullRequestFilter) ([]PullRequest, error) {
 	return giteaPages(func(page gitea.ListOptions) ([]*gitea.PullRequest, *gitea.Response, error) {
 		return g.ListRepoPullRequests(in.Owner, in.Name, gitea.ListPullRequestsOptions{ListOptions: page, State: gitea.StateOpen})
 	}, giteaPullRequest)

@@ -22,13 +22,16 @@ func gitHubBase(api string) (*url.URL, error) {
 	return client.BaseURL, nil
 }
 
-func newGitHub(c *connection) (forge, error) {
+func newGitHub(c *connection, owner string) (forge, error) {
 	base, err := gitHubBase(c.api)
 	if err != nil {
 		return nil, err
 	}
 	// The library changes the client that it is given.
 	httpClient := *c.client
+	if c.app != nil {
+		httpClient.Transport = asInstallation{app: c.app, owner: owner, next: c.client.Transport}
+	}
 	client := github.NewClient(&httpClient)
 	if c.token != "" {
 		client = client.WithAuthToken(c.token)
@@ -78,6 +81,10 @@ func (g gitHub) branch(ctx context.Context, in Address, name string) (Branch, er
 	return gitHubBranch(branch), err
 }
 
+func (g gitHub) defaultBranch(ctx context.Context, in Address, name string) ([]Branch, error) {
+	return namedBranch(ctx, g, in, name)
+}
+
 func (g gitHub) branches(ctx context.Context, in Address) ([]Branch, error) {
 	return allPages(func(page int) ([]*github.Branch, int, error) {
 		options := &github.BranchListOptions{ListOptions: gitHubOptions(page)}
@@ -90,7 +97,7 @@ func (g gitHub) exists(ctx context.Context, in Address, commit, path string) (bo
 	return err == nil, err
 }
 
-func (g gitHub) pullRequests(ctx context.Context, in Address, _ string) ([]PullRequest, error) {
+func (g gitHub) pullRequests(ctx context.Context, in Address, _ PullRequestFilter) ([]PullRequest, error) {
 	return allPages(func(page int) ([]*github.PullRequest, int, error) {
 		options := &github.PullRequestListOptions{State: "open", ListOptions: gitHubOptions(page)}
 		return gitHubPage(g.PullRequests.List(ctx, in.Owner, in.Name, options))

@@ -43,7 +43,10 @@ func (g gitLab) repositories(ctx context.Context, org Organization) ([]Repositor
 			IncludeSubGroups: &org.Subgroups,
 			WithShared:       &org.Shared,
 			Topic:            unlessZero(org.Topic),
-			Archived:         unlessZero(org.ArchivedWanted),
+		}
+		// GitLab lists both kinds only if it is not asked for one: true would mean the archived alone.
+		if !org.Archived {
+			options.Archived = new(false)
 		}
 		return gitLabPage(g.Groups.ListGroupProjects(org.Name, options, gitlab.WithContext(ctx)))
 	}, gitLabRepository)
@@ -80,6 +83,10 @@ func (g gitLab) branch(ctx context.Context, in Address, name string) (Branch, er
 	return gitLabBranch(branch), nil
 }
 
+func (g gitLab) defaultBranch(ctx context.Context, in Address, name string) ([]Branch, error) {
+	return namedBranch(ctx, g, in, name)
+}
+
 func (g gitLab) branches(ctx context.Context, in Address) ([]Branch, error) {
 	return allPages(func(page int) ([]*gitlab.Branch, int, error) {
 		options := &gitlab.ListBranchesOptions{ListOptions: gitLabOptions(page)}
@@ -98,9 +105,12 @@ func (g gitLab) exists(ctx context.Context, in Address, commit, name string) (bo
 	return slices.Contains(names, base), err
 }
 
-func (g gitLab) pullRequests(ctx context.Context, in Address, state string) ([]PullRequest, error) {
+func (g gitLab) pullRequests(ctx context.Context, in Address, filter PullRequestFilter) ([]PullRequest, error) {
 	return allPages(func(page int) ([]*gitlab.BasicMergeRequest, int, error) {
-		options := &gitlab.ListProjectMergeRequestsOptions{ListOptions: gitLabOptions(page), State: unlessZero(state)}
+		options := &gitlab.ListProjectMergeRequestsOptions{ListOptions: gitLabOptions(page), State: unlessZero(filter.State)}
+		if filter.Labels != "" {
+			options.Labels = &gitlab.LabelOptions{filter.Labels}
+		}
 		return gitLabPage(g.MergeRequests.ListProjectMergeRequests(in.Name, options, gitlab.WithContext(ctx)))
 	}, gitLabPullRequest)
 }

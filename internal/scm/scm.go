@@ -1,10 +1,14 @@
-// Package scm asks GitHub, GitLab, Gitea and generator plugins what exists. An
+// Package scm asks git hosts, generator plugins and decision resources what exists. An
 // answer is whole or an error: no failure is ever read as an empty list.
 package scm
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
+	"path"
 	"slices"
 	"strings"
 )
@@ -19,6 +23,11 @@ const (
 	GitHub Service = "GitHub"
 	GitLab Service = "GitLab"
 	Gitea  Service = "Gitea"
+
+	Bitbucket       Service = "Bitbucket"
+	BitbucketServer Service = "Bitbucket Server"
+	AzureDevOps     Service = "Azure DevOps"
+	CodeCommit      Service = "CodeCommit"
 )
 
 // Key names one value in a Secret or a ConfigMap.
@@ -35,7 +44,11 @@ type Account struct {
 	App       string
 	Authority Key
 	Insecure  bool
-	// Ambient permits the token in the controller's own environment.
+	// User makes Token the password of a basic authentication.
+	User string
+	// Region and Role are for CodeCommit.
+	Region, Role string
+	// Ambient permits the token in the controller's own environment, and its cloud identity.
 	Ambient bool
 }
 
@@ -46,32 +59,40 @@ type Organization struct {
 	Topic     string
 	Subgroups bool
 	Shared    bool
-	// Archived keeps archived repositories on GitHub and Gitea.
+	// Archived keeps archived repositories on GitHub, GitLab and Gitea.
 	Archived bool
-	// ArchivedWanted is sent to GitLab as its archived parameter.
-	ArchivedWanted bool
+	// Project is for Azure DevOps, and Tags for CodeCommit.
+	Project string
+	Tags    Tags
 }
 
 // Repository is one repository of an organisation.
 type Repository struct {
-	ID                             int64
-	Owner, Name                    string
+	// A service has either a number or a UUID for it.
+	ID   int64
+	UUID string
+	// Project is for Azure DevOps. Slug is set where the API does not take the name.
+	Owner, Project, Name, Slug     string
 	SSHURL, HTTPURL, DefaultBranch string
 	Labels                         []string
 }
 
 // Address identifies a repository to its API.
 type Address struct {
-	ID          int64
-	Owner, Name string
+	ID                   int64
+	Owner, Project, Name string
 }
 
 // Address is how to ask about the repository.
-func (r *Repository) Address() Address { return Address{ID: r.ID, Owner: r.Owner, Name: r.Name} }
+func (r *Repository) Address() Address {
+	return Address{ID: r.ID, Owner: r.Owner, Project: r.Project, Name: cmp.Or(r.Slug, r.Name)}
+}
 
-// hasName matches owner/name, or the name alone if there is no owner.
+func (a Address) String() string { return path.Join(a.Owner, a.Project, a.Name) }
+
+// hasName matches project/name, else owner/name, or the name alone if there is neither.
 func (a Address) hasName(name string) bool {
-	return strings.EqualFold(name, strings.TrimPrefix(a.Owner+"/"+a.Name, "/"))
+	return strings.EqualFold(name, path.Join(cmp.Or(a.Project, a.Owner), a.Name))
 }
 
 // Branch is a branch and its commit.
@@ -84,14 +105,22 @@ type PullRequest struct {
 	Labels                                   []string
 }
 
-// forge is what the three services have in common.
+// PullRequestFilter is what GitLab is asked to select by.
+type PullRequestFilter struct {
+	State string
+	// Labels has commas between them. GitLab gives None, Any and scope::* meanings of their own.
+	Labels string
+}
+
+// forge is what the services have in common.
 type forge interface {
 	repositories(context.Context, Organization) ([]Repository, error)
-	branch(ctx context.Context, in Address, name string) (Branch, error)
+	// defaultBranch takes the name that the list of repositories gave. It gives one branch, or none.
+	defaultBranch(ctx context.Context, in Address, name string) ([]Branch, error)
 	branches(context.Context, Address) ([]Branch, error)
 	// exists may also answer with a 404.
 	exists(ctx context.Context, in Address, commit, path string) (bool, error)
-	pullRequests(ctx context.Context, in Address, state string) ([]PullRequest, error)
+	pullRequests(ctx context.Context, in Address, filter PullRequestFilter) ([]PullRequest, error)
 }
 
 // allPages calls page with 1, and then with each next number that it gives.
@@ -101,8 +130,8 @@ func allPages[In, Out any](page func(number int) (items []In, next int, err erro
 	for {
 		items, next, err := page(number)
 		if err != nil && number > 1 {
-			// The cause is not wrapped, because only the first page can say that the whole is not found.
-			return nil, fmt.Errorf("page %d: %s", number, err.Error())
+			// Only the first page can say that the whole is not found.
+			return nil, aboutSomethingElse(fmt.Sprintf("page %d", number), err)
 		}
 		if err != nil {
 			return nil, err
@@ -121,14 +150,21 @@ func allPages[In, Out any](page func(number int) (items []In, next int, err erro
 	}
 }
 
+// branchFinder is a service that can be asked for one branch.
+type branchFinder interface {
+	branch(ctx context.Context, in Address, name string) (Branch, error)
+	branches(context.Context, Address) ([]Branch, error)
+}
+
 // namedBranch believes that a branch is missing, as in an empty repository, only if the list of branches agrees.
-func namedBranch(ctx context.Context, f forge, in Address, name string) ([]Branch, error) {
+func namedBranch(ctx context.Context, f branchFinder, in Address, name string) ([]Branch, error) {
 	if name != "" {
 		branch, err := f.branch(ctx, in, name)
 		if err == nil {
 			return []Branch{branch}, nil
 		}
-		if !IsNotFound(err) {
+		// Any 404 will do, since some proxies answer so for a name with a slash.
+		if !errors.Is(err, statusError(http.StatusNotFound)) {
 			return nil, err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"reflect"
 	"strconv"
 	"sync"
 	"time"
@@ -25,18 +26,24 @@ type session struct {
 	slots chan struct{}
 	// replies holds the last reply that had an ETag, by request.
 	replies *lru.Cache
+	// connecting lets questions that begin together share one login.
+	connecting sync.Mutex
 
 	mu          sync.Mutex
 	pausedUntil time.Time
-	connection  *connection
+	// secondaryLimits counts GitHub's secondary rate limits since the last success.
+	secondaryLimits int
+	connection      *connection
+	// checkedAt is when the connection's Secret was last read.
+	checkedAt time.Time
 }
 
 func newSession() *session {
 	return &session{slots: make(chan struct{}, maxConcurrentQuestions), replies: lru.New(keptReplies)}
 }
 
-// withForge calls ask with a client of the account's service, once the account has a free slot.
-func withForge[T any](ctx context.Context, c *Cache, account Account, ask func(forge) (T, error)) (T, error) {
+// withForge calls ask with a client of the account's service, for an owner's repositories, once the account has a free slot.
+func withForge[T any](ctx context.Context, c *Cache, account Account, owner string, ask func(forge) (T, error)) (T, error) {
 	var none T
 	s := c.session(account)
 	select {
@@ -46,53 +53,63 @@ func withForge[T any](ctx context.Context, c *Cache, account Account, ask func(f
 		return none, ctx.Err()
 	}
 
-	f, err := s.open(ctx, account, c.options)
+	connected, err := s.currentConnection(ctx, account, c.options)
 	if err != nil {
-		s.setConnection(nil)
+		return none, err
+	}
+	f, err := connected.open(ctx, account.Service, owner)
+	if err != nil {
 		return none, err
 	}
 	answer, err := ask(f)
-	if err != nil && !IsNotFound(err) {
-		// The token may have been rotated.
-		s.setConnection(nil)
+	if err != nil {
+		s.noteFailure(err)
+		return none, err
 	}
-	return answer, err
+	return answer, nil
 }
 
-func (s *session) open(ctx context.Context, account Account, options Options) (forge, error) {
-	c := s.freshConnection()
-	if c == nil {
-		connected, err := s.connect(ctx, account, options)
+// currentConnection reads the credentials again from time to time. While they stay the same,
+// so does the connection, and with it any token that was got for them.
+func (s *session) currentConnection(ctx context.Context, account Account, options Options) (*connection, error) {
+	s.connecting.Lock()
+	defer s.connecting.Unlock()
+	s.mu.Lock()
+	current := s.connection
+	isFresh := time.Since(s.checkedAt) < connectionLife
+	s.mu.Unlock()
+	if current != nil && isFresh {
+		return current, nil
+	}
+
+	login, err := options.credentials(ctx, account)
+	if err != nil {
+		return nil, err
+	}
+	if current == nil || !reflect.DeepEqual(current.credentials, login) {
+		current, err = s.connect(ctx, account, login)
 		if err != nil {
 			return nil, err
 		}
-		s.setConnection(connected)
-		c = connected
 	}
 
-	switch account.Service {
-	case GitLab:
-		return newGitLab(c)
-	case Gitea:
-		return newGitea(ctx, c)
-	}
-	return newGitHub(c)
-}
-
-// freshConnection returns nil if the credentials must be read again.
-func (s *session) freshConnection() *connection {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.connection == nil || time.Since(s.connection.madeAt) > connectionLife {
-		return nil
-	}
-	return s.connection
+	s.connection = current
+	s.checkedAt = time.Now()
+	return current, nil
 }
 
-func (s *session) setConnection(c *connection) {
+// noteFailure has the Secret read again, since its token may have been rotated.
+func (s *session) noteFailure(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.connection = c
+	if !IsNotFound(err) {
+		s.checkedAt = time.Time{}
+	}
+	if refusesLogin(err) {
+		s.connection = nil
+	}
 }
 
 // checkRateLimit fails while the service has asked for a pause.
@@ -113,6 +130,23 @@ func (s *session) noteRateLimit(response *http.Response) {
 	if until.After(s.pausedUntil) {
 		s.pausedUntil = now.Add(min(until.Sub(now), maxPause))
 	}
+}
+
+// noteSecondaryRateLimit pauses for a minute, and twice as long each time, unless the reply has said how long.
+func (s *session) noteSecondaryRateLimit() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Now().Before(s.pausedUntil) {
+		return
+	}
+	s.pausedUntil = time.Now().Add(min(time.Minute<<min(s.secondaryLimits, 10), maxPause))
+	s.secondaryLimits++
+}
+
+func (s *session) noteSuccess() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.secondaryLimits = 0
 }
 
 // requestedPause returns when the service wants its next request, or the zero time if it does not say.

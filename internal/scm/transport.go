@@ -10,7 +10,15 @@ import (
 	"net/url"
 )
 
-const maxReplyBytes = 32 << 20
+const (
+	maxReplyBytes   = 32 << 20
+	maxRefusalBytes = 64 << 10
+)
+
+var (
+	errNoContent = errors.New("its reply is empty, and so not JSON: check the address")
+	errNull      = errors.New("its reply is null, and not JSON with an answer in it: check the address")
+)
 
 // reply is a response that has been read whole.
 type reply struct {
@@ -66,18 +74,35 @@ func (t *transport) read(response *http.Response) (reply, error) {
 	status := response.StatusCode
 	switch {
 	case status >= http.StatusBadRequest:
-		if err := t.checkRateLimit(); err != nil {
-			return reply{}, err
-		}
-		return reply{}, statusError(status)
+		return reply{}, t.readFailure(response)
+	case status == http.StatusNoContent:
+		return reply{}, errNoContent
 	case status >= http.StatusMultipleChoices:
 		if response.Header.Get("Location") == "" {
 			return reply{}, statusError(status)
 		}
 		return reply{status: status, header: response.Header}, nil
 	}
+	t.noteSuccess()
+
+	// Gitea lists the branches of an empty repository as null. Its count tells that from a broken reply.
 	body, err := readJSON(response.Body)
+	if errors.Is(err, errNull) && response.Header.Get("X-Total-Count") == "0" {
+		return reply{status: status, header: response.Header, body: []byte("[]")}, nil
+	}
 	return reply{status: status, header: response.Header, body: body}, err
+}
+
+func (t *transport) readFailure(response *http.Response) error {
+	// A body that breaks off is not JSON, and so is not taken for the API's.
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes))
+	if bytes.Contains(bytes.ToLower(body), []byte("secondary rate limit")) {
+		t.noteSecondaryRateLimit()
+	}
+	if err := t.checkRateLimit(); err != nil {
+		return err
+	}
+	return readRefusal(response.StatusCode, body)
 }
 
 // replay returns a copy of a response that has the reply's content.
@@ -96,8 +121,10 @@ func readJSON(from io.Reader) ([]byte, error) {
 		return nil, err
 	case len(body) > maxReplyBytes:
 		return nil, fmt.Errorf("its reply exceeds the limit of %d MiB", maxReplyBytes>>20)
-	case !json.Valid(body) || string(bytes.TrimSpace(body)) == "null":
+	case !json.Valid(body):
 		return nil, errors.New("its reply is not JSON, and may be a login or maintenance page: check the address")
+	case string(bytes.TrimSpace(body)) == "null":
+		return nil, errNull
 	}
 	return body, nil
 }

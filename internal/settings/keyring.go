@@ -2,6 +2,7 @@ package settings
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,6 +16,9 @@ const rememberedSignatures = 1000
 
 // Keyring holds the public keys that may sign commits. It is safe for concurrent use.
 type Keyring struct {
+	// Digest is equal for equal keys.
+	Digest string
+
 	keys func() openpgp.EntityList
 	// verified spares the arithmetic when many apps ask about one commit.
 	verified *lru.Cache
@@ -22,6 +26,7 @@ type Keyring struct {
 
 func newKeyring(armored map[string]string) *Keyring {
 	return &Keyring{
+		Digest:   fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", armored))),
 		keys:     sync.OnceValue(func() openpgp.EntityList { return readKeys(armored) }),
 		verified: lru.New(rememberedSignatures),
 	}

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"net/url"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/transport"
@@ -31,5 +32,27 @@ func RepositoryName(location string) string {
 	// GitLab and GitHub serve SSH on port 443 under these names.
 	host = strings.TrimPrefix(host, "altssh.")
 	host = strings.TrimPrefix(host, "ssh.")
-	return host + "/" + strings.TrimSuffix(strings.Trim(path, "/"), ".git")
+	path = strings.TrimSuffix(strings.Trim(path, "/"), ".git")
+	if host == azureDevOpsHost || strings.HasSuffix(host, ".visualstudio.com") {
+		return azureDevOpsName(host, path)
+	}
+	return host + "/" + path
+}
+
+const azureDevOpsHost = "dev.azure.com"
+
+// azureDevOpsName gives organization/project/repository, which each of Azure's kinds of address spells in its own way.
+func azureDevOpsName(host, path string) string {
+	if plain, err := url.PathUnescape(path); err == nil {
+		path = plain
+	}
+	path, overSSH := strings.CutPrefix(path, "v3/")
+	if organization, isOldHost := strings.CutSuffix(host, ".visualstudio.com"); isOldHost && !overSSH {
+		path = organization + "/" + strings.TrimPrefix(path, "defaultcollection/")
+	}
+	// A repository that has its project's name may leave the project out.
+	if before, name, found := strings.Cut(path, "/_git/"); found && !strings.Contains(before, "/") {
+		path = before + "/" + name + "/" + name
+	}
+	return azureDevOpsHost + "/" + strings.Replace(path, "/_git/", "/", 1)
 }

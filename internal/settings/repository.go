@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -39,9 +40,13 @@ type Credentials struct {
 	GitHubAppID, GitHubAppInstallationID            int64
 	GitHubAppPrivateKey, GitHubAppEnterpriseBaseURL string
 
-	// CloudKey names the key that asks for a cloud provider's identity, if any.
-	CloudKey string
+	GCPServiceAccountKey     string
+	UseAzureWorkloadIdentity bool
+	AzureServicePrincipal    AzureServicePrincipal
 }
+
+// AzureServicePrincipal has a tenant, a client and a secret, or none of them. Authority is empty for the public cloud.
+type AzureServicePrincipal struct{ Tenant, Client, Secret, Authority string }
 
 func readRepository(name string, data secretData) Repository {
 	r := &secretReader{data: data}
@@ -78,20 +83,27 @@ func (r *secretReader) credentials() Credentials {
 		GitHubAppInstallationID:    r.integer("githubAppInstallationID"),
 		GitHubAppPrivateKey:        r.data["githubAppPrivateKey"],
 		GitHubAppEnterpriseBaseURL: r.data.word("githubAppEnterpriseBaseUrl"),
-		CloudKey:                   r.cloudKey(),
+		GCPServiceAccountKey:       strings.TrimPrefix(r.data.word("gcpServiceAccountKey"), "\uFEFF"),
+		UseAzureWorkloadIdentity:   r.boolean("useAzureWorkloadIdentity"),
+		AzureServicePrincipal:      r.servicePrincipal(),
 	}
 }
 
-func (r *secretReader) cloudKey() string {
-	if r.boolean("useAzureWorkloadIdentity") {
-		return "useAzureWorkloadIdentity"
+// servicePrincipal takes both spellings, since Argo CD has one for each type of Secret.
+func (r *secretReader) servicePrincipal() AzureServicePrincipal {
+	principal := AzureServicePrincipal{
+		Tenant: cmp.Or(r.data.word("azureServicePrincipalTenantId"), r.data.word("azureServicePrincipalTenantID")),
+		Client: cmp.Or(r.data.word("azureServicePrincipalClientId"), r.data.word("azureServicePrincipalClientID")),
+		Secret: r.data.word("azureServicePrincipalClientSecret"),
 	}
-	for _, key := range []string{"azureServicePrincipalClientSecret", "gcpServiceAccountKey"} {
-		if r.data[key] != "" {
-			return key
-		}
+	if principal.Secret == "" {
+		return AzureServicePrincipal{}
 	}
-	return ""
+	if principal.Tenant == "" || principal.Client == "" {
+		r.fail("azureServicePrincipalClientSecret", "needs azureServicePrincipalTenantId and azureServicePrincipalClientId")
+	}
+	principal.Authority = r.data.word("azureActiveDirectoryEndpoint")
+	return principal
 }
 
 // Repository finds what a project may use for a URL: its own Secret, else an

@@ -30,6 +30,8 @@ type Settings struct {
 	Namespace string
 	// Config is argocd-cm.
 	Config Config
+	// Params is argocd-cmd-params-cm. Config.Err includes its error.
+	Params Params
 	// Keyring is argocd-gpg-keys-cm.
 	Keyring       *Keyring
 	Notifications Notifications
@@ -49,12 +51,14 @@ func New(namespace string, configMaps []corev1.ConfigMap, secrets []corev1.Secre
 	s := &Settings{
 		Namespace:    namespace,
 		Config:       readConfig(nil),
+		Params:       ReadParams(nil),
 		Keyring:      newKeyring(nil),
 		partOfArgoCD: map[string]secretData{},
 	}
 	for i := range configMaps {
 		s.addConfigMap(&configMaps[i])
 	}
+	s.Config.Err = cmp.Or(s.Config.Err, s.Params.Err)
 
 	// The order decides which of two Secrets for one URL or server is used.
 	byName := func(a, b corev1.Secret) int { return cmp.Compare(a.Name, b.Name) }
@@ -69,6 +73,8 @@ func (s *Settings) addConfigMap(configMap *corev1.ConfigMap) {
 	case configName:
 		s.Config = readConfig(configMap.Data)
 		s.Config.Version = configMap.ResourceVersion
+	case ParamsName:
+		s.Params = ReadParams(configMap.Data)
 	case gpgKeysName:
 		s.Keyring = newKeyring(configMap.Data)
 	case NotificationsConfigMap:
@@ -109,7 +115,7 @@ func IsSetting(object metav1.Object) bool {
 		return object.GetName() == secretName || object.GetName() == NotificationsSecret ||
 			isLabelled || isPartOfArgoCD(object)
 	}
-	return slices.Contains([]string{configName, tlsCertsName, knownHostsName, gpgKeysName, NotificationsConfigMap}, object.GetName())
+	return slices.Contains([]string{configName, ParamsName, tlsCertsName, knownHostsName, gpgKeysName, NotificationsConfigMap}, object.GetName())
 }
 
 func isPartOfArgoCD(object metav1.Object) bool {

@@ -251,3 +251,13 @@ func TestNamespacePatterns(t *testing.T) {
 	}
 	assert.False(t, settings.MatchGlob("*", "a/b", '/'))
 }
+
+func TestAzureDevOpsHasOneNameForEachRepository(t *testing.T) {
+	for _, location := range []string{
+		"https://org@dev.azure.com/org/My%20Shop/_git/My%20Shop", "https://dev.azure.com/org/_git/My%20Shop",
+		"git@ssh.dev.azure.com:v3/org/My%20Shop/My%20Shop", "org@vs-ssh.visualstudio.com:v3/org/My%20Shop/My%20Shop",
+		"https://org.visualstudio.com/DefaultCollection/My%20Shop/_git/My%20Shop",
+	} {
+		assert.Equal(t, "dev.azure.com/org/my shop/my shop", settings.RepositoryName(location), location)
+	}
+}

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -12,8 +13,12 @@ func (s *Settings) WebhookSecret(key string) (string, error) {
 	value := s.partOfArgoCD[secretName].word(key)
 	reference, isReference := strings.CutPrefix(value, "$")
 	name, otherKey, hasKey := strings.Cut(reference, ":")
-	if !isReference || !hasKey {
+	if !isReference {
 		return value, nil
+	}
+	if !hasKey {
+		// A secret may simply start with a dollar sign.
+		return cmp.Or(s.partOfArgoCD[secretName].word(reference), value), nil
 	}
 	if resolved := s.partOfArgoCD[name].word(otherKey); resolved != "" {
 		return resolved, nil

@@ -18,6 +18,7 @@ const (
 	kindChartRegistry
 	kindArtifact
 	kindFile
+	kindHistory
 )
 
 // access is all that decides what a fetch may see. Refs with equal access
@@ -26,12 +27,13 @@ type access struct {
 	settings.Repository
 	kind            kind
 	passCredentials bool
+	skipSubmodules  bool
 	// authorities and knownHosts are here so that a change of trust fetches anew.
 	authorities, knownHosts string
 }
 
 func authorize(ref Ref, s *settings.Settings) (access, error) {
-	repository, err := s.Repository(ref.URL, ref.Project)
+	repository, err := findSecret(ref, s)
 	if err != nil {
 		return access{}, err
 	}
@@ -45,9 +47,8 @@ func authorize(ref Ref, s *settings.Settings) (access, error) {
 	repository.Project = ""
 
 	a := access{
-		Repository:      repository,
-		passCredentials: ref.PassCredentials,
-		authorities:     s.TLSCertificates(settings.Hostname(ref.URL)),
+		Repository:  repository,
+		authorities: s.TLSCertificates(settings.Hostname(ref.URL)),
 	}
 	switch {
 	case ref.File:
@@ -58,11 +59,23 @@ func authorize(ref Ref, s *settings.Settings) (access, error) {
 		a.kind = kindChartRegistry
 	case ref.Chart != "":
 		a.kind = kindCharts
+		a.passCredentials = ref.PassCredentials
+	case ref.WithHistory:
+		a.kind = kindHistory
+		a.knownHosts = s.KnownHosts()
 	default:
 		a.kind = kindGit
+		a.skipSubmodules = !s.Params.Submodules
 		a.knownHosts = s.KnownHosts()
 	}
 	return a, nil
+}
+
+func findSecret(ref Ref, s *settings.Settings) (settings.Repository, error) {
+	if ref.Chart != "" && !strings.Contains(ref.URL, "://") {
+		return s.ChartRegistry(ref.URL, ref.Chart, ref.Project)
+	}
+	return s.Repository(ref.URL, ref.Project)
 }
 
 // shared is equal for accesses that differ only in how the URL is spelled.

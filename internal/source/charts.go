@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -13,13 +14,16 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v2"
+
+	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
 // chartOrigin is a chart repository with an index.yaml.
 type chartOrigin struct {
-	base   *url.URL
-	client *http.Client
-	limits Limits
+	base    *url.URL
+	client  *http.Client
+	access  access
+	options *Options
 }
 
 // chartVersion is one entry of an index.
@@ -56,7 +60,7 @@ func (c *chartOrigin) readIndex(ctx context.Context) (*chartIndex, error) {
 		return nil, err
 	}
 	defer body.Close()
-	data, err := io.ReadAll(limit(body, c.limits.ArchiveBytes, flagArchiveSize))
+	data, err := io.ReadAll(limit(body, c.options.Limits.ArchiveBytes, flagArchiveSize))
 	if err != nil {
 		return nil, fmt.Errorf("index.yaml: %w", err)
 	}
@@ -104,19 +108,69 @@ func (c *chartOrigin) fetch(ctx context.Context, chart chartVersion, held *Snaps
 	if len(chart.URLs) == 0 {
 		return nil, fmt.Errorf("index.yaml gives no URL for version %s", chart.Version)
 	}
-	target, err := c.base.JoinPath("index.yaml").Parse(chart.URLs[0])
+	target, err := c.locate(chart.URLs[0])
 	if err != nil {
 		return nil, fmt.Errorf("index.yaml gives a malformed URL for version %s", chart.Version)
 	}
 
+	var unpacked *archive
+	if target.Scheme == "oci" {
+		unpacked, err = c.pull(ctx, target, chart.Version)
+	} else {
+		unpacked, err = c.download(ctx, target)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return unpacked.snapshot(chart.Version, identity), nil
+}
+
+// locate keeps the repository's query, which may hold a token, for a URL that is relative to it.
+func (c *chartOrigin) locate(listed string) (*url.URL, error) {
+	reference, err := url.Parse(listed)
+	if err != nil {
+		return nil, err
+	}
+	target := c.base.JoinPath("index.yaml").ResolveReference(reference)
+	if reference.Host == "" {
+		target.RawQuery = cmp.Or(c.base.RawQuery, target.RawQuery)
+	}
+	return target, nil
+}
+
+func (c *chartOrigin) download(ctx context.Context, target *url.URL) (*archive, error) {
 	body, err := download(ctx, c.client, target.String())
 	if err != nil {
 		return nil, err
 	}
 	defer body.Close()
-	unpacked, err := unpack(body, archiveFormat{gzipped: true, chart: true}, c.limits)
+
+	// An archive that is labelled with Content-Encoding: gzip arrives unpacked.
+	content := bufio.NewReader(body)
+	return unpack(content, archiveFormat{gzipped: !isTar(content), chart: true}, c.options.Limits)
+}
+
+func isTar(content *bufio.Reader) bool {
+	const magic, offset = "ustar", 257
+	header, _ := content.Peek(offset + len(magic)) // A failure shows when the content is read.
+	return len(header) > offset && string(header[offset:]) == magic
+}
+
+// pull gets a chart that the index places in a registry. As with any download, the credentials go to another host only if that is asked for.
+func (c *chartOrigin) pull(ctx context.Context, target *url.URL, version string) (*archive, error) {
+	a := c.access
+	if !strings.EqualFold(target.Host, c.base.Host) {
+		a.Repository = settings.Repository{Proxy: a.Proxy, NoProxy: a.NoProxy, InsecureOCIForceHTTP: a.InsecureOCIForceHTTP}
+		if a.passCredentials {
+			a.Secret = c.access.Secret
+			a.Credentials = settings.Credentials{Username: c.access.Username, Password: c.access.Password}
+		}
+	}
+	a.kind = kindArtifact
+	a.URL = target.Host + target.Path
+	registry, err := newRegistryOrigin(a, c.options)
 	if err != nil {
 		return nil, err
 	}
-	return unpacked.snapshot(chart.Version, identity), nil
+	return registry.pullNamed(ctx, version)
 }

@@ -25,6 +25,11 @@ var localPort = regexp.MustCompile(`\S+:\d+->`)
 // explain gives a failure its repository, cause and remedy, in words that stay
 // the same from one attempt to the next and hold no secret.
 func explain(a access, limits Limits, err error) error {
+	subject := ""
+	if inModule, ok := errors.AsType[*submoduleError](err); ok {
+		subject = inModule.subject()
+		err = inModule.cause
+	}
 	if unexpected, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
 		err = unexpected.Err
 	}
@@ -52,12 +57,12 @@ func explain(a access, limits Limits, err error) error {
 			responseTimeout, limits.FetchTime)
 	}
 
-	for _, secret := range []string{a.Password, a.BearerToken} {
+	for _, secret := range []string{a.Password, a.BearerToken, a.AzureServicePrincipal.Secret} {
 		if len(secret) > len("***") {
 			cause = strings.ReplaceAll(cause, secret, "***")
 		}
 	}
-	return errors.New(settings.DisplayURL(fmt.Sprintf("cannot fetch %s: %.1000s", a.URL, cause)))
+	return errors.New(settings.DisplayURL(fmt.Sprintf("cannot fetch %s: %.1000s", a.URL, subject+cause)))
 }
 
 // statusOf finds the HTTP status behind the errors of go-git, ORAS and download. It is zero if there is none.

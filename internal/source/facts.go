@@ -29,6 +29,9 @@ func (s *Snapshot) Hash(fact Fact) (Hash, error) {
 	if fact.Aspect == Revision {
 		return hashOf([]byte(s.revision)), nil
 	}
+	if fact.Aspect == LFS {
+		return s.lfsHash(), nil
+	}
 	found, exists, err := s.lookup(fact.Path)
 	if !exists {
 		return Hash{}, err

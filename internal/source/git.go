@@ -33,6 +33,8 @@ type gitOrigin struct {
 	refutedAncestries *lru.Cache
 	// history is the last pack of all history, for as long as a snapshot needs it.
 	history weak.Pointer[pack]
+	// lfs is nil unless the Secret sets enableLfs.
+	lfs *lfsCache
 }
 
 func newGitOrigin(remote *gitRemote, empty store) *gitOrigin {
@@ -53,10 +55,6 @@ func (*gitOrigin) fixed(ref Ref, held *Snapshot) bool {
 }
 
 func (g *gitOrigin) begin(ctx context.Context) (resolver, error) {
-	if g.remote.access.EnableLFS {
-		return nil, errors.New("its Secret sets enableLfs, but Git LFS is not supported: " +
-			"remove the key if no manifest is stored in LFS")
-	}
 	refs, err := g.remote.list(ctx)
 	if err != nil {
 		return nil, err
@@ -227,11 +225,11 @@ func (g *gitOrigin) snapshot(ctx context.Context, from store, hash plumbing.Hash
 	if err != nil {
 		return nil, fmt.Errorf("revision %s is not a commit: %w", hash, err)
 	}
-	packs, err := g.submodules(ctx, newSnapshot(from, Hash(commit.TreeHash), ""), nesting)
+	whole, err := g.complete(ctx, newSnapshot(from, Hash(commit.TreeHash), ""), nesting)
 	if err != nil {
 		return nil, err
 	}
-	snapshot := newSnapshot(from.with(packs...), Hash(commit.TreeHash), commit.Hash.String())
+	snapshot := newSnapshot(whole, Hash(commit.TreeHash), commit.Hash.String())
 	snapshot.named = hash
 	snapshot.commit = describeCommit(commit)
 	snapshot.defaultBranches = g.defaultBranches

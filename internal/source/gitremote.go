@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -30,6 +31,8 @@ type gitRemote struct {
 	options   *Options
 	endpoint  *transport.Endpoint
 	transport transport.Transport
+	// client is nil over SSH.
+	client *http.Client
 	// auth returns nil over HTTP, where the client adds the credentials.
 	auth func() (transport.AuthMethod, error)
 }
@@ -42,13 +45,13 @@ func newGitRemote(a access, options *Options) (*gitRemote, error) {
 	r := &gitRemote{access: a, options: options, endpoint: endpoint}
 	switch endpoint.Protocol {
 	case "http", "https":
-		client, err := newHTTPClient(a, options)
+		r.client, err = newHTTPClient(a, options)
 		if err != nil {
 			return nil, err
 		}
 		endpoint.User = ""
 		endpoint.Password = ""
-		r.transport = githttp.NewClient(client)
+		r.transport = githttp.NewClient(r.client)
 		r.auth = func() (transport.AuthMethod, error) { return nil, nil }
 	case "ssh":
 		endpoint.Proxy.URL = a.socksProxy(endpoint.Host)

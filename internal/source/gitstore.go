@@ -25,6 +25,10 @@ type store struct {
 	packs        []*pack
 	// shallows are the commits whose parents were not fetched.
 	shallows []plumbing.Hash
+	// largeFiles are those of one snapshot that are stored in Git LFS.
+	largeFiles map[pointer]largeFile
+	// These say how the snapshot was fetched, which changes what one commit holds.
+	fetchesLFS, skipsSubmodules bool
 }
 
 func (s store) with(packs ...*pack) store {

@@ -75,9 +75,8 @@ func (t *hostTransport) newAuthorizer() (func(*http.Request) error, error) {
 		}, nil
 	case a.GitHubAppPrivateKey != "":
 		return newGitHubAppAuthorizer(a, t.home, roundTripper(t.send))
-	case a.CloudKey != "":
-		return nil, fmt.Errorf("key %s of Secret %q is not supported: use a password, token, SSH key or GitHub App",
-			a.CloudKey, a.Secret)
+	case a.kind == kindGit || a.kind == kindHistory:
+		return newCloudAuthorizer(a, roundTripper(t.send))
 	}
 	return nil, nil
 }
@@ -191,6 +190,11 @@ func download(ctx context.Context, client *http.Client, target string) (io.ReadC
 	if err != nil {
 		return nil, err
 	}
+	return open(client, request)
+}
+
+// open sends a request that must be answered with 200. The caller closes the body.
+func open(client *http.Client, request *http.Request) (io.ReadCloser, error) {
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, err

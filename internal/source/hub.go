@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/utils/lru"
+
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
@@ -158,13 +160,17 @@ func (h *Hub) repositoryFor(ref Ref, current *settings.Settings) (*repository, e
 func (h *Hub) newOrigin(a access) (origin, error) {
 	limits := h.options.Limits
 	switch a.kind {
-	case kindGit:
+	case kindGit, kindHistory:
 		remote, err := newGitRemote(a, &h.options)
 		if err != nil {
 			return nil, err
 		}
 		h.lastStoreID++
-		return newGitOrigin(remote, store{repository: h.lastStoreID, cache: h.cache, maxFileBytes: limits.FileBytes}), nil
+		empty := store{repository: h.lastStoreID, cache: h.cache, maxFileBytes: limits.FileBytes}
+		if a.kind == kindHistory {
+			return &historyOrigin{remote: remote, empty: empty, tooLarge: lru.New(maxFailedSearches)}, nil
+		}
+		return newGitOrigin(remote, empty), nil
 	case kindArtifact, kindChartRegistry:
 		return newRegistryOrigin(a, &h.options)
 	}
@@ -180,7 +186,7 @@ func (h *Hub) newOrigin(a access) (origin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &chartOrigin{base: base, client: client, limits: limits}, nil
+	return &chartOrigin{base: base, client: client, access: a, options: &h.options}, nil
 }
 
 // Refresh reports whether the Refs have been resolved since a moment. If not,

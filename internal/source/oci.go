@@ -19,13 +19,15 @@ import (
 )
 
 const (
-	chartLayer       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+	chartLayer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+	// oldChartLayer is what Helm pushed before 3.7.
+	oldChartLayer    = "application/tar+gzip"
 	maxLayers        = 10
 	maxManifestBytes = 4 << 20
 	maxTags          = 100_000
 )
 
-var contentLayers = []string{ocispec.MediaTypeImageLayer, ocispec.MediaTypeImageLayerGzip, chartLayer}
+var contentLayers = []string{ocispec.MediaTypeImageLayer, ocispec.MediaTypeImageLayerGzip, chartLayer, oldChartLayer}
 
 // registryOrigin is an OCI artifact, or a path in a registry under which charts lie.
 type registryOrigin struct {
@@ -49,7 +51,10 @@ func newRegistryOrigin(a access, options *Options) (*registryOrigin, error) {
 	if err != nil {
 		return nil, err
 	}
-	credential := auth.Credential{Username: a.Username, Password: a.Password, AccessToken: a.BearerToken}
+	credential, err := registryCredential(a, host, client.Transport)
+	if err != nil {
+		return nil, err
+	}
 	return &registryOrigin{
 		location:  location,
 		charts:    a.kind == kindChartRegistry,
@@ -58,7 +63,7 @@ func newRegistryOrigin(a access, options *Options) (*registryOrigin, error) {
 		client: &auth.Client{
 			Client:     client,
 			Cache:      auth.NewCache(),
-			Credential: auth.StaticCredential(host, credential),
+			Credential: credential,
 			Header:     http.Header{"User-Agent": {"flotilla"}},
 		},
 	}, nil
@@ -78,12 +83,10 @@ func (r *registryOrigin) resolve(ctx context.Context, ref Ref, held *Snapshot) (
 	if r.charts {
 		location += "/" + ref.Chart
 	}
-	repository, err := remote.NewRepository(location)
+	repository, err := r.open(location)
 	if err != nil {
 		return nil, err
 	}
-	repository.Client = r.client
-	repository.PlainHTTP = r.plainHTTP
 
 	manifest, version, err := r.find(ctx, repository, ref)
 	if err != nil {
@@ -108,6 +111,33 @@ func (r *registryOrigin) resolve(ctx context.Context, ref Ref, held *Snapshot) (
 		return nil, err
 	}
 	return unpacked.snapshot(revision, identity), nil
+}
+
+func (r *registryOrigin) open(location string) (*remote.Repository, error) {
+	repository, err := remote.NewRepository(location)
+	if err != nil {
+		return nil, err
+	}
+	repository.Client = r.client
+	repository.PlainHTTP = r.plainHTTP
+	return repository, nil
+}
+
+// pullNamed takes the tag or digest that the location ends with, or else that of a version.
+func (r *registryOrigin) pullNamed(ctx context.Context, version string) (*archive, error) {
+	repository, err := r.open(tagOf(r.location))
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := repository.Resolve(ctx, cmp.Or(repository.Reference.Reference, tagOf(version)))
+	if err != nil {
+		return nil, err
+	}
+	layer, err := contentLayer(ctx, repository, manifest)
+	if err != nil {
+		return nil, err
+	}
+	return r.pull(ctx, repository, layer)
 }
 
 // find tries a revision as a tag or digest, and then as a range. It returns the manifest and its version.
@@ -184,7 +214,8 @@ func (r *registryOrigin) pull(ctx context.Context, repository *remote.Repository
 	defer body.Close()
 
 	verified := content.NewVerifyReader(body, layer)
-	format := archiveFormat{gzipped: strings.HasSuffix(layer.MediaType, "+gzip"), chart: layer.MediaType == chartLayer}
+	isChart := layer.MediaType == chartLayer || layer.MediaType == oldChartLayer
+	format := archiveFormat{gzipped: strings.HasSuffix(layer.MediaType, "+gzip"), chart: isChart}
 	unpacked, err := unpack(verified, format, r.limits)
 	if err != nil {
 		return nil, err

@@ -89,7 +89,11 @@ func (s *Snapshot) Version() string {
 	if s.root.hash == (Hash{}) {
 		return ""
 	}
-	return s.revision + string(s.root.hash[:])
+	version := s.revision + string(s.root.hash[:])
+	if git, isGit := s.storage.(store); isGit && (git.fetchesLFS || git.skipsSubmodules) {
+		return fmt.Sprint(version, git.fetchesLFS, git.skipsSubmodules)
+	}
+	return version
 }
 
 // Revision is the commit, chart version or digest.
@@ -139,8 +143,8 @@ func (s *Snapshot) ReadFile(name string) ([]byte, error) {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: errors.New("is a directory")}
 	}
 	data, err := s.readEntry(at, found)
-	if err == nil && bytes.HasPrefix(data, []byte("version https://git-lfs.github.com/spec/")) {
-		err = errors.New("is stored in Git LFS, which is not supported: commit the file itself")
+	if err == nil {
+		data, err = s.followLFS(data)
 	}
 	if err != nil {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: err}

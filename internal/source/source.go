@@ -32,6 +32,8 @@ type Ref struct {
 	File bool
 	// DescendsFrom, if set, is a git revision that Revision must be or come after. Otherwise the answer is ErrNoDescendant.
 	DescendsFrom string
+	// WithHistory is set by WholeHistory.
+	WithHistory bool
 }
 
 // IsGit reports whether the Ref names a git repository.
@@ -60,6 +62,8 @@ const (
 	Revision
 	// Subtree is a path and all below it.
 	Subtree
+	// LFS is whether files in Git LFS are fetched. It has no path.
+	LFS
 )
 
 // Fact is one thing that a reader can depend on. Its path passes through no link.

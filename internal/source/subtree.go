@@ -121,6 +121,10 @@ func (w *tarWriter) add(at string, e entry) error {
 		return fmt.Errorf("%s: %w", at, err)
 	}
 	if e.mode&fs.ModeSymlink == 0 {
+		// A file that was not fetched from Git LFS stays a pointer, as in a checkout. Most are of no use to the reader.
+		if large, err := w.snapshot.followLFS(data); err == nil {
+			data = large
+		}
 		return w.write(&tar.Header{Name: at, Mode: int64(0o644 | e.mode&executable), Size: int64(len(data))}, data)
 	}
 	if !w.staysInside(at, string(data)) {

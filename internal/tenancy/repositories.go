@@ -24,11 +24,17 @@ func (r *rules) permitsRepository(repoURL string) bool {
 	// A trailing slash must not get a repository past its exclusion.
 	trimmed := strings.TrimSuffix(strings.TrimRight(normalized, "/"), ".git")
 
+	// A chart's dependency on a registry has lost its scheme, so entries are compared without theirs.
+	spell := func(entry string) string { return entry }
+	if !strings.Contains(repoURL, "://") && !strings.Contains(repoURL, "@") {
+		spell = func(entry string) string { return strings.TrimPrefix(entry, "oci://") }
+	}
+
 	var hasPositive, matched bool
 	for _, entry := range r.spec.SourceRepos {
 		pattern, negated := strings.CutPrefix(entry, "!")
-		matches := pattern == "*" || (normalized != "" && !climbs && matchRepository(pattern, normalized))
-		if negated && (matches || climbs || matchRepository(pattern, trimmed)) {
+		matches := pattern == "*" || (normalized != "" && !climbs && matchRepository(spell(pattern), normalized))
+		if negated && (matches || climbs || matchRepository(spell(pattern), trimmed)) {
 			return false
 		}
 		hasPositive = hasPositive || !negated
@@ -41,7 +47,7 @@ func (r *rules) permitsRepository(repoURL string) bool {
 	}
 
 	// A repository's Secret may give it to a project.
-	isSame := func(other string) bool { return normalized != "" && normalizeURL(other) == normalized }
+	isSame := func(other string) bool { return normalized != "" && normalizeURL(spell(other)) == normalized }
 	return slices.ContainsFunc(r.settings.ProjectRepositories(r.name), isSame)
 }
 

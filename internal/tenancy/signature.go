@@ -1,6 +1,7 @@
 package tenancy
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,14 +15,16 @@ import (
 const keyIDLength = 16
 
 // CheckSignature applies sourceIntegrity or signatureKeys to a git snapshot. Other sources pass.
-func (p *Project) CheckSignature(repoURL string, snapshot *source.Snapshot) error {
+// The mode strict may ask the provider for the history, and then fails with source.ErrPending until that has come.
+func (p *Project) CheckSignature(ctx context.Context, from source.Provider, ref source.Ref, snapshot *source.Snapshot) error {
 	if !snapshot.IsGit() {
 		return nil
 	}
-	return p.checkLevels(func(level *rules) error { return level.checkSignature(repoURL, snapshot) })
+	history := func(commit string) (*source.Snapshot, error) { return from.Snapshot(ctx, ref.WholeHistory(commit)) }
+	return p.checkLevels(func(level *rules) error { return level.checkSignature(ref.URL, snapshot, history) })
 }
 
-func (r *rules) checkSignature(repoURL string, snapshot *source.Snapshot) error {
+func (r *rules) checkSignature(repoURL string, snapshot *source.Snapshot, history fetchHistory) error {
 	policy, err := r.signaturePolicy(repoURL)
 	if err != nil || policy == nil {
 		return err
@@ -31,11 +34,18 @@ func (r *rules) checkSignature(repoURL string, snapshot *source.Snapshot) error 
 	if err != nil {
 		return fmt.Errorf("project %q requires a signature by one of its keys, but %w", r.name, err)
 	}
-	if !slices.ContainsFunc(policy.Keys, func(key string) bool { return keyMatches(key, fingerprints) }) {
+	if !permits(policy.Keys, fingerprints) {
 		return fmt.Errorf("its signature is by the key %s, which is not permitted in project %q: sign with a listed key",
 			fingerprints[0], r.name)
 	}
+	if policy.Mode == "strict" {
+		return historyCheck{rules: r, keys: policy.Keys}.check(snapshot, history)
+	}
 	return nil
+}
+
+func permits(keys, fingerprints []string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return keyMatches(key, fingerprints) })
 }
 
 // signer gives the fingerprints of the key that signed a snapshot.
@@ -99,8 +109,8 @@ func (r *rules) signaturePolicy(repoURL string) (*v1alpha1.GPGPolicy, error) {
 		return nil, fmt.Errorf("several sourceIntegrity policies of project %q match the repository: leave one", r.name)
 	case len(matching) == 0 || !requiresSignature(matching[0]):
 		return nil, nil
-	case matching[0].GPG.Mode != "head":
-		return nil, fmt.Errorf("the sourceIntegrity mode %q of project %q is not supported: use head or none",
+	case matching[0].GPG.Mode != "head" && matching[0].GPG.Mode != "strict":
+		return nil, fmt.Errorf("the sourceIntegrity mode %q of project %q is unknown: use strict, head or none",
 			matching[0].GPG.Mode, r.name)
 	}
 	return matching[0].GPG, nil

@@ -47,11 +47,11 @@ func (w *world) register(config clusterConfig, namespaces string) {
 	})
 }
 
-// installCredentialHelper puts a stand-in for Argo CD's AWS helper on PATH. It answers with the cluster's name as the token.
+// installCredentialHelper puts a plugin on PATH that answers with its variable TOKEN.
 func installCredentialHelper(t scope.T) {
-	path := scope.WriteFile(t, t.TempDir(), "argocd-k8s-auth", `#!/bin/sh
-[ "$1 $2" = "aws --cluster-name" ] || exit 1
-echo '{"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential", "status": {"token": "'"${TOKEN:-$3}"'"}}'
+	path := scope.WriteFile(t, t.TempDir(), "login-helper", `#!/bin/sh
+[ "$1" = token ] || exit 1
+echo '{"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential", "status": {"token": "'"$TOKEN"'"}}'
 `)
 	scope.Check(t, os.Chmod(path, 0o700))
 	scope.Check(t, os.Setenv("PATH", filepath.Dir(path)+":"+os.Getenv("PATH")))
@@ -66,13 +66,10 @@ func TestRemoteClusterLogins(t *testing.T) {
 		},
 		"exec plugin": func(token string) clusterConfig {
 			return clusterConfig{"execProviderConfig": clusterConfig{
-				"command": "argocd-k8s-auth",
-				"args":    []string{"aws", "--cluster-name"},
+				"command": "login-helper",
+				"args":    []string{"token"},
 				"env":     clusterConfig{"TOKEN": token},
 			}}
-		},
-		"aws": func(token string) clusterConfig {
-			return clusterConfig{"awsAuthConfig": clusterConfig{"clusterName": token}}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/flotilla-cd/flotilla/test/fakecloud"
 	"github.com/flotilla-cd/flotilla/test/forge"
 	"github.com/flotilla-cd/flotilla/test/harness"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
@@ -31,6 +32,7 @@ func TestMain(m *testing.M) {
 		cluster = localcluster.Start(t)
 		remoteCluster = sync.OnceValue(func() *localcluster.Cluster { return localcluster.Start(t) })
 		scope.Check(t, os.Setenv("GITHUB_TOKEN", forge.Token))
+		fakecloud.Start(t)
 		installCredentialHelper(t)
 		code = m.Run()
 	})

@@ -80,9 +80,7 @@ func (s signer) store(kind, ref, object string) {
 // push commits as git commit -S does.
 func (s signer) push(changes files) {
 	s.w.commit(changes)
-	commit := s.w.repo.Git("cat-file", "commit", "HEAD") + "\n"
-	header := "gpgsig " + strings.ReplaceAll(s.sign(commit), "\n", "\n ")
-	s.store("commit", "HEAD", strings.Replace(commit, "\n\n", "\n"+header+"\n\n", 1))
+	s.signHead("")
 }
 
 func TestSignatures(t *testing.T) {
@@ -119,9 +117,6 @@ func TestSignatures(t *testing.T) {
 	trusted.store("tag", "refs/tags/v1", tag+trusted.sign(tag)+"\n")
 	w.plane.apply(application("tagged", inTeam, "spec: {source: {targetRevision: v1}}"))
 	w.app("tagged", synced)
-
-	w.plane.apply(project("team", "spec: {sourceIntegrity: {git: {policies: [{repos: [{url: '*'}], gpg: {mode: strict}}]}}}"))
-	w.app("tagged", condition(v1alpha1.ConditionComparisonError, `"strict"`, "not supported"))
 }
 
 func TestImpersonation(t *testing.T) {

@@ -1,11 +1,13 @@
 package e2e_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
@@ -97,4 +99,81 @@ func TestRolloutReplacesItsOwnStuckSync(t *testing.T) {
 
 	w.push(files{"apps/dev-1/stuck.yaml": removed})
 	w.awaitValue("prod-2", "1")
+}
+
+// reportAsArgoCD writes what Argo CD's application controller does after a comparison. It ends a sync that was asked for with a phase.
+func (w *world) reportAsArgoCD(name, revision, sync string, phase v1alpha1.OperationPhase) {
+	app := w.app(name)
+	now := metav1.Now()
+	app.Status.ReconciledAt = &now
+	app.Status.Health.Status = v1alpha1.HealthHealthy
+	app.Status.Sync = v1alpha1.SyncStatus{
+		Status:     v1alpha1.SyncStatusCode(sync),
+		Revision:   revision,
+		ComparedTo: v1alpha1.ComparedTo{Source: app.Spec.Source, Destination: app.Spec.Destination},
+	}
+	patch := map[string]any{"status": &app.Status}
+	if phase != "" {
+		app.Status.OperationState = &v1alpha1.OperationState{Operation: *app.Operation, Phase: phase, StartedAt: now, FinishedAt: &now}
+		patch["operation"] = nil
+	}
+	w.plane.edit("applications/"+name, w.inline(patch))
+}
+
+func TestRollingSyncOfChildrenThatArgoCDSyncs(t *testing.T) {
+	w := newWorld(t, "--generate-only")
+	w.commit(release(1))
+	w.plane.apply(folderSet(rolling))
+	// asked waits for the revisions that the stages are asked to sync, and checks that the rollout stops there.
+	asked := func(want string) {
+		t.Helper()
+		current := func() error {
+			var revisions []string
+			for _, name := range stages {
+				revisions = append(revisions, cmp.Or(w.plane.field("applications/"+name, ".operation.sync.revision"), "-"))
+			}
+			return expect(strings.Join(revisions, " "), want)
+		}
+		w.await(current)
+		w.plane.refreshSet()
+		assert.NoError(t, current())
+	}
+	succeed := func(name, revision string) { w.reportAsArgoCD(name, revision, "Synced", v1alpha1.OperationSucceeded) }
+
+	asked("- - -")
+	for _, name := range stages {
+		w.reportAsArgoCD(name, "one", "OutOfSync", "")
+	}
+	asked("one - -")
+	succeed("dev-1", "one")
+	asked("- one -")
+	succeed("prod-1", "one")
+	asked("- - one")
+	succeed("prod-2", "one")
+	w.plane.awaitField("applicationsets/fleet", ".status.applicationStatus[*].status", "Healthy Healthy Healthy")
+
+	// Argo CD notices the next commit in production first, while the first step still looks finished.
+	w.reportAsArgoCD("prod-1", "two", "OutOfSync", "")
+	w.reportAsArgoCD("prod-2", "two", "OutOfSync", "")
+	asked("- - -")
+	w.reportAsArgoCD("dev-1", "two", "OutOfSync", "")
+	asked("two - -")
+	w.reportAsArgoCD("dev-1", "two", "Synced", v1alpha1.OperationFailed)
+	asked("- - -")
+
+	for _, name := range stages {
+		w.reportAsArgoCD(name, "three", "OutOfSync", "")
+	}
+	asked("three - -")
+
+	// The same holds for a change to the template.
+	w.plane.apply(folderSet(rolling, "spec: {template: {spec: {source: {directory: {recurse: true}}}}}"))
+	w.plane.awaitField("applications/dev-1", ".spec.source.directory.recurse", "true")
+	w.plane.awaitField("applications/prod-1", ".spec.source.directory.recurse", "true")
+	w.reportAsArgoCD("prod-1", "three", "OutOfSync", "")
+	w.plane.edit("applications/dev-1", "{operation: null, status: {operationState: null, sync: {status: Synced}}}")
+	asked("- - -")
+	w.reportAsArgoCD("dev-1", "three", "Synced", "")
+	w.reportAsArgoCD("prod-2", "three", "OutOfSync", "")
+	asked("- three -")
 }

@@ -1,11 +1,12 @@
-// Package forge answers on loopback as the APIs of GitHub Enterprise, GitLab and
-// Gitea are documented to, for one organisation named org. Its pages hold two items.
+// Package forge answers on loopback as the APIs of GitHub Enterprise, GitLab, Gitea, both
+// Bitbuckets and Azure DevOps are documented to, for one organisation named org. Its pages hold two items.
 package forge
 
 import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -17,8 +18,11 @@ import (
 
 const (
 	// Token is the only one that is accepted.
-	Token    = "forge-token"
+	Token = "forge-token"
+	// User goes with it in basic authentication.
+	User     = "robot"
 	pageSize = 2
+	notFound = `{"message": "Not Found"}`
 )
 
 // Repository has the default branch main, unless it has no branches.
@@ -26,8 +30,12 @@ type Repository struct {
 	Name, URL               string
 	Branches, Paths, Labels []string
 	Archived                bool
-	PullRequests            []PullRequest
+	// Disabled is listed, and answers nothing else: in GitLab its repository is turned off, and in Azure DevOps all of it.
+	Disabled     bool
+	PullRequests []PullRequest
 }
+
+func (r Repository) sshURL() string { return "git@forge.example.com:org/" + r.Name + ".git" }
 
 // PullRequest is an open one, into main.
 type PullRequest struct {
@@ -44,9 +52,11 @@ type State struct {
 	// Requests holds each request's URI, and NotModified counts those that an ETag answered.
 	Requests    []string
 	NotModified int
+	// AppTokens counts those that the GitHub App's installation 7 has been given.
+	AppTokens int
 }
 
-// Server serves all three APIs.
+// Server serves all the APIs.
 type Server struct {
 	URL string
 
@@ -58,6 +68,12 @@ type object = map[string]any
 
 // handler gives the reply to a request, or nil for 404. The repository is nil if the path names none.
 type handler func(*http.Request, *Repository) any
+
+// failure is a reply with a status of its own. The body may be nil.
+type failure struct {
+	status int
+	body   object
+}
 
 // Start serves until the scope ends.
 func Start(t scope.T, repositories ...Repository) *Server {
@@ -79,12 +95,19 @@ func Start(t scope.T, repositories ...Repository) *Server {
 		"/api/{v}/projects/{repo}/repository/tree":            tree,
 		"/api/{v}/projects/{repo}/merge_requests":             pullRequests,
 	}
+	maps.Copy(routes, s.enterpriseRoutes())
 	for pattern, answer := range routes {
 		mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, answer) })
 	}
 	mux.HandleFunc("POST /api/v3/app/installations/7/access_tokens", func(w http.ResponseWriter, _ *http.Request) {
+		s.With(func(state *State) { state.AppTokens++ })
 		_ = json.NewEncoder(w).Encode(object{"token": Token, "expires_at": "2999-01-01T00:00:00Z"})
 	})
+	// The App is installed for org as for a user, which is the second place to look.
+	mux.HandleFunc("GET /api/v3/users/org/installation", func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(object{"id": 7})
+	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, notFound, http.StatusNotFound) })
 
 	listener := httptest.NewServer(mux)
 	t.Cleanup(listener.Close)
@@ -106,7 +129,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, answer handler) {
 	if s.state.Fault != nil && s.state.Fault(w, r) {
 		return
 	}
-	if !strings.HasSuffix(r.Header.Get("Authorization")+r.Header.Get("Private-Token"), Token) {
+	if !isAuthorized(r) {
 		http.Error(w, `{"message": "Bad credentials"}`, http.StatusUnauthorized)
 		return
 	}
@@ -117,12 +140,21 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, answer handler) {
 		reply = answer(r, nil)
 	}
 	for i, repository := range s.state.Repositories {
-		if name == repository.Name || name == "org/"+repository.Name || name == strconv.Itoa(i+1) {
+		isNamed := name == repository.Name || name == "org/"+repository.Name || name == strconv.Itoa(i+1)
+		if isNamed && !repository.Disabled {
 			reply = answer(r, &repository)
 		}
 	}
 	if list, isList := reply.([]object); isList {
 		reply = paginate(w.Header(), r, list)
+		if len(list) == 0 && isGitea(r) && strings.HasSuffix(r.URL.Path, "/branches") {
+			reply = json.RawMessage("null")
+		}
+	}
+	if failed, isFailure := reply.(failure); isFailure {
+		w.WriteHeader(failed.status)
+		_ = json.NewEncoder(w).Encode(failed.body)
+		return
 	}
 
 	body, _ := json.Marshal(reply)
@@ -131,7 +163,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, answer handler) {
 	w.Header().Set("Content-Type", "application/json")
 	switch {
 	case reply == nil:
-		http.Error(w, `{"message": "Not Found"}`, http.StatusNotFound)
+		http.Error(w, notFound, http.StatusNotFound)
 	case r.Header.Get("If-None-Match") == tag:
 		s.state.NotModified++
 		w.WriteHeader(http.StatusNotModified)
@@ -140,6 +172,19 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, answer handler) {
 	}
 }
 
+// isAuthorized takes the token as the password of User, and in Azure DevOps only as a password, of anyone.
+func isAuthorized(r *http.Request) bool {
+	user, password, isBasic := r.BasicAuth()
+	if strings.Contains(r.URL.Path, "/_apis/") {
+		return password == Token && r.URL.Query().Has("api-version")
+	}
+	if isBasic {
+		return user == User && password == Token
+	}
+	return strings.HasSuffix(r.Header.Get("Authorization")+r.Header.Get("Private-Token"), Token)
+}
+
+func isGitea(r *http.Request) bool  { return r.PathValue("v") == "v1" }
 func isGitHub(r *http.Request) bool { return r.PathValue("v") == "v3" }
 func isGitLab(r *http.Request) bool { return r.PathValue("v") == "v4" }
 

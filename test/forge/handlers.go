@@ -31,8 +31,15 @@ func (s *Server) repositories(r *http.Request, _ *Repository) any {
 			"archived":       repository.Archived,
 			"topics":         repository.Labels,
 		}
-		ssh := "git@forge.example.com:org/" + repository.Name + ".git"
+		ssh := repository.sshURL()
 		if isGitLab(r) {
+			// The parameter selects one kind. Only its absence gives both.
+			if archived := r.URL.Query().Get("archived"); archived != "" && archived != fmt.Sprint(repository.Archived) {
+				continue
+			}
+			if repository.Disabled {
+				delete(item, "default_branch")
+			}
 			item["path"] = repository.Name
 			item["namespace"] = object{"full_path": "org"}
 			item["ssh_url_to_repo"] = ssh
@@ -103,6 +110,9 @@ func pullRequests(r *http.Request, repository *Repository) any {
 	list := []object{}
 	for _, p := range repository.PullRequests {
 		if isGitLab(r) {
+			if !hasGitLabLabels(p, r.URL.Query().Get("labels")) {
+				continue
+			}
 			list = append(list, object{
 				"id":            1000 + p.Number,
 				"iid":           p.Number,
@@ -125,4 +135,16 @@ func pullRequests(r *http.Request, repository *Repository) any {
 		}
 	}
 	return list
+}
+
+func hasGitLabLabels(p PullRequest, wanted string) bool {
+	switch strings.ToLower(wanted) {
+	case "":
+		return true
+	case "none":
+		return len(p.Labels) == 0
+	case "any":
+		return len(p.Labels) > 0
+	}
+	return !slices.ContainsFunc(strings.Split(wanted, ","), func(label string) bool { return !slices.Contains(p.Labels, label) })
 }

@@ -9,6 +9,7 @@ import (
 	"net/http/cgi"
 	"net/http/httptest"
 	"os/exec"
+	"strings"
 	"sync/atomic"
 
 	"github.com/flotilla-cd/flotilla/test/scope"
@@ -18,6 +19,7 @@ import (
 type Server struct {
 	// URL has no trailing slash, and Root is the folder that holds the repositories.
 	URL, Root string
+	LFS       LFS
 
 	t        scope.T
 	backend  http.Handler
@@ -40,6 +42,7 @@ func Start(t scope.T) *Server {
 		Logger: log.New(io.Discard, "", 0),
 		Env:    append([]string{"GIT_PROJECT_ROOT=" + s.Root, "GIT_HTTP_EXPORT_ALL=1"}, isolated...),
 	}
+	s.startLFS()
 	listener := httptest.NewServer(s)
 	t.Cleanup(listener.Close)
 	s.URL = listener.URL
@@ -71,12 +74,17 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.requests.Add(1)
 	username, password, _ := r.BasicAuth()
 	login := s.login.Load()
+	isBatch := strings.HasSuffix(r.URL.Path, ".git/info/lfs/objects/batch")
 	switch {
 	case s.down.Load():
 		http.Error(w, "down for maintenance", http.StatusServiceUnavailable)
+	case isBatch && r.Header.Get("Authorization") == sshGrant:
+		s.LFS.batch(w, r)
 	case login != nil && *login != credentials{username: username, password: password}:
 		w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 		http.Error(w, "wrong login", http.StatusUnauthorized)
+	case isBatch:
+		s.LFS.batch(w, r)
 	default:
 		s.backend.ServeHTTP(w, r)
 	}

@@ -3,6 +3,7 @@ package gitserver
 import (
 	"crypto/ed25519"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
 	"os/exec"
@@ -61,6 +62,10 @@ func (s *Server) ServeSSH() SSH {
 
 func (s *Server) uploadPack(session server.Session) {
 	words := session.Command()
+	if len(words) == 3 && words[0] == "git-lfs-authenticate" && words[2] == "download" {
+		_, _ = fmt.Fprintf(session, `{"href": "%s/%s/info/lfs", "header": {"Authorization": %q}}`, s.URL, filepath.Base(words[1]), sshGrant)
+		return
+	}
 	if len(words) != 2 || words[0] != "git-upload-pack" {
 		_ = session.Exit(1)
 		return

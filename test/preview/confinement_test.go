@@ -89,12 +89,3 @@ func TestPluginsNeverRun(t *testing.T) {
 	assert.NoFileExists(t, trace)
 	renderLocal(t, nil, app("repoURL: %q, path: ., plugin: {}", localURL)).fails("no config management plugin claims")
 }
-
-func TestGitLFSIsNamed(t *testing.T) {
-	_, repo := helloRepo(t)
-	render(t, root(repo.URL), secret("repository", values{"url": repo.URL, "enableLfs": "true"})).fails("Git LFS")
-	const pointer = "version https://git-lfs.github.com/spec/v1\n" +
-		"oid sha256:4d7a214614ab2935c943f9e0ff69d22eadbb8f32b1258daaa5e2ca24d17e2393\nsize 12345\n"
-	repo.Commit(files{"c.yaml": pointer})
-	render(t, root(repo.URL)).fails("c.yaml", "Git LFS")
-}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/flotilla-cd/flotilla/test/fakecloud"
 	"github.com/flotilla-cd/flotilla/test/gitserver"
 	"github.com/flotilla-cd/flotilla/test/harness"
 	"github.com/flotilla-cd/flotilla/test/scope"
@@ -26,17 +27,25 @@ type (
 	values = map[string]string
 )
 
-var binary string
+var (
+	binary string
+	clouds *fakecloud.Server
+)
 
 func TestMain(m *testing.M) {
 	// In a pull request's CI these would tell flotilla diff of branches that the tests' repositories lack.
 	for _, name := range []string{"GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "CI_DEFAULT_BRANCH"} {
 		_ = os.Unsetenv(name)
 	}
-	if !scope.Run(func(t scope.T) { binary = harness.Build(t) }) {
+	ok := scope.Run(func(t scope.T) {
+		binary = harness.Build(t)
+		clouds = fakecloud.Start(t)
+		fakecloud.RefuseOtherHosts(t)
+		m.Run()
+	})
+	if !ok {
 		os.Exit(1)
 	}
-	m.Run()
 }
 
 func configMap(name, value string) string {

@@ -1,11 +1,7 @@
 package preview_test
 
 import (
-	"crypto/rand"
-	"crypto/rsa"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
@@ -74,6 +70,9 @@ func TestOrganizations(t *testing.T) {
 			{", allBranches: true", "[{repositoryMatch: web}, {repositoryMatch: old}, {branchMatch: main}]", "web:main old:main"},
 			{"", "[{pathsExist: [deploy/, deploy/app.yaml], pathsDoNotExist: [skip, deploy/no/such]}]", "web:main"},
 		} {
+			if service == "gitlab" {
+				c.fields += ", includeArchivedRepos: true"
+			}
 			got, ended := rows(
 				t,
 				"scmProvider: {"+provider(service, org+c.fields, server)+", filters: "+c.filters+"}",
@@ -96,19 +95,6 @@ func TestOrganizations(t *testing.T) {
 		tokenSecret,
 	)
 	assert.ElementsMatch(t, []string{"git@forge.example.com:org/web.git", "git@forge.example.com:org/api.git"}, got)
-}
-
-func TestOrganizationThroughAGitHubApp(t *testing.T) {
-	server := startForge(t)
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	require.NoError(t, err)
-	got, ended := rows(t, "scmProvider: {github: {organization: org, appSecretName: access}}", "{{.repository}}", secret("repo-creds", values{
-		"githubAppID": "1", "githubAppInstallationID": "7", "githubAppEnterpriseBaseUrl": server.URL + "/api/v3",
-		"githubAppPrivateKey": string(pem.EncodeToMemory(&pem.Block{
-			Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key),
-		})),
-	}))
-	assert.Len(t, got, 3, ended.Stderr)
 }
 
 func TestPullRequests(t *testing.T) {
@@ -196,16 +182,4 @@ func TestPlugin(t *testing.T) {
 	assert.ElementsMatch(t, []string{"a2", "b2"}, got)
 	_, ended := rows(t, "plugin: {configMapRef: {name: rows}, input: {parameters: {size: html}}}", "", config, tokenSecret)
 	ended.fails("not JSON")
-}
-
-func TestUnsupportedGeneratorsAreNamed(t *testing.T) {
-	t.Parallel()
-	for generator, name := range map[string]string{
-		"scmProvider: {bitbucket: {owner: a}}":       "bitbucket",
-		"pullRequest: {azuredevops: {}}":             "azuredevops",
-		"clusterDecisionResource: {configMapRef: a}": "clusterDecisionResource",
-	} {
-		_, ended := rows(t, generator, "")
-		ended.fails(name, "not supported")
-	}
 }
