@@ -38,6 +38,11 @@ func AccessHost(ref Ref, current *settings.Settings) (*HostAccess, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A tenant can ask for commit statuses, and none of the hosts that take this identity has an API for them.
+	hasOwnSecret := a.Password != "" || a.BearerToken != "" || a.GitHubAppPrivateKey != ""
+	if a.usesOwnIdentity() && !hasOwnSecret {
+		return nil, fmt.Errorf("its Secret %q lends the controller's own identity, which is used only to fetch", a.Secret)
+	}
 	client, err := newHTTPClient(a, &Options{Settings: func() *settings.Settings { return current }})
 	if err != nil {
 		return nil, err
