@@ -129,6 +129,11 @@ func (c *Checker) Check(ctx context.Context, object, crd *unstructured.Unstructu
 	return assessment, err
 }
 
+// IsBuiltIn reports whether a kind has a check of its own, without any script.
+func IsBuiltIn(kind schema.GroupKind) bool {
+	return rules[kindName(kind)] != nil || checkFor(kind) != nil
+}
+
 // ScriptFor gives the script that checks objects of a kind, or nil.
 func (c *Checker) ScriptFor(kind schema.GroupKind) *Script {
 	return c.scriptNamed(kindName(kind))

@@ -67,6 +67,14 @@ func (p *Parent) condition(conditionType string) string {
 	return ""
 }
 
+func (c *Client) readParent(ctx context.Context, parent *Parent) (*Parent, error) {
+	object, err := c.Of(parent.Kind, parent.Namespace).Get(ctx, parent.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return decode[Parent](object), nil
+}
+
 // refreshParent returns once the parent has written the children that its repositories call for now.
 func (c *Client) refreshParent(ctx context.Context, parent *Parent) (*Parent, error) {
 	name := types.NamespacedName{Namespace: parent.Namespace, Name: parent.Name}
@@ -79,11 +87,11 @@ func (c *Client) refreshParent(ctx context.Context, parent *Parent) (*Parent, er
 
 	var failing lastingFailure
 	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		object, err := c.Of(parent.Kind, name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+		newer, err := c.readParent(ctx, parent)
 		if err != nil {
 			return false, err
 		}
-		parent = decode[Parent](object)
+		parent = newer
 		failure := parent.condition(v1alpha1.ConditionErrorOccurred)
 		if failing.hasLasted(failure) {
 			return false, fmt.Errorf("%s fails: %s", parent, failure)

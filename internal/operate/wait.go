@@ -10,12 +10,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 )
 
 const (
@@ -110,14 +112,42 @@ func (w *Wait) findChildren(ctx context.Context, parent *Parent) ([]types.Namesp
 	if err != nil {
 		return nil, err
 	}
+	if err := w.awaitDeletions(ctx, parent); err != nil {
+		return nil, err
+	}
 	apps, err := List[v1alpha1.Application](ctx, w.Client, v1alpha1.KindApplication, parent.ChildSelection())
 	if err != nil {
 		return nil, err
 	}
-	if parent.Annotations[v1alpha1.AnnotationHeldDeletion] != "" && parent.condition(v1alpha1.ConditionDeletionHeld) != "" {
-		return nil, fmt.Errorf("%s waits for a person: %s", parent, parent.condition(v1alpha1.ConditionDeletionHeld))
-	}
 	return namesOf(apps, parent.IsParentOf), nil
+}
+
+// awaitDeletions waits out a freeze that keeps a parent from deleting a child, and fails on any other hold.
+func (w *Wait) awaitDeletions(ctx context.Context, parent *Parent) error {
+	for {
+		hold := meta.FindStatusCondition(parent.Status.Conditions, v1alpha1.ConditionDeletionHeld)
+		if hold == nil {
+			return nil
+		}
+		cause := parent.condition(v1alpha1.ConditionDeletionHeld)
+		if hold.Reason != guard.Frozen {
+			return fmt.Errorf("%s waits for a person: %s", parent, cause)
+		}
+		w.warn(fmt.Sprintf("%s waits: %s", parent, cause))
+
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+		newer, err := w.Client.readParent(ctx, parent)
+		if ctx.Err() != nil {
+			return fmt.Errorf("timed out after %s, while a child of %s has yet to be deleted: %s", w.Timeout, parent, cause)
+		}
+		if err != nil {
+			return err
+		}
+		parent = newer
+	}
 }
 
 // findSelected refreshes every parent in view, because any of them may add an app that matches.

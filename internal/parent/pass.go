@@ -99,9 +99,10 @@ func (r *Reconciler) converge(ctx context.Context, name fleet.Parent, record *re
 		p.requeue.Within(shortDelay)
 	}
 	r.Fleet.Renders.ParentDone(ticket, record.object.GetGeneration())
-	p.answerRefresh(ctx)
 	reportErr := p.reportCommits(ctx)
 	err := errors.Join(reportErr, r.Kind.conclude(ctx, p))
+	// Whoever waits for the refresh reads the status next.
+	p.answerRefresh(ctx)
 
 	// A generator's failure ends with a change that wakes the parent. That of a write may just pass.
 	if ofWrites := p.failures[len(wanted.Failures):]; len(ofWrites) > 0 {

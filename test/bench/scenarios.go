@@ -35,6 +35,7 @@ var scenarios = map[string]func(*benchmark){
 	"bystanders": (*benchmark).bystanders,
 	"endurance":  (*benchmark).endurance,
 	"promotion":  (*benchmark).promotion,
+	"subscribed": (*benchmark).subscribed,
 	"offline":    (*benchmark).offline,
 	"dashboard":  (*benchmark).dashboard,
 }

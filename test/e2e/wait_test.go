@@ -68,3 +68,15 @@ func TestWaitFailsEarlyWithTheCause(t *testing.T) {
 	w.flotilla(0, "app", "wait", "fleet")
 	assert.Equal(t, "mended", w.value("b"))
 }
+
+func TestWaitFailsWhileAFreezeKeepsARemovedChild(t *testing.T) {
+	w := newWorld(t)
+	w.commit(files{"apps/a/row.yaml": "{}", "apps/b/row.yaml": "{}"})
+	w.launch([]string{"a", "b"}, "spec: {generators: [{git: {repoURL: $REPO, revision: HEAD, files: [{path: apps/*/row.yaml}]}}]}")
+	w.flotilla(0, "freeze", "default", "--reason", "an outage")
+	w.commit(files{"apps/b/row.yaml": removed})
+	assert.Contains(t, w.flotilla(1, "app", "wait", "fleet", "--timeout", "5s"), "an outage")
+	w.flotilla(0, "thaw", "default")
+	w.flotilla(0, "app", "wait", "fleet")
+	assert.Equal(t, absent, w.value("b"))
+}
