@@ -66,11 +66,12 @@ linters:
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
-            - "!${config-path}/{internal/desired,internal/forecast,internal/install}/**"
+            - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/internal/desired, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/forecast, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/install, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/takeover, desc: it is in a higher layer}
         below-decisions:
           files:
             - $all
@@ -80,7 +81,7 @@ linters:
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
-            - "!${config-path}/{internal/desired,internal/forecast,internal/install}/**"
+            - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
             - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/generators, desc: it is in a higher layer}
@@ -103,7 +104,7 @@ linters:
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
-            - "!${config-path}/{internal/desired,internal/forecast,internal/install}/**"
+            - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
             - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus}/**"
             - "!${config-path}/{render,internal/source,internal/readset,internal/scm,internal/webhook,internal/diff,internal/guard,internal/plugin,internal/decrypt}/**"
           deny:

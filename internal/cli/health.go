@@ -142,15 +142,20 @@ func (r *healthRun) newChecker(objects []objectInFile) (*health.Checker, error) 
 	if err != nil {
 		return nil, err
 	}
-	if r.healthChecks == "" {
-		return health.NewChecker(configured, nil), nil
-	}
+	fromFolder, err := loadHealthChecks(r.healthChecks)
+	return health.NewChecker(configured, fromFolder), err
+}
 
-	fromFolder, err := health.LoadScripts(os.DirFS(r.healthChecks))
-	if err != nil {
-		return nil, fmt.Errorf("--health-checks is %q, but %w: name the folder that holds the groups' folders", r.healthChecks, err)
+// loadHealthChecks takes the flag --health-checks, which may be empty.
+func loadHealthChecks(folder string) (map[string]settings.HealthScript, error) {
+	if folder == "" {
+		return nil, nil
 	}
-	return health.NewChecker(configured, fromFolder), nil
+	scripts, err := health.LoadScripts(os.DirFS(folder))
+	if err != nil {
+		return nil, fmt.Errorf("--health-checks is %q, but %w: name the folder that holds the groups' folders", folder, err)
+	}
+	return scripts, nil
 }
 
 // configuredScripts gives the Lua checks of the last argocd-cm among the objects.

@@ -41,6 +41,7 @@ const (
 type renderedApp struct {
 	destination engine.Destination
 	target      *desired.Target
+	dryRuns     engine.DryRuns
 }
 
 // render also tells the fleet how it went, so that the guards know what the app declares.
@@ -113,7 +114,7 @@ func narrowTo(app *v1alpha1.Application, cluster settings.Cluster) settings.Clus
 func (s *session) compare(ctx context.Context, app *renderedApp) ([]change.Item, error) {
 	var objects []change.Item
 	err := retryWhilePending(ctx, func() error {
-		comparison, err := engine.CompareWithCluster(ctx, app.destination, app.target, &engine.DryRuns{})
+		comparison, err := engine.CompareWithCluster(ctx, app.destination, app.target, &app.dryRuns)
 		if err != nil {
 			return err
 		}

@@ -15,10 +15,12 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/forecast"
+	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/takeover"
 )
 
 const appsAtOnce = 8
@@ -26,8 +28,11 @@ const appsAtOnce = 8
 // Report is what would happen if Flotilla took over now.
 type Report struct {
 	Apps, Sets int
-	// Blocked would stop an app or a set, and Ignored would have no effect.
+	// Blocked would stop an app or a set.
 	Blocked []error
+	// Findings are about all else that the installation uses.
+	Findings []takeover.Finding
+	// Ignored lists the objects of namespaces that would not be served.
 	Ignored []string
 	Writes  []change.Item
 }
@@ -45,6 +50,10 @@ func Check(ctx context.Context, client *operate.Client, namespaces []string, opt
 	}
 	all := &inventory{}
 	if err := all.read(ctx, client, metav1.NamespaceAll); err != nil {
+		return nil, err
+	}
+	installation, err := readInstallation(ctx, client, options.ControlPlane, config)
+	if err != nil {
 		return nil, err
 	}
 	s := newSession(ctx, client, options, config)
@@ -66,14 +75,13 @@ func Check(ctx context.Context, client *operate.Client, namespaces []string, opt
 	for _, set := range served.sets {
 		s.checkSet(ctx, report, set, existing)
 	}
-	s.checkApps(ctx, report, served.apps)
+	installation.Health = s.checkApps(ctx, report, served.apps)
 
-	for _, name := range config.projects.ProjectNames() {
-		spec := config.projects[name].Spec
-		if len(spec.Roles) > 0 {
-			report.Ignored = append(report.Ignored, "the roles of AppProject "+name)
-		}
-	}
+	installation.Apps = served.apps
+	isServed := func(app *v1alpha1.Application) bool { return existing[children.NameOf(app)] != nil }
+	installation.Unserved = slices.DeleteFunc(all.apps, isServed)
+	installation.Checker = health.NewChecker(s.world.Settings.Config.Resources.HealthScripts, options.HealthScripts)
+	report.Findings = takeover.Survey(installation)
 	return report, ctx.Err()
 }
 
@@ -143,11 +151,15 @@ func (s *session) checkSet(ctx context.Context, report *Report, set *v1alpha1.Ap
 type appResult struct {
 	rendered *renderedApp
 	objects  []change.Item
+	health   v1alpha1.AppHealthStatus
 	err      error
 }
 
 // checkApps renders all before it compares any, since an object may have moved between them.
-func (s *session) checkApps(ctx context.Context, report *Report, apps []*v1alpha1.Application) {
+// It returns the health of those that it could compare.
+func (s *session) checkApps(
+	ctx context.Context, report *Report, apps []*v1alpha1.Application,
+) map[*v1alpha1.Application]v1alpha1.AppHealthStatus {
 	results := parallel.Map(appsAtOnce, apps, func(app *v1alpha1.Application) *appResult {
 		rendered, err := s.render(ctx, app, wholeCluster)
 		return &appResult{rendered: rendered, err: err}
@@ -156,17 +168,24 @@ func (s *session) checkApps(ctx context.Context, report *Report, apps []*v1alpha
 		if result.err == nil {
 			result.objects, result.err = s.compare(ctx, result.rendered)
 		}
+		if result.err == nil {
+			result.health, result.err = judgeHealth(ctx, result.rendered)
+		}
 	})
 
+	judged := map[*v1alpha1.Application]v1alpha1.AppHealthStatus{}
 	for i, app := range apps {
 		result := results[i]
 		if result.err != nil {
 			report.Blocked = append(report.Blocked, fmt.Errorf("%s: %w", keyOfApp(app), result.err))
+		} else {
+			judged[app] = result.health
 		}
 		if len(result.objects) > 0 {
 			report.Writes = append(report.Writes, describeFirstSync(app, result.objects))
 		}
 	}
+	return judged
 }
 
 // describeFirstSync takes what a sync with prune would do, and says how much of it happens unasked.

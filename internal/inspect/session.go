@@ -33,6 +33,8 @@ type Options struct {
 	Fetch   source.Limits
 	Render  manifests.Limits
 	Git     desired.GitOptions
+	// HealthScripts are those of --health-checks.
+	HealthScripts map[string]settings.HealthScript
 }
 
 // session has the controller's services for the length of one command. Its watches end with its context.
@@ -61,7 +63,7 @@ func newSession(ctx context.Context, client *operate.Client, options Options, co
 			Services: scm.NewCache(ctx, scm.Options{Objects: clusterObjects{client}}),
 		},
 		renderer: manifests.NewRenderer(sources, options.Render),
-		clusters: live.NewClusters(ctx, live.Options{Local: client.Config, Wake: wakeNobody}),
+		clusters: live.NewClusters(ctx, live.Options{Local: client.Config, HealthScripts: options.HealthScripts, Wake: wakeNobody}),
 		fleet: fleet.New(fleet.Options{
 			Settings:      currentSettings,
 			Sources:       sources,

@@ -2,12 +2,16 @@ package e2e_test
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os/exec"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/gitea"
@@ -56,7 +60,9 @@ func TestRealGitea(t *testing.T) {
 	w.plane.refreshSet()
 	w.awaitValue("empty", "no longer")
 
-	w.plane.apply(serviceSet("previews", "pullRequest: {gitea: {"+login+", repo: api}}", "pr-{{.number}}-{{.branch}}"))
+	w.commit(files{"a/c.yaml": configMap("preview", "1")})
+	previews := serviceSet("previews", "pullRequest: {gitea: {"+login+", repo: api}}", "pr-{{.number}}-{{.branch}}")
+	w.plane.apply(with(previews, reportsCommits, "spec: {template: {spec: {syncPolicy: {automated: {}}}}}"))
 	w.plane.awaitSet("previews", v1alpha1.ConditionResourcesUpToDate)
 	hook := fmt.Sprintf(`{"type": "gitea", "active": true, "events": ["pull_request"], "config": {"url": %q, "content_type": "json"}}`,
 		w.controller.WebhookURL)
@@ -64,4 +70,28 @@ func TestRealGitea(t *testing.T) {
 	commit("api", configMap("more", "1"), "feature")
 	server.Call(http.MethodPost, "/api/v1/repos/shop/api/pulls", `{"title": "More", "head": "feature", "base": "main"}`)
 	w.plane.awaitPresent("applications/pr-1-feature")
+
+	// The preview's manifests are in another repository, and it reports on the head of its request.
+	awaitStatuses := func(branch, want string) {
+		w.await(func() error {
+			var statuses []struct{ Status, Context string }
+			reply := server.Call(http.MethodGet, "/api/v1/repos/shop/api/commits/"+branch+"/statuses", "")
+			require.NoError(t, json.Unmarshal([]byte(reply), &statuses))
+			slices.SortFunc(statuses, func(a, b struct{ Status, Context string }) int { return strings.Compare(a.Status, b.Status) })
+			return expect(fmt.Sprint(statuses), want)
+		})
+	}
+	awaitStatuses("feature", "[{pending flotilla/previews} {success flotilla/previews}]")
+
+	w.plane.edit("applicationsets/fleet", reportsCommits)
+	pushFile := func(name, content string) {
+		body := map[string]string{"content": base64.StdEncoding.EncodeToString([]byte(content))}
+		server.Call(http.MethodPost, "/api/v1/repos/shop/api/contents/deploy/"+name, w.inline(body))
+		w.controller.Pushed(server.URL + "/shop/api")
+	}
+	w.settle("api")
+	pushFile("good.yaml", configMap("good", "1"))
+	awaitStatuses("main", "[{pending flotilla/fleet} {success flotilla/fleet}]")
+	pushFile("broken.yaml", unfinishedManifest)
+	awaitStatuses("main", "[{failure flotilla/fleet} {pending flotilla/fleet}]")
 }
