@@ -20,9 +20,10 @@ import (
 )
 
 const (
-	// argoAuthProgram is the credential plugin in Argo CD's image. AuthCommand is this binary's command that stands in for it.
+	// argoAuthProgram is the credential plugin in Argo CD's image.
 	argoAuthProgram = "argocd-k8s-auth"
-	AuthCommand     = "k8s-auth"
+	// AuthCommand is this binary's command that stands in for it.
+	AuthCommand = "k8s-auth"
 
 	loginTimeout = 40 * time.Second
 	// loginRetry keeps the requests to a cluster whose login fails from starting a process each.
