@@ -36,12 +36,13 @@ linters:
             - "!${config-path}/{test,hack,cmd}/**"
             - "!${config-path}/internal/cli/**"
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
-            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
+            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/internal/application, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/parent, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/claims, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/controlplane, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/monitor, desc: it is in a higher layer}
         below-clusters:
           files:
             - $all
@@ -49,7 +50,7 @@ linters:
             - "!${config-path}/{test,hack,cmd}/**"
             - "!${config-path}/internal/cli/**"
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
-            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
+            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/internal/engine, desc: it is in a higher layer}
@@ -64,7 +65,7 @@ linters:
             - "!${config-path}/{test,hack,cmd}/**"
             - "!${config-path}/internal/cli/**"
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
-            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
+            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
           deny:
@@ -79,7 +80,7 @@ linters:
             - "!${config-path}/{test,hack,cmd}/**"
             - "!${config-path}/internal/cli/**"
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
-            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
+            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
             - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus}/**"
@@ -102,7 +103,7 @@ linters:
             - "!${config-path}/{test,hack,cmd}/**"
             - "!${config-path}/internal/cli/**"
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
-            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane}/**"
+            - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
             - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus}/**"

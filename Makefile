@@ -14,8 +14,9 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/flotilla
 CLUSTER := $(CACHE)/kubernetes-1.34.3
 GITEA := $(CACHE)/gitea-1.25.5
 SOPS := $(CACHE)/sops-3.13.1
+PROMTOOL := $(CACHE)/promtool
 LINTER := $(CACHE)/golangci-lint
-export PATH := $(PATH):$(CLUSTER)/bin:$(SOPS)/bin:$(GITEA)/bin:$(LINTER)/bin
+export PATH := $(PATH):$(CLUSTER)/bin:$(SOPS)/bin:$(GITEA)/bin:$(PROMTOOL)/bin:$(LINTER)/bin
 export CGO_ENABLED := 0
 
 .PHONY: build cluster sops demo test race soak bench fuzz lint generate dist image
@@ -35,6 +36,7 @@ demo: build cluster
 
 # The tests run the binary, which Go's test cache does not know of.
 test: build cluster sops
+	@hack/install-promtool.sh "$(PROMTOOL)"
 	@hack/install-chromium.sh
 	@hack/install-gitea.sh "$(GITEA)"
 	go test -count=1 -timeout 20m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)

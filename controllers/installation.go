@@ -28,6 +28,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/journal"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/monitor"
 	"github.com/flotilla-cd/flotilla/internal/notify"
 	"github.com/flotilla-cd/flotilla/internal/plugin"
 	"github.com/flotilla-cd/flotilla/internal/scm"
@@ -62,6 +63,7 @@ type installation struct {
 	parents  map[string]*parentController
 	claims   *claims.Reconciler
 	projects *wakeups
+	metrics  *monitor.Metrics
 
 	settingsChanged, servicesAnswered, revisionBehind signal
 	// serving orders the watch events of an object against the coming and going of its namespace.
@@ -140,6 +142,9 @@ func newInstallation(ctx context.Context, mgr manager.Manager, fence transport.W
 		HealthScripts: scripts,
 		Wake:          in.wakeApp,
 	}))
+	if err := in.setUpMetrics(); err != nil {
+		return nil, err
+	}
 	return in, nil
 }
 

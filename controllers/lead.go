@@ -51,6 +51,9 @@ func (in *installation) lead(ctx context.Context) error {
 	if err := in.watch(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
+	if err := metrics.Registry.Register(in.metrics); err != nil {
+		return err
+	}
 	close(in.ready)
 	log.Info("Reconciling", "namespace", in.options.Namespace, "generateOnly", in.options.GenerateOnly)
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,7 +15,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/application"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
-	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/monitor"
 )
 
 var (
@@ -64,15 +63,14 @@ func (fleetGauge) Describe(out chan<- *prometheus.Desc) {
 func (g fleetGauge) Collect(out chan<- prometheus.Metric) {
 	type state struct{ sync, health string }
 	counts := map[state]float64{}
+	servers := monitor.NewServerLabels(g.plane.Settings())
 	for _, app := range g.plane.Apps() {
 		sync := string(cmp.Or(app.Status.Sync.Status, v1alpha1.SyncStatusUnknown))
 		health := string(cmp.Or(app.Status.Health.Status, v1alpha1.HealthUnknown))
 		counts[state{sync, health}]++
 
-		// A cluster that is not registered has no address.
-		cluster, _ := g.plane.Settings().Cluster(app.Spec.Destination)
 		out <- prometheus.MustNewConstMetric(appInfo, prometheus.GaugeValue, 1,
-			app.Namespace, app.Name, app.Spec.ProjectName(), repositoryOf(app), cluster.Server, app.Spec.Destination.Namespace,
+			app.Namespace, app.Name, app.Spec.ProjectName(), repositoryOf(app), servers.Of(app), app.Spec.Destination.Namespace,
 			strconv.FormatBool(app.Spec.Automated() != nil), sync, health, operationOf(app))
 		if count := g.apps.OrphanCount(client.ObjectKeyFromObject(app)); count != nil {
 			out <- prometheus.MustNewConstMetric(orphanedResources, prometheus.GaugeValue, float64(*count),
@@ -89,7 +87,7 @@ func repositoryOf(app *v1alpha1.Application) string {
 	if len(sources) == 0 {
 		return ""
 	}
-	return settings.DisplayURL(strings.TrimSuffix(sources[0].RepoURL, ".git"))
+	return monitor.RepositoryLabel(sources[0].RepoURL)
 }
 
 func operationOf(app *v1alpha1.Application) string {

@@ -53,6 +53,7 @@ type Options struct {
 	// HiddenDirectories and DoublestarFiles change how git generators match paths.
 	HiddenDirectories, DoublestarFiles bool
 
+	Metrics MetricsOptions
 	Plugins Plugins
 	Limits  Limits
 	// Log receives all that the controllers say. It is slog.Default() if it is nil.

@@ -73,7 +73,7 @@ func (in *installation) addParentController(mgr manager.Manager, kind parent.Kin
 	name := strings.ToLower(kindName)
 	return newController(mgr, name, source).
 		For(example, builder.WithPredicates(edited)).
-		Complete(timed(name, reconciler))
+		Complete(timed(name, in.timedForEachSet(kindName, reconciler)))
 }
 
 func (in *installation) wakeParent(name fleet.Parent) {

@@ -88,6 +88,7 @@ func (p *pass) announceOperation(before, after *v1alpha1.Application) {
 
 	if state.Phase.Completed() {
 		syncs.WithLabelValues(string(state.Phase)).Inc()
+		p.Metrics.SyncEnded(after)
 	}
 	summary := fmt.Sprintf("Sync to %s %s: %s", target, strings.ToLower(string(state.Phase)), state.Message)
 	switch {

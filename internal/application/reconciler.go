@@ -21,6 +21,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/journal"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/monitor"
 	"github.com/flotilla-cd/flotilla/internal/notify"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
@@ -39,6 +40,7 @@ type Reconciler struct {
 	Readings *commitstatus.Readings
 	Log      *slog.Logger
 	Events   *journal.Events
+	Metrics  *monitor.Metrics
 	// Wake asks for a reconcile of an app, and must not block.
 	Wake func(types.NamespacedName)
 	// ChildReconciled tells a parent that posts commit statuses of each reconcile of a child, and must not block.
@@ -70,6 +72,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, name types.NamespacedName) (
 		return 0, nil
 	}
 
+	defer r.Metrics.AppReconciled(stored, time.Now())
 	p := r.newPass(record, stored)
 	err := p.run(ctx)
 	p.tellReportingParent()
@@ -112,6 +115,7 @@ func isPending(err error) bool {
 }
 
 func (r *Reconciler) forget(ctx context.Context, name types.NamespacedName, record *record) {
+	r.Metrics.ForgetApp(name)
 	r.Fleet.Remove(name, record.uid)
 	r.Notifier.Forget(record.uid)
 	r.Readings.Forget(record.uid)

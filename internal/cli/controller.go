@@ -45,6 +45,11 @@ func controllerCommand() *cobra.Command {
 	f.cluster.bindConnection(flags)
 	flags.StringVar(&f.options.MetricsAddress, "metrics-bind-address", metricsserver.DefaultBindAddress,
 		"where /metrics is served; 0 for nowhere")
+	flags.StringSliceVar(&f.options.Metrics.AppLabels, "metrics-application-labels", nil, "labels of Applications to serve in argocd_app_labels")
+	flags.StringSliceVar(&f.options.Metrics.AppConditions, "metrics-application-conditions", nil,
+		"types of conditions to serve in argocd_app_condition")
+	flags.StringSliceVar(&f.options.Metrics.SetLabels, "metrics-applicationset-labels", nil, "labels of sets to serve in argocd_appset_labels")
+	flags.StringSliceVar(&f.options.Metrics.ClusterLabels, "metrics-cluster-labels", nil, "labels of clusters to serve in argocd_cluster_labels")
 	flags.StringVar(&f.options.ProbeAddress, "health-probe-bind-address", ":8081", "where /healthz and /readyz are served; 0 for nowhere")
 	flags.StringVar(&f.options.WebhookAddress, "webhook-bind-address", ":7000", "where /api/webhook is served; 0 for nowhere")
 	flags.StringVar(&f.options.PprofAddress, "pprof-bind-address", off, "where /debug/pprof is served; 0 for nowhere")

@@ -198,6 +198,11 @@ func (p *Plane) Lineage() *children.Lineage {
 	return lineage
 }
 
+// Parents lists the sets and sources of all served namespaces.
+func (p *Plane) Parents() []client.Object {
+	return slices.DeleteFunc(p.parents(), func(parent client.Object) bool { return !p.Sees(parent.GetNamespace()) })
+}
+
 func (p *Plane) parents(options ...client.ListOption) []client.Object {
 	var parents []client.Object
 	var sets v1alpha1.ApplicationSetList

@@ -21,6 +21,12 @@ var commitToSynced = promauto.With(metrics.Registry).NewHistogram(prometheus.His
 	Buckets: prometheus.ExponentialBuckets(0.05, 3, 10),
 })
 
+var commitToLive = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+	Name:    "flotilla_commit_to_live_seconds",
+	Help:    "Time from the fetch of a commit that touches an app until that app is Synced and Healthy, and its sync has ended.",
+	Buckets: []float64{0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600},
+})
+
 // Readiness knows whether each app is Synced and Healthy on its current inputs.
 // Rollouts and depends-on ask it. A stored status would not do: it may be about an older commit.
 type Readiness struct {
@@ -39,6 +45,8 @@ type appReadiness struct {
 	blockedBy Name
 	// touchedAt is when a commit first touched the app since it was last Synced.
 	touchedAt time.Time
+	// awaitedSince is when a commit first touched the app since it was last ready.
+	awaitedSince time.Time
 }
 
 func newReadiness(waiters *waiters, renders *Renders) *Readiness {
@@ -61,6 +69,10 @@ func (r *Readiness) Report(ticket Ticket, progress children.Progress) {
 	if progress.Synced && !app.touchedAt.IsZero() && !r.renders.wasTouchedSince(ticket) {
 		commitToSynced.Observe(time.Since(app.touchedAt).Seconds())
 		app.touchedAt = time.Time{}
+	}
+	if progress.Ready() && !app.awaitedSince.IsZero() && !r.renders.wasTouchedSince(ticket) {
+		commitToLive.Observe(time.Since(app.awaitedSince).Seconds())
+		app.awaitedSince = time.Time{}
 	}
 	r.waiters.notify(progressOf(ticket.name))
 }
@@ -156,8 +168,15 @@ func (r *Readiness) noteCommit(touched []Name) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, name := range touched {
-		if app := r.apps[name]; app != nil && app.progress.Known && app.touchedAt.IsZero() {
+		app := r.apps[name]
+		if app == nil || !app.progress.Known {
+			continue
+		}
+		if app.touchedAt.IsZero() {
 			app.touchedAt = time.Now()
+		}
+		if app.awaitedSince.IsZero() {
+			app.awaitedSince = time.Now()
 		}
 	}
 }

@@ -45,6 +45,8 @@ type Clusters struct {
 
 	mu          sync.Mutex
 	connections map[connectionKey]*cluster
+	// unusable holds the clusters for which no client could be made, as they were then.
+	unusable map[connectionKey]settings.Cluster
 }
 
 // connectionKey includes the Secret, because two Secrets may give one server different credentials.
@@ -60,7 +62,7 @@ type profile struct {
 
 // NewClusters makes Clusters whose watches last until the context ends.
 func NewClusters(ctx context.Context, options Options) *Clusters {
-	return &Clusters{ctx: ctx, options: options, connections: map[connectionKey]*cluster{}}
+	return &Clusters{ctx: ctx, options: options, connections: map[connectionKey]*cluster{}, unusable: map[connectionKey]settings.Cluster{}}
 }
 
 // View gives an app's view of its destination. It gives back previous, which
@@ -72,6 +74,7 @@ func (c *Clusters) View(
 	defer c.mu.Unlock()
 
 	found, err := c.connect(target, current)
+	c.noteUsable(target, err)
 	if previous != nil {
 		if previous.cluster == found {
 			return previous, nil

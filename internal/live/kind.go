@@ -22,6 +22,8 @@ type kindCache struct {
 	checks *checkQueue
 	// reportsStatus says that a new object of the kind is expected to get a status.
 	reportsStatus bool
+	// events counts the changes that the watches have shown.
+	events uint64
 }
 
 func (c *cluster) startKind(at endpoint) *kindCache {

@@ -3,6 +3,7 @@ package live
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,6 +24,8 @@ type shard struct {
 	objects map[types.NamespacedName]*Object
 	// version is how far the watch has come.
 	version string
+	// listedAt is when the last list came in.
+	listedAt time.Time
 	// err is ErrPending until the first list is in.
 	err error
 	// writtenDuringList holds the replies to our own writes since the list began. It is nil between lists.
@@ -92,6 +95,7 @@ func (s *shard) endList(version string) {
 		s.put(object.Key, object, nil)
 	}
 	s.version = version
+	s.listedAt = time.Now()
 }
 
 func (s *shard) event(change watch.EventType, whole *unstructured.Unstructured) {
@@ -111,6 +115,9 @@ func (s *shard) event(change watch.EventType, whole *unstructured.Unstructured) 
 	s.cluster.mu.Lock()
 	defer s.cluster.mu.Unlock()
 	s.version = version
+	if change != watch.Bookmark {
+		s.kind.events++
+	}
 	// A write may have been stored while the object was being reduced.
 	if wasNews && s.isNews(change, key, version) {
 		s.put(key, object, nil)

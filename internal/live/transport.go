@@ -19,13 +19,15 @@ const (
 )
 
 // monitoredTransport is the lowest layer of a cluster's connection. It has
-// HTTP/2 connections pinged, and notes when the server speaks only HTTP/1.1.
+// HTTP/2 connections pinged, notes when the server speaks only HTTP/1.1, and counts the requests.
 type monitoredTransport struct {
 	base http.RoundTripper
 	// pinged says that the last reply came over HTTP/2, on which a hang is noticed with no help.
 	pinged atomic.Bool
 	// canPing is false for a transport that the program supplied, which is not ours to change.
 	canPing bool
+
+	requests requestCounter
 }
 
 // monitor puts a monitoredTransport beneath the config's other wrappers.
@@ -61,6 +63,7 @@ func enablePings(base http.RoundTripper) bool {
 
 func (t *monitoredTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.base.RoundTrip(request)
+	t.requests.add(classOf(request, response))
 	if err == nil {
 		t.pinged.Store(t.canPing && response.ProtoMajor >= 2)
 	}

@@ -151,7 +151,7 @@ func (h *Hub) repositoryFor(ref Ref, current *settings.Settings) (*repository, e
 	if err != nil {
 		return nil, explain(a, h.options.Limits, err)
 	}
-	r := &repository{hub: h, access: a, origin: from, refs: map[Ref]*trackedRef{}, wake: make(chan struct{}, 1)}
+	r := &repository{hub: h, access: a, origin: from, refs: map[Ref]*trackedRef{}, wake: make(chan struct{}, 1), fetchedAt: time.Now()}
 	h.repositories[a.shared()] = r
 	go r.run()
 	return r, nil

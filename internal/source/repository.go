@@ -52,6 +52,8 @@ type repository struct {
 	listedAt time.Time
 	// failures counts the rounds in a row in which the remote could not answer.
 	failures int
+	// fetchedAt is the end of the last round without such a failure, or else when the repository was first wanted.
+	fetchedAt time.Time
 }
 
 // add answers a new Ref from another that means the same, or else asks for a round.

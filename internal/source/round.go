@@ -154,6 +154,9 @@ func (r *repository) record(current round) (changes []Change, waiters []func()) 
 	} else {
 		r.failures = 0
 	}
+	if r.failures == 0 && len(current.answers) > 0 {
+		r.fetchedAt = time.Now()
+	}
 	hideFailures := !current.requested && len(r.roundWaiters) == 0 && r.failures <= quietFailures
 	changes = r.publish(current.answers, hideFailures)
 	if r.hasStaleRef(current.answers) {
