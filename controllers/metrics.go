@@ -27,7 +27,7 @@ var (
 
 	applications = prometheus.NewDesc("flotilla_applications", "Applications, by sync status and health.", []string{"sync", "health"}, nil)
 
-	// Only these metrics have a sample for each app, because existing alerts and dashboards need them.
+	// These metrics have a sample for each app, because existing alerts and dashboards need them. Package monitor has the others.
 	appInfo = prometheus.NewDesc("argocd_app_info", "Information about an Application, as Argo CD gives it.", []string{
 		"namespace", "name", "project", "repo", "dest_server", "dest_namespace", "autosync_enabled", "sync_status", "health_status", "operation",
 	}, nil)

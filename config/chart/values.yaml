@@ -49,3 +49,9 @@ serviceMonitor:
   # Those by which your Prometheus selects its monitors.
   labels: {}
   interval: ""
+
+# The alerts of config/monitoring. It needs the Prometheus Operator's CRDs too.
+prometheusRule:
+  enabled: false
+  # Those by which your Prometheus selects its rules.
+  labels: {}

@@ -48,6 +48,10 @@ var paramFlags = map[string]struct {
 	keyPolicy:                {"policy", strings.ToLower},
 	keyOverride:              {"enable-policy-override", strings.ToLower},
 
+	"controller.metrics.application.conditions": {"metrics-application-conditions", plainList},
+	"controller.metrics.application.labels":     {"metrics-application-labels", plainList},
+	"controller.metrics.cluster.labels":         {"metrics-cluster-labels", plainList},
+
 	"applicationsetcontroller.allowed.scm.providers":        {"allowed-scm-providers", plainList},
 	"applicationsetcontroller.enable.new.git.file.globbing": {"enable-new-git-file-globbing", strings.ToLower},
 	"applicationsetcontroller.enable.tokenref.strict.mode":  {"token-ref-strict-mode", strings.ToLower},

@@ -27,7 +27,8 @@ const productionValues = `{replicas: 2, image: {repository: own, tag: "1", pullP
   podSecurityContext: {fsGroup: 999}, tolerations: [{operator: Exists}], nodeSelector: {pool: system}, priorityClassName: high,
   affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname}]}},
   topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: ScheduleAnyway}],
-  podDisruptionBudget: {enabled: true}, serviceMonitor: {enabled: true, labels: {release: prometheus}, interval: 30s}}`
+  podDisruptionBudget: {enabled: true}, serviceMonitor: {enabled: true, labels: {release: prometheus}, interval: 30s},
+  prometheusRule: {enabled: true, labels: {release: prometheus}}}`
 
 func (w *world) renderChart(values string) harness.Output {
 	app := application("chart", inPlane, "spec: {source: {path: config/chart, helm: {valuesObject: "+values+"}}}")
@@ -71,6 +72,13 @@ func TestTheChartsValuesReachTheCluster(t *testing.T) {
 	assert.Equal(t, "deployer", w.plane.field("serviceaccounts/flotilla", `.metadata.annotations.example\.com/role`))
 	assert.Equal(t, "1", w.plane.field("poddisruptionbudgets/flotilla", ".spec.maxUnavailable"))
 	require.NoError(t, says(objects["ServiceMonitor"], []string{`"release":"prometheus"`, `"interval":"30s"`, `"port":"metrics"`}))
+	var rule struct {
+		Metadata struct{ Labels map[string]string }
+		Spec     json.RawMessage
+	}
+	require.NoError(t, json.Unmarshal([]byte(objects["PrometheusRule"]), &rule))
+	assert.Equal(t, "prometheus", rule.Metadata.Labels["release"])
+	assert.YAMLEq(t, scope.ReadFile(t, scope.Root(t), "config", "monitoring", "alerts.yaml"), string(rule.Spec))
 
 	pod := deployment.Spec.Template.Spec
 	assert.Equal(t, new(false), pod.AutomountServiceAccountToken)

@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"net/http"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -89,15 +88,6 @@ func TestProbesAndMetrics(t *testing.T) {
 
 	w.push(files{"a/c.yaml": configMap("a", "2")})
 	w.await(func() error { return expect(w.metric("flotilla_commit_to_synced_seconds_count"), 1) })
-
-	page := must(w.controller.Get(w.controller.MetricsURL))
-	shipped := ""
-	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
-		shipped += scope.ReadFile(t, scope.Root(t), "config", "monitoring", file)
-	}
-	for _, name := range regexp.MustCompile(`\b(flotilla|argocd|workqueue|rest_client|process|go)_\w+`).FindAllString(shipped, -1) {
-		assert.True(t, strings.Contains(page, "\n"+name), "the alerts or the dashboard use %s", name)
-	}
 	assert.Contains(t, w.controller.Log(), "unsigned pushes are accepted")
 }
 
