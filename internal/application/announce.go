@@ -13,6 +13,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/journal"
 )
@@ -78,8 +79,8 @@ func (p *pass) announceOperation(before, after *v1alpha1.Application) {
 		return
 	}
 	previous := cmp.Or(before.Status.OperationState, &v1alpha1.OperationState{})
-	// With no request and nothing under way, only a migration can have changed the state.
-	if before.Operation == nil && previous.Phase.Completed() && state.FinishedAt.Equal(previous.FinishedAt) {
+	// Only a migration changes the state of a sync that had ended.
+	if before.Operation == nil && previous.Phase.Completed() && engine.IsSameRun(state, previous) {
 		return
 	}
 	revisions := lastSyncedRevisions(after)

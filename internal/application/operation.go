@@ -100,8 +100,7 @@ func (p *pass) start(ctx context.Context, current evaluation, decision engine.De
 	p.pinIfAsked(current, sources, subject.rendered.Revisions)
 	p.operation.Start(subject.inputs, sources, subject.rendered.Revisions)
 	p.operation.NoteCommits(p.commitsOf(ctx, subject.rendered))
-	// The optimistic lock of this write keeps two processes from running the same operation.
-	if err := p.save(ctx); err != nil {
+	if err := p.claim(ctx, subject.comparison); err != nil {
 		return err
 	}
 	p.logAt(subject.rendered.Revisions).Info("Sync started", decision.Message)

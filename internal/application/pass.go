@@ -58,6 +58,8 @@ type pass struct {
 	// refreshed is true if a refresh has been answered, and that is yet to be stored.
 	refreshed     bool
 	statusWritten bool
+	// isUnclaimed is true while the pass runs a sync that is not stored.
+	isUnclaimed bool
 	// hasUnwrittenChildren is true if the sync under way is yet to write an Application, a set or a source.
 	hasUnwrittenChildren bool
 	requeue              controlplane.Requeue
@@ -130,6 +132,7 @@ func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass
 	p.follower, followerErr = readFollower(p.app)
 	p.app, runningErr = promotion.Running(p.app)
 	p.annotationErr = cmp.Or(followerErr, runningErr)
+	p.takeUpUnstored()
 	p.operation = engine.OperationOf(p.app)
 
 	var grace time.Duration

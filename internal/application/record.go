@@ -50,6 +50,7 @@ type memory struct {
 	// reportNewestRevision is true if the status must name the newest commit, even if nothing else in it changes.
 	reportNewestRevision bool
 
+	unstored   *unstoredSync
 	dryRuns    engine.DryRuns
 	heals      engine.Heals
 	pruneWaves []int

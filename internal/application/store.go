@@ -38,8 +38,10 @@ func (p *pass) save(ctx context.Context) error {
 		return nil
 	}
 	if err := p.write(ctx, steps, &after); err != nil {
+		p.keepUnstored()
 		return err
 	}
+	p.isUnclaimed = false
 	p.statusWritten = true
 	p.refreshed = false
 	return nil

@@ -132,7 +132,7 @@ func (o Operation) enter(transition string) *v1alpha1.OperationState {
 	return o.app.Status.OperationState
 }
 
-// Start claims the request. Store the app, with an optimistic lock, before the first side effect.
+// Start claims the request. Unless its plan IsSimple, store the app, with an optimistic lock, before the first side effect.
 func (o Operation) Start(inputs Inputs, sources []v1alpha1.ApplicationSource, revisions []string) {
 	o.enter("Start")
 	result := &v1alpha1.SyncOperationResult{ManagedNamespaceMetadata: managedNamespaceMetadata(o.app)}
@@ -324,6 +324,11 @@ func asRecorded(request *v1alpha1.Operation) v1alpha1.Operation {
 	recorded.Sync = cmp.Or(recorded.Sync, &v1alpha1.SyncOperation{})
 	recorded.Sync.Manifests = nil
 	return recorded
+}
+
+// IsSameRun reports whether two states are of one operation. Their times alone cannot tell, since those keep only whole seconds.
+func IsSameRun(a, b *v1alpha1.OperationState) bool {
+	return a.FinishedAt.Equal(b.FinishedAt) && info(a, infoRun) == info(b, infoRun)
 }
 
 func info(state *v1alpha1.OperationState, name string) string {

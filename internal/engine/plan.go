@@ -115,6 +115,35 @@ func NewPlan(comparison *Comparison, operation *v1alpha1.OperationState, earlier
 	return plan
 }
 
+// maxSimpleWrites keeps a sync that takes long from being unseen while it runs.
+const maxSimpleWrites = 50
+
+// IsSimple reports whether the plan only applies a few objects at once, so that running it twice does no harm.
+func (p *Plan) IsSimple(operation *v1alpha1.OperationState) bool {
+	if len(p.steps) > 1 || len(p.onFailure) > 0 {
+		return false
+	}
+	options := resource.Options(operation.Operation.Sync.SyncOptions)
+	writes := 0
+	for _, t := range p.tasks() {
+		switch {
+		case t.action == actionHook || t.action == actionPrune:
+			return false
+		case t.action != actionApply:
+		case t.mayBeRecreated(options) || resource.MakesApps(t.GroupKind()):
+			return false
+		default:
+			writes++
+		}
+	}
+	return writes <= maxSimpleWrites
+}
+
+// mayBeRecreated is true if writing the object may take a deletion. A binding does when its role changes.
+func (t *task) mayBeRecreated(options resource.Options) bool {
+	return t.hasOption(options, resource.Replace) || t.hasOption(options, resource.Force) || (t.Live != nil && resource.IsBinding(t.GroupKind()))
+}
+
 // tasks lists every task in order.
 func (p *Plan) tasks() []*task {
 	var all []*task

@@ -291,3 +291,22 @@ func TestApplyOutOfSyncOnlyStillAwaitsWhatItHasApplied(t *testing.T) {
 	comparison := comparisonOf(object(same, "Deployment", "db"), object(differs, "Deployment", "web", inWave(1)))
 	assert.Equal(t, []string{"leave db; wait", "apply web"}, outline(NewPlan(comparison, state, nil).steps))
 }
+
+func TestOnlyPlainAppliesInOneWaveAreSimple(t *testing.T) {
+	web := object(differs, "Deployment", "web")
+	for name, c := range map[string]struct {
+		other *item
+		want  bool
+	}{
+		"a new object":            {object(missing, "RoleBinding", "a"), true},
+		"another wave":            {object(missing, "Secret", "a", inWave(1)), false},
+		"a prune":                 {object(extra, "Secret", "a"), false},
+		"a hook in the same wave": {hook("a", v1alpha1.PhaseSync), false},
+		"a SyncFail hook":         {hook("a", v1alpha1.PhaseSyncFail), false},
+		"Replace":                 {object(differs, "Job", "a", withOption(resource.Replace)), false},
+		"Force":                   {object(differs, "Job", "a", withOption(resource.Force)), false},
+	} {
+		sync := v1alpha1.SyncOperation{Prune: true}
+		assert.Equal(t, c.want, planOf(sync, web, c.other).IsSimple(stateOf(sync)), name)
+	}
+}

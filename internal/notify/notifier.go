@@ -122,6 +122,11 @@ type Recorded struct {
 	Again time.Duration
 }
 
+// IsSubscribed reports whether anyone may be told of a subject.
+func (n *Notifier) IsSubscribed(subject Subject) bool {
+	return slices.ContainsFunc(n.configsFor(subject), func(config *Config) bool { return len(config.Subscriptions(subject)) > 0 })
+}
+
 // Record runs the triggers on a subject that is about to be stored. Store the annotations in the same write if you can, and then call Offer.
 func (n *Notifier) Record(subject Subject) Recorded {
 	given := subject.Object.GetAnnotations()

@@ -5,10 +5,12 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
@@ -91,4 +93,36 @@ func TestKilledSyncFinishesAndRunsNoHookTwice(t *testing.T) {
 			w.awaitGone("jobs/migrate", "jobs/notify")
 		})
 	}
+}
+
+func TestSimpleSyncIsStoredOnceAndSurvivesAnEditMeanwhile(t *testing.T) {
+	w := newIdleWorld(t)
+	server := localcluster.Proxy(t, w.installation.User.Config)
+	var editsMeanwhile atomic.Bool
+	var appWrites atomic.Int64
+	proxy := localcluster.Listen(t, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		isWrite := r.Method == http.MethodPatch && !r.URL.Query().Has("dryRun")
+		if isWrite && strings.Contains(r.URL.Path, "/applications/") {
+			appWrites.Add(1)
+		}
+		if isWrite && strings.Contains(r.URL.Path, "/configmaps/") && editsMeanwhile.Swap(false) {
+			w.plane.edit("applications/a", "metadata: {labels: {edited: 'true'}}")
+		}
+		server.ServeHTTP(out, r)
+	}))
+	w.installation.User.Kubeconfig = localcluster.Kubeconfig(t, proxy.URL)
+	w.start()
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")})
+	w.settle("a")
+
+	appWrites.Store(0)
+	w.app("a", synced, at(w.push(files{"a/c.yaml": configMap("a", "2")})))
+	assert.EqualValues(t, 1, appWrites.Load())
+
+	editsMeanwhile.Store(true)
+	third := w.push(files{"a/c.yaml": configMap("a", "3")})
+	app := w.app("a", synced, at(third))
+	require.Len(t, app.Status.History, 3)
+	assert.Equal(t, third, app.Status.History[2].Revision)
+	w.plane.awaitEvent("a", "Sync to "+third+" succeeded")
 }
