@@ -145,6 +145,7 @@ func (c AzureClient) managedIdentityToken(ctx context.Context, resource string) 
 		query.Set("client_id", c.ID)
 	}
 	service := strings.TrimRight(cmp.Or(os.Getenv("AZURE_POD_IDENTITY_AUTHORITY_HOST"), azureMetadataService), "/")
+	//nolint:gosec // The address comes from the pod's own environment.
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, service+"/metadata/identity/oauth2/token?"+query.Encode(), nil)
 	if err != nil {
 		return nil, err
@@ -167,7 +168,7 @@ func (c AzureClient) managedIdentityToken(ctx context.Context, resource string) 
 }
 
 func requestJSON(client *http.Client, request *http.Request, into any) error {
-	response, err := client.Do(request)
+	response, err := client.Do(request) //nolint:gosec // The address comes from the pod's own environment.
 	if err != nil {
 		return err
 	}

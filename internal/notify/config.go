@@ -80,16 +80,16 @@ func Parse(given settings.Notifications, team string) *Config {
 			c.Problems[key] = c.problemIn(key, err)
 		}
 	}
-	if given.Secrets[oldSecretKey] != "" {
-		c.Problems[oldSecretKey] = fmt.Errorf("the key %s of Secret %s is not read: write each service as a key service.TYPE of the ConfigMap",
-			oldSecretKey, settings.NotificationsSecret)
+	if given.Secrets[oldServicesKey] != "" {
+		c.Problems[oldServicesKey] = fmt.Errorf("the key %s of Secret %s is not read: write each service as a key service.TYPE of the ConfigMap",
+			oldServicesKey, settings.NotificationsSecret)
 	}
 	return c
 }
 
 const (
-	slackTokenKey = "slack-token"
-	oldSecretKey  = "notifiers.yaml"
+	slackTokenKey  = "slack-token"
+	oldServicesKey = "notifiers.yaml"
 )
 
 func (c *Config) problemIn(key string, err error) error {

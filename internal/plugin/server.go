@@ -123,7 +123,7 @@ func (s *Server) handle(reply http.ResponseWriter, request *http.Request) {
 	// With the length, output that was cut short cannot pass for the whole.
 	reply.Header().Set("Content-Length", strconv.Itoa(len(output)))
 	reply.Header().Set("Content-Type", "application/octet-stream")
-	_, _ = reply.Write(output) //nolint:gosec // No browser reads it, and the controller reports a broken connection.
+	_, _ = reply.Write(output) // The controller reports a broken connection.
 }
 
 // CopyServer puts this binary into a folder, under the name by which sidecars run it.

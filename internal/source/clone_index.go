@@ -94,6 +94,7 @@ func (c *clone) findSharedIndex(data []byte) (shared, bitmaps []byte) {
 			return nil, nil
 		}
 		content := data[at+extensionHeaderBytes:]
+		//nolint:gosec // The name is hexadecimal, and so cannot leave the folder.
 		shared, err := os.ReadFile(filepath.Join(c.gitDir, "sharedindex."+hex.EncodeToString(content[:hashBytes])))
 		if err == nil {
 			return shared, content[hashBytes:]

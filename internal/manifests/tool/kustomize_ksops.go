@@ -117,7 +117,7 @@ func (b *build) makeSecret(dir string, from ksopsSecret) ([]byte, error) {
 		variables, err := godotenv.UnmarshalBytes(text)
 		if err != nil {
 			// The library's error is left out, because it quotes the file.
-			return nil, fmt.Errorf("%s is no dotenv file: look for a quote that is not closed, or a name with other than letters, digits, _ and .", name)
+			return nil, fmt.Errorf("%s is no dotenv file: look for a quote that is not closed, or a name with other than letters, digits, dots and _", name)
 		}
 		maps.Copy(stringData, variables)
 	}
