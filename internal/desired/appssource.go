@@ -45,7 +45,7 @@ func Discover(ctx context.Context, given *flotilla.AppsSource, world World, exis
 	// The children outlive the result, and must not keep all of it.
 	lapses := result.Lapses
 	includeAccepts := result.IncludeAccepts
-	b.Caution = func(app *v1alpha1.Application) string { return discoveryCaution(app, lapses, includeAccepts) }
+	b.addCaution(func(app *v1alpha1.Application) string { return discoveryCaution(app, lapses, includeAccepts) })
 	return b.done(), result
 }
 

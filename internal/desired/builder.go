@@ -30,8 +30,6 @@ type builder struct {
 	checked map[string]error
 	// heads holds the head of each pull request, by its hash.
 	heads map[string]source.Ref
-	// hiddenServers are those of the clusters that a tenant's cluster generators were not shown.
-	hiddenServers []string
 }
 
 func newBuilder(ctx context.Context, parent metav1.Object, world *World) *builder {
@@ -52,6 +50,17 @@ func (b *builder) done() *Children {
 
 func (b *builder) fail(reason string, err error) {
 	b.Failures = append(b.Failures, Failure{Reason: reason, Err: err})
+}
+
+// caution says why deleting a child needs approval, if it does.
+type caution = func(*v1alpha1.Application) string
+
+func (b *builder) addCaution(added caution) {
+	earlier := b.Caution
+	b.Caution = added
+	if earlier != nil {
+		b.Caution = func(app *v1alpha1.Application) string { return cmp.Or(earlier(app), added(app)) }
+	}
 }
 
 func (b *builder) notePending(err error) {

@@ -52,8 +52,7 @@ func (b *builder) clusters(selector labels.Selector) []generators.Cluster {
 		b.fail(v1alpha1.ReasonGenerationError, errNoUsableProject)
 	}
 	if len(selection.hidden) > 0 {
-		b.hiddenServers = append(b.hiddenServers, selection.hidden...)
-		b.Caution = hiddenClusterCaution(b.hiddenServers, b.world.Settings)
+		b.addCaution(hiddenClusterCaution(selection.hidden, b.world.Settings))
 	}
 	return selection.visible
 }

@@ -1,8 +1,10 @@
 package desired
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -91,9 +93,17 @@ func (s *scan) selectedBranches(repository *scm.Repository) []generators.Branch 
 		return nil
 	}
 
+	if repository.LeftOut != "" {
+		s.builder.addCaution(leftOutCaution(repository, repository.LeftOut))
+		return nil
+	}
+
 	question := scm.Branches{Account: s.account, In: repository.Address(), All: s.allBranches, Name: repository.DefaultBranch}
 	branches, err := ask[[]scm.Branch](s.builder, question, s.period)
 	s.noteError(err)
+	if err == nil && len(branches) == 0 {
+		s.builder.addCaution(leftOutCaution(repository, scm.NoBranch))
+	}
 
 	var selected []generators.Branch
 	for _, branch := range branches {
@@ -114,6 +124,28 @@ func (s *scan) selectedBranches(repository *scm.Repository) []generators.Branch 
 		})
 	}
 	return selected
+}
+
+var notInWord = regexp.MustCompile(`[^a-z0-9]+`)
+
+// asWords spells a name as it is after any of the usual ways of fitting it into another.
+func asWords(text string) string {
+	return notInWord.ReplaceAllString("-"+strings.ToLower(text)+"-", "-")
+}
+
+// leftOutCaution keeps a repository that is still there from losing its apps unasked.
+// A child does not record its row, so any that mentions the repository is taken to have come from it.
+func leftOutCaution(repository *scm.Repository, why string) caution {
+	name := repository.Name
+	id := fmt.Sprint(idOf(repository))
+	return func(app *v1alpha1.Application) string {
+		encoded, _ := json.Marshal([]any{app.Name, app.Spec.Destination.Namespace, app.Spec.AllSources()}) // They were decoded from JSON.
+		// A number says too little anywhere but in the child's name.
+		if !strings.Contains(asWords(string(encoded)), asWords(name)) && !strings.Contains(asWords(app.Name), asWords(id)) {
+			return ""
+		}
+		return fmt.Sprintf("the repository %s is still there, but %s", name, why)
+	}
 }
 
 // idOf keeps the type that the service gives.

@@ -49,9 +49,10 @@ func (a azureDevOps) repositories(ctx context.Context, org Organization) ([]Repo
 	all, err := azureList(ctx, a, unchanged[azureRepository], url.Values{}, Address{Owner: org.Name, Project: org.Project})
 	var repositories []Repository
 	for _, r := range all {
+		var leftOut string
 		// An empty repository has no default branch, and a disabled one answers no other request.
 		if r.DefaultBranch == "" || r.IsDisabled {
-			continue
+			leftOut = NoBranch
 		}
 		repositories = append(repositories, Repository{
 			UUID:    r.ID,
@@ -62,6 +63,7 @@ func (a azureDevOps) repositories(ctx context.Context, org Organization) ([]Repo
 			SSHURL:        r.RemoteURL,
 			HTTPURL:       r.RemoteURL,
 			DefaultBranch: strings.TrimPrefix(r.DefaultBranch, branchPrefix),
+			LeftOut:       leftOut,
 		})
 	}
 	return repositories, err

@@ -44,15 +44,12 @@ func (g gitLab) repositories(ctx context.Context, org Organization) ([]Repositor
 			WithShared:       &org.Shared,
 			Topic:            unlessZero(org.Topic),
 		}
-		// GitLab lists both kinds only if it is not asked for one: true would mean the archived alone.
-		if !org.Archived {
-			options.Archived = new(false)
-		}
+		// With no parameter archived, GitLab lists both kinds.
 		return gitLabPage(g.Groups.ListGroupProjects(org.Name, options, gitlab.WithContext(ctx)))
-	}, gitLabRepository)
+	}, org.gitLabRepository)
 }
 
-func gitLabRepository(p *gitlab.Project) Repository {
+func (org Organization) gitLabRepository(p *gitlab.Project) Repository {
 	repository := Repository{
 		ID:            p.ID,
 		Name:          p.Path,
@@ -63,6 +60,9 @@ func gitLabRepository(p *gitlab.Project) Repository {
 	}
 	if p.Namespace != nil {
 		repository.Owner = p.Namespace.FullPath
+	}
+	if p.Archived && !org.Archived {
+		repository.LeftOut = "is archived, and includeArchivedRepos is not set"
 	}
 	return repository
 }

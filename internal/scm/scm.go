@@ -66,6 +66,9 @@ type Organization struct {
 	Tags    Tags
 }
 
+// NoBranch is the LeftOut of a repository in which nothing can be read.
+const NoBranch = "has no branch to read, as if it were empty or turned off"
+
 // Repository is one repository of an organisation.
 type Repository struct {
 	// A service has either a number or a UUID for it.
@@ -75,6 +78,8 @@ type Repository struct {
 	Owner, Project, Name, Slug     string
 	SSHURL, HTTPURL, DefaultBranch string
 	Labels                         []string
+	// LeftOut is set for one that still exists and is to give no rows. It says why, after the repository's name.
+	LeftOut string
 }
 
 // Address identifies a repository to its API.
