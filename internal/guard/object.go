@@ -285,7 +285,7 @@ func isKeptByHelm(c *objectCase) string {
 		return ""
 	}
 	_, hasMoved := c.removal.Neighbours.NewOwner(c.Key)
-	return objectIf(!hasMoved, "it has helm.sh/resource-policy: keep")
+	return objectIf(!hasMoved, "it has helm.sh/resource-policy: keep, or the hook crd-install")
 }
 
 func pruneDisabled(c *objectCase) string {

@@ -81,7 +81,10 @@ func (d *Directives) readHook(annotations map[string]string) {
 		d.Skip = true
 		return
 	}
-	isHelmHook := len(helm) > 0 && !slices.Equal(helm, []string{"crd-install"})
+	// Helm no longer renders what has this hook, and never deleted it. To prune such a CRD would delete all of its objects.
+	isCRDInstall := slices.Equal(helm, []string{"crd-install"})
+	d.Keep = d.Keep || isCRDInstall
+	isHelmHook := len(helm) > 0 && !isCRDInstall
 	d.Hook = len(own) > 0 || isHelmHook
 	if !d.Hook {
 		return
