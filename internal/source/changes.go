@@ -21,6 +21,9 @@ func changedFacts(before, after *Snapshot) ([]Fact, error) {
 	if before.revision != after.revision {
 		d.add(Revision, "")
 	}
+	if before.lfsGaps() != after.lfsGaps() {
+		d.add(LFSGaps, "")
+	}
 	if knownEqual(&before.root, &after.root) {
 		return d.facts, nil
 	}

@@ -32,6 +32,9 @@ func (s *Snapshot) Hash(fact Fact) (Hash, error) {
 	if fact.Aspect == LFS {
 		return s.lfsHash(), nil
 	}
+	if fact.Aspect == LFSGaps {
+		return s.lfsGaps(), nil
+	}
 	found, exists, err := s.lookup(fact.Path)
 	if !exists {
 		return Hash{}, err

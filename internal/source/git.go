@@ -81,7 +81,8 @@ func (g *gitOrigin) resolve(ctx context.Context, refs listing, ref Ref, held *Sn
 
 	var previous plumbing.Hash
 	if held != nil {
-		if held.named == hash {
+		// A file that Git LFS lacked may have been pushed since, which makes no commit.
+		if held.named == hash && held.lfsGaps() == (Hash{}) {
 			return held, nil
 		}
 		previous = plumbing.NewHash(held.revision)
@@ -93,6 +94,9 @@ func (g *gitOrigin) resolve(ctx context.Context, refs listing, ref Ref, held *Sn
 	snapshot, err := g.snapshot(ctx, from, hash, 0)
 	if err != nil {
 		return nil, err
+	}
+	if held != nil && held.named == hash && held.lfsGaps() == snapshot.lfsGaps() {
+		return held, nil
 	}
 	snapshot.tags = refs.tagsOf(plumbing.NewHash(snapshot.revision))
 	return snapshot, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // gitlink marks the directory of a submodule, whose hash is a commit.
@@ -27,6 +28,9 @@ type store struct {
 	shallows []plumbing.Hash
 	// largeFiles are those of one snapshot that are stored in Git LFS.
 	largeFiles map[pointer]largeFile
+	// lacking are those that its server did not offer, and lackingHash stands for them.
+	lacking     sets.Set[pointer]
+	lackingHash Hash
 	// These say how the snapshot was fetched, which changes what one commit holds.
 	fetchesLFS, skipsSubmodules bool
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/lru"
 )
 
@@ -31,6 +33,9 @@ var (
 	pointerStart  = []byte("version https://git-lfs.github.com/spec/")
 	pointerFormat = regexp.MustCompile(`^version \S+\s+oid sha256:([0-9a-f]{64})\s+size (\d{1,18})\s*$`)
 )
+
+// errNotInLFS is the server's own answer about one file, and so fails only those who read that.
+var errNotInLFS = errors.New("is in Git LFS, whose server does not offer it: push it with git lfs push --all")
 
 // pointer is what git holds in place of a file that is stored in Git LFS.
 type pointer struct {
@@ -66,7 +71,11 @@ func (s *Snapshot) followLFS(data []byte) ([]byte, error) {
 		return nil, errors.New("is a Git LFS pointer that is malformed, or needs an extension: commit the file again")
 	}
 	if large, hasAny := s.storage.(largeFileStorage); hasAny {
-		return large.readLarge(p)
+		content, err := large.readLarge(p)
+		if errors.Is(err, errNotInLFS) {
+			s.report(LFSGaps, "", s.lfsGaps())
+		}
+		return content, err
 	}
 	return nil, errors.New("is only a Git LFS pointer: run git lfs pull where it comes from")
 }
@@ -76,6 +85,20 @@ func (s *Snapshot) lfsHash() Hash {
 		return Hash{1}
 	}
 	return Hash{}
+}
+
+// lfsGaps is zero unless the server lacked some of the snapshot's files.
+func (s *Snapshot) lfsGaps() Hash {
+	git, _ := s.storage.(store)
+	return git.lackingHash
+}
+
+func hashOfPointers(pointers sets.Set[pointer]) Hash {
+	if len(pointers) == 0 {
+		return Hash{}
+	}
+	byOID := func(a, b pointer) int { return cmp.Or(cmp.Compare(a.OID, b.OID), cmp.Compare(a.Size, b.Size)) }
+	return hashOf(fmt.Append(nil, slices.SortedFunc(maps.Keys(pointers), byOID)))
 }
 
 // largeFile is where a download lies.
@@ -89,6 +112,9 @@ func (s store) readLarge(p pointer) ([]byte, error) {
 		return nil, &LimitError{Bytes: s.maxFileBytes, Flag: flagFileSize}
 	}
 	file, found := s.largeFiles[p]
+	if !found && s.lacking.Has(p) {
+		return nil, errNotInLFS
+	}
 	if !found {
 		return nil, errors.New(`is stored in Git LFS: set enableLfs to "true" in the repository's Secret`)
 	}
@@ -155,7 +181,11 @@ func (g *gitOrigin) addLargeFiles(ctx context.Context, to *store, tree *Snapshot
 
 	current := make(map[pointer]largeFile, len(pointers))
 	for p := range pointers {
-		current[p] = g.lfs.files[p]
+		if file, held := g.lfs.files[p]; held {
+			current[p] = file
+		} else {
+			to.lacking.Insert(p)
+		}
 	}
 	if g.lfs.bytes > 2*total+minStoreSlack {
 		// Snapshots keep the files that they need.

@@ -40,9 +40,6 @@ type lfsObject struct {
 	Actions struct {
 		Download *lfsAction `json:"download"`
 	} `json:"actions"`
-	Error struct {
-		Code int `json:"code"`
-	} `json:"error"`
 }
 
 // lfsServer speaks the batch API of Git LFS.
@@ -53,6 +50,7 @@ type lfsServer struct {
 }
 
 // downloadLargeFiles keeps what it has got before a failure, so that the next attempt goes on from there.
+// It passes over the files that the server does not offer.
 func (g *gitOrigin) downloadLargeFiles(ctx context.Context, tree *Snapshot, missing []pointer, names pointersIn) error {
 	if len(missing) == 0 {
 		return nil
@@ -73,7 +71,11 @@ func (g *gitOrigin) downloadLargeFiles(ctx context.Context, tree *Snapshot, miss
 			return fmt.Errorf("its Git LFS server: %s", lfsCause(err))
 		}
 		for _, p := range batch {
-			if err := server.download(ctx, p, objects[p.OID], spool); err != nil {
+			action := objects[p.OID].Actions.Download
+			if action == nil {
+				continue
+			}
+			if err := server.download(ctx, p, action, spool); err != nil {
 				return fmt.Errorf("%s, in Git LFS: %s", names[p], lfsCause(err))
 			}
 			g.lfs.files[p] = largeFile{spool: spool, offset: offset}
@@ -190,11 +192,7 @@ func (s *lfsServer) locate(ctx context.Context, batch []pointer) (map[string]lfs
 	return objects, nil
 }
 
-func (s *lfsServer) download(ctx context.Context, p pointer, object lfsObject, to *os.File) error {
-	action := object.Actions.Download
-	if action == nil {
-		return fmt.Errorf("%w for it: push it with git lfs push --all", statusError(cmp.Or(object.Error.Code, http.StatusNotFound)))
-	}
+func (s *lfsServer) download(ctx context.Context, p pointer, action *lfsAction, to *os.File) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, action.Href, nil)
 	if err != nil {
 		return err

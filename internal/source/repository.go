@@ -86,7 +86,7 @@ func (r *repository) equivalentSnapshot(ref Ref) *Snapshot {
 }
 
 func (r *repository) isFixed(ref Ref, t *trackedRef) bool {
-	return t.err == nil && r.origin.fixed(ref, t.snapshot)
+	return t.err == nil && t.snapshot.lfsGaps() == (Hash{}) && r.origin.fixed(ref, t.snapshot)
 }
 
 // request asks for a new round. It calls done, which may be nil, when that ends.

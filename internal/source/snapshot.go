@@ -91,7 +91,7 @@ func (s *Snapshot) Version() string {
 	}
 	version := s.revision + string(s.root.hash[:])
 	if git, isGit := s.storage.(store); isGit && (git.fetchesLFS || git.skipsSubmodules) {
-		return fmt.Sprint(version, git.fetchesLFS, git.skipsSubmodules)
+		return fmt.Sprint(version, git.fetchesLFS, git.skipsSubmodules, git.lackingHash)
 	}
 	return version
 }

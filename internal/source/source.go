@@ -64,6 +64,8 @@ const (
 	Subtree
 	// LFS is whether files in Git LFS are fetched. It has no path.
 	LFS
+	// LFSGaps is which files the server of Git LFS lacks. It has no path, and only a read that fails for it depends on it.
+	LFSGaps
 )
 
 // Fact is one thing that a reader can depend on. Its path passes through no link.

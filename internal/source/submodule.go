@@ -13,6 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/transport"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
@@ -32,11 +33,14 @@ func (g *gitOrigin) complete(ctx context.Context, tree *Snapshot, nesting int) (
 	whole.fetchesLFS = g.remote.access.EnableLFS
 	whole.skipsSubmodules = g.remote.access.skipSubmodules
 	whole.largeFiles = map[pointer]largeFile{}
+	whole.lacking = sets.New[pointer]()
 	for _, module := range modules {
 		whole = whole.with(module.packs...)
 		maps.Copy(whole.largeFiles, module.largeFiles)
+		maps.Copy(whole.lacking, module.lacking)
 	}
 	err = g.addLargeFiles(ctx, &whole, tree)
+	whole.lackingHash = hashOfPointers(whole.lacking)
 	return whole, err
 }
 

@@ -122,7 +122,11 @@ func (w *tarWriter) add(at string, e entry) error {
 	}
 	if e.mode&fs.ModeSymlink == 0 {
 		// A file that was not fetched from Git LFS stays a pointer, as in a checkout. Most are of no use to the reader.
-		if large, err := w.snapshot.followLFS(data); err == nil {
+		large, err := w.snapshot.followLFS(data)
+		if errors.Is(err, errNotInLFS) {
+			return fmt.Errorf("%s %w", at, err)
+		}
+		if err == nil {
 			data = large
 		}
 		return w.write(&tar.Header{Name: at, Mode: int64(0o644 | e.mode&executable), Size: int64(len(data))}, data)

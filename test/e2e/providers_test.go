@@ -9,6 +9,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/forge"
+	"github.com/flotilla-cd/flotilla/test/gitserver"
 	"github.com/flotilla-cd/flotilla/test/harness"
 )
 
@@ -147,4 +148,52 @@ func TestControllerTakesFlagsFromCommandParameters(t *testing.T) {
 	w.team("red")
 	assert.Contains(t, w.controller.Log(), `key=applicationsetcontroller.policy flag="--policy=create-update"`)
 	assert.Contains(t, w.controller.Log(), "keys=redis.db")
+}
+
+func TestAppsOfARepositoryThatIsStillThereGoOnlyWithApproval(t *testing.T) {
+	const token = "{secretName: forge, key: token}"
+	const gitLab = "gitlab: {group: org, api: '%s', tokenRef: " + token + "}"
+	const azure = "azureDevOps: {organization: org, teamProject: My Project, api: '%s', accessTokenRef: " + token + "}"
+	for name, c := range map[string]struct {
+		provider, says string
+		becomes        forge.Repository
+	}{
+		"archived in GitLab":       {gitLab, "is archived", forge.Repository{Name: "Old_Shop", Branches: []string{"main"}, Archived: true}},
+		"turned off in GitLab":     {gitLab, "has no branch", forge.Repository{Name: "Old_Shop", Disabled: true}},
+		"disabled in Azure DevOps": {azure, "has no branch", forge.Repository{Name: "Old_Shop", Branches: []string{"main"}, Disabled: true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "--generate-only")
+			live := func(name string) forge.Repository { return forge.Repository{Name: name, Branches: []string{"main"}} }
+			server := forge.Start(t, live("Old_Shop"), live("web"), live("api"))
+			generator := "scmProvider: {requeueAfterSeconds: 1, " + fmt.Sprintf(c.provider, server.URL) + "}"
+			w.plane.apply(tokenSecret, serviceSet("fleet", generator, "{{.repository | normalize}}"))
+			w.plane.awaitField("applicationsets/fleet", ".status.resources[*].name", "api old-shop web")
+
+			server.With(func(s *forge.State) { s.Repositories[0] = c.becomes })
+			w.plane.awaitSet("fleet", v1alpha1.ConditionDeletionHeld, "Old_Shop", c.says)
+			assert.Nil(t, w.app("old-shop").DeletionTimestamp)
+			w.flotilla(0, "approve", "appset/fleet", "--yes")
+			w.await(func() error { return expect(w.app("old-shop").DeletionTimestamp != nil, true) })
+
+			w.plane.edit("applications/old-shop", "metadata: {finalizers: null}")
+			w.plane.awaitGone("applications/old-shop")
+			server.With(func(s *forge.State) { s.Repositories = s.Repositories[:2] })
+			w.await(func() error { return expect(w.app("api").DeletionTimestamp != nil, true) })
+		})
+	}
+}
+
+func TestAFileThatLFSLacksFailsOnlyItsReadersUntilItIsPushed(t *testing.T) {
+	w := newWorld(t)
+	_, lacking := gitserver.Pointer(configMap("a", "late"))
+	w.commit(files{"a/c.yaml": lacking, "b/c.yaml": w.git.LFS.Store(configMap("b", "1"))})
+	w.secret("repo", "repository", map[string]string{"url": w.repo.URL, "enableLfs": "true"})
+	w.plane.apply(application("a"), application("b"))
+	w.app("a", condition(v1alpha1.ConditionComparisonError, "c.yaml", "git lfs push"))
+	w.awaitValue("b", "1")
+
+	w.git.LFS.Store(configMap("a", "late"))
+	w.settle("b")
+	w.awaitValue("a", "late")
 }

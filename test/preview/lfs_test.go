@@ -38,7 +38,7 @@ func TestGitLFS(t *testing.T) {
 
 	oid, pointer := gitserver.Pointer(configMap("c", "later"))
 	repo.Commit(files{"c.yaml": pointer})
-	render(t, root(repo.URL), withLFS(repo.URL)).fails("c.yaml, in Git LFS", "git lfs push")
+	render(t, root(repo.URL), withLFS(repo.URL)).fails("c.yaml", "git lfs push")
 	server.LFS.StoreAs(oid, configMap("c", "other"))
 	render(t, root(repo.URL), withLFS(repo.URL)).fails("c.yaml, in Git LFS", "checksum")
 }
