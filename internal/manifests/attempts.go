@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// Each plugin has slots of its own, so that one that hangs delays no other.
+	// Each step of each plugin has slots of its own. A plugin that hangs delays no other, nor the apps that it does not claim.
 	callsAtOnce  = 4
 	maxSlowCalls = 12
 	slowCall     = 2 * time.Second
@@ -50,11 +50,17 @@ type attempts struct {
 	mu sync.Mutex
 	// parked is by the digest of the job, which names the app.
 	parked map[[sha256.Size]byte]*parked
-	slots  map[string]*slots.Slots
+	slots  map[lane]*slots.Slots
+}
+
+// lane is the calls that wait for one another.
+type lane struct {
+	plugin string
+	step   plugin.Step
 }
 
 func newAttempts() *attempts {
-	return &attempts{parked: map[[sha256.Size]byte]*parked{}, slots: map[string]*slots.Slots{}}
+	return &attempts{parked: map[[sha256.Size]byte]*parked{}, slots: map[lane]*slots.Slots{}}
 }
 
 // find returns a copy of what is parked for a job. It drops what began too early.
@@ -74,11 +80,12 @@ func (a *attempts) find(job [sha256.Size]byte, notBefore time.Time) (parked, boo
 
 // call waits for a slot, and for the plugin.
 func (a *attempts) call(ctx context.Context, call *pluginCall) pluginOutcome {
+	own := lane{plugin: call.plugin.Name, step: call.Step}
 	a.mu.Lock()
-	free := a.slots[call.plugin.Name]
+	free := a.slots[own]
 	if free == nil {
 		free = slots.New(callsAtOnce, maxSlowCalls, slowCall)
-		a.slots[call.plugin.Name] = free
+		a.slots[own] = free
 	}
 	a.mu.Unlock()
 

@@ -35,6 +35,7 @@ const (
 	keySCMProviders = "applicationsetcontroller.enable.scm.providers"
 	keyDryRun       = "applicationsetcontroller.dryrun"
 	keySubmodules   = "reposerver.enable.git.submodule"
+	keyRenderTime   = "controller.repo.server.timeout.seconds"
 )
 
 // paramFlags gives the flag for each key, and how the key's value is spelled for it.
@@ -45,6 +46,7 @@ var paramFlags = map[string]struct {
 	"application.namespaces": {"application-namespaces", plainList},
 	"controller.log.format":  {"log-format", strings.ToLower},
 	"controller.log.level":   {"log-level", logLevel},
+	keyRenderTime:            {"plugin-timeout", func(seconds string) string { return seconds + "s" }},
 	keyPolicy:                {"policy", strings.ToLower},
 	keyOverride:              {"enable-policy-override", strings.ToLower},
 
@@ -97,6 +99,8 @@ func ReadParams(data map[string]string) Params {
 		case value == "" || key == keySubmodules || key == keySCMProviders || key == keyDryRun:
 		case key == keyOverride && r.text(keyPolicy, "") == "":
 			// With no policy to override, Argo CD lets every set have its own.
+		case key == keyRenderTime && value == "0":
+			// To Argo CD that means no limit, and a plugin always has one here.
 		case isFlag:
 			params.Flags = append(params.Flags, ParamFlag{Key: key, Flag: flag.name, Value: flag.spell(value)})
 		default:

@@ -25,6 +25,8 @@ func TestParams(t *testing.T) {
 		"a policy that yields":       {data: texts{policy: "sync", override: "true"}, flags: texts{"policy": "sync", "enable-policy-override": "true"}},
 		"no policy to override":      {data: texts{policy: "", override: "false"}, flags: texts{}},
 		"keys of no meaning":         {data: texts{"redis.server": "a", "redis.db": ""}, flags: texts{}, ignored: []string{"redis.server"}},
+		"the time of a plugin":       {data: texts{"controller.repo.server.timeout.seconds": "300"}, flags: texts{"plugin-timeout": "300s"}},
+		"no limit on that time":      {data: texts{"controller.repo.server.timeout.seconds": "0"}, flags: texts{}},
 		"a dry run":                  {data: texts{"applicationsetcontroller.dryrun": "true"}, flags: texts{}, problem: "no dry run"},
 		"a switch that is not clear": {data: texts{"reposerver.enable.git.submodule": "no"}, flags: texts{}, problem: "key reposerver.enable.git.submodule"},
 	} {

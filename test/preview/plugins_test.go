@@ -132,6 +132,7 @@ func TestPluginFailures(t *testing.T) {
 		"a flood of errors": {pluginYAML("yes noise | head -c 9000000 >&2; echo the cause >&2; false"), "the cause"},
 		"a failed init":     {pluginYAML("true", "init: "+shell("false")), "init: it ended with exit status 1"},
 		"no output":         {pluginYAML("false | cat"), "printed no object"},
+		"only a comment":    {pluginYAML("echo '# Source: items.yaml'"), "printed no object"},
 		"no manifests":      {pluginYAML("echo hello"), "has no kind"},
 		"no program":        {"kind: ConfigManagementPlugin\nmetadata: {name: own}\nspec: {generate: {command: [no-such-program]}}", "cannot be started"},
 		"another kind":      {configMap("own", "1"), "whose kind is ConfigManagementPlugin"},

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/document"
 	"github.com/flotilla-cd/flotilla/internal/plugin"
 )
 
@@ -154,11 +155,17 @@ func (f *folder) generateWithPlugin() ([]Object, error) {
 		return nil, err
 	}
 	// A pipeline whose first command fails prints nothing, and exits with 0.
-	if len(objects) == 0 && !f.Plugins.AllowEmpty && !bytes.Contains(output, []byte("items")) {
+	if len(objects) == 0 && !f.Plugins.AllowEmpty && holdsNoDocument(output) {
 		return nil, fmt.Errorf("plugin %s printed no object: look for a command that fails inside a pipeline, "+
 			"or set syncPolicy.automated.allowEmpty, or have it print an empty List", f.plugin)
 	}
 	return objects, nil
+}
+
+// holdsNoDocument tells blanks and comments from an empty List.
+func holdsNoDocument(output []byte) bool {
+	first, err := document.First("", output)
+	return first == nil && err == nil
 }
 
 // parseStream reads YAML documents, or JSON objects that follow one another.
