@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -170,4 +171,27 @@ func hideReplaced(before, after any) any {
 		return before
 	}
 	return diff.Mask + " (before)"
+}
+
+// MaskLike masks, in place, each value of an object that has a mask at the same place in the model, and differs from that.
+func MaskLike(object, model map[string]any) { maskLike(object, model) }
+
+func maskLike(value, model any) any {
+	switch typed := value.(type) {
+	case map[string]any:
+		models, _ := model.(map[string]any)
+		for key, item := range typed {
+			typed[key] = maskLike(item, models[key])
+		}
+	case []any:
+		models, _ := model.([]any)
+		for i := range min(len(typed), len(models)) {
+			typed[i] = maskLike(typed[i], models[i])
+		}
+	default:
+		if text, _ := model.(string); strings.Contains(text, diff.Mask) && value != text {
+			return diff.Mask
+		}
+	}
+	return value
 }

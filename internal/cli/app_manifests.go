@@ -93,5 +93,13 @@ func (a *appCommands) liveManifests(command *cobra.Command, app *v1alpha1.Applic
 	if err != nil {
 		return nil, err
 	}
-	return destination.Manifests(command.Context(), app)
+	options, err := f.inspectOptions(controlPlaneOf(app))
+	if err != nil {
+		return nil, err
+	}
+	decrypted, err := inspect.FindDecrypted(command.Context(), a.client, app, options)
+	if err != nil {
+		printWarnings(command, []string{"values from encrypted files are masked only in Secrets, since the app does not render: " + err.Error()})
+	}
+	return destination.Manifests(command.Context(), app, decrypted)
 }

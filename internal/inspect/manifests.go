@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,6 +17,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // Manifests renders an app as the controller does, and masks Secret values. It also returns warnings, even with an error.
@@ -38,10 +41,47 @@ func Manifests(ctx context.Context, client *operate.Client, app *v1alpha1.Applic
 	return objects, warnings, nil
 }
 
-// Manifests reads the objects that an app's status lists, and masks Secret values.
+// Decrypted is what an app has from encrypted files. The zero value is for an app with none.
+type Decrypted struct {
+	redactor *diff.Redactor
+	// masked holds the app's objects as git has them, which shows where the values are.
+	masked map[resource.Key]map[string]any
+}
+
+// FindDecrypted renders an app, but only if the caller can read any key.
+func FindDecrypted(ctx context.Context, client *operate.Client, app *v1alpha1.Application, options Options) (Decrypted, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	config, err := readConfiguration(ctx, client, options.ControlPlane)
+	isKey := func(secret corev1.Secret) bool { return secret.Labels[v1alpha1.LabelSOPSProject] != "" }
+	if err != nil || !slices.ContainsFunc(config.secrets, isKey) {
+		return Decrypted{}, err
+	}
+	s, rendered, _, err := renderAlone(ctx, client, app, options)
+	if err != nil {
+		return Decrypted{}, err
+	}
+	defer s.close()
+	if !rendered.target.HasDecrypted {
+		return Decrypted{}, nil
+	}
+
+	found := Decrypted{redactor: rendered.target.Redactor, masked: map[resource.Key]map[string]any{}}
+	for _, object := range rendered.target.Objects {
+		content, err := object.Content()
+		if err != nil {
+			return found, err
+		}
+		found.masked[object.Key] = change.Masked(content.Object, found.redactor)
+	}
+	return found, nil
+}
+
+// Manifests reads the objects that an app's status lists, and masks Secret values and decrypted ones.
 // It leaves out those that do not exist, and goes on after one that it is refused.
-func (c *Cluster) Manifests(ctx context.Context, app *v1alpha1.Application) ([]map[string]any, error) {
+func (c *Cluster) Manifests(ctx context.Context, app *v1alpha1.Application, decrypted Decrypted) ([]map[string]any, error) {
 	var objects []map[string]any
+	var keys []resource.Key
 	var refusals []error
 	redactor := diff.NewRedactor()
 	for _, listed := range app.Status.Resources {
@@ -61,11 +101,15 @@ func (c *Cluster) Manifests(ctx context.Context, app *v1alpha1.Application) ([]m
 		default:
 			redactor.AddObject(object.Object)
 			objects = append(objects, object.Object)
+			keys = append(keys, resource.Key{Group: listed.Group, Kind: listed.Kind, Namespace: listed.Namespace, Name: listed.Name})
 		}
 	}
 
+	redactor = redactor.With(decrypted.redactor)
 	for i, object := range objects {
 		objects[i] = change.Masked(object, redactor)
+		// The cluster may hold what an encrypted file used to, which no redactor knows.
+		change.MaskLike(objects[i], decrypted.masked[keys[i]])
 	}
 	return objects, errors.Join(refusals...)
 }

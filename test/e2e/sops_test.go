@@ -74,6 +74,7 @@ func TestDecryptedValuesReachOnlyTheirObjects(t *testing.T) {
 	w.sync("good", "{}")
 	assert.Equal(t, "db://zebra-old", w.value("good"))
 	w.awaitField("secrets/login", ".data.password", base64.StdEncoding.EncodeToString([]byte("zebra-old")))
+	assert.Contains(t, w.flotilla(0, "app", "manifests", "good", "--source", "live"), "value: db://***")
 
 	// The cluster now holds a value that git no longer does.
 	w.push(files{"good/s.yaml": key.Set(values, `["word"]`, `"zebra-new"`)})
@@ -81,6 +82,7 @@ func TestDecryptedValuesReachOnlyTheirObjects(t *testing.T) {
 	shown := w.flotilla(0, "app", "diff", "good")
 	assert.Contains(t, shown, "+  value: db://***")
 	shown += w.flotilla(1, "check") + w.flotilla(0, "app", "manifests", "good")
+	shown += w.flotilla(0, "app", "manifests", "good", "--source", "live")
 
 	for _, name := range []string{"good", "refused", "malformed", "fails", "ksops"} {
 		shown += string(must(w.plane.get("applications/" + name).MarshalJSON()))
