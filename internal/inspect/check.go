@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -23,7 +26,10 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/takeover"
 )
 
-const appsAtOnce = 8
+const (
+	appsAtOnce   = 8
+	notAutomated = "it is not automated, so nothing is written until it is synced"
+)
 
 // Report is what would happen if Flotilla took over now.
 type Report struct {
@@ -66,6 +72,9 @@ func Check(ctx context.Context, client *operate.Client, namespaces []string, opt
 	})
 	report.Apps = len(served.apps)
 	report.Sets = len(served.sets)
+	if report.Apps+report.Sets+len(served.sources) == 0 && !hasArgoConfig(config) {
+		return nil, fmt.Errorf("namespace %s holds no Argo CD: name Argo CD's own with --namespace", options.ControlPlane)
+	}
 	s.learnLineage(served)
 
 	existing := children.Existing{}
@@ -81,8 +90,25 @@ func Check(ctx context.Context, client *operate.Client, namespaces []string, opt
 	isServed := func(app *v1alpha1.Application) bool { return existing[children.NameOf(app)] != nil }
 	installation.Unserved = slices.DeleteFunc(all.apps, isServed)
 	installation.Checker = health.NewChecker(s.world.Settings.Config.Resources.HealthScripts, options.HealthScripts)
+	installation.Deleted = deletedUnasked(report.Writes)
 	report.Findings = takeover.Survey(installation)
 	return report, ctx.Err()
+}
+
+func hasArgoConfig(config *configuration) bool {
+	return slices.ContainsFunc(config.configMaps, func(configMap corev1.ConfigMap) bool { return strings.HasPrefix(configMap.Name, "argocd-") })
+}
+
+func deletedUnasked(writes []change.Item) []string {
+	var names []string
+	for _, write := range writes {
+		for _, object := range write.Objects {
+			if object.Action == change.Deleted && write.Note != notAutomated {
+				names = append(names, object.Kind+" "+path.Join(object.Namespace, object.Name))
+			}
+		}
+	}
+	return names
 }
 
 // selectServed reports the rest as ignored.
@@ -194,7 +220,7 @@ func describeFirstSync(app *v1alpha1.Application, objects []change.Item) change.
 	item.Objects = objects
 	automated := app.Spec.Automated()
 	if automated == nil {
-		item.Note = "it is not automated, so nothing is written until it is synced"
+		item.Note = notAutomated
 		return item
 	}
 	for i := range objects {

@@ -51,6 +51,11 @@ var paramKeys = []keyGroup{
 	{[]string{"hydrator.enabled"}, Hydrator, "the source hydrator", dropHydrator},
 	{[]string{"server.enable.proxy.extension"}, Extensions, "proxy extensions", "use those tools' own dashboards"},
 	{[]string{"controller.sync.timeout"}, Settings, "a time limit on syncs", "give hooks an activeDeadlineSeconds. A newer commit replaces a sync that waits"},
+	{
+		[]string{"reposerver.plugin.tar.exclusions"}, Plugins, "files that are kept from plugins",
+		"plugins get all but .git. To send less, use --plugin-use-manifest-generate-paths: docs/plugins.md",
+	},
+	{[]string{"applicationsetcontroller.scm.root.ca.path"}, Settings, "a certificate authority for scans", "give each generator a caRef"},
 	{[]string{"otlp.address"}, Settings, "tracing", "use the logs and the metrics: docs/monitoring.md"},
 }
 

@@ -34,10 +34,13 @@ const (
 	ImageUpdater  Topic = "image-updater"
 	Namespaces    Topic = "namespaces"
 	Settings      Topic = "settings"
+	Deletions     Topic = "deletions"
 )
 
 // Topics lists them in the order of a report.
-var Topics = []Topic{APIServer, SSO, RBAC, Extensions, Actions, Hydrator, Plugins, Health, Notifications, ImageUpdater, Namespaces, Settings}
+var Topics = []Topic{
+	APIServer, SSO, RBAC, Extensions, Actions, Hydrator, Plugins, Health, Notifications, ImageUpdater, Namespaces, Settings, Deletions,
+}
 
 // Finding is one thing that an installation uses. It names keys and objects, and never a value.
 type Finding struct {
@@ -71,6 +74,8 @@ type Installation struct {
 	Health        map[*v1alpha1.Application]v1alpha1.AppHealthStatus
 	Checker       *health.Checker
 	Notifications settings.Notifications
+	// Deleted names what the first writes would delete unasked.
+	Deleted []string
 }
 
 // Survey lists the findings, by topic.
@@ -84,6 +89,9 @@ func Survey(in *Installation) []Finding {
 	s.notifications()
 	s.imageUpdater()
 	s.namespaces()
+	if len(s.Deleted) > 0 {
+		s.lose(Deletions, "what the first writes delete ("+guard.Names(s.Deleted)+")", "see why under First writes, and bring back what is to stay")
+	}
 	slices.SortStableFunc(s.findings, func(a, b Finding) int { return slices.Index(Topics, a.Topic) - slices.Index(Topics, b.Topic) })
 	return s.findings
 }

@@ -15,19 +15,11 @@ const (
 	dropHydrator = "point each app's spec.source at the dry source, and preview with flotilla diff"
 )
 
-// flagsToRepeat are those of Argo CD's controllers that decide what is served, written or deleted.
-var flagsToRepeat = []string{
-	"--policy", "--enable-policy-override", "--preserved-annotations", "--preserved-labels", "--allowed-scm-providers",
-	"--application-namespaces", "--enable-new-git-file-globbing", "--token-ref-strict-mode", "--include-hidden-directories",
-	"--self-service-notification-enabled",
-}
-
-// flagsWithNoMatch do that too, and Flotilla lacks them.
-var flagsWithNoMatch = []string{"--dry-run", "--sync-timeout"}
-
-// is tells Argo CD's parts by their label. Their names depend on how they were installed.
+// is tells Argo CD's parts by their label or their container. Their names depend on how they were installed.
 func (w *Workload) is(part string) bool {
-	return w.Labels["app.kubernetes.io/name"] == "argocd-"+part || w.Name == "argocd-"+part || strings.HasSuffix(w.Name, "-argocd-"+part)
+	name := "argocd-" + part
+	hasContainer := slices.ContainsFunc(w.Pod.Containers, func(container corev1.Container) bool { return container.Name == name })
+	return w.Labels["app.kubernetes.io/name"] == name || w.Name == name || strings.HasSuffix(w.Name, "-"+name) || hasContainer
 }
 
 func words(container corev1.Container) []string {
@@ -46,7 +38,10 @@ func (s *survey) workloads() {
 		case w.is("repo-server"):
 			s.repoServer(w)
 			s.flags(w)
-		case w.is("application-controller") || w.is("applicationset-controller") || w.is("notifications-controller"):
+		case w.is("applicationset-controller"):
+			s.flags(w)
+			s.scanTokens(w)
+		case w.is("application-controller") || w.is("notifications-controller"):
 			s.flags(w)
 		}
 	}
@@ -111,27 +106,6 @@ func (s *survey) flotillaPod() corev1.PodSpec {
 func (s *survey) flotillaHas(name string) bool {
 	pod := s.flotillaPod()
 	return slices.ContainsFunc(slices.Concat(pod.Containers, pod.InitContainers), func(c corev1.Container) bool { return c.Name == name })
-}
-
-func hasFlag(pod corev1.PodSpec, flag string) bool {
-	return slices.ContainsFunc(pod.Containers, func(container corev1.Container) bool {
-		return slices.ContainsFunc(words(container), func(word string) bool {
-			return word == flag || (strings.HasPrefix(word, flag+"=") && !strings.HasSuffix(word, "=false"))
-		})
-	})
-}
-
-func (s *survey) flags(w *Workload) {
-	for _, flag := range flagsToRepeat {
-		if hasFlag(w.Pod, flag) && !hasFlag(s.flotillaPod(), flag) {
-			s.lose(Settings, "the flag "+flag+" of "+w.Name, "give Flotilla's controller the same flag")
-		}
-	}
-	for _, flag := range flagsWithNoMatch {
-		if hasFlag(w.Pod, flag) {
-			s.lose(Settings, "the flag "+flag+" of "+w.Name, "Flotilla has no such flag: read the first writes below, and remove it")
-		}
-	}
 }
 
 const imageUpdaterPrefix = "argocd-image-updater.argoproj.io/"

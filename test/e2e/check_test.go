@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/harness"
 )
 
 func TestCheckFailsWhileAnythingWouldBeLost(t *testing.T) {
@@ -55,4 +56,22 @@ func TestImageUpdatersWriteBackIsDeployed(t *testing.T) {
 	w.push(files{"a/.argocd-source-a.yaml": "kustomize:\n  images:\n  - web:3\n"})
 	w.app("a", synced, runs("web:3"))
 	w.awaitField("deployments/web", ".spec.template.spec.containers[0].image", "web:3")
+}
+
+func TestCheckFailsIfTheMoveWouldDeleteUnasked(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1"), "a/d.yaml": configMap("d", "1")})
+	w.kill()
+	w.commit(files{"a/d.yaml": removed})
+	assert.Contains(t, w.flotilla(1, "check"), "deletions: ")
+	w.flotilla(0, "check", "--accept", "deletions")
+	w.plane.edit("applications/a", manual)
+	w.flotilla(0, "check")
+}
+
+func TestCheckOfANamespaceWithNoArgoCDIsNoAllClear(t *testing.T) {
+	w := newIdleWorld(t)
+	output := harness.Run(w, binary, w.repo.Dir, "check", "--kubeconfig", w.cluster.Kubeconfig, "-n", w.namespace)
+	assert.Equal(t, 1, output.ExitCode)
+	assert.Contains(t, output.Stderr, "holds no Argo CD")
 }
