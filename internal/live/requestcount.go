@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"regexp"
+	"strings"
 	"sync"
 )
 
@@ -21,14 +22,23 @@ type RequestClass struct {
 // resourcePath captures the resource and the object's name. A proxy may put a prefix before it.
 var resourcePath = regexp.MustCompile(`/(?:api/v1|apis/[^/]+/[^/]+)(?:/namespaces/[^/]+)?/([^/]+)(/[^/]+)?$`)
 
-var verbs = map[string]string{
-	http.MethodGet: "Get", http.MethodPost: "Create", http.MethodPut: "Update", http.MethodPatch: "Patch", http.MethodDelete: "Delete",
+// verbOf names a method as Kubernetes does.
+func verbOf(method string) string {
+	switch method {
+	case http.MethodPost:
+		return "Create"
+	case http.MethodPut:
+		return "Update"
+	case "":
+		return "Get"
+	}
+	return method[:1] + strings.ToLower(method[1:])
 }
 
 // classOf takes a nil response for a request that got none.
 func classOf(request *http.Request, response *http.Response) RequestClass {
 	query := request.URL.Query()
-	class := RequestClass{Verb: verbs[request.Method], DryRun: query.Has("dryRun")}
+	class := RequestClass{Verb: verbOf(request.Method), DryRun: query.Has("dryRun")}
 	if response != nil {
 		class.Code = response.StatusCode
 	}

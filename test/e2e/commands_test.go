@@ -131,7 +131,7 @@ func TestEnvs(t *testing.T) {
 	w.app("web-prod", outOfSync)
 
 	shown := w.flotilla(0, "envs", "shop")
-	assert.Regexp(t, `\nweb +prod +`+first[:7]+` +OutOfSync .*paused\nweb +staging +`+second[:7]+` +Synced`, shown)
+	assert.Regexp(t, `\nweb +prod +`+first[:7]+` +- +OutOfSync .*paused\nweb +staging +`+second[:7]+` +- +Synced`, shown)
 	assert.NotContains(t, shown, "alone")
 	assert.Contains(t, w.flotilla(0, "envs", "-o", "json"), `"app": "alone"`)
 }
