@@ -27,6 +27,7 @@ var release string
 
 // Main runs the command that the process's arguments name, and gives its exit code.
 func Main() int {
+	releaseStartupPages()
 	worker.RunIfAsked()
 	health.RunWorkerIfAsked()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
