@@ -50,6 +50,10 @@ func (p *pass) decide(ctx context.Context, current evaluation) (engine.Decision,
 			return engine.Decision{}, err
 		}
 	}
+	if current.comparison != nil && !p.record.hasCompared {
+		p.record.hasCompared = true
+		p.recordInterrupted(ctx, current)
+	}
 	decision := engine.Decide(p.situation(current))
 	if decision.Action != engine.Start {
 		return decision, nil

@@ -49,6 +49,8 @@ type memory struct {
 	refs []source.Ref
 	// reportNewestRevision is true if the status must name the newest commit, even if nothing else in it changes.
 	reportNewestRevision bool
+	// hasCompared is true once this process has set the app against its cluster.
+	hasCompared bool
 
 	unstored   *unstoredSync
 	dryRuns    engine.DryRuns

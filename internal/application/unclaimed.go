@@ -37,11 +37,43 @@ func (p *pass) mayGoUnclaimed(ctx context.Context, comparison *engine.Comparison
 	wasRequested := p.stored.Operation != nil
 	// A promotion, for one, must be stored before it is deployed.
 	hasOtherChanges := len(p.metadataChanges()) > 0
-	if wasRequested || hasOtherChanges || !engine.NewPlan(comparison, p.operation.UnderWay(), nil).IsSimple(p.operation.UnderWay()) {
+	if wasRequested || hasOtherChanges || !p.survivesACrash(comparison) {
+		return false
+	}
+	if !engine.NewPlan(comparison, p.operation.UnderWay(), nil).IsSimple(p.operation.UnderWay()) {
 		return false
 	}
 	// A trigger may be waiting to see the sync run.
 	return !p.Notifier.IsSubscribed(p.subjectOf(ctx, p.stored))
+}
+
+// survivesACrash is false if the next process would go wrong for not knowing of the sync.
+func (p *pass) survivesACrash(comparison *engine.Comparison) bool {
+	// It would take a revert for drift, which only self-heal undoes.
+	policy := p.app.Spec.Automated()
+	heals := policy != nil && policy.SelfHeal
+	// It would make a chart's random values anew.
+	hasRandomValues := comparison.Target.Inputs != ""
+	// It would go on showing the failure.
+	last := engine.LastAttempt(p.stored)
+	followsFailure := last != nil && last.Outcome != engine.Succeeded
+	return heals && !hasRandomValues && !followsFailure
+}
+
+// recordInterrupted stores a sync that the last process may have made, and had no time to store. It writes no object.
+func (p *pass) recordInterrupted(ctx context.Context, current evaluation) {
+	request := p.situation(current).UnrecordedSync()
+	// The sync of an app with subscribers is claimed.
+	if request == nil || !p.survivesACrash(current.comparison) || p.Notifier.IsSubscribed(p.subjectOf(ctx, p.stored)) {
+		return
+	}
+	p.app.Operation = request
+	p.operation.Start(current.inputs, p.app.Spec.AllSources(), current.rendered.Revisions)
+	p.operation.NoteCommits(p.commitsOf(ctx, current.rendered))
+	p.operation.FindDone()
+	p.isUnclaimed = true
+	p.record.reportNewestRevision = true
+	p.reportSources(current.rendered)
 }
 
 // keepUnstored follows a write that failed. The objects now match git, so no later sync would put this one in the history.

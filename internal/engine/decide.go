@@ -206,6 +206,20 @@ func (s Situation) decideAutomated() Decision {
 	return s.decideSelectiveSync(due)
 }
 
+// UnrecordedSync returns the request of an automated sync, if the cluster matches other inputs than were last synced. Otherwise it is nil.
+func (s Situation) UnrecordedSync() *v1alpha1.Operation {
+	isIdle := Operation{app: s.App}.State() == Idle
+	if !isIdle || s.App.Spec.Automated() == nil || s.Unpromoted || s.Comparison == nil || s.Comparison.Refusal() != nil {
+		return nil
+	}
+	hasChanged := s.Last != nil && s.Last.Output != "" && s.Last.Output != s.Inputs.Output
+	isInPlace := s.Comparison.syncStatus() == v1alpha1.SyncStatusSynced && len(s.Comparison.hooks) == 0
+	if !hasChanged || !isInPlace || s.Last.missesNamespaceMetadata(s.Inputs) {
+		return nil
+	}
+	return s.automatedRequest()
+}
+
 // hasMendedHook is true if the last sync deployed its objects and then failed in a hook, and the app has changed since.
 // No object differs then, but the hook has yet to succeed.
 func (s Situation) hasMendedHook() bool {

@@ -170,6 +170,9 @@ func (o Operation) succeed(message string) {
 	}
 }
 
+// FindDone ends an operation whose objects are in the cluster already.
+func (o Operation) FindDone() { o.succeed("found synced after a restart") }
+
 // fail ends a try, and schedules the next one if the operation has retries left.
 func (o Operation) fail(message string) {
 	state := o.enter("fail")

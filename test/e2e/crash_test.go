@@ -126,3 +126,49 @@ func TestSimpleSyncIsStoredOnceAndSurvivesAnEditMeanwhile(t *testing.T) {
 	assert.Equal(t, third, app.Status.History[2].Revision)
 	w.plane.awaitEvent("a", "Sync to "+third+" succeeded")
 }
+
+// crashAfterApply deploys the app a, and kills the controller once it has applied a second commit and before it has stored that.
+func crashAfterApply(t *testing.T, patches ...string) (w *world, second string) {
+	w = newIdleWorld(t)
+	server := localcluster.Proxy(t, w.installation.User.Config)
+	var isArmed, hasApplied atomic.Bool
+	proxy := localcluster.Listen(t, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		isWrite := r.Method == http.MethodPatch && !r.URL.Query().Has("dryRun")
+		if isWrite && hasApplied.Load() {
+			http.Error(out, "the process is as good as dead", http.StatusServiceUnavailable)
+			return
+		}
+		server.ServeHTTP(out, r)
+		if isWrite && strings.Contains(r.URL.Path, "/configmaps/") && isArmed.Swap(false) {
+			hasApplied.Store(true)
+		}
+	}))
+	w.installation.User.Kubeconfig = localcluster.Kubeconfig(t, proxy.URL)
+	w.start()
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, patches...)
+	w.settle("a")
+
+	isArmed.Store(true)
+	second = w.push(files{"a/c.yaml": configMap("a", "2")})
+	w.await(func() error { return expect(hasApplied.Load(), true) })
+	w.kill()
+	hasApplied.Store(false)
+	return w, second
+}
+
+func TestSimpleSyncIsInTheHistoryAfterACrash(t *testing.T) {
+	w, second := crashAfterApply(t)
+	w.start()
+	w.app("a", synced, at(second))
+	w.restart()
+	history := w.settle("a").Status.History
+	require.Len(t, history, 2)
+	assert.Equal(t, second, history[1].Revision)
+}
+
+func TestRevertIsDeployedAfterACrashInASyncWithoutSelfHeal(t *testing.T) {
+	w, _ := crashAfterApply(t, noSelfHeal)
+	reverted := w.commit(files{"a/c.yaml": configMap("a", "1")})
+	w.start()
+	w.app("a", synced, at(reverted))
+}
