@@ -24,6 +24,10 @@ type Situation struct {
 	Failure string
 	// HasWritesLeft is true if another reconcile must finish what this one began.
 	HasWritesLeft bool
+	// RetriesWrites is true if a write has failed, and is tried again.
+	RetriesWrites bool
+	// IsBehind is true if a commit has changed what the generators read since they ran.
+	IsBehind bool
 	// IsRendering is true while a child has yet to render, and so may turn out to be touched.
 	IsRendering bool
 	Now         time.Time
@@ -57,7 +61,7 @@ type Ledger struct {
 // Advance takes in a reconcile. It returns when to call it again even if nothing changes, or the zero time.
 func (l *Ledger) Advance(s Situation) time.Time {
 	isFirst := l.seen == nil
-	l.noteGenerators(s.Generators)
+	l.noteGenerators(s.Generators, s.IsBehind)
 	if isFirst {
 		l.fillRestored(s.Children)
 	}
@@ -74,7 +78,7 @@ func (l *Ledger) Advance(s Situation) time.Time {
 	}
 	l.seen = seen
 	l.noteFailure(s.Failure)
-	if !s.HasWritesLeft {
+	if !s.HasWritesLeft && !s.RetriesWrites && !s.IsBehind {
 		l.causes = nil
 	}
 
@@ -82,12 +86,16 @@ func (l *Ledger) Advance(s Situation) time.Time {
 	return l.judge(s)
 }
 
-func (l *Ledger) noteGenerators(looks []Reading) {
+func (l *Ledger) noteGenerators(looks []Reading, isBehind bool) {
 	generators := make(map[source.Ref]Reading, len(looks))
 	for _, look := range looks {
 		earlier, wasRead := l.generators[look.Ref]
 		if wasRead {
 			look = look.after(earlier)
+		}
+		// What was read is older than this commit, so the next look at it may still find a change.
+		if isBehind {
+			look.readAt = ""
 		}
 		generators[look.Ref] = look
 		if look.Commit != earlier.Commit {
@@ -213,7 +221,7 @@ func (l *Ledger) judge(s Situation) (again time.Time) {
 	}
 	children[parentItself] = Child{Name: s.Name, Outcome: Outcome{IsLive: s.Failure == "", Failure: s.Failure}}
 	for _, e := range l.entries {
-		due := e.judge(children, s.IsRendering || s.HasWritesLeft, s.Now)
+		due := e.judge(children, s.IsRendering || s.HasWritesLeft || s.IsBehind, s.Now)
 		if !due.IsZero() && (again.IsZero() || due.Before(again)) {
 			again = due
 		}

@@ -224,3 +224,37 @@ func TestReadingKeepsTheCommitThatChangedIt(t *testing.T) {
 		assert.Equal(t, step.want, readings.Of("app")[0].Commit[:1], step)
 	}
 }
+
+func TestCommitThatArrivesDuringAReconcileWaitsForItsNewApps(t *testing.T) {
+	s := newStory("a", "b")
+	// The generators read commit 0, and by the end of the reconcile the branch is at 1.
+	s.Generators = []Reading{look("1", "folders")}
+	s.IsBehind = true
+	s.commit("1", "a")
+	s.child("a").Outcome = live
+	assert.Equal(t, "pending: Deploying", s.pass()["1"])
+
+	s.Generators = []Reading{look("1", "other folders")}
+	s.IsBehind = false
+	s.child("b").IsWritten = true
+	s.child("b").Outcome = onItsWay
+	assert.Equal(t, "pending: Deploying", s.pass()["1"])
+	s.child("b").Outcome = live
+	assert.Equal(t, "success: Live: 2 apps changed", s.pass()["1"])
+}
+
+func TestChildThatIsWrittenAtTheSecondTryStillCounts(t *testing.T) {
+	s := newStory("a")
+	s.Generators = []Reading{look("1", "other values")}
+	s.Failure = "cannot update a"
+	s.RetriesWrites = true
+	s.pass()
+
+	s.Failure = ""
+	s.RetriesWrites = false
+	s.child("a").IsWritten = true
+	s.child("a").Outcome = onItsWay
+	assert.Equal(t, "pending: Deploying", s.pass()["1"])
+	s.child("a").Outcome = live
+	assert.Equal(t, "success: Live: 1 app changed", s.pass()["1"])
+}

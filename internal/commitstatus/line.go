@@ -18,6 +18,8 @@ type line struct {
 	// notBefore is set while the host as a whole fails, or has asked for a pause.
 	notBefore time.Time
 	hostErr   error
+	// hostFailures counts such failures in a row.
+	hostFailures int
 
 	// These two belong to the line's goroutine.
 	host         *host

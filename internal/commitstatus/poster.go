@@ -219,6 +219,7 @@ func (p *Poster) settle(l *line, t *task, sent Status, err error) {
 	hadFailed := t.err != nil
 	l.hostErr = nil
 	if err == nil {
+		l.hostFailures = 0
 		posts.WithLabelValues("delivered").Inc()
 		log.Info("Posted a commit status", "cause", sent.Description)
 		*t = task{Report: t.Report, reporter: t.reporter, isOrphan: t.isOrphan, shown: sent}
@@ -243,11 +244,14 @@ func (p *Poster) settle(l *line, t *task, sent Status, err error) {
 
 	posts.WithLabelValues("failed").Inc()
 	t.err = steady(err)
-	t.notBefore = now.Add(min(firstBackoff<<min(t.failures, 10), maxBackoff))
+	t.notBefore = now.Add(backoffAfter(t.failures))
 	t.failures++
 	if pause, isAboutHost := pauseFor(err); isAboutHost {
-		l.notBefore = now.Add(max(pause, t.notBefore.Sub(now)))
+		l.notBefore = now.Add(max(pause, backoffAfter(l.hostFailures)))
 		l.hostErr = t.err
+		l.hostFailures++
+		// The host may fail on this one commit alone, so the others go first.
+		l.tasks = append(slices.DeleteFunc(l.tasks, func(other *task) bool { return other == t }), t)
 	}
 	if !hadFailed {
 		log.Warn("Cannot post a commit status", "cause", t.err.Error())
@@ -255,6 +259,11 @@ func (p *Poster) settle(l *line, t *task, sent Status, err error) {
 			waiting.reporter.Wake()
 		}
 	}
+}
+
+func backoffAfter(failures int) time.Duration {
+	const maxDoublings = 10
+	return min(firstBackoff<<min(failures, maxDoublings), maxBackoff)
 }
 
 // pauseFor reports whether a failure concerns every status for the host, and how long the host has asked to be left alone.

@@ -117,6 +117,7 @@ func (p *pass) commitSituation(ctx context.Context) commitstatus.Situation {
 		Name:          p.nameInStatuses(p.record),
 		Readable:      p.wanted.PullRequestRepositories,
 		HasWritesLeft: p.cacheIsBehind,
+		RetriesWrites: len(p.failures) > len(p.wanted.Failures),
 		Now:           time.Now(),
 	}
 	if len(p.failures) > 0 {
@@ -128,6 +129,8 @@ func (p *pass) commitSituation(ctx context.Context) commitstatus.Situation {
 			s.Generators = append(s.Generators, commitstatus.Read(ref, snapshot.Revision(), p.wanted.Reads))
 		}
 	}
+	// The commit that has made it so wakes the parent again.
+	s.IsBehind = len(s.Generators) > 0 && len(p.wanted.Failures) == 0 && !p.wanted.Reads.IsCurrent(ctx, p.Hub)
 
 	// Nobody has asked for a proposed app to run.
 	own := slices.DeleteFunc(p.ownChildren(), func(app *v1alpha1.Application) bool { return isProposed(app) && app.Status.History == nil })
