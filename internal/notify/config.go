@@ -164,6 +164,9 @@ func (s *service) connect(key, text string, c *Config) error {
 	if err != nil {
 		return err
 	}
+	if c.Team != "" && s.kind == "slack" && namesSlackServer(options) {
+		return errors.New("a team may not set apiURL, because that server could hold up everyone's messages to Slack: remove it, or use a webhook")
+	}
 	s.markup = markupOf(s.kind, options)
 	if s.kind == "webhook" {
 		s.sender, err = newWebhook(options)
@@ -171,6 +174,12 @@ func (s *service) connect(key, text string, c *Config) error {
 		s.sender, err = services.NewService(s.kind, options)
 	}
 	return err
+}
+
+// namesSlackServer matters because the library has one rate limit and one list of channels for all Slack services, which any reply can change.
+func namesSlackServer(options []byte) bool {
+	var slack services.SlackOptions
+	return yaml.Unmarshal(options, &slack) == nil && slack.ApiURL != ""
 }
 
 var secretReference = regexp.MustCompile(`\$[\w-]+`)

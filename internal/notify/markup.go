@@ -38,17 +38,19 @@ func markupOf(kind string, options []byte) markup {
 	return plainText
 }
 
+const zeroWidthSpace = "\u200b"
+
 var (
-	slackEscaper    = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	// In an attachment, which is JSON, \u003c would be read as a bracket.
+	slackEscaper    = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `\u`, `\`+zeroWidthSpace+"u")
 	markdownSpecial = regexp.MustCompile("[\\\\`*_\\[\\]<>~|]")
 	telegramSpecial = regexp.MustCompile("[`*_\\[]")
 	// mention finds those that alert a whole channel.
-	mention = regexp.MustCompile(`@(all|here|channel)\b`)
+	mention = regexp.MustCompile(`(?i)@(all|here|channel)\b`)
 )
 
 // escape makes a text show as it is.
 func (m markup) escape(text string) string {
-	const zeroWidthSpace = "\u200b"
 	switch m {
 	case slackMarkup:
 		return slackEscaper.Replace(text)

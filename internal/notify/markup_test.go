@@ -1,9 +1,13 @@
 package notify
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flotilla-cd/flotilla/render"
 )
 
 func TestCommitMessageStaysTextInEachService(t *testing.T) {
@@ -18,4 +22,15 @@ func TestCommitMessageStaysTextInEachService(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, markupOf(c.kind, []byte(c.options)).escape(message), c.kind)
 	}
+}
+
+func TestMentionIsDefusedInAnySpelling(t *testing.T) {
+	assert.Equal(t, "@\u200bChannel", markdown.escape("@Channel"))
+
+	row := render.Row{"text": slackMarkup.escape(`\u003c!channel\u003e`)}
+	attachment, err := render.ForMessages().String(`{"text": "{{.text}}"}`, row)
+	require.NoError(t, err)
+	var decoded struct{ Text string }
+	require.NoError(t, json.Unmarshal([]byte(attachment), &decoded))
+	assert.NotContains(t, decoded.Text, "<")
 }

@@ -65,8 +65,8 @@ func (q *queue) tidy() []Subject {
 
 // next picks the message to try now, or else says how long to wait.
 //
-// A message that has failed goes after those that have not, so that one bad recipient holds up
-// no other. One subject's messages to one recipient keep their order, unless one is faulty itself.
+// A message that has failed goes last, and before it go the others to its recipient, so that one bad recipient
+// holds up no other. One subject's messages to one recipient keep their order, unless one is faulty itself.
 func (q *queue) next(now time.Time) (*parcel, time.Duration) {
 	if now.Before(q.backoff.notBefore) {
 		return nil, q.backoff.notBefore.Sub(now)
@@ -76,6 +76,7 @@ func (q *queue) next(now time.Time) (*parcel, time.Duration) {
 		recipient string
 	}
 	begun := sets.New[conversation]()
+	doubted := sets.New[string]()
 	var best *parcel
 	wait := maxMessageBackoff
 	for _, p := range q.parcels {
@@ -83,7 +84,7 @@ func (q *queue) next(now time.Time) (*parcel, time.Duration) {
 		switch {
 		case begun.Has(own):
 			continue
-		case p.backoff.failures == 0:
+		case p.backoff.failures == 0 && !doubted.Has(p.Recipient):
 			return p, 0
 		case now.Before(p.backoff.notBefore):
 			wait = min(wait, p.backoff.notBefore.Sub(now))
@@ -92,6 +93,7 @@ func (q *queue) next(now time.Time) (*parcel, time.Duration) {
 		}
 		if !p.isFaulty {
 			begun.Insert(own)
+			doubted.Insert(p.Recipient)
 		}
 	}
 	return best, wait

@@ -59,3 +59,20 @@ func TestFullQueueCallsBackThoseThatItTurnedAway(t *testing.T) {
 	}
 	assert.Equal(t, []Subject{late.subject}, q.tidy())
 }
+
+func TestRecipientThatFailsGoesAfterTheOthers(t *testing.T) {
+	q := newQueue(queueName{})
+	failed, sameChannel, otherChannel := parcelOf("a"), parcelOf("b"), parcelOf("c")
+	failed.Recipient, sameChannel.Recipient, otherChannel.Recipient = "misspelt", "misspelt", "releases"
+	failed.backoff = backoff{failures: 1}
+	for _, p := range []*parcel{failed, sameChannel, otherChannel} {
+		q.add(p)
+	}
+
+	for _, want := range []*parcel{otherChannel, sameChannel, failed} {
+		next, _ := q.next(time.Now())
+		assert.Same(t, want, next)
+		want.isSettled = true
+		q.tidy()
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/argoproj/notifications-engine/pkg/services"
 	"github.com/prometheus/client_golang/prometheus"
@@ -38,7 +39,8 @@ func (c *Config) send(to *service, notification *services.Notification, recipien
 		return nil
 	}
 	if refused, isRefusal := errors.AsType[*refusal](err); isRefusal {
-		refused.reply = c.Redact(refused.reply)
+		reply := c.Redact(refused.reply)
+		refused.reply = strings.ToValidUTF8(reply[:min(len(reply), maxShownReply)], "")
 		return refused
 	}
 	text := address.ReplaceAllString(c.Redact(err.Error()), "$1$2")

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/vm"
 )
 
@@ -43,9 +42,9 @@ func compileTrigger(conditions ...*condition) *trigger {
 		c.key = fmt.Sprintf("[%d].%s", i, base64.RawURLEncoding.EncodeToString(sum[:]))
 
 		var err error
-		c.when, err = expr.Compile(cmp.Or(c.When, "false"))
+		c.when, err = compileExpression(cmp.Or(c.When, "false"))
 		if err == nil && c.OncePer != "" {
-			c.oncePer, err = expr.Compile(c.OncePer)
+			c.oncePer, err = compileExpression(c.OncePer)
 		}
 		if err != nil {
 			return &trigger{problem: err}
@@ -63,14 +62,14 @@ type verdict struct {
 }
 
 func (c *condition) evaluate(variables map[string]any) verdict {
-	result, err := expr.Run(c.when, variables)
+	result, err := runExpression(c.when, variables)
 	if holds, _ := result.(bool); !holds {
 		return verdict{err: err}
 	}
 	if c.oncePer == nil {
 		return verdict{holds: true}
 	}
-	value, err := expr.Run(c.oncePer, variables)
+	value, err := runExpression(c.oncePer, variables)
 	if err != nil {
 		return verdict{holds: true}
 	}

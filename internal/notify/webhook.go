@@ -21,7 +21,9 @@ import (
 
 const (
 	webhookTimeout = 30 * time.Second
-	maxReplyBytes  = 200
+	// A reply is cut to maxShownReply only once it is masked, since a secret that is cut in two would not be found.
+	maxReplyBytes = 16 << 10
+	maxShownReply = 200
 )
 
 // webhook stands in for the library's, which has no time limit, and hides the status and Retry-After of a reply.
