@@ -83,6 +83,9 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 	if err != nil {
 		return children.Progress{}, err
 	}
+	if p.awaitsRemoval(rendered) {
+		return children.Progress{}, errRemovalPending
+	}
 	current, err := p.compare(ctx, destination, rendered)
 	if err != nil {
 		return children.Progress{}, err

@@ -111,7 +111,8 @@ func (r *Reconciler) TeamOf(name types.NamespacedName) string {
 
 // isPending is true of the errors that end by waking the app.
 func isPending(err error) bool {
-	return errors.Is(err, source.ErrPending) || errors.Is(err, live.ErrPending) || errors.Is(err, errPromotionPending)
+	return errors.Is(err, source.ErrPending) || errors.Is(err, live.ErrPending) ||
+		errors.Is(err, errPromotionPending) || errors.Is(err, errRemovalPending)
 }
 
 func (r *Reconciler) forget(ctx context.Context, name types.NamespacedName, record *record) {

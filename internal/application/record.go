@@ -45,6 +45,8 @@ type memory struct {
 	newest engine.Rendered
 	// leadersAwaitedSince is set while the apps that it follows have yet to catch up with a commit.
 	leadersAwaitedSince time.Time
+	// folderGoneAt is set while a child's folder is missing.
+	folderGoneAt time.Time
 	// refs are the sources that were rendered. They are kept only if revisions catch up.
 	refs []source.Ref
 	// reportNewestRevision is true if the status must name the newest commit, even if nothing else in it changes.

@@ -2,11 +2,13 @@ package application
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/admission"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
@@ -86,6 +88,28 @@ func (p *pass) renderRunning(ctx context.Context, destination engine.Destination
 	}
 	p.Fleet.Rendered(ctx, p.ticket, p.app, *outcome)
 	return rendered, nil
+}
+
+// removalGrace is how long a child whose folder has gone waits for its parent to delete it, before it reports the failure.
+const removalGrace = time.Second
+
+var errRemovalPending = errors.New("its folder has gone, and its parent may be about to delete it")
+
+// awaitsRemoval spares such a child a write, and its subscribers an alarm.
+func (p *pass) awaitsRemoval(rendered engine.Rendered) bool {
+	if !rendered.Result.NoPath || controlplane.ParentKey(p.stored) == "" {
+		p.record.folderGoneAt = time.Time{}
+		return false
+	}
+	if p.record.folderGoneAt.IsZero() {
+		p.record.folderGoneAt = time.Now()
+	}
+	graceEnds := p.record.folderGoneAt.Add(removalGrace)
+	if time.Now().After(graceEnds) {
+		return false
+	}
+	p.requeue.At(graceEnds)
+	return true
 }
 
 // unlessHardRefresh returns an earlier render for reuse, without its result if a person has asked that all be rendered again.
