@@ -245,6 +245,8 @@ func (p *pass) reportProof(progress children.Progress) {
 	proof := p.proof
 	// A paused app does not get its parent's settings, so its health says nothing about them.
 	proof.Ready = progress.Ready() && proof.Runs != "" && !v1alpha1.IsPaused(p.app)
+	proof.IsDegraded = progress.Synced && p.stored.Status.Health.Status == v1alpha1.HealthDegraded
+	proof.IsPinned = v1alpha1.IsPinned(p.app)
 	if since := p.stored.Status.Health.LastTransitionTime; since != nil {
 		proof.HealthySince = since.Time
 	}

@@ -193,10 +193,14 @@ func (a *appCommands) reportSync(command *cobra.Command, name types.NamespacedNa
 		return err
 	}
 	result := lastSeen.Status.OperationState.SyncResult
+	outcome := "sync succeeded"
 	if f.namesRevision && result != nil {
-		return announce(command, name, "sync succeeded, at "+operate.ShortRevisions(result.Revision, result.Revisions))
+		outcome += ", at " + operate.ShortRevisions(result.Revision, result.Revisions)
 	}
-	return announce(command, name, "sync succeeded")
+	if sync := lastSeen.Status.OperationState.Operation.Sync; sync != nil && sync.DryRun {
+		outcome += " (dry run: nothing was written)"
+	}
+	return announce(command, name, outcome)
 }
 
 // printSyncResult prints nothing for an app that is nil, or whose operation has not ended.

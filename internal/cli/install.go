@@ -83,6 +83,7 @@ func (f *installFlags) applyAll(command *cobra.Command) error {
 	}
 	if running != nil {
 		f.keepFlags(command, running)
+		f.options.Replicas = running.Replicas
 	}
 	objects, err := install.Objects(f.options)
 	if err != nil {

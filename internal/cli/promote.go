@@ -53,6 +53,10 @@ func (f *promoteFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 
+	if len(followers) == 0 {
+		command.PrintErrf("No app in %s waits for a promotion.\n", f.environment)
+	}
+
 	// The refresh lets a script promote what it has just seen become healthy.
 	var errs []error
 	for _, result := range f.refreshAll(command.Context(), followers, false, f.timeout) {

@@ -73,6 +73,8 @@ func (p *Proofs) Report(ticket Ticket, proof Proof, now time.Time) {
 		app.healthy = promotion.Period{Digest: proof.Runs, From: proof.HealthySince}
 	case proof.Ready && (!wasReady || proof.Runs != app.healthy.Digest):
 		app.healthy = promotion.Period{Digest: proof.Runs, From: now}
+	case !proof.Ready && proof.Disproves(app.healthy.Digest):
+		app.healthy = promotion.Period{}
 	case !proof.Ready && wasReady:
 		app.healthy.To = now
 	}

@@ -23,6 +23,8 @@ type Options struct {
 	SkipArgoCRDs          bool
 	// Args, if set, are the controller's arguments instead of the default ones. ApplicationNamespaces is added to them.
 	Args []string
+	// Replicas is at least one.
+	Replicas int32
 }
 
 // Objects is in the order in which they can be applied. The namespace is not among them, so that deleting them spares its Secrets.
@@ -65,6 +67,7 @@ func (o Options) replacer() *strings.Replacer {
 		"namespace: argocd", "namespace: "+strconv.Quote(o.Namespace),
 		"name: flotilla-argocd", "name: flotilla-"+o.Namespace,
 		"image: flotilla", "image: "+strconv.Quote(o.Image),
+		"replicas: 1", "replicas: "+strconv.Itoa(int(max(o.Replicas, 1))),
 		defaultArgs, "args: "+string(encoded),
 	)
 }

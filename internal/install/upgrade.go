@@ -25,8 +25,9 @@ const namespacesFlag = "--application-namespaces"
 // Running is what an upgrade keeps of the installation in a cluster.
 type Running struct {
 	// Image and Args are the controller's.
-	Image string
-	Args  []string
+	Image    string
+	Args     []string
+	Replicas int32
 	// SkippedArgoCRDs is true if it was installed beside Argo CD's own CRDs.
 	SkippedArgoCRDs bool
 }
@@ -53,7 +54,7 @@ func ReadRunning(ctx context.Context, cluster client.Reader, namespace string) (
 		return nil, err
 	}
 	skipped := slices.Contains(own, FieldManager) && len(argos) > 0 && !slices.Contains(argos, FieldManager)
-	return &Running{Image: containers[i].Image, Args: containers[i].Args, SkippedArgoCRDs: skipped}, nil
+	return &Running{Image: containers[i].Image, Args: containers[i].Args, Replicas: *deployment.Spec.Replicas, SkippedArgoCRDs: skipped}, nil
 }
 
 // managersOfCRD is empty if there is no such CRD.

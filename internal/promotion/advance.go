@@ -11,6 +11,7 @@ import (
 //
 //  1. A commit that changes what a follower deploys makes a candidate. That notes what the leader deploys at the same commit.
 //  2. The candidate is proven once the leader has run exactly that, Synced and Healthy, for the whole soak.
+//     That is taken back if the leader then turns Degraded on it, or is rolled back to something else.
 //  3. The newest candidate that is proven is promoted: at once, or with manual when a person asks.
 //
 // Digests stand in for commits, because a leader that a commit does not touch never hears of it.
@@ -26,6 +27,13 @@ type Standing struct {
 	Follows string
 	// NewestNeeds is the digest of that leader's version which proves Newest. It is empty unless Newest is among Waiting.
 	NewestNeeds string
+	// IsDegraded is true if it is Synced and Degraded, and IsPinned if a person has rolled it back.
+	IsDegraded, IsPinned bool
+}
+
+// Disproves reports whether the app now speaks against a version on which it was once Healthy.
+func (s Standing) Disproves(digest string) bool {
+	return (s.IsDegraded && s.Runs == digest) || (s.IsPinned && s.Runs != "" && s.Runs != digest)
 }
 
 // Period is the last stretch of time in which an app was Synced and Healthy on one version.
@@ -175,6 +183,11 @@ func (s Situation) leaderNamed(name string) *Leader {
 
 // prove starts, stops or ends a candidate's soak.
 func (s Situation) prove(candidate *Candidate, soak time.Duration) {
+	if slices.ContainsFunc(candidate.Needs, s.isDisproved) {
+		candidate.Proven = false
+		candidate.SoakingSince = metav1.MicroTime{}
+		return
+	}
 	if candidate.Proven {
 		return
 	}
@@ -206,6 +219,11 @@ func (s Situation) prove(candidate *Candidate, soak time.Duration) {
 	if lasts && !candidate.Proven {
 		candidate.SoakingSince = metav1.NewMicroTime(from)
 	}
+}
+
+func (s Situation) isDisproved(need Need) bool {
+	leader := s.leaderNamed(need.App)
+	return leader != nil && leader.Known && leader.Disproves(need.Digest)
 }
 
 func later(a, b time.Time) time.Time   { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }

@@ -400,8 +400,10 @@ func TestUpgradeKeepsFlagsAndUninstallKeepsWorkloads(t *testing.T) {
 	install("--application-namespaces", w.namespace+"-old")
 	w.cluster.Kubectl(t, "", "patch", "deployment", "flotilla", "-n", w.plane.namespace, "--type=json",
 		"-p", `[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--log-level=debug"}]`)
+	w.plane.edit("deployments/flotilla", "spec: {replicas: 2}")
 	before := args()
 	install("--image", "registry.example.com/flotilla:v2")
+	assert.Equal(t, "2", w.plane.field("deployments/flotilla", ".spec.replicas"))
 	assert.Equal(t, before, args())
 	install("--application-namespaces", w.namespace)
 	assert.Equal(t, "registry.example.com/flotilla:v2", w.plane.field("deployments/flotilla", ".spec.template.spec.containers[0].image"))

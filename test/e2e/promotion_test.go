@@ -354,3 +354,24 @@ func TestCommandsReadAFollowerWhereItRuns(t *testing.T) {
 		assert.Contains(t, p.flotilla(0, append([]string{"app", "manifests", "a-prod"}, flags...)...), "namespace: "+p.prod.namespace)
 	}
 }
+
+func TestCommitThatIsRolledBackInTheLeaderIsNoLongerReady(t *testing.T) {
+	p := newPipeline(t)
+	p.commit(folders("a"))
+	p.prodFollowsStaging("promotion: {manual: true}")
+	p.app("a-prod", awaitsPromotion("is ready"))
+	p.flotilla(0, "promote", "a", "--to", "prod")
+	release := p.push(files{"apps/a/config.yaml": configMap("a", "2")})
+	p.app("a-prod", synced, awaitsPromotion(release[:7]+" is ready"))
+
+	p.flotilla(0, "app", "rollback", "a-staging")
+	p.app("a-prod", awaitsPromotion("waits until it is Synced and Healthy in a-staging"))
+	assert.Contains(t, p.flotilla(1, "promote", "a", "--to", "prod"), "nothing that is ready")
+	p.flotilla(0, "app", "unpin", "a-staging")
+	p.app("a-prod", awaitsPromotion(release[:7]+" is ready"))
+
+	// The same version turns Degraded.
+	p.configure(map[string]string{"resource.customizations.health.ConfigMap": `return {status = "Degraded"}`})
+	p.app("a-prod", awaitsPromotion("waits until it is Synced and Healthy in a-staging"))
+	assert.Equal(t, "1", p.prod.value("a"))
+}

@@ -17,17 +17,32 @@ import (
 // ParseObjects reads manifests that are given as text.
 func ParseObjects(file string, data []byte) ([]Object, error) {
 	var objects []Object
+	documents := 0
 	for encoded, err := range document.Each(file, data) {
 		if err != nil {
 			return objects, err
 		}
+		documents++
 		found, err := unpack(file, encoded)
 		if err != nil {
 			return objects, err
 		}
 		objects = append(objects, found...)
 	}
+	// YAML keeps only the last of two equal keys, so the first object would be lost, and then pruned.
+	if countTopLevel(data, "kind") > documents && countTopLevel(data, "metadata") > documents {
+		return objects, fmt.Errorf("%s: one document has kind and metadata twice: put a line with --- between the objects", file)
+	}
 	return objects, nil
+}
+
+func countTopLevel(data []byte, key string) int {
+	text, _ := document.Text(data) // It has been read already.
+	count := bytes.Count(text, []byte("\n"+key+":"))
+	if bytes.HasPrefix(text, []byte(key+":")) {
+		count++
+	}
+	return count
 }
 
 // header is the fields that tell an object from a list.

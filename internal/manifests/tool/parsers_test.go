@@ -88,3 +88,13 @@ func FuzzObjects(f *testing.F) {
 		}
 	})
 }
+
+func TestObjectsWithNoSeparatorAreRefused(t *testing.T) {
+	const object = "kind: ConfigMap\r\nmetadata: {name: a}\r\ndata:\r\n  text: |\r\n    kind: x\r\n    metadata: y\r\n"
+	_, err := ParseObjects("all.yaml", []byte(object+object))
+	require.ErrorContains(t, err, "all.yaml: one document has kind and metadata twice")
+
+	objects, err := ParseObjects("all.yaml", []byte(object+"kind: ConfigMap\n---\n"+object))
+	require.NoError(t, err)
+	require.Len(t, objects, 2)
+}
