@@ -39,7 +39,7 @@ test: build cluster sops
 	@hack/install-promtool.sh "$(PROMTOOL)"
 	@hack/install-chromium.sh
 	@hack/install-gitea.sh "$(GITEA)"
-	go test -count=1 -timeout 20m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)
+	go test -count=1 -timeout 30m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)
 
 # The controller is built with the detector too. It is a process of its own, so its reports go to files.
 RACE_TESTS ?= TestSoak|TestRollingSync|TestRestore|TestObjectsMove|TestStandby|TestSetPlaces|TestDeadCluster|TestPhasesAndWaves

@@ -61,8 +61,8 @@ func (p *pass) recordNotifications(ctx context.Context, after v1alpha1.Applicati
 }
 
 // offerNotifications passes on the outbox as it is stored.
-func (p *pass) offerNotifications(ctx context.Context, before *v1alpha1.Application) {
-	if p.stored.Annotations[v1alpha1.AnnotationOutbox] != "" || before.Annotations[v1alpha1.AnnotationOutbox] != "" {
+func (p *pass) offerNotifications(ctx context.Context) {
+	if p.stored.Annotations[v1alpha1.AnnotationOutbox] != "" || p.Notifier.HasQueued(p.stored.UID) {
 		p.Notifier.Offer(p.subjectOf(ctx, p.stored))
 	}
 }

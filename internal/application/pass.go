@@ -177,7 +177,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 
 	// After a restart, what is yet to be delivered need not wait for a render.
-	p.offerNotifications(ctx, p.stored)
+	p.offerNotifications(ctx)
 
 	var progress children.Progress
 	err := p.containPanic(ctx, func() (err error) {

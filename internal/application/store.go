@@ -71,7 +71,7 @@ func (p *pass) write(ctx context.Context, steps []resource.PatchStep, after *v1a
 	p.app.ResourceVersion = after.ResourceVersion
 	p.noteStored(after)
 	p.announce(before, after)
-	p.offerNotifications(ctx, before)
+	p.offerNotifications(ctx)
 	return nil
 }
 

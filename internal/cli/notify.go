@@ -124,7 +124,7 @@ func printTrial(out io.Writer, trial notify.Trial) {
 	case !trial.Holds:
 		verdict = "the condition does not hold now"
 	case trial.WasSent:
-		verdict = "the condition holds, and this has been sent already"
+		verdict = "the condition holds, and the controller has made this message already"
 	}
 	fmt.Fprintf(out, "To %s (%s):\n", recipientOf(trial), verdict)
 	for line := range strings.Lines(trial.Message) {

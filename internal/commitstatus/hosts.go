@@ -96,7 +96,10 @@ func (r *refusal) Error() string {
 	if r.message != "" {
 		text += " (" + r.message + ")"
 	}
-	if r.code == http.StatusUnauthorized || r.code == http.StatusForbidden || r.code == http.StatusNotFound {
+	switch r.code {
+	case http.StatusUnauthorized:
+		text += ": correct the token in the repository's Secret"
+	case http.StatusForbidden, http.StatusNotFound:
 		text += ": the repository's token needs " + r.dialect.permission
 	}
 	return text

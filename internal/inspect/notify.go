@@ -64,10 +64,20 @@ func tryAll(configs []*notify.Config, subject notify.Subject, wanted notify.Subs
 		}
 	}
 	if len(errs) == 0 {
-		return nil, fmt.Errorf("nobody is subscribed to %s of %s: name a recipient with --to, or add the annotation "+
-			"notifications.argoproj.io/subscribe.%[1]s.SERVICE", wanted.Trigger, subject)
+		return nil, fmt.Errorf("nobody is subscribed to %s of %s: name a recipient with --to, or %s", wanted.Trigger, subject, howToSubscribe(subject, wanted.Trigger))
 	}
 	return trials, errors.Join(errs...)
+}
+
+func howToSubscribe(subject notify.Subject, trigger string) string {
+	annotation := "the annotation notifications.argoproj.io/subscribe." + trigger + ".SERVICE"
+	switch {
+	case subject.Kind != v1alpha1.KindApplication:
+		return "add " + annotation + ". To try a trigger that passes to its children, name one of those"
+	case subject.Parent != nil:
+		return "have its parent generate " + annotation
+	}
+	return "add " + annotation
 }
 
 // completeSubject adds what the controller knows of an Application.

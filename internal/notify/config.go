@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -160,6 +159,9 @@ func (s *service) connect(key, text string, c *Config) error {
 	if err := decode(key, text, &tree); err != nil {
 		return err
 	}
+	if missing := missingSecretKey(tree, c.secrets); missing != "" {
+		return fmt.Errorf("it uses $%s, and Secret %s has no such key", missing, settings.NotificationsSecret)
+	}
 	options, err := yaml.Marshal(withSecrets(tree, c.secrets))
 	if err != nil {
 		return err
@@ -182,38 +184,12 @@ func namesSlackServer(options []byte) bool {
 	return yaml.Unmarshal(options, &slack) == nil && slack.ApiURL != ""
 }
 
-var secretReference = regexp.MustCompile(`\$[\w-]+`)
-
-// withSecrets puts the Secret's values in place of $key, in every string of a service's options. Their shape depends on the service.
-func withSecrets(tree any, secrets map[string]string) any {
-	switch node := tree.(type) {
-	case string:
-		return secretReference.ReplaceAllStringFunc(node, func(reference string) string {
-			value, found := secrets[reference[1:]]
-			if !found {
-				return reference
-			}
-			// A token that was made from a file mostly ends with a line break, which no header can hold.
-			return strings.TrimRight(value, "\r\n")
-		})
-	case []any:
-		for i := range node {
-			node[i] = withSecrets(node[i], secrets)
-		}
-	case map[string]any:
-		for key := range node {
-			node[key] = withSecrets(node[key], secrets)
-		}
-	}
-	return tree
-}
-
 // usable returns a service, or says why there is none.
 func (c *Config) usable(name string) (*service, error) {
 	s := c.services[name]
 	switch {
 	case s == nil:
-		return nil, fmt.Errorf("there is no service %q: add it to ConfigMap %s", name, settings.NotificationsConfigMap)
+		return nil, fmt.Errorf("there is no service %q: correct the subscription, or add the service to ConfigMap %s", name, settings.NotificationsConfigMap)
 	case s.problem != nil:
 		return nil, c.problemIn("for the service "+name, s.problem)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -127,11 +128,20 @@ func (d *delivery) queueFor(m message) *queue {
 	return d.queues[name]
 }
 
-func (d *delivery) isSettled(subject Subject, id string) bool {
+func (d *delivery) standing(subject Subject, id string) (isSettled, isFailing bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	p := d.parcels[subject.Object.GetUID()][id]
-	return p != nil && p.isSettled
+	if p == nil {
+		return false, false
+	}
+	return p.isSettled, !p.isSettled && p.failure != ""
+}
+
+func (d *delivery) has(uid types.UID) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.parcels[uid] != nil
 }
 
 // failureOf picks the same of several failures each time, so that the status does not change.
@@ -141,7 +151,8 @@ func (d *delivery) failureOf(subject Subject) string {
 	var failures []string
 	for _, p := range d.parcels[subject.Object.GetUID()] {
 		if !p.isSettled && p.failure != "" {
-			failures = append(failures, fmt.Sprintf("a message to %s has yet to be delivered, and is tried again: %s", p.Service, p.failure))
+			to := strings.TrimSuffix(p.Service+":"+p.Recipient, ":")
+			failures = append(failures, fmt.Sprintf("a message to %s has yet to be delivered, and is tried again: %s", to, p.failure))
 		}
 	}
 	if len(failures) == 0 {

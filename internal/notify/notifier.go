@@ -147,7 +147,16 @@ func (n *Notifier) Record(subject Subject) Recorded {
 		}
 	}
 
-	box := readOutbox(given).without(func(_ event, m message) bool { return n.delivery.isSettled(subject, m.ID) })
+	box := readOutbox(given).without(func(_ event, m message) bool {
+		isSettled, isFailing := n.delivery.standing(subject, m.ID)
+		if isFailing && !isStillWanted(m, subject, configs) {
+			n.delivery.logDrop(subject, m, "it keeps failing, and its subscription has been removed")
+			// The status that goes with this write still tells of the failure.
+			recorded.Again = time.Millisecond
+			return true
+		}
+		return isSettled
+	})
 	if len(due) > 0 {
 		box = append(box, event{At: metav1.NewTime(now), Messages: due, Status: gistOf(subject.Object)})
 	}
@@ -157,6 +166,10 @@ func (n *Notifier) Record(subject Subject) Recorded {
 		n.delivery.logDrop(subject, dropped, "the object's outbox is full")
 	}
 	return recorded
+}
+
+func isStillWanted(m message, subject Subject, configs []*Config) bool {
+	return slices.ContainsFunc(configs, func(config *Config) bool { return slices.Contains(config.Subscriptions(subject), m.Subscription) })
 }
 
 // due notes each condition's verdict in the state, and lists the messages that are new.
@@ -203,6 +216,9 @@ func (c *Config) Check(subscription Subscription) error {
 func (n *Notifier) Offer(subject Subject) {
 	n.delivery.offer(subject, readOutbox(subject.Object.GetAnnotations()))
 }
+
+// HasQueued reports whether any message of an object is on its way.
+func (n *Notifier) HasQueued(uid types.UID) bool { return n.delivery.has(uid) }
 
 // Trouble is the message of a subject's condition NotificationWarning. It is empty if all is well.
 func (n *Notifier) Trouble(subject Subject) string {

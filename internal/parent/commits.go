@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,6 +27,10 @@ func (p *pass) reportCommits(ctx context.Context) error {
 	object := p.record.object
 	isWanted := commitstatus.IsWanted(object)
 	stored := object.GetAnnotations()[v1alpha1.AnnotationOpenStatuses]
+	value := object.GetAnnotations()[v1alpha1.AnnotationCommitStatus]
+	if !isWanted && value != "" && !strings.EqualFold(value, "false") {
+		p.commitTrouble = fmt.Sprintf("the annotation %s is %q: make it \"true\" or \"false\"", v1alpha1.AnnotationCommitStatus, value)
+	}
 	if p.GenerateOnly {
 		if isWanted {
 			p.commitTrouble = "commit statuses need Flotilla to sync the apps: run it without --generate-only"

@@ -121,7 +121,7 @@ func TestUsersOwnTriggersAndTemplatesWork(t *testing.T) {
 
 	w.app("a", hasEmptyOutbox)
 	output := w.flotilla(0, "notify", "test", "a", "--trigger", "on-live")
-	assert.Contains(t, output, "To hook (the condition holds, and this has been sent already)")
+	assert.Contains(t, output, "To hook (the condition holds, and the controller has made this message already)")
 	assert.Contains(t, output, "https://cd.example.com/a")
 	assert.Len(t, hook.all(), 1)
 	assert.Contains(t, w.flotilla(1, "notify", "test", "b", "--trigger", "on-created"), "nobody is subscribed")
@@ -216,4 +216,14 @@ func TestTeamsOwnNotificationsCannotReadTheControlPlanesSecret(t *testing.T) {
 
 	assert.NotContains(t, hook.await("own of-the-team"), "of-the-admins")
 	w.awaitApp("a", condition(v1alpha1.ConditionNotificationWarning, "a team may not use awssqs"))
+}
+
+func TestUnsubscribingEndsTheTriesOfAFailingMessage(t *testing.T) {
+	w, hook := newNotifyingWorld(t, nil)
+	hook.status.Store(http.StatusServiceUnavailable)
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, subscribe("on-deployed.hook", ""))
+	w.app("a", condition(v1alpha1.ConditionNotificationWarning, "503"))
+	w.plane.edit("applications/a", "metadata: {annotations: {notifications.argoproj.io/subscribe.on-deployed.hook: null}}")
+	w.app("a", hasEmptyOutbox, noConditions)
+	w.await(func() error { return expect(w.metric(`flotilla_notifications_queued{service="hook"}`), 0) })
 }
