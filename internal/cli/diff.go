@@ -48,6 +48,7 @@ func (f *diffFlags) run(names []string) error {
 	if err := f.validate(); err != nil {
 		return err
 	}
+	collectLessOften()
 	// GitHub and Gitea set the first of these, and GitLab the others.
 	f.merge.LikelyInto = cmp.Or(os.Getenv("GITHUB_BASE_REF"), os.Getenv("CI_MERGE_REQUEST_TARGET_BRANCH_NAME"))
 	f.merge.DefaultBranch = os.Getenv("CI_DEFAULT_BRANCH")

@@ -15,7 +15,7 @@ import (
 func limitMemory(logger logr.Logger) {
 	const share = 0.75
 	if os.Getenv("GOGC") == "" {
-		paceCollector()
+		paceCollector(gcPercent)
 	}
 	limit, err := memlimit.Set(memlimit.WithRatio(share))
 	if err == nil && limit > 0 && limit < math.MaxInt64 {
@@ -23,13 +23,20 @@ func limitMemory(logger logr.Logger) {
 	}
 }
 
+// collectLessOften suits a command that soon ends, where time counts for more than memory.
+func collectLessOften() {
+	if os.Getenv("GOGC") == "" {
+		paceCollector(briefGCPercent)
+	}
+}
+
 // paceCollector fits GOGC to the heap, now and after every collection.
-func paceCollector() {
+func paceCollector(percentFor func(liveBytes uint64) int) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+	debug.SetGCPercent(percentFor(live[0].Value.Uint64()))
 	// Nothing refers to the new object, so the next collection runs its cleanup.
-	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
+	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector(percentFor) }, struct{}{})
 }
 
 // gcPercent saves memory in a large fleet, where it counts, and processor time in a small one.
@@ -38,6 +45,17 @@ func gcPercent(liveBytes uint64) int {
 		leastPercent  = 40
 		mostPercent   = 150
 		headroomBytes = 20 << 20
+	)
+	percent := 100 * headroomBytes / float64(liveBytes+1)
+	return int(min(max(percent, leastPercent), mostPercent))
+}
+
+// briefGCPercent lets a small heap grow by a fixed amount, and a large one as Go does by default.
+func briefGCPercent(liveBytes uint64) int {
+	const (
+		leastPercent  = 100
+		mostPercent   = 800
+		headroomBytes = 192 << 20
 	)
 	percent := 100 * headroomBytes / float64(liveBytes+1)
 	return int(min(max(percent, leastPercent), mostPercent))

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,7 +21,9 @@ func (c *comparison) describe(n *node, deletions *deletions) change.Item {
 		item.Action = change.Added
 	}
 	// An app-of-apps shows the manifests of its children among its objects.
-	if n.parent == nil || n.isGenerated() {
+	showsManifest := n.parent == nil || n.isGenerated()
+	isSame := older != nil && reflect.DeepEqual(older.object, n.object)
+	if showsManifest && !isSame {
 		item.Diff = change.Between(manifestOf(older), manifestOf(n), c.redactor)
 	}
 

@@ -5,7 +5,7 @@
 // Compare goes through these steps:
 //
 //   - tree.go, generate.go and render.go expand each side into Applications and their objects
-//   - skip.go and scan.go leave out the renders that the change cannot affect
+//   - skip.go, scan.go and links.go leave out the renders that the change cannot affect
 //   - owners.go finds which Application owns each object, before and after
 //   - deletions.go, prunes.go and lineage.go ask the guards about all that is no longer wanted
 //   - projects.go describes the projects that sources make

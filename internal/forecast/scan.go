@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -23,6 +22,7 @@ import (
 type scanner struct {
 	stopWords []string
 	visited   map[scannedFile]bool
+	parsed    *parsedFiles
 }
 
 type scannedFile struct {
@@ -31,14 +31,14 @@ type scannedFile struct {
 }
 
 // scanReads returns a superset of what a render would read, or nil if the scan stopped.
-func scanReads(ctx context.Context, sources source.Provider, request *manifests.Request, stopWords ...string) *readset.Set {
-	s := &scanner{stopWords: stopWords, visited: map[scannedFile]bool{}}
+func (t *tree) scanReads(ctx context.Context, request *manifests.Request, stopWords ...string) *readset.Set {
+	s := &scanner{stopWords: stopWords, visited: map[scannedFile]bool{}, parsed: &t.parsed}
 	options, err := json.Marshal([]any{request.Namespace, request.Sources})
 	if err != nil || s.hasStopWord(options) {
 		return nil
 	}
 
-	recorder := readset.NewRecorder(sources)
+	recorder := readset.NewRecorder(t.World.Sources)
 	snapshots := make([]*source.Snapshot, len(request.Sources))
 	byRef := map[string]*source.Snapshot{}
 	for i, ref := range request.Refs() {
@@ -164,46 +164,21 @@ func (s *scanner) scanFile(files *source.Snapshot, name string) bool {
 	return extension == ".md" || !bytes.Contains(text, []byte("../"))
 }
 
-// references are the fields by which a kustomization or a chart includes other folders.
-type references struct {
-	Resources, Bases, Components         []string
-	Generators, Transformers, Validators []string
-	HelmCharts                           []json.RawMessage
-	HelmChartInflationGenerator          []json.RawMessage
-	Dependencies                         []struct{ Repository string }
-}
-
 // scanReferences follows a kustomization or a chart out of its folder.
 func (s *scanner) scanReferences(files *source.Snapshot, name string, text []byte) bool {
-	data, err := document.First(name, text)
-	if err != nil {
-		return false
-	}
-	var refs references
-	if err := json.Unmarshal(data, &refs); err != nil {
-		return false
-	}
-	if len(refs.HelmCharts) > 0 || len(refs.HelmChartInflationGenerator) > 0 {
+	found := s.parsed.linksOf(name, text)
+	if found == nil {
 		return false
 	}
 
 	dir := path.Dir(name)
-	included := slices.Concat(refs.Resources, refs.Bases, refs.Components, refs.Generators, refs.Transformers, refs.Validators)
-	for _, dependency := range refs.Dependencies {
-		included = append(included, strings.TrimPrefix(dependency.Repository, "file://"))
-	}
-	for _, other := range included {
+	for _, other := range found.included {
 		// One that is not there is remote or inline, which stops the scan.
 		if !s.scanPath(files, path.Join(dir, other)) {
 			return false
 		}
 	}
-
-	var whole any
-	if err := json.Unmarshal(data, &whole); err != nil {
-		return false
-	}
-	return s.followStrings(files, dir, stringsIn(whole))
+	return s.followStrings(files, dir, found.values)
 }
 
 // followStrings follows each value that may be a path out of dir, whatever field it is in.
@@ -219,22 +194,4 @@ func (s *scanner) followStrings(files *source.Snapshot, dir string, values []str
 		}
 	}
 	return true
-}
-
-// stringsIn lists the string values of decoded JSON, at any depth.
-func stringsIn(value any) []string {
-	var items []any
-	switch typed := value.(type) {
-	case string:
-		return []string{typed}
-	case []any:
-		items = typed
-	case map[string]any:
-		items = slices.Collect(maps.Values(typed))
-	}
-	var found []string
-	for _, item := range items {
-		found = append(found, stringsIn(item)...)
-	}
-	return found
 }

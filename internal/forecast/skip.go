@@ -22,7 +22,7 @@ func (t *tree) maySkipRender(ctx context.Context, n *node) bool {
 		return false
 	}
 	if t.older == nil {
-		reads := scanReads(ctx, t.World.Sources, &n.request, v1alpha1.GroupVersion.String(), flotilla.GroupVersion.String())
+		reads := t.scanReads(ctx, &n.request, v1alpha1.GroupVersion.String(), flotilla.GroupVersion.String())
 		return reads.IsCurrent(ctx, t.newerSources)
 	}
 
@@ -53,7 +53,7 @@ func (c *comparison) renderSkippedIfNeeded(ctx context.Context) {
 		if !newer.renderSkipped || len(words) == 0 {
 			return
 		}
-		mayMentionOne := scanReads(ctx, c.after.World.Sources, &newer.request, words...) == nil
+		mayMentionOne := c.after.scanReads(ctx, &newer.request, words...) == nil
 		if mayMentionOne {
 			c.before.renderIfSkipped(ctx, c.before.nodes[newer.key])
 			c.after.renderIfSkipped(ctx, newer)

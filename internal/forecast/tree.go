@@ -98,6 +98,7 @@ type tree struct {
 	// older is set on the newer side, and newerSources on the older one.
 	older        *tree
 	newerSources source.Provider
+	parsed       parsedFiles
 }
 
 // expand goes level by level, so that a project which an app deploys is known to the apps below it.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"github.com/go-git/go-git/v5/plumbing/format/index"
@@ -30,6 +31,9 @@ type committable struct {
 	skippedIn    map[string]map[string]entry
 	// kept holds the listings, each of which costs a look into every folder that it names.
 	kept listingCache
+	// onDisk holds files by path, and blobs holds those of any commit by hash.
+	onDisk contentCache[string]
+	blobs  contentCache[plumbing.Hash]
 }
 
 func newCommittable(working *folder, repository *clone, dir string) (*committable, error) {
@@ -132,9 +136,13 @@ func (c *committable) hasFolder(at string) bool {
 
 func (c *committable) read(at string, file entry) ([]byte, error) {
 	if skipped := c.skippedFiles[path.Join(c.inside, at)]; skipped != nil {
-		return c.clone.blob(skipped.Hash, c.maxBytes)
+		return c.blob(skipped.Hash)
 	}
-	return c.folder.read(at, file)
+	return c.onDisk.get(at, func() ([]byte, error) { return c.folder.read(at, file) })
+}
+
+func (c *committable) blob(hash plumbing.Hash) ([]byte, error) {
+	return c.blobs.get(hash, func() ([]byte, error) { return c.clone.blob(hash, c.maxBytes) })
 }
 
 func (c *committable) leavesOut(at string, e entry) bool {

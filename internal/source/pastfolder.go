@@ -96,5 +96,5 @@ func (p *pastFolder) read(at string, file entry) ([]byte, error) {
 	if inSubmodule {
 		return p.now.folder.read(at, file)
 	}
-	return p.now.clone.blob(hash, p.now.maxBytes)
+	return p.now.blob(hash)
 }
