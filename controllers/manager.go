@@ -115,6 +115,7 @@ func newManagerOptions(config *rest.Config, options Options) (manager.Options, e
 	return manager.Options{
 		Scheme:                 scheme,
 		Cache:                  cacheOptions,
+		NewCache:               controlplane.NewCache,
 		Logger:                 logr.FromSlogHandler(options.Log.Handler()),
 		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress: options.ProbeAddress,

@@ -63,6 +63,7 @@ func (fleetGauge) Describe(out chan<- *prometheus.Desc) {
 func (g fleetGauge) Collect(out chan<- prometheus.Metric) {
 	type state struct{ sync, health string }
 	counts := map[state]float64{}
+	repositories := repositoryLabels{}
 	servers := monitor.NewServerLabels(g.plane.Settings())
 	for _, app := range g.plane.Apps() {
 		sync := string(cmp.Or(app.Status.Sync.Status, v1alpha1.SyncStatusUnknown))
@@ -70,7 +71,7 @@ func (g fleetGauge) Collect(out chan<- prometheus.Metric) {
 		counts[state{sync, health}]++
 
 		out <- prometheus.MustNewConstMetric(appInfo, prometheus.GaugeValue, 1,
-			app.Namespace, app.Name, app.Spec.ProjectName(), repositoryOf(app), servers.Of(app), app.Spec.Destination.Namespace,
+			app.Namespace, app.Name, app.Spec.ProjectName(), repositories.of(app), servers.Of(app), app.Spec.Destination.Namespace,
 			strconv.FormatBool(app.Spec.Automated() != nil), sync, health, operationOf(app))
 		if count := g.apps.OrphanCount(client.ObjectKeyFromObject(app)); count != nil {
 			out <- prometheus.MustNewConstMetric(orphanedResources, prometheus.GaugeValue, float64(*count),
@@ -82,12 +83,19 @@ func (g fleetGauge) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func repositoryOf(app *v1alpha1.Application) string {
+// repositoryLabels spells each address once, since most apps share a few.
+type repositoryLabels map[string]string
+
+func (labels repositoryLabels) of(app *v1alpha1.Application) string {
 	sources := app.Spec.AllSources()
 	if len(sources) == 0 {
 		return ""
 	}
-	return monitor.RepositoryLabel(sources[0].RepoURL)
+	url := sources[0].RepoURL
+	if _, isKnown := labels[url]; !isKnown {
+		labels[url] = monitor.RepositoryLabel(url)
+	}
+	return labels[url]
 }
 
 func operationOf(app *v1alpha1.Application) string {
