@@ -44,7 +44,7 @@ func gcPercent(liveBytes uint64) int {
 	const (
 		leastPercent  = 40
 		mostPercent   = 150
-		headroomBytes = 20 << 20
+		headroomBytes = 15 << 20
 	)
 	percent := 100 * headroomBytes / float64(liveBytes+1)
 	return int(min(max(percent, leastPercent), mostPercent))

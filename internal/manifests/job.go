@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"io/fs"
+	"path"
 	"time"
 
 	"github.com/flotilla-cd/flotilla/internal/document"
@@ -73,7 +75,7 @@ func (r *Renderer) run(h *host, job *encodedJob) *Result {
 	if err := h.openAll(job.Refs); err != nil {
 		return &Result{Err: err}
 	}
-	output, err := r.pool.Run(h.ctx, job.encoded, h.answer)
+	output, err := r.execute(h, job)
 	switch {
 	case h.pending:
 		return &Result{Err: source.ErrPending}
@@ -100,4 +102,24 @@ func (r *Renderer) run(h *host, job *encodedJob) *Result {
 		result.fill(&output)
 	}
 	return result
+}
+
+// execute starts no worker for a folder that has gone. That job ends at its first question, before it reads any file.
+func (r *Renderer) execute(h *host, job *encodedJob) (tool.Output, error) {
+	if lacksFolder(h, job) {
+		return tool.Run(job.Job, h.answer), nil
+	}
+	return r.pool.Run(h.ctx, job.encoded, h.answer)
+}
+
+func lacksFolder(h *host, job *encodedJob) bool {
+	if len(job.Sources) != 1 || job.Sources[0].Chart != "" {
+		return false
+	}
+	snapshot, err := h.attempt.sources.Snapshot(h.ctx, job.Refs[0])
+	if err != nil {
+		return false
+	}
+	_, _, err = snapshot.Resolve(path.Clean(job.Sources[0].Path))
+	return errors.Is(err, fs.ErrNotExist)
 }
