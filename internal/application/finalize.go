@@ -143,6 +143,9 @@ func (p *pass) restore(ctx context.Context, origin guard.Verdict) error {
 	cause := origin.Message
 	done := p.Plane.BeginRestore(p.name)
 	defer done()
+	// An object may have moved to this app, and must not be deleted in the moment in which the app does not exist.
+	returned := p.Fleet.Renders.ExpectReturn(p.name)
+	defer returned()
 	replacement := p.replacement()
 	if origin.Guard == guard.OwnerLost && len(replacement.OwnerReferences) == 0 {
 		children.AwaitParent(replacement, metav1.GetControllerOfNoCopy(p.stored))

@@ -19,7 +19,9 @@ type Renders struct {
 	apps map[Name]*appRender
 	// pending is the part of apps that has yet to render, so that a prune need not scan the fleet.
 	pending map[Name]*appRender
-	parents map[Parent]*parentRender
+	// returning holds the apps that are deleted only to be made again. They count as pending while they do not exist.
+	returning map[Name]*appRender
+	parents   map[Parent]*parentRender
 	// children has an entry for each app-of-apps that may be about to write a child.
 	children map[Name]childrenState
 }
@@ -61,11 +63,12 @@ type parentRender struct {
 
 func newRenders(waiters *waiters) *Renders {
 	return &Renders{
-		waiters:  waiters,
-		apps:     map[Name]*appRender{},
-		pending:  map[Name]*appRender{},
-		parents:  map[Parent]*parentRender{},
-		children: map[Name]childrenState{},
+		waiters:   waiters,
+		apps:      map[Name]*appRender{},
+		pending:   map[Name]*appRender{},
+		returning: map[Name]*appRender{},
+		parents:   map[Parent]*parentRender{},
+		children:  map[Name]childrenState{},
 	}
 }
 
@@ -124,12 +127,29 @@ func (r *Renders) pendingApp(asker *appRender, wholeCluster bool) (Name, bool) {
 	if last := r.pending[asker.awaited]; last != nil && isRelated(last) {
 		return asker.awaited, true
 	}
-	for name, other := range r.pending {
-		if isRelated(other) {
-			return name, true
+	for _, apps := range []map[Name]*appRender{r.pending, r.returning} {
+		for name, other := range apps {
+			if isRelated(other) {
+				return name, true
+			}
 		}
 	}
 	return Name{}, false
+}
+
+// ExpectReturn keeps an app pending while it is deleted and made again. Call done once the new one has been passed to Expect.
+func (r *Renders) ExpectReturn(name Name) (done func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if app := r.apps[name]; app != nil {
+		r.returning[name] = &appRender{placement: app.placement, isAppOfApps: app.isAppOfApps}
+	}
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.returning, name)
+		r.waiters.notify(renderOf(name))
+	}
 }
 
 // ChildRendered tells a parent whether a child has rendered its current inputs, and with what error.

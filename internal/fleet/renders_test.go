@@ -55,6 +55,18 @@ func TestEveryEndOfAWaitForAnAppWakesTheWaiter(t *testing.T) {
 	}
 }
 
+func TestAppThatIsMadeAgainIsAwaitedWhileItDoesNotExist(t *testing.T) {
+	w := settledWorld(t, "web", "other")
+	returned := w.Renders.ExpectReturn(named("other"))
+	w.remove("other")
+	assert.Equal(t, "Application argocd/other", w.awaitedBy("web"))
+
+	w.takeWoken()
+	returned()
+	assert.Contains(t, w.takeWoken(), "web")
+	assert.Empty(t, w.awaitedBy("web"))
+}
+
 func TestAppStaysPendingIfItsInputsChangeDuringARender(t *testing.T) {
 	cases := map[string]func(*world){
 		"a commit": func(w *world) { w.commit("other") },
