@@ -69,7 +69,7 @@ func (f *fixture) addApp(name string) *v1alpha1.Application {
 
 func TestRepositoriesAreSpelledAsInArgoCDWithoutCredentials(t *testing.T) {
 	for given, want := range map[string]string{
-		" https://Example.com/Org/Shop.git\n":           "https://example.com/org/shop",
+		" https://Example.com/Org/Shop.git\n":           "https://example.com/org/shop", //nolint:gocritic // The blanks are the case.
 		"git@example.com:org/shop.git":                  "git@example.com/org/shop",
 		"ssh://git@example.com:2222/shop":               "git@example.com:2222/shop",
 		"https://example.com/shop@v1":                   "https://example.com/shop@v1",
