@@ -95,15 +95,21 @@ func (b *builder) isTenant() bool {
 	return inTeamNamespace || b.confinedTo() != ""
 }
 
+// checkRead refuses a repository that a tenant's projects do not permit. An admin's parent may read any.
+func (b *builder) checkRead(url, project string) error {
+	if !b.isTenant() {
+		return nil
+	}
+	// IsCurrent keeps the check, which therefore must not keep the builder.
+	parent := b.parent
+	check := func(_ context.Context, w *World) error { return w.checkRead(parent, url, project) }
+	return b.check(fmt.Sprintf("read %q %q", url, project), check)
+}
+
 // openRepository reads a repository on behalf of a project, which is empty if it differs from child to child.
 func (b *builder) openRepository(url, revision, project string) (*source.Snapshot, error) {
-	if b.isTenant() {
-		// IsCurrent keeps the check, which therefore must not keep the builder.
-		parent := b.parent
-		checkRead := func(_ context.Context, w *World) error { return w.checkRead(parent, url, project) }
-		if err := b.check(fmt.Sprintf("read %q %q", url, project), checkRead); err != nil {
-			return nil, err
-		}
+	if err := b.checkRead(url, project); err != nil {
+		return nil, err
 	}
 
 	ref := source.Ref{URL: url, Revision: revision, Project: project}

@@ -2,8 +2,6 @@ package desired
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -38,11 +36,8 @@ func (b *builder) noteHeads(g *v1alpha1.PullRequestGenerator, requests []generat
 		return
 	}
 	project := projectOfSet(set)
-	if b.isTenant() {
-		checkRead := func(_ context.Context, w *World) error { return w.checkRead(set, url, project) }
-		if b.check(fmt.Sprintf("read %q %q", url, project), checkRead) != nil {
-			return
-		}
+	if b.checkRead(url, project) != nil {
+		return
 	}
 
 	b.PullRequestRepositories = append(b.PullRequestRepositories, source.Ref{URL: url, Project: project})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,9 +18,7 @@ import (
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/commitstatus"
-	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/live"
-	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // reportCommits moves the parent's commit statuses on. It follows the writes and the deletions.
@@ -100,21 +99,16 @@ func (r *Reconciler) reporterOf(record *record) commitstatus.Reporter {
 }
 
 func (p *pass) storeOpenStatuses(ctx context.Context, open string) error {
-	before := p.record.object
-	if open == before.GetAnnotations()[v1alpha1.AnnotationOpenStatuses] {
+	before := p.record.object.GetAnnotations()
+	if open == before[v1alpha1.AnnotationOpenStatuses] {
 		return nil
 	}
-	after := before.DeepCopyObject().(client.Object)
+	annotations := labels.Merge(before, labels.Set{v1alpha1.AnnotationOpenStatuses: open})
 	if open == "" {
-		delete(after.GetAnnotations(), v1alpha1.AnnotationOpenStatuses)
-	} else {
-		resource.Annotate(after, v1alpha1.AnnotationOpenStatuses, open)
+		delete(annotations, v1alpha1.AnnotationOpenStatuses)
 	}
-	if err := p.Client.Patch(ctx, after, controlplane.LockedPatch(before)); err != nil {
-		return err
-	}
-	p.record.wrote(after)
-	return nil
+	_, err := p.storeAnnotations(ctx, p.record, annotations)
+	return err
 }
 
 func (p *pass) commitSituation(ctx context.Context) commitstatus.Situation {

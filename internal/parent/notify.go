@@ -3,7 +3,6 @@ package parent
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,23 +31,17 @@ func (r *Reconciler) subjectOf(record *record) notify.Subject {
 
 // notify runs the triggers on a parent whose status is stored. Its annotations take a write of their own.
 func (r *Reconciler) notify(ctx context.Context, record *record, requeue *controlplane.Requeue) error {
-	before := record.object
 	recorded := r.Notifier.Record(r.subjectOf(record))
 	if recorded.Again > 0 {
 		requeue.Within(recorded.Again)
 	}
-	if !maps.Equal(recorded.Annotations, before.GetAnnotations()) {
-		after := before.DeepCopyObject().(client.Object)
-		after.SetAnnotations(recorded.Annotations)
-		err := r.Client.Patch(ctx, after, controlplane.LockedPatch(before))
-		if apierrors.IsConflict(err) {
-			requeue.Within(shortDelay)
-			return nil
-		}
-		if err != nil {
-			return client.IgnoreNotFound(fmt.Errorf("cannot store its notifications: %w", err))
-		}
-		record.wrote(after)
+	_, err := r.storeAnnotations(ctx, record, recorded.Annotations)
+	if apierrors.IsConflict(err) {
+		requeue.Within(shortDelay)
+		return nil
+	}
+	if err != nil {
+		return client.IgnoreNotFound(fmt.Errorf("cannot store its notifications: %w", err))
 	}
 	r.Notifier.Offer(r.subjectOf(record))
 	return nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -104,6 +105,21 @@ func (r *Reconciler) recordOf(object client.Object) *record {
 	}
 	known.observe(object)
 	return known
+}
+
+// storeAnnotations replaces a parent's annotations, with an optimistic lock. It writes nothing if they are the same.
+func (r *Reconciler) storeAnnotations(ctx context.Context, record *record, annotations map[string]string) (wrote bool, err error) {
+	before := record.object
+	if maps.Equal(annotations, before.GetAnnotations()) {
+		return false, nil
+	}
+	after := before.DeepCopyObject().(client.Object)
+	after.SetAnnotations(annotations)
+	if err := r.Client.Patch(ctx, after, controlplane.LockedPatch(before)); err != nil {
+		return false, err
+	}
+	record.wrote(after)
+	return true, nil
 }
 
 func (r *Reconciler) forget(ctx context.Context, name types.NamespacedName) error {

@@ -13,11 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
-	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
@@ -67,18 +65,11 @@ func (p *pass) storeHold(ctx context.Context, hold *guard.HeldDeletion) error {
 	before := p.record.object
 	metadata := &metav1.ObjectMeta{Annotations: maps.Clone(before.GetAnnotations())}
 	guard.StoreHold(metadata, hold)
-	if maps.Equal(metadata.Annotations, before.GetAnnotations()) {
-		return nil
+	wrote, err := p.storeAnnotations(ctx, p.record, metadata.Annotations)
+	if wrote {
+		p.log.HoldChanged(guard.ReadHold(before.GetAnnotations()), hold)
 	}
-
-	after := before.DeepCopyObject().(client.Object)
-	after.SetAnnotations(metadata.Annotations)
-	if err := p.Client.Patch(ctx, after, controlplane.LockedPatch(before)); err != nil {
-		return err
-	}
-	p.record.wrote(after)
-	p.log.HoldChanged(guard.ReadHold(before.GetAnnotations()), hold)
-	return nil
+	return err
 }
 
 // trackSuccessors remembers the children that may be taking over from the surplus, as when a folder is renamed.
