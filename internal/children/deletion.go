@@ -79,13 +79,14 @@ func (p *Parent) JudgeSurplus(surplus, desired []*v1alpha1.Application, doubts D
 	if len(surplus) == 0 {
 		return Removal{}
 	}
+	holder := guard.Holder(p.Reference.Kind, p.Namespace, p.Reference.Name)
 	list := guard.Surplus{
 		Policy:           p.Policy,
 		SetFailed:        doubts.SetFailed,
 		SuccessorPending: doubts.SuccessorPending,
 		SuccessorBroken:  doubts.SuccessorBroken,
 		MayEmpty:         doubts.MayEmpty,
-		Brake:            guard.Brake{Annotations: p.Annotations, Shown: p.ShownHolds, Now: now},
+		Brake:            guard.Brake{Holder: holder, Annotations: p.Annotations, Shown: p.ShownHolds, Now: now},
 	}
 	for _, app := range desired {
 		list.StayingChildren += 1 + doubts.Descendants(app).Count()

@@ -197,7 +197,8 @@ func (l *List) judge(removal guard.Removal, objects, staying []*live.Object) {
 }
 
 func brakeOf(app *v1alpha1.Application) guard.Brake {
-	brake := guard.Brake{Annotations: app.Annotations, Now: time.Now()}
+	holder := guard.Holder(v1alpha1.KindApplication, app.Namespace, app.Name)
+	brake := guard.Brake{Holder: holder, Annotations: app.Annotations, Now: time.Now()}
 	for _, condition := range app.Status.Conditions {
 		if condition.Type == v1alpha1.ConditionDeletionHeld {
 			brake.Shown = append(brake.Shown, condition.Message)

@@ -32,6 +32,8 @@ func (d Descendants) Count() int { return len(d.Items) + d.Unlisted }
 
 // Brake holds a mass deletion of one parent's children until a person approves that very list.
 type Brake struct {
+	// Holder names the parent, for the message of a hold.
+	Holder string
 	// Annotations are the parent's. They have its limit, its stored hold and any approval.
 	Annotations map[string]string
 	// Shown holds the messages of the parent's stored DeletionHeld conditions.
@@ -99,7 +101,7 @@ func (b Brake) check(list deletionList) (Verdict, *HeldDeletion) {
 		return Verdict{Outcome: Wait, Guard: MassDeletion, Message: "it is part of a list that is not yet complete"}, stored
 	}
 
-	hold := &HeldDeletion{Cause: cause, Count: list.count(), Items: list.items}
+	hold := &HeldDeletion{Holder: b.Holder, Cause: cause, Count: list.count(), Items: list.items}
 	// The digest cannot cover descendants that have no names, so the count must be the same too.
 	sameHold := stored != nil && stored.Count == list.count() && stored.Digest == digestOf(list.items, stored.Since)
 	if sameHold {
@@ -135,7 +137,7 @@ func (b Brake) storedHold(list deletionList) *HeldDeletion {
 		return nil
 	}
 
-	hold := &HeldDeletion{Digest: digest, Cause: heldBeforeUpgrade, Count: list.count(), Items: list.items}
+	hold := &HeldDeletion{Digest: digest, Holder: b.Holder, Cause: heldBeforeUpgrade, Count: list.count(), Items: list.items}
 	// That version showed no descendants, so its digest cannot approve them.
 	if len(list.items) > len(list.children) {
 		hold.Since = b.timestamp()

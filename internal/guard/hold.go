@@ -55,6 +55,8 @@ type HeldDeletion struct {
 	// Since is when the hold began. The digest covers it, so that the approval of
 	// one hold cannot release a later hold of the same list.
 	Since string `json:"since,omitempty"`
+	// Holder names the parent as flotilla approve takes it. Earlier versions stored none.
+	Holder string `json:"holder,omitempty"`
 	// Cause says why the list needs approval.
 	Cause string `json:"cause"`
 	// Approved is set from the approval until the last item has gone.
@@ -88,8 +90,14 @@ func (h *HeldDeletion) Message() string {
 		names[i] = item.Name
 	}
 	listed := cmp.Or(Names(names), fmt.Sprintf("%d Applications", h.Count))
-	return fmt.Sprintf("deleting %s is held, because %s: to go ahead, run flotilla approve NAME, which shows the whole list, or annotate with %s=%s",
-		listed, h.Cause, v1alpha1.AnnotationApproveDeletion, h.Digest)
+	command := strings.TrimSpace("flotilla approve " + h.Holder)
+	return fmt.Sprintf("deleting %s is held, because %s: to go ahead, run %s, which shows the whole list, or annotate with %s=%s",
+		listed, h.Cause, command, v1alpha1.AnnotationApproveDeletion, h.Digest)
+}
+
+// Holder names a parent as flotilla approve takes it.
+func Holder(kind, namespace, name string) string {
+	return strings.ToLower(kind) + "/" + namespace + "/" + name
 }
 
 // Names lists names in a text of bounded length.

@@ -151,7 +151,7 @@ func (b *builtIn) blocks(f *facts, to *service) map[string]any {
 			"annotations": map[string]any{"summary": text},
 		}
 	case "webhook":
-		block = map[string]any{to.name: map[string]any{"method": "POST", "body": b.webhookBody(f, sentence)}}
+		block = map[string]any{to.name: map[string]any{"method": "POST", "body": b.webhookBody(f, anyChat.escape(sentence))}}
 	}
 	if block == nil {
 		return map[string]any{"message": text}

@@ -170,9 +170,12 @@ func (s *service) connect(key, text string, c *Config) error {
 		return errors.New("a team may not set apiURL, because that server could hold up everyone's messages to Slack: remove it, or use a webhook")
 	}
 	s.markup = markupOf(s.kind, options)
-	if s.kind == "webhook" {
+	switch s.kind {
+	case "webhook":
 		s.sender, err = newWebhook(options)
-	} else {
+	case "pagerduty":
+		s.sender, err = newIncidents(options)
+	default:
 		s.sender, err = services.NewService(s.kind, options)
 	}
 	return err

@@ -35,7 +35,7 @@ func TestReplyThatQuotesASecretShowsNoPartOfIt(t *testing.T) {
 		Secrets: map[string]string{"path": secret + "\n"},
 	}, "")
 
-	err := config.send(config.services["hook"], &services.Notification{}, "")
+	err := config.send(config.services["hook"], &services.Notification{}, "", &replies{})
 	require.ErrorContains(t, err, "404")
 	assert.NotContains(t, err.Error(), "s3cr3t")
 }

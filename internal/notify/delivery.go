@@ -17,7 +17,7 @@ import (
 const (
 	maxQueued = 10_000
 	// A call that takes longer than slowCall shows as a trouble, and one that takes longer than maxCall is given up.
-	// The library's calls cannot be cancelled, and Slack's wait inside for as long as Retry-After says.
+	// The library's calls cannot be cancelled, and Slack's and Opsgenie's wait inside for as long as Retry-After says.
 	slowCall = 10 * time.Second
 	maxCall  = 10 * time.Minute
 
@@ -259,7 +259,8 @@ func (d *delivery) send(q *queue, p *parcel) (isAboutTheMessage bool, err error)
 	}
 
 	result := make(chan error, 1)
-	go func() { result <- config.send(to, notification, p.Recipient) }()
+	heard := &replies{}
+	go func() { result <- config.send(to, notification, p.Recipient, heard) }()
 	slow := time.After(slowCall)
 	tooSlow := time.After(maxCall)
 	for {
@@ -270,7 +271,11 @@ func (d *delivery) send(q *queue, p *parcel) (isAboutTheMessage bool, err error)
 		case <-slow:
 			d.showFailure(q, p, "it is slow to answer", false)
 		case <-tooSlow:
-			return false, fmt.Errorf("it gave no answer in %s", maxCall)
+			pause := heard.pause()
+			if pause == 0 {
+				return false, fmt.Errorf("it gave no answer in %s", maxCall)
+			}
+			tooSlow = time.After(pause + maxCall)
 		case <-d.ctx.Done():
 			return false, d.ctx.Err()
 		}

@@ -19,6 +19,8 @@ const (
 	// telegramMarkdown has fewer special characters, and shows a backslash before any other.
 	telegramMarkdown
 	htmlMarkup
+	// anyChat is for a reader that is not known. Only what could mention people or disguise a link is changed.
+	anyChat
 )
 
 func markupOf(kind string, options []byte) markup {
@@ -43,10 +45,11 @@ const zeroWidthSpace = "\u200b"
 var (
 	// In an attachment, which is JSON, \u003c would be read as a bracket.
 	slackEscaper    = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `\u`, `\`+zeroWidthSpace+"u")
+	linkBreaker     = strings.NewReplacer("<", "&lt;", "](", "]"+zeroWidthSpace+"(", "]:", "]"+zeroWidthSpace+":")
 	markdownSpecial = regexp.MustCompile("[\\\\`*_\\[\\]<>~|]")
 	telegramSpecial = regexp.MustCompile("[`*_\\[]")
 	// mention finds those that alert a whole channel.
-	mention = regexp.MustCompile(`(?i)@(all|here|channel)\b`)
+	mention = regexp.MustCompile(`(?i)@(all|here|channel|everyone)\b`)
 )
 
 // escape makes a text show as it is.
@@ -55,11 +58,17 @@ func (m markup) escape(text string) string {
 	case slackMarkup:
 		return slackEscaper.Replace(text)
 	case markdown:
-		return mention.ReplaceAllString(markdownSpecial.ReplaceAllString(text, `\$0`), "@"+zeroWidthSpace+"$1")
+		return breakMentions(markdownSpecial.ReplaceAllString(text, `\$0`))
+	case anyChat:
+		return breakMentions(linkBreaker.Replace(text))
 	case telegramMarkdown:
 		return telegramSpecial.ReplaceAllString(text, `\$0`)
 	case htmlMarkup:
 		return html.EscapeString(text)
 	}
 	return text
+}
+
+func breakMentions(text string) string {
+	return mention.ReplaceAllString(text, "@"+zeroWidthSpace+"$1")
 }

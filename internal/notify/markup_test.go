@@ -34,3 +34,7 @@ func TestMentionIsDefusedInAnySpelling(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(attachment), &decoded))
 	assert.NotContains(t, decoded.Text, "<")
 }
+
+func TestTextForAnyChatHasNoMentionAndNoDisguisedLink(t *testing.T) {
+	assert.Equal(t, "a_b & c &lt;!here> [x]\u200b(y) @\u200beveryone", anyChat.escape("a_b & c <!here> [x](y) @everyone"))
+}

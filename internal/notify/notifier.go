@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"log/slog"
 	"maps"
 	"net"
@@ -15,7 +14,6 @@ import (
 	"time"
 
 	enginehttp "github.com/argoproj/notifications-engine/pkg/util/http"
-	"github.com/sirupsen/logrus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -63,9 +61,9 @@ func New(ctx context.Context, options Options) *Notifier {
 	return n
 }
 
-// UseSettings has the library's services trust argocd-tls-certs-cm. It also silences the library, whose log can quote tokens.
+// UseSettings has the library's services trust argocd-tls-certs-cm, and lets their replies be heard.
 func UseSettings(current func() *settings.Settings) {
-	logrus.SetOutput(io.Discard)
+	listenToLibrary()
 	enginehttp.SetCertResolver(func(address string) ([]string, error) {
 		host, _, _ := net.SplitHostPort(address)
 		certificates := current().TLSCertificates(cmp.Or(host, address))

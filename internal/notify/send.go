@@ -31,10 +31,14 @@ var (
 )
 
 // send calls a service once. Its error holds no secret.
-func (c *Config) send(to *service, notification *services.Notification, recipient string) error {
-	err := recovering(func() error {
-		return to.sender.Send(*notification, services.Destination{Service: to.name, Recipient: recipient})
-	})
+func (c *Config) send(to *service, notification *services.Notification, recipient string, heard *replies) error {
+	destination := services.Destination{Service: to.name, Recipient: recipient}
+	call := func() error { return to.sender.Send(*notification, destination) }
+	err := heard.during(func() error { return recovering(call) })
+	return heard.judge(c.withoutSecrets(err))
+}
+
+func (c *Config) withoutSecrets(err error) error {
 	if err == nil {
 		return nil
 	}

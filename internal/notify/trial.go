@@ -48,7 +48,7 @@ func (c *Config) Try(subject Subject, subscription Subscription) ([]Trial, error
 			Holds:        verdict.holds,
 			WasSent:      wasSent,
 			Message:      c.Redact(string(text)),
-			Send:         func() error { return c.send(to, notification, subscription.Recipient) },
+			Send:         func() error { return c.send(to, notification, subscription.Recipient, &replies{}) },
 		}
 		if verdict.err != nil {
 			trial.Error = c.Redact(verdict.err.Error())

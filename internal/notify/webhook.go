@@ -56,7 +56,8 @@ func (r *refusal) Error() string { return fmt.Sprintf("it answered with %d: %s",
 
 // isAboutTheMessage is true if the service works, so that other messages need not wait.
 func (r *refusal) isAboutTheMessage() bool {
-	return r.status < http.StatusInternalServerError && r.status != http.StatusTooManyRequests && r.status != http.StatusRequestTimeout
+	isBusy := r.retryAfter > 0 || r.status == http.StatusTooManyRequests || r.status == http.StatusRequestTimeout
+	return r.status < http.StatusInternalServerError && !isBusy
 }
 
 // Send implements services.NotificationService.

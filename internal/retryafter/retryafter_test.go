@@ -19,3 +19,17 @@ func TestOf(t *testing.T) {
 		assert.Equal(t, want, retryafter.Of(http.Header{"Retry-After": {text}}), text)
 	}
 }
+
+func TestOfARateLimit(t *testing.T) {
+	for _, c := range []struct {
+		remaining, reset string
+		want             time.Duration
+	}{{"0", "32503680000", time.Hour}, {"0", "1445412480", 0}, {"0", "30", 30 * time.Second}, {"0", "", 0}, {"1", "30", 0}} {
+		for _, prefix := range []string{"", "X-"} {
+			header := http.Header{}
+			header.Set(prefix+"RateLimit-Remaining", c.remaining)
+			header.Set(prefix+"RateLimit-Reset", c.reset)
+			assert.Equal(t, c.want, retryafter.Of(header), c)
+		}
+	}
+}

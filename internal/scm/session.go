@@ -1,15 +1,15 @@
 package scm
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"reflect"
-	"strconv"
 	"sync"
 	"time"
 
 	"k8s.io/utils/lru"
+
+	"github.com/flotilla-cd/flotilla/internal/retryafter"
 )
 
 const (
@@ -123,12 +123,15 @@ func (s *session) checkRateLimit() error {
 }
 
 func (s *session) noteRateLimit(response *http.Response) {
-	now := time.Now()
-	until := requestedPause(response, now)
+	pause := retryafter.Of(response.Header)
+	if pause == 0 && response.StatusCode == http.StatusTooManyRequests && response.Header.Get("Retry-After") == "" {
+		pause = time.Minute
+	}
+	until := time.Now().Add(pause)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if until.After(s.pausedUntil) {
-		s.pausedUntil = now.Add(min(until.Sub(now), maxPause))
+	if pause > 0 && until.After(s.pausedUntil) {
+		s.pausedUntil = until
 	}
 }
 
@@ -147,27 +150,4 @@ func (s *session) noteSuccess() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.secondaryLimits = 0
-}
-
-// requestedPause returns when the service wants its next request, or the zero time if it does not say.
-func requestedPause(response *http.Response, now time.Time) time.Time {
-	header := response.Header
-	retryAfter := header.Get("Retry-After")
-	if seconds, err := strconv.Atoi(retryAfter); err == nil {
-		return now.Add(time.Duration(min(seconds, int(maxPause.Seconds()))) * time.Second)
-	}
-	if date, err := http.ParseTime(retryAfter); err == nil {
-		return date
-	}
-
-	// GitHub's headers have the prefix, and GitLab's do not.
-	remaining := cmp.Or(header.Get("X-RateLimit-Remaining"), header.Get("RateLimit-Remaining"))
-	if remaining == "0" {
-		reset, _ := strconv.ParseInt(cmp.Or(header.Get("X-RateLimit-Reset"), header.Get("RateLimit-Reset")), 10, 64)
-		return time.Unix(reset, 0)
-	}
-	if response.StatusCode == http.StatusTooManyRequests {
-		return now.Add(time.Minute)
-	}
-	return time.Time{}
 }

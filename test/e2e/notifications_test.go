@@ -95,7 +95,7 @@ func TestEachServiceGetsOneMessageForOneEventAcrossAKill(t *testing.T) {
 	}
 	var body struct{ Text string }
 	require.NoError(t, json.Unmarshal([]byte(hook.all()[1]), &body))
-	assert.Contains(t, body.Text, `Say "hi" to <!channel>`)
+	assert.Contains(t, body.Text, `Say "hi" to &lt;!channel>`)
 	assert.Contains(t, slack.all()[1], "&lt;!channel&gt;")
 	assert.NotContains(t, mail.all()[1], "\nBcc:")
 }
@@ -185,7 +185,7 @@ func TestTriggersForWhatOnlyFlotillaKnows(t *testing.T) {
 
 	w.plane.edit("appssources/shop", "metadata: {annotations: {flotilla.dev/max-deletions: '0'}}")
 	w.push(files{"apps/b": removed})
-	hook.await("AppsSource", "holds a deletion", "flotilla approve")
+	hook.await("AppsSource", "holds a deletion", "flotilla approve appssource/"+w.plane.namespace+"/shop,")
 	w.push(files{"apps/a/.argocd-app": "unknown: key"})
 	hook.await("AppsSource", "fails: ", ".argocd-app")
 	assert.Len(t, hook.matching("holds a deletion"), 1)
