@@ -195,3 +195,29 @@ func maskLike(value, model any) any {
 	}
 	return value
 }
+
+// MaskAll hides every value but those that say which object it is.
+func MaskAll(object map[string]any) {
+	content := &unstructured.Unstructured{Object: object}
+	kind, namespace, name := content.GroupVersionKind(), content.GetNamespace(), content.GetName()
+	maskAll(object)
+	content.SetGroupVersionKind(kind)
+	content.SetNamespace(namespace)
+	content.SetName(name)
+}
+
+func maskAll(value any) any {
+	switch typed := value.(type) {
+	case map[string]any:
+		for key, item := range typed {
+			typed[key] = maskAll(item)
+		}
+	case []any:
+		for i, item := range typed {
+			typed[i] = maskAll(item)
+		}
+	default:
+		return diff.Mask
+	}
+	return value
+}

@@ -99,7 +99,7 @@ func (a *appCommands) liveManifests(command *cobra.Command, app *v1alpha1.Applic
 	}
 	decrypted, err := inspect.FindDecrypted(command.Context(), a.client, app, options)
 	if err != nil {
-		printWarnings(command, []string{"values from encrypted files are masked only in Secrets, since the app does not render: " + err.Error()})
+		printWarnings(command, []string{"all values are masked, since the app does not render and some may be from encrypted files: " + err.Error()})
 	}
 	return destination.Manifests(command.Context(), app, decrypted)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,20 +47,26 @@ type Decrypted struct {
 	redactor *diff.Redactor
 	// masked holds the app's objects as git has them, which shows where the values are.
 	masked map[resource.Key]map[string]any
+	// isUnknown says that any value may have come from an encrypted file.
+	isUnknown bool
 }
 
-// FindDecrypted renders an app, but only if the caller can read any key.
+// FindDecrypted renders an app. With an error, the result masks every value.
 func FindDecrypted(ctx context.Context, client *operate.Client, app *v1alpha1.Application, options Options) (Decrypted, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	config, err := readConfiguration(ctx, client, options.ControlPlane)
-	isKey := func(secret corev1.Secret) bool { return secret.Labels[v1alpha1.LabelSOPSProject] != "" }
-	if err != nil || !slices.ContainsFunc(config.secrets, isKey) {
-		return Decrypted{}, err
+	if err != nil {
+		return Decrypted{isUnknown: true}, err
 	}
 	s, rendered, _, err := renderAlone(ctx, client, app, options)
 	if err != nil {
-		return Decrypted{}, err
+		isKey := func(secret corev1.Secret) bool { return secret.Labels[v1alpha1.LabelSOPSProject] != "" }
+		lacksKey := strings.Contains(fmt.Sprint(err, app.Status.Conditions), "cannot be decrypted")
+		if lacksKey || slices.ContainsFunc(config.secrets, isKey) {
+			return Decrypted{isUnknown: true}, err
+		}
+		return Decrypted{}, nil
 	}
 	defer s.close()
 	if !rendered.target.HasDecrypted {
@@ -70,7 +77,7 @@ func FindDecrypted(ctx context.Context, client *operate.Client, app *v1alpha1.Ap
 	for _, object := range rendered.target.Objects {
 		content, err := object.Content()
 		if err != nil {
-			return found, err
+			return Decrypted{isUnknown: true}, err
 		}
 		found.masked[object.Key] = change.Masked(content.Object, found.redactor)
 	}
@@ -110,6 +117,9 @@ func (c *Cluster) Manifests(ctx context.Context, app *v1alpha1.Application, decr
 		objects[i] = change.Masked(object, redactor)
 		// The cluster may hold what an encrypted file used to, which no redactor knows.
 		change.MaskLike(objects[i], decrypted.masked[keys[i]])
+		if decrypted.isUnknown {
+			change.MaskAll(objects[i])
+		}
 	}
 	return objects, errors.Join(refusals...)
 }

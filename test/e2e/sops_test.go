@@ -42,8 +42,13 @@ func TestASOPSKeyServesItsProjectAndItsDescendants(t *testing.T) {
 	w.app("a", condition(v1alpha1.ConditionComparisonError, "MAC does not match"))
 	w.push(files{"a/c.yaml": age.Set(encrypted, `["data"]["value"]`, `"second"`)})
 	w.awaitValue("a", "second")
-	w.plane.delete("secrets/age")
-	w.app("a", noKey)
+	for _, key := range []string{"secrets/age", "secrets/pgp"} {
+		w.plane.delete(key)
+		w.app("a", noKey)
+		shown := w.flotilla(0, "app", "manifests", "a", "--source", "live")
+		assert.Contains(t, shown, "name: a\n")
+		assert.NotContains(t, shown, "second")
+	}
 	assert.Equal(t, []string{"second", absent, absent}, []string{w.value("a"), w.value("b"), w.value("renamed")})
 }
 

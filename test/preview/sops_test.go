@@ -171,6 +171,7 @@ func TestCiphertextIsNeverRendered(t *testing.T) {
 		"a merge conflict":        {files{"a.yaml": "<<<<<<< HEAD\n" + secret}, "SOPS cannot read it"},
 		"no metadata":             {files{"a.yaml": stripped}, "holds SOPS ciphertext"},
 		"a chart's own values":    {chartOf(configMap("a", "{{ .Values.password }}"), files{"values.yaml": encryptedValues}), "holds SOPS ciphertext"},
+		"binaryData":              {chartOf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\nbinaryData: {a: {{ .Files.Get \"s\" | b64enc }}}", files{"s": encryptedValues}), "holds SOPS ciphertext"},
 		"a template":              {chartOf(secret, files{}), "holds SOPS ciphertext"},
 		"a chart's file, encoded": {chartOf("apiVersion: v1\nkind: Secret\nmetadata: {name: a}\ndata: {a: {{ .Files.Get \"s\" | b64enc }}}", files{"s": encryptedValues}), "holds SOPS ciphertext"},
 		"KSOPS of a plain file":   {files{"kustomization.yaml": "generators: [g.yaml]", "g.yaml": ksops + "files: [a.yaml]", "a.yaml": login("a: b")}, "is not encrypted"},

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -100,17 +101,17 @@ func holdsCiphertext(object []byte) bool {
 	if decrypt.HoldsCiphertext(object) {
 		return true
 	}
-	if !bytes.Contains(object, []byte(`"Secret"`)) {
-		return false
-	}
+	// The values that are valid base64 are decoded whatever the others are.
 	var secret struct{ Data map[string][]byte }
-	_ = json.Unmarshal(object, &secret) // The values that are valid base64 are decoded all the same.
-	for _, value := range secret.Data {
-		if decrypt.HoldsCiphertext(value) {
-			return true
-		}
+	if bytes.Contains(object, []byte(`"Secret"`)) {
+		_ = json.Unmarshal(object, &secret)
 	}
-	return false
+	var configMap struct{ BinaryData map[string][]byte }
+	if bytes.Contains(object, []byte(`"binaryData"`)) {
+		_ = json.Unmarshal(object, &configMap)
+	}
+	decoded := slices.AppendSeq(slices.Collect(maps.Values(secret.Data)), maps.Values(configMap.BinaryData))
+	return slices.ContainsFunc(decoded, decrypt.HoldsCiphertext)
 }
 
 // withoutSecretsScheme strips helm-secrets' notation from a value file. The key that it may name is not read:
