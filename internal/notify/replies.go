@@ -112,6 +112,13 @@ func noteForCurrentCall(response *http.Response) {
 	}
 }
 
+// awaitPause holds back a client that tries again by itself. Slack's would do so at once, the first time.
+func awaitPause() {
+	if heard, found := callsUnderWay.Load(goroutines()[0]); found {
+		time.Sleep(heard.(*replies).pause())
+	}
+}
+
 // listenToLibrary also silences the library, whose log can quote tokens, and which exits if AWS's settings are malformed.
 var listenToLibrary = sync.OnceFunc(func() {
 	logrus.SetOutput(io.Discard)
@@ -121,7 +128,7 @@ var listenToLibrary = sync.OnceFunc(func() {
 	http.DefaultClient.Transport = clientListener{}
 })
 
-// logListener reads the replies in the library's log.
+// logListener runs before each request that the library logs, and after each reply.
 type logListener struct{}
 
 // Levels implements logrus.Hook.
@@ -129,6 +136,9 @@ func (logListener) Levels() []logrus.Level { return []logrus.Level{logrus.DebugL
 
 // Fire implements logrus.Hook.
 func (logListener) Fire(entry *logrus.Entry) error {
+	if strings.HasPrefix(entry.Message, "Sending request: ") {
+		awaitPause()
+	}
 	dump, isReply := strings.CutPrefix(entry.Message, "Received response: ")
 	if !isReply {
 		return nil
