@@ -58,6 +58,8 @@ func (h *host) answer(question tool.Question) tool.Answer {
 	switch question.Topic {
 	case tool.AskOpen:
 		answer.Tree, err = h.open(*question.Ref)
+	case tool.AskFiles:
+		return tool.AnswerFiles(question, h.answer)
 	case tool.AskCapabilities:
 		answer.Capabilities, err = h.capabilities()
 	case tool.AskLookup:

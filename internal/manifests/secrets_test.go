@@ -18,7 +18,7 @@ import (
 const localURL = "https://git.example.com/org/repo.git"
 
 // localRenderer reads localURL from a folder that holds the files.
-func localRenderer(t *testing.T, repo files, limits manifests.Limits) *manifests.Renderer {
+func localRenderer(t testing.TB, repo files, limits manifests.Limits) *manifests.Renderer {
 	dir := t.TempDir()
 	for name, content := range repo {
 		file := filepath.Join(dir, name)

@@ -20,6 +20,8 @@ const (
 	AskRead
 	AskList
 	AskRevision
+	// AskFiles stands for AskStat of several paths, and AskRead of those that are files.
+	AskFiles
 	AskOpen
 	AskCapabilities
 	AskLookup
@@ -35,6 +37,7 @@ type Question struct {
 	// Tree is the number that AskOpen gave.
 	Tree   int
 	Path   string
+	Paths  *[]string
 	Query  *Query
 	Plugin *PluginCall
 	// Recipients hold the data key of an encrypted file.
@@ -53,6 +56,35 @@ type Answer struct {
 	Data         []byte
 	Entries      []Entry
 	Capabilities *Capabilities
+	// Files answers AskFiles, in order. It may end early.
+	Files []FileAnswer
+}
+
+// FileAnswer is what is known of one path. Read is nil if there is no file.
+type FileAnswer struct {
+	Stat Answer
+	Read *Answer
+}
+
+// maxBatchBytes ends a batch of files, whose message is held in memory whole.
+const maxBatchBytes = 1 << 20
+
+// AnswerFiles answers AskFiles with a Host that knows only single paths.
+func AnswerFiles(question Question, host Host) Answer {
+	var files []FileAnswer
+	size := 0
+	for _, name := range *question.Paths {
+		file := FileAnswer{Stat: host(Question{Topic: AskStat, Tree: question.Tree, Path: name})}
+		if file.Stat.err() == nil && !file.Stat.IsDir {
+			file.Read = new(host(Question{Topic: AskRead, Tree: question.Tree, Path: file.Stat.Text}))
+			size += len(file.Read.Data)
+		}
+		files = append(files, file)
+		if size > maxBatchBytes {
+			break
+		}
+	}
+	return Answer{Files: files}
 }
 
 // Entry is a name in a directory.

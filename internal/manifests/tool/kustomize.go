@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -31,23 +32,45 @@ type build struct {
 	// failure is the first error that Kustomize could take for an absent file.
 	failure error
 	labels  labelShortcut
+	// onlyPlain has the build fail at a kustomization that is not plain, before it runs any chart or generator.
+	onlyPlain bool
 	// awaitingGenerators holds the folders for whose generators this build runs.
 	awaitingGenerators []string
 }
 
+// kustomize tries the cheaper ways first. Kustomize's own driver has the last word, and gives every error.
 func (f *folder) kustomize() ([]Object, error) {
+	if f.spec.Kustomize != nil && f.spec.Kustomize.Version != "" {
+		version := f.spec.Kustomize.Version
+		if !slices.Contains(f.Tools.KustomizeVersions, version) {
+			return nil, fmt.Errorf("kustomize.version %s is not registered in argocd-cm: "+
+				"remove it to use the built-in Kustomize", version)
+		}
+		f.warn("kustomize.version %s is rendered with the built-in Kustomize", version)
+	}
+
+	// An earlier source's schema would still be in force, since only Kustomize's driver resets it.
+	if !f.output.Tainted {
+		plain := f.newBuild(labelShortcut{unsafe: true})
+		plain.onlyPlain = true
+		if objects, err := plain.runPlain(); err == nil {
+			return objects, nil
+		}
+	}
+
 	earlierWarnings := len(f.output.Warnings)
-	objects, err := f.build(labelShortcut{})
+	b := f.newBuild(labelShortcut{})
+	objects, err := b.run(b.root())
 	if errors.Is(err, errShortcutUnsafe) {
 		// The second build gives the same warnings again.
 		f.output.Warnings = f.output.Warnings[:earlierWarnings]
-		return f.build(labelShortcut{unsafe: true})
+		return f.newBuild(labelShortcut{unsafe: true}).run(b.root())
 	}
 	return objects, err
 }
 
-func (f *folder) build(labels labelShortcut) ([]Object, error) {
-	b := &build{
+func (f *folder) newBuild(labels labelShortcut) *build {
+	return &build{
 		folder:     f,
 		options:    cmp.Or(f.spec.Kustomize, &v1alpha1.ApplicationSourceKustomize{}),
 		mounts:     []*tree{f.files},
@@ -55,14 +78,6 @@ func (f *folder) build(labels labelShortcut) ([]Object, error) {
 		namespaces: map[string]string{},
 		labels:     labels,
 	}
-	if version := b.options.Version; version != "" {
-		if !slices.Contains(f.Tools.KustomizeVersions, version) {
-			return nil, fmt.Errorf("kustomize.version %s is not registered in argocd-cm: "+
-				"remove it to use the built-in Kustomize", version)
-		}
-		f.warn("kustomize.version %s is rendered with the built-in Kustomize", version)
-	}
-	return b.run(b.root())
 }
 
 func (b *build) run(dir string) ([]Object, error) {
@@ -71,9 +86,7 @@ func (b *build) run(dir string) ([]Object, error) {
 	if b.hasBuildOption("LoadRestrictionsNone") {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
-	// Kustomize downloads with the default client, and a worker runs one job at a time.
-	defer func(outer http.RoundTripper) { http.DefaultTransport = outer }(http.DefaultTransport)
-	http.DefaultTransport = b
+	defer b.serveDownloads()()
 
 	resources, err := krusty.MakeKustomizer(options).Run(fileSystem{build: b}, dir)
 	if b.failure != nil {
@@ -82,10 +95,20 @@ func (b *build) run(dir string) ([]Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kustomize build %s: %s", b.dir, explainKustomize(err))
 	}
+	return b.encode(resources)
+}
 
+// serveDownloads relies on this: Kustomize downloads with the default client, and a worker runs one job at a time.
+func (b *build) serveDownloads() (stop func()) {
+	outer := http.DefaultTransport
+	http.DefaultTransport = b
+	return func() { http.DefaultTransport = outer }
+}
+
+func (b *build) encode(resources resmap.ResMap) ([]Object, error) {
 	var objects []Object
 	for _, resource := range resources.Resources() {
-		data, err := resource.MarshalJSON()
+		data, err := toJSON(&resource.RNode)
 		if err != nil {
 			return nil, fmt.Errorf("kustomize build %s: %s %s: %w", b.dir, resource.GetKind(), resource.GetName(), err)
 		}

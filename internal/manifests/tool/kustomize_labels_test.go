@@ -45,7 +45,7 @@ func TestLabelsComeOutAsKustomizeAloneGivesThem(t *testing.T) {
 			Tools:   settings.Tools{KustomizeEnabled: true},
 		}, hostOf(files))
 		require.Empty(t, output.Error)
-		want := plainBuild(t, files)
+		want := buildWithKustomize(t, files, "app")
 		require.Len(t, output.Objects, len(want))
 		for i, object := range output.Objects {
 			require.JSONEq(t, want[i], string(object.JSON))
@@ -98,6 +98,9 @@ func hostOf(files fs.FS) Host {
 		if question.Topic == AskOpen {
 			return Answer{}
 		}
+		if question.Topic == AskFiles {
+			return AnswerFiles(question, hostOf(files))
+		}
 		info, err := fs.Stat(files, question.Path)
 		if err != nil {
 			return Answer{Error: err.Error(), Absent: true}
@@ -107,14 +110,14 @@ func hostOf(files fs.FS) Host {
 	}
 }
 
-func plainBuild(t *rapid.T, files fstest.MapFS) (objects []string) {
+func buildWithKustomize(t *rapid.T, files fstest.MapFS, dir string) (objects []string) {
 	memory := filesys.MakeFsInMemory()
 	for name, file := range files {
 		require.NoError(t, memory.WriteFile("/"+name, file.Data))
 	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
-	resources, err := krusty.MakeKustomizer(options).Run(memory, "/app")
+	resources, err := krusty.MakeKustomizer(options).Run(memory, "/"+dir)
 	require.NoError(t, err)
 	for _, resource := range resources.Resources() {
 		data, err := resource.MarshalJSON()

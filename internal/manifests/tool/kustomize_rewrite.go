@@ -32,6 +32,9 @@ func (b *build) rewrite(absolute string, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	k.FixKustomization()
+	if b.onlyPlain && !isPlain(&k) {
+		return nil, errNotPlain
+	}
 	if len(k.OpenAPI) > 0 {
 		// The schema would stay in the process, and change how later apps are patched.
 		b.output.Tainted = true

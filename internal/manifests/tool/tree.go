@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/flotilla-cd/flotilla/internal/document"
@@ -47,6 +48,24 @@ func (t *tree) ask(topic Topic, name string) (*Answer, error) {
 		t.answers[question] = answer
 	}
 	return answer, answer.err()
+}
+
+// fetch asks about several paths in one message, which spares both processes a wake-up for each.
+// They all enter the read set, so pass only those that will be read.
+func (t *tree) fetch(names []string) {
+	names = slices.DeleteFunc(names, func(name string) bool {
+		stat := t.answers[Question{Topic: AskStat, Tree: t.number, Path: name}]
+		return stat != nil && (stat.err() != nil || stat.IsDir || t.contentIfRead(name) != nil)
+	})
+	if len(names) == 0 {
+		return
+	}
+	for i, file := range t.host(Question{Topic: AskFiles, Tree: t.number, Paths: &names}).Files {
+		t.answers[Question{Topic: AskStat, Tree: t.number, Path: names[i]}] = &file.Stat
+		if file.Read != nil {
+			t.answers[Question{Topic: AskRead, Tree: t.number, Path: file.Stat.Text}] = file.Read
+		}
+	}
 }
 
 // filesRead returns the content of the files that the render has read so far, by path.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -21,7 +22,12 @@ const (
 	// pool's size, so that a few endless ones do not delay the rest.
 	slowRender     = time.Second
 	maxSlowRenders = 6
-	maxWorkers     = 4
+
+	// usualWorkers are allowed whatever the memory limit, and mostWorkers where there is none.
+	usualWorkers = 4
+	mostWorkers  = 32
+	// workerBytes is the memory that is set aside for each worker.
+	workerBytes = 64 << 20
 )
 
 // Limits bound one render.
@@ -41,8 +47,16 @@ type Pool struct {
 
 // NewPool makes a Pool with no process yet.
 func NewPool(limits Limits) *Pool {
-	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
+	// GOMAXPROCS follows the container's CPU limit. A negative number only reads the memory limit.
+	workers := poolSize(runtime.GOMAXPROCS(0), debug.SetMemoryLimit(-1))
 	return &Pool{limits: limits, slots: slots.New(workers, maxSlowRenders, slowRender)}
+}
+
+// poolSize gives each CPU a worker, as far as memory allows.
+func poolSize(cpus int, goMemoryLimit int64) int {
+	// Go's limit is three quarters of the container's, so a third of it is what the workers have.
+	affordable := min(goMemoryLimit/3/workerBytes, mostWorkers)
+	return min(cpus, max(int(affordable), usualWorkers))
 }
 
 // Run renders a tool.Job, given as JSON. An error says that the worker died.
