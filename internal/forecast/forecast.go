@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/diff"
@@ -74,7 +75,8 @@ func Compare(ctx context.Context, before, after Side) Forecast {
 }
 
 func expandBoth(ctx context.Context, before, after Side, ignoresPins bool) *comparison {
-	older := &tree{Side: before, ignoresPins: ignoresPins, newerSources: after.World.Sources}
+	older := &tree{Side: before, ignoresPins: ignoresPins}
+	older.untouched = older.newSearch(ctx, after.World.Sources, v1alpha1.GroupVersion.String(), flotilla.GroupVersion.String())
 	older.expand(ctx)
 	newer := &tree{Side: after, ignoresPins: ignoresPins, older: older}
 	newer.expand(ctx)

@@ -3,17 +3,20 @@ package forecast
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/discovery"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // olderChildren are those that a set or a source has before the change.
@@ -39,7 +42,7 @@ func (t *tree) generate(ctx context.Context, n *node) {
 	switch parent := n.object.(type) {
 	case *v1alpha1.ApplicationSet:
 		n.rules.Follow(&parent.Spec, true)
-		n.generated = desired.Generate(ctx, parent, t.World)
+		n.generated = desired.Regenerate(ctx, parent, t.World, t.generatedBySameSet(n))
 	case *flotilla.AppsSource:
 		n.rules.FollowSource(&parent.Spec)
 		existing := t.olderChildren(n)
@@ -48,6 +51,28 @@ func (t *tree) generate(ctx context.Context, n *node) {
 		}
 		n.generated, _ = desired.Discover(ctx, parent, t.World, discovery.Existing{Named: findChild, Children: children.Sorted(existing)})
 	}
+}
+
+// generatedBySameSet is what a set made before the change. It is nil if the set itself has changed.
+func (t *tree) generatedBySameSet(n *node) *desired.Children {
+	older := t.olderNode(n.key)
+	if older == nil || n.key.GroupKind() != resource.Set || !reflect.DeepEqual(older.object, n.object) {
+		return nil
+	}
+	return older.generated
+}
+
+// mayNeedWrites leaves out the children that the same set has made from the same row, and that are as it wrote them.
+func (t *tree) mayNeedWrites(n *node, existing children.Existing) []*v1alpha1.Application {
+	older := t.generatedBySameSet(n)
+	// A rule that ignores differences can fail, and does so only when it compares.
+	if older == nil || len(n.rules.Ignore) > 0 {
+		return n.generated.Applications
+	}
+	reused := sets.New(older.Applications...)
+	return slices.DeleteFunc(slices.Clone(n.generated.Applications), func(app *v1alpha1.Application) bool {
+		return reused.Has(app) && existing[children.NameOf(app)] != nil
+	})
 }
 
 // makeChildren gives each generated name to one parent of a level, and lets each write what it got.
@@ -68,13 +93,14 @@ func (t *tree) makeChildren(level []*node) {
 			t.projects[project.Name] = project
 			n.made = append(n.made, project)
 		}
-		n.writeChildren(t.olderChildren(n))
+		existing := t.olderChildren(n)
+		n.writeChildren(t.mayNeedWrites(n, existing), existing)
 	}
 }
 
 // writeChildren fills in made with the children as the parent's writes would leave them.
-func (n *node) writeChildren(existing children.Existing) {
-	writes, refusals := n.rules.Writes(n.generated.Applications, existing)
+func (n *node) writeChildren(wanted []*v1alpha1.Application, existing children.Existing) {
+	writes, refusals := n.rules.Writes(wanted, existing)
 	n.errs = append(n.errs, refusals...)
 	for _, write := range writes {
 		written, err := applyWrite(write)

@@ -42,7 +42,7 @@ func (t *tree) admitAndRender(ctx context.Context, n *node) {
 		n.request.Project = tenancy.RendersAs(generated)
 	}
 
-	n.renderSkipped = t.maySkipRender(ctx, n)
+	n.renderSkipped = t.maySkipRender(n)
 	if !n.renderSkipped {
 		t.render(ctx, n)
 	}

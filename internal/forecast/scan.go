@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/document"
@@ -20,9 +21,11 @@ import (
 // scanner reads all the files that a render could read, at far less cost. Its methods report whether
 // the scan may go on. It stops wherever only a render can tell, and at a file that has one of the stop words.
 type scanner struct {
-	stopWords []string
-	visited   map[scannedFile]bool
-	parsed    *parsedFiles
+	*search
+	recorder *readset.Recorder
+	visited  map[scannedFile]bool
+	// refs says where each snapshot is from. It is empty in the scan of a base, which goes through further bases itself.
+	refs map[*source.Snapshot]source.Ref
 }
 
 type scannedFile struct {
@@ -30,32 +33,69 @@ type scannedFile struct {
 	name  string
 }
 
-// scanReads returns a superset of what a render would read, or nil if the scan stopped.
-func (t *tree) scanReads(ctx context.Context, request *manifests.Request, stopWords ...string) *readset.Set {
-	s := &scanner{stopWords: stopWords, visited: map[scannedFile]bool{}, parsed: &t.parsed}
+// search is what the scans of many apps have in common.
+type search struct {
+	ctx     context.Context
+	sources source.Provider
+	// sameIn, if set, must have the same files.
+	sameIn    source.Provider
+	stopWords []string
+	parsed    *parsedFiles
+	// bases holds the outcome for each base, so that one which many apps share is scanned once.
+	bases sync.Map
+}
+
+type baseKey struct {
+	ref  source.Ref
+	name string
+}
+
+func (s *search) newScanner() *scanner {
+	return &scanner{search: s, recorder: readset.NewRecorder(s.sources), visited: map[scannedFile]bool{}}
+}
+
+// clears reports whether a scan gets through all that a render could read, with no stop word and no difference.
+func (s *search) clears(request *manifests.Request) bool {
+	scan := s.newScanner()
 	options, err := json.Marshal([]any{request.Namespace, request.Sources})
-	if err != nil || s.hasStopWord(options) {
-		return nil
+	if err != nil || scan.hasStopWord(options) {
+		return false
 	}
 
-	recorder := readset.NewRecorder(t.World.Sources)
+	scan.refs = map[*source.Snapshot]source.Ref{}
 	snapshots := make([]*source.Snapshot, len(request.Sources))
 	byRef := map[string]*source.Snapshot{}
 	for i, ref := range request.Refs() {
-		snapshot, err := recorder.Snapshot(ctx, ref)
+		snapshot, err := scan.recorder.Snapshot(s.ctx, ref)
 		if err != nil {
-			return nil
+			return false
 		}
 		snapshots[i] = snapshot
+		scan.refs[snapshot] = ref
 		byRef["$"+request.Sources[i].Ref] = snapshot
 	}
 
 	for i := range request.Sources {
-		if !s.scanSource(&request.Sources[i], snapshots[i], byRef) {
-			return nil
+		if !scan.scanSource(&request.Sources[i], snapshots[i], byRef) {
+			return false
 		}
 	}
-	return recorder.Set()
+	return scan.foundNoDifference()
+}
+
+func (s *search) clearsBase(base baseKey) bool {
+	if outcome, isKnown := s.bases.Load(base); isKnown {
+		return outcome.(bool)
+	}
+	scan := s.newScanner()
+	files, err := scan.recorder.Snapshot(s.ctx, base.ref)
+	isClear := err == nil && scan.scanPath(files, base.name) && scan.foundNoDifference()
+	s.bases.Store(base, isClear)
+	return isClear
+}
+
+func (s *scanner) foundNoDifference() bool {
+	return s.sameIn == nil || s.recorder.Set().IsCurrent(s.ctx, s.sameIn)
 }
 
 func (s *scanner) hasStopWord(text []byte) bool {
@@ -109,6 +149,9 @@ func (s *scanner) follow(files *source.Snapshot, dir, name string) bool {
 		dir = "."
 	}
 	target := path.Join(dir, name)
+	if s.visited[scannedFile{files, target}] {
+		return true
+	}
 	_, err := files.Stat(target)
 	if errors.Is(err, fs.ErrNotExist) {
 		return true
@@ -174,11 +217,21 @@ func (s *scanner) scanReferences(files *source.Snapshot, name string, text []byt
 	dir := path.Dir(name)
 	for _, other := range found.included {
 		// One that is not there is remote or inline, which stops the scan.
-		if !s.scanPath(files, path.Join(dir, other)) {
+		if !s.scanIncluded(files, dir, other) {
 			return false
 		}
 	}
 	return s.followStrings(files, dir, found.values)
+}
+
+func (s *scanner) scanIncluded(files *source.Snapshot, dir, entry string) bool {
+	name := path.Join(dir, entry)
+	ref, mayShare := s.refs[files]
+	if !mayShare || !strings.HasPrefix(entry, "../") {
+		return s.scanPath(files, name)
+	}
+	s.visited[scannedFile{files, name}] = true
+	return s.clearsBase(baseKey{ref: ref, name: name})
 }
 
 // followStrings follows each value that may be a path out of dir, whatever field it is in.

@@ -9,21 +9,20 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
 // maySkipRender reports whether an app is the same on both sides, and makes no apps.
 // The older side compares the files, and the newer side then compares all else.
-func (t *tree) maySkipRender(ctx context.Context, n *node) bool {
+func (t *tree) maySkipRender(n *node) bool {
 	// A plugin may read any file.
 	if t.Renderer.HasPlugins() || slices.ContainsFunc(n.request.Sources, func(s v1alpha1.ApplicationSource) bool { return s.Plugin != nil }) {
 		return false
 	}
 	if t.older == nil {
-		reads := t.scanReads(ctx, &n.request, v1alpha1.GroupVersion.String(), flotilla.GroupVersion.String())
-		return reads.IsCurrent(ctx, t.newerSources)
+		return t.untouched.clears(&n.request)
 	}
 
 	older := t.olderNode(n.key)
@@ -47,18 +46,24 @@ func (c *comparison) renderSkippedIfNeeded(ctx context.Context) {
 	})
 
 	// An untouched app may also declare an object that comes or goes, and that decides what becomes of it.
-	wordsByServer := c.wordsOfChangedObjects()
+	searches := map[string]*search{}
+	for server, words := range c.wordsOfChangedObjects() {
+		searches[server] = c.after.newSearch(ctx, nil, words.UnsortedList()...)
+	}
 	parallel.Each(rendersAtOnce, c.after.sorted(), func(newer *node) {
-		words := wordsByServer[newer.server].UnsortedList()
-		if !newer.renderSkipped || len(words) == 0 {
+		if !newer.renderSkipped || searches[newer.server] == nil {
 			return
 		}
-		mayMentionOne := c.after.scanReads(ctx, &newer.request, words...) == nil
+		mayMentionOne := !searches[newer.server].clears(&newer.request)
 		if mayMentionOne {
 			c.before.renderIfSkipped(ctx, c.before.nodes[newer.key])
 			c.after.renderIfSkipped(ctx, newer)
 		}
 	})
+}
+
+func (t *tree) newSearch(ctx context.Context, sameIn source.Provider, stopWords ...string) *search {
+	return &search{ctx: ctx, sources: t.World.Sources, sameIn: sameIn, stopWords: stopWords, parsed: &t.parsed}
 }
 
 func (t *tree) renderIfSkipped(ctx context.Context, n *node) {

@@ -18,7 +18,6 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
-	"github.com/flotilla-cd/flotilla/internal/source"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
@@ -92,13 +91,15 @@ type tree struct {
 	// ignoresPins lets pinned apps follow git, to find what their pins put off.
 	ignoresPins bool
 	nodes       map[resource.Key]*node
+	// inOrder is set once the tree is expanded.
+	inOrder []*node
 	// generatedBy gives the parent of all that sets and sources make. projects holds, by name, the projects among that.
 	generatedBy desired.Owners
 	projects    map[string]*v1alpha1.AppProject
-	// older is set on the newer side, and newerSources on the older one.
-	older        *tree
-	newerSources source.Provider
-	parsed       parsedFiles
+	// older is set on the newer side, and untouched on the older one. It finds the apps that are the same on both, and make no apps.
+	older     *tree
+	untouched *search
+	parsed    parsedFiles
 }
 
 // expand goes level by level, so that a project which an app deploys is known to the apps below it.
@@ -125,6 +126,7 @@ func (t *tree) expand(ctx context.Context) {
 		}
 		level = next
 	}
+	t.inOrder = slices.SortedFunc(maps.Values(t.nodes), func(a, b *node) int { return a.key.Compare(b.key) })
 }
 
 func (t *tree) evaluate(ctx context.Context, n *node) {
@@ -171,9 +173,8 @@ func keyOf(object metav1.Object) resource.Key {
 	return resource.NewKey(kind, object.GetNamespace(), object.GetName())
 }
 
-func (t *tree) sorted() []*node {
-	return slices.SortedFunc(maps.Values(t.nodes), func(a, b *node) int { return a.key.Compare(b.key) })
-}
+// sorted gives a list that the caller may change.
+func (t *tree) sorted() []*node { return slices.Clone(t.inOrder) }
 
 // olderNode is nil on the older side, and for a node that is new.
 func (t *tree) olderNode(key resource.Key) *node {

@@ -4,15 +4,14 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
-	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 )
 
@@ -23,9 +22,12 @@ type committable struct {
 	clone *clone
 	// inside is the folder's path from the top of the checkout. The maps' paths are from there too.
 	inside  string
-	ignored gitignore.Matcher
+	ignored ignoreRules
 	// tracked holds the files in git's index and their folders, which no ignore rule affects.
 	tracked map[string]bool
+	// indexed holds the files' entries, as they were at indexWritten.
+	indexed      map[string]*index.Entry
+	indexWritten time.Time
 	// skippedFiles are those that git takes from its index, whatever the disk has. skippedIn lists them and their folders, by folder.
 	skippedFiles map[string]*index.Entry
 	skippedIn    map[string]map[string]entry
@@ -41,9 +43,10 @@ func newCommittable(working *folder, repository *clone, dir string) (*committabl
 	if err != nil {
 		return nil, err
 	}
-	patterns, err := gitignore.ReadPatterns(osfs.New(repository.top), nil)
-	if err != nil {
-		return nil, err
+	// The time is taken first, so that it is never later than what is read.
+	var indexWritten time.Time
+	if info, err := os.Stat(filepath.Join(repository.gitDir, "index")); err == nil {
+		indexWritten = info.ModTime()
 	}
 	files, err := repository.indexedFiles()
 	if err != nil {
@@ -54,7 +57,9 @@ func newCommittable(working *folder, repository *clone, dir string) (*committabl
 		folder:       working,
 		clone:        repository,
 		inside:       inside,
-		ignored:      gitignore.NewMatcher(patterns),
+		ignored:      ignoreRules{clone: repository},
+		indexed:      make(map[string]*index.Entry, len(files)),
+		indexWritten: indexWritten,
 		tracked:      map[string]bool{},
 		skippedFiles: map[string]*index.Entry{},
 		skippedIn:    map[string]map[string]entry{},
@@ -63,7 +68,8 @@ func newCommittable(working *folder, repository *clone, dir string) (*committabl
 		if !fs.ValidPath(file.Name) {
 			continue
 		}
-		for name := file.Name; name != "."; name = path.Dir(name) {
+		c.indexed[file.Name] = file
+		for name := file.Name; name != "." && !c.tracked[name]; name = path.Dir(name) {
 			c.tracked[name] = true
 		}
 		if file.SkipWorktree {
@@ -138,7 +144,22 @@ func (c *committable) read(at string, file entry) ([]byte, error) {
 	if skipped := c.skippedFiles[path.Join(c.inside, at)]; skipped != nil {
 		return c.blob(skipped.Hash)
 	}
+	if content, isKnown := c.unchanged(at); isKnown {
+		return content, nil
+	}
 	return c.onDisk.get(at, func() ([]byte, error) { return c.folder.read(at, file) })
+}
+
+// unchanged gives the content of a file that is as the index has it, if that has been read from a commit.
+func (c *committable) unchanged(at string) (content []byte, isKnown bool) {
+	file := c.indexed[path.Join(c.inside, at)]
+	onDisk, isListed := c.stamps.Load(at)
+	if file == nil || !isListed || !onDisk.(stamp).provesSame(file, c.indexWritten) {
+		return nil, false
+	}
+	content, isKnown = c.blobs.find(file.Hash)
+	// Git LFS and other line ends make a file differ from its blob.
+	return content, isKnown && len(content) == int(file.Size)
 }
 
 func (c *committable) blob(hash plumbing.Hash) ([]byte, error) {
@@ -147,7 +168,7 @@ func (c *committable) blob(hash plumbing.Hash) ([]byte, error) {
 
 func (c *committable) leavesOut(at string, e entry) bool {
 	name := path.Join(c.inside, at)
-	if !c.tracked[name] && c.ignored.Match(strings.Split(name, "/"), e.IsDir()) {
+	if !c.tracked[name] && c.ignored.matches(name, e.IsDir()) {
 		return true
 	}
 	if !e.IsDir() {

@@ -17,9 +17,15 @@ type contentCache[Key comparable] struct {
 	bytes atomic.Int64
 }
 
+func (c *contentCache[Key]) find(key Key) ([]byte, bool) {
+	cached, found := c.byKey.Load(key)
+	data, _ := cached.([]byte)
+	return data, found
+}
+
 func (c *contentCache[Key]) get(key Key, read func() ([]byte, error)) ([]byte, error) {
-	if cached, found := c.byKey.Load(key); found {
-		return cached.([]byte), nil
+	if cached, found := c.find(key); found {
+		return cached, nil
 	}
 	data, err := read()
 	if err != nil {

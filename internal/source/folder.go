@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
+	"sync"
 	"syscall"
 
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -56,6 +58,8 @@ type folder struct {
 	root     *os.Root
 	maxBytes int64
 	listings listingCache
+	// stamps holds the stamp of each file that has been listed, by path.
+	stamps sync.Map
 }
 
 func (f *folder) list(at string, _ entry) ([]entry, error) {
@@ -71,18 +75,23 @@ func (f *folder) readDir(at string) ([]entry, error) {
 	for _, e := range found {
 		// Git holds neither its own folder nor sockets and devices.
 		if e.Name() != ".git" && e.Type()&^(fs.ModeDir|fs.ModeSymlink) == 0 {
-			entries = append(entries, entry{name: e.Name(), mode: modeOf(e)})
+			entries = append(entries, entry{name: e.Name(), mode: f.lookAt(at, e)})
 		}
 	}
 	return entries, nil
 }
 
-// modeOf keeps what git would: the type, and whether the owner may run a file.
-func modeOf(e fs.DirEntry) fs.FileMode {
+// lookAt notes a file's stamp. It gives the mode that git would keep: the type, and whether the owner may run a file.
+func (f *folder) lookAt(dir string, e fs.DirEntry) fs.FileMode {
 	if !e.Type().IsRegular() {
 		return e.Type()
 	}
-	if info, err := e.Info(); err == nil && info.Mode()&0o100 != 0 {
+	info, err := e.Info()
+	if err != nil {
+		return 0
+	}
+	f.stamps.Store(path.Join(dir, e.Name()), stampOnDisk(info))
+	if info.Mode()&0o100 != 0 {
 		return executable
 	}
 	return 0

@@ -2,19 +2,39 @@ package source
 
 import (
 	"sync"
+	"sync/atomic"
 )
 
 // listingCache keeps each folder's entries, so that its many readers list it once.
 type listingCache struct{ byPath sync.Map }
 
 func (l *listingCache) get(at string, list func() ([]entry, error)) ([]entry, error) {
-	if cached, found := l.byPath.Load(at); found {
-		return cached.([]entry), nil
+	listing, found := l.byPath.Load(at)
+	if !found {
+		listing, _ = l.byPath.LoadOrStore(at, &keptListing{})
+	}
+	return listing.(*keptListing).get(list)
+}
+
+// keptListing makes readers that come together wait for the first. A failure is not kept.
+type keptListing struct {
+	mu      sync.Mutex
+	entries atomic.Pointer[[]entry]
+}
+
+func (k *keptListing) get(list func() ([]entry, error)) ([]entry, error) {
+	if entries := k.entries.Load(); entries != nil {
+		return *entries, nil
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if entries := k.entries.Load(); entries != nil {
+		return *entries, nil
 	}
 	entries, err := list()
 	if err != nil {
 		return nil, err
 	}
-	l.byPath.Store(at, entries)
+	k.entries.Store(&entries)
 	return entries, nil
 }

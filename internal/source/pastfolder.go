@@ -12,6 +12,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
+// manyEntries is the size from which a folder is worth listing ahead of time.
+const manyEntries = 256
+
 // pastFolder is a checkout's folder in a commit. Its entries have no hashes, so that its facts compare with a local folder's.
 // A submodule is read as it is checked out.
 type pastFolder struct {
@@ -72,6 +75,11 @@ func (p *pastFolder) decode(at string, dir entry) ([]entry, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+
+	if len(tree.Entries) >= manyEntries {
+		// A diff will list it on the disk too, which takes a look into each of its folders.
+		go func() { _, _ = p.now.list(at, dir) }()
 	}
 
 	p.mu.Lock()
