@@ -42,7 +42,7 @@ test: build cluster sops
 	go test -count=1 -timeout 30m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)
 
 # The controller is built with the detector too. It is a process of its own, so its reports go to files.
-RACE_TESTS ?= TestSoak|TestRollingSync|TestRestore|TestObjectsMove|TestStandby|TestSetPlaces|TestDeadCluster|TestPhasesAndWaves|TestCommitStatus|TestEachService
+RACE_TESTS ?= TestSoak|TestRollingSync|TestRestore|TestObjectsMove|TestReplica|TestRestart|AcrossReplicas|TestSetPlaces|TestDeadCluster|TestPhasesAndWaves|TestCommitStatus|TestEachService
 RACE := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
 race: cluster sops
 	$(RACE) go test -count=1 ./internal/... ./generators/... ./render/...

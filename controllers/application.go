@@ -34,6 +34,7 @@ func (in *installation) setUpApplications(clusters *live.Clusters) {
 		Wake:     in.wakeApp,
 
 		ChildReconciled: in.wakeParentSoon,
+		RenderDue:       in.renderDue.send,
 	}
 	if in.options.RevisionCatchUpRate > 0 {
 		in.apps.RevisionBehind = in.revisionBehind.send
@@ -49,7 +50,15 @@ func (in *installation) setUpApplications(clusters *live.Clusters) {
 	})
 }
 
+// wakeApp passes over another replica's app, unless this replica has yet to give it up.
 func (in *installation) wakeApp(name types.NamespacedName) {
+	if !in.fleet.Peers.IsElsewhere(name) || in.apps.Knows(name) {
+		in.enqueueApp(name)
+	}
+}
+
+// enqueueApp asks the fleet nothing, so the fleet may call it under its own locks.
+func (in *installation) enqueueApp(name types.NamespacedName) {
 	if !in.options.GenerateOnly {
 		in.appQueue.Add(name)
 	}
@@ -76,14 +85,17 @@ func (in *installation) appChanged(before, after *v1alpha1.Application) {
 	}
 
 	if after == nil {
-		in.fleet.Remove(client.ObjectKeyFromObject(before), before.UID)
+		in.fleet.Gone(before)
 		in.wakeApp(client.ObjectKeyFromObject(before))
 		return
 	}
-	if specChanged {
+	// A promotion can move a follower to another cluster, with a write of its own.
+	hasMoved := !specChanged && in.fleet.ClusterOf(before) != in.fleet.ClusterOf(after)
+	if specChanged || hasMoved {
 		in.fleet.Observe(after)
 	}
-	if !in.apps.IsOwnWrite(after) {
+	in.fleet.Peers.Handled(after)
+	if !in.apps.IsOwnWrite(after) || hasMoved {
 		in.wakeApp(client.ObjectKeyFromObject(after))
 	}
 }

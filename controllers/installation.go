@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -26,17 +24,19 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/leader"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/monitor"
 	"github.com/flotilla-cd/flotilla/internal/notify"
 	"github.com/flotilla-cd/flotilla/internal/plugin"
+	"github.com/flotilla-cd/flotilla/internal/replicas"
 	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
-// installation holds the parts that the reconcilers share. They are all idle until this replica leads.
+// installation holds the parts that the reconcilers share.
 type installation struct {
 	options Options
 	cache   cache.Cache
@@ -46,6 +46,11 @@ type installation struct {
 	objects directObjects
 	events  *journal.Events
 	gate    *deletion.Gate
+
+	// group and leadership are nil in a process that has no other replica.
+	identity   string
+	group      *replicas.Group
+	leadership *leader.Fence
 
 	hub      *source.Hub
 	services *scm.Cache
@@ -60,47 +65,53 @@ type installation struct {
 	apps     *application.Reconciler
 	appQueue *appqueue.Queue
 	// parents is keyed by kind.
-	parents  map[string]*parentController
-	claims   *claims.Reconciler
-	projects *wakeups
-	metrics  *monitor.Metrics
+	parents              map[string]*parentController
+	claims               *claims.Reconciler
+	projects, namespaces *wakeups
+	metrics              *monitor.Metrics
 
-	settingsChanged, servicesAnswered, revisionBehind signal
-	// serving orders the watch events of an object against the coming and going of its namespace.
+	settingsChanged, servicesAnswered, revisionBehind, renderDue signal
+	// serving orders the watch events of an object against the coming and going of its namespace, its cluster and the leadership.
 	serving sync.Mutex
-	// synced is set once the cache is filled, and leading once this replica has read the settings.
-	synced, leading atomic.Bool
-	// ready is closed once the fleet knows every app and parent. No reconcile runs before.
-	ready chan struct{}
+	// settingsRead is closed once the settings have been read.
+	settingsRead chan struct{}
+	// ready is closed once the fleet knows every app, and leading once it knows every parent as this replica's. No reconcile runs before.
+	ready, leading chan struct{}
 }
 
-// newInstallation takes a fence that wraps every connection which can write. It is nil without leader election.
-func newInstallation(ctx context.Context, mgr manager.Manager, fence transport.WrapperFunc, options Options) (*installation, error) {
-	in := &installation{
+func newInstallation(options Options) *installation {
+	return &installation{
 		options:          options,
-		cache:            mgr.GetCache(),
 		settingsChanged:  newSignal(),
 		servicesAnswered: newSignal(),
 		revisionBehind:   newSignal(),
+		renderDue:        newSignal(),
+		settingsRead:     make(chan struct{}),
 		ready:            make(chan struct{}),
+		leading:          make(chan struct{}),
 	}
+}
+
+func (in *installation) setUp(ctx context.Context, mgr manager.Manager) error {
+	options := in.options
+	in.cache = mgr.GetCache()
 	var err error
-	in.plane, err = controlplane.New(ctx, in.cache, mgr.GetRESTMapper(), options.plane())
+	in.plane, err = controlplane.New(ctx, mgr, in.planeOptions())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := in.connect(mgr, fence); err != nil {
-		return nil, err
+	if err := in.connect(mgr); err != nil {
+		return err
 	}
 	in.sidecars, err = in.findSidecars(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var scripts map[string]settings.HealthScript
 	if options.HealthChecks != nil {
 		scripts, err = health.LoadScripts(options.HealthChecks)
 		if err != nil {
-			return nil, fmt.Errorf("cannot load the health checks: %w", err)
+			return fmt.Errorf("cannot load the health checks: %w", err)
 		}
 	}
 
@@ -113,6 +124,7 @@ func newInstallation(ctx context.Context, mgr manager.Manager, fence transport.W
 			in.fleet.SourceChanged(ctx, change)
 			in.revisionBehind.send()
 		},
+		DoubtsEnded: func() { in.fleet.Peers.DoubtsEnded() },
 	})
 	in.services = scm.NewCache(ctx, scm.Options{
 		Objects:      in.objects,
@@ -126,31 +138,36 @@ func newInstallation(ctx context.Context, mgr manager.Manager, fence transport.W
 	}
 	in.renderer = manifests.NewRenderer(in.hub, rendering)
 	in.fleet = fleet.New(fleet.Options{
-		Settings:      in.plane.Settings,
-		Sources:       in.hub,
-		AwaitDelivery: in.hub.AwaitDelivery,
-		Serves:        in.plane.Serves,
-		KnowsParents:  true,
-		WakeApp:       in.wakeApp,
-		WakeParent:    in.wakeParent,
+		Settings:       in.plane.Settings,
+		Sources:        in.hub,
+		AwaitDelivery:  in.hub.AwaitDelivery,
+		Serves:         in.plane.Serves,
+		KnowsParents:   true,
+		WakeApp:        in.enqueueApp,
+		WakeParent:     in.wakeParent,
+		WakeParentSoon: in.wakeParentSoon,
+		Sharing:        in.sharing(),
 	})
 	in.notifier = in.newNotifier(ctx)
 	in.poster = commitstatus.NewPoster(ctx, in.plane.Settings)
+	in.poster.MayWrite = in.mayWrite
 	in.setUpApplications(live.NewClusters(ctx, live.Options{
 		Local:         mgr.GetConfig(),
-		WrapTransport: fence,
+		UserAgent:     mgr.GetConfig().UserAgent,
+		WrapTransport: in.fence,
 		HealthScripts: scripts,
-		Wake:          in.wakeApp,
+		Wake:          in.enqueueApp,
 	}))
+	in.apps.Memos = in.loadMemos(ctx)
 	if err := in.setUpMetrics(); err != nil {
-		return nil, err
+		return err
 	}
-	return in, nil
+	return in.readSettingsFirst(ctx)
 }
 
-func (in *installation) connect(mgr manager.Manager, fence transport.WrapperFunc) error {
+func (in *installation) connect(mgr manager.Manager) error {
 	config := rest.CopyConfig(mgr.GetConfig())
-	config.Wrap(fence)
+	config.Wrap(in.fence)
 	config.Timeout = time.Minute
 	// Argo CD's finalizers lack a slash, and each write of one draws a warning.
 	config.WarningHandlerWithContext = rest.NoWarnings{}

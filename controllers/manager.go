@@ -10,7 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"net/http"
 
 	"github.com/go-logr/logr"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -18,10 +18,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
-	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -30,16 +27,14 @@ import (
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/leader"
+	"github.com/flotilla-cd/flotilla/internal/replicas"
 )
 
-const (
-	// fieldOwner writes Applications and sets. It differs from the manager of deployed
-	// objects, so that an app-of-apps does not take a child's status for its own fields.
-	fieldOwner = "flotilla"
-	leaseName  = "flotilla"
-)
+// fieldOwner writes Applications and sets. It differs from the manager of deployed
+// objects, so that an app-of-apps does not take a child's status for its own fields.
+const fieldOwner = "flotilla"
 
-// Run runs the controllers until the context ends, or the Lease is lost.
+// Run runs the controllers until the context ends, or a Lease is lost.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -60,34 +55,34 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 func run(ctx context.Context, config *rest.Config, options Options) error {
-	managerOptions, err := newManagerOptions(config, options)
-	if err != nil {
-		return err
-	}
-	var fence transport.WrapperFunc
+	in := newInstallation(options)
 	if options.LeaderElection {
-		lock, err := newLock(config, options.Namespace)
-		if err != nil {
+		if err := in.findReplicas(ctx, config); err != nil {
 			return err
 		}
-		managerOptions.LeaderElectionResourceLockInterface = lock
-		fence = lock.Wrap
+		// A cluster's audit log then says which replica wrote.
+		config.UserAgent += "/" + in.identity
+	}
+	managerOptions, err := in.managerOptions(config)
+	if err != nil {
+		return err
 	}
 	mgr, err := manager.New(config, managerOptions)
 	if err != nil {
 		return err
 	}
 
-	in, err := newInstallation(ctx, mgr, fence, options)
-	if err != nil {
+	if err := in.setUp(ctx, mgr); err != nil {
 		return err
 	}
 	defer in.renderer.Close()
 	err = errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
+		// A replica that can no longer write must start again, even if it is too stuck to end by itself.
+		mgr.AddHealthzCheck("lease", func(*http.Request) error { return in.mayWrite() }),
 		mgr.AddReadyzCheck("control-plane", in.checkReady),
-		mgr.Add(cacheSynced{in}),
-		mgr.Add(followSidecars{in}),
+		mgr.Add(inEveryReplica(in.followSidecars)),
+		mgr.Add(inEveryReplica(in.serve)),
 		mgr.Add(manager.RunnableFunc(in.lead)),
 		in.addParentControllers(mgr),
 		in.addProjectController(mgr),
@@ -100,7 +95,15 @@ func run(ctx context.Context, config *rest.Config, options Options) error {
 	return mgr.Start(ctx)
 }
 
-func newManagerOptions(config *rest.Config, options Options) (manager.Options, error) {
+// inEveryReplica is a runnable that does not wait to be elected. The manager starts it once the cache is filled.
+type inEveryReplica func(context.Context) error
+
+func (inEveryReplica) NeedLeaderElection() bool { return false }
+
+func (run inEveryReplica) Start(ctx context.Context) error { return run(ctx) }
+
+func (in *installation) managerOptions(config *rest.Config) (manager.Options, error) {
+	options := in.options
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(
 		corev1.AddToScheme, rbacv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme, flotilla.AddToScheme,
@@ -108,11 +111,11 @@ func newManagerOptions(config *rest.Config, options Options) (manager.Options, e
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return manager.Options{}, err
 	}
-	cacheOptions, err := controlplane.CacheOptions(config, scheme, options.plane())
+	cacheOptions, err := controlplane.CacheOptions(config, scheme, in.planeOptions())
 	if err != nil {
 		return manager.Options{}, err
 	}
-	return manager.Options{
+	managerOptions := manager.Options{
 		Scheme:                 scheme,
 		Cache:                  cacheOptions,
 		NewCache:               controlplane.NewCache,
@@ -121,23 +124,14 @@ func newManagerOptions(config *rest.Config, options Options) (manager.Options, e
 		HealthProbeBindAddress: options.ProbeAddress,
 		PprofBindAddress:       options.PprofAddress,
 		LeaderElection:         options.LeaderElection,
-		LeaderElectionID:       leaseName,
+		LeaderElectionID:       replicas.LeaderLease,
 		LeaseDuration:          new(leader.LeaseDuration),
 		RenewDeadline:          new(leader.RenewDeadline),
 		// This is safe because the fence lets no write through once the Lease is given up.
 		LeaderElectionReleaseOnCancel: true,
-	}, nil
-}
-
-func newLock(config *rest.Config, namespace string) (*leader.Fence, error) {
-	host, err := os.Hostname()
-	if err != nil {
-		return nil, err
 	}
-	identity := resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())}
-	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, namespace, leaseName, identity, config, leader.RenewDeadline)
-	if err != nil {
-		return nil, err
+	if in.leadership != nil {
+		managerOptions.LeaderElectionResourceLockInterface = in.leadership
 	}
-	return leader.NewFence(lock), nil
+	return managerOptions, nil
 }

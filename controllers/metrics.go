@@ -13,8 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/application"
-	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/monitor"
 )
 
@@ -49,10 +47,7 @@ func timed(kind string, reconciler reconcile.Reconciler) reconcile.Reconciler {
 }
 
 // fleetGauge counts Applications when it is scraped.
-type fleetGauge struct {
-	plane *controlplane.Plane
-	apps  *application.Reconciler
-}
+type fleetGauge struct{ plane ownPart }
 
 func (fleetGauge) Describe(out chan<- *prometheus.Desc) {
 	out <- applications
@@ -73,7 +68,7 @@ func (g fleetGauge) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(appInfo, prometheus.GaugeValue, 1,
 			app.Namespace, app.Name, app.Spec.ProjectName(), repositories.of(app), servers.Of(app), app.Spec.Destination.Namespace,
 			strconv.FormatBool(app.Spec.Automated() != nil), sync, health, operationOf(app))
-		if count := g.apps.OrphanCount(client.ObjectKeyFromObject(app)); count != nil {
+		if count := g.plane.in.apps.OrphanCount(client.ObjectKeyFromObject(app)); count != nil {
 			out <- prometheus.MustNewConstMetric(orphanedResources, prometheus.GaugeValue, float64(*count),
 				app.Namespace, app.Name, app.Spec.ProjectName())
 		}

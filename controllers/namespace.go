@@ -27,6 +27,7 @@ func (in *installation) addNamespaceController(mgr manager.Manager) error {
 		Patterns:       in.options.ApplicationNamespaces,
 		ServiceAccount: in.options.ServiceAccount,
 		GenerateOnly:   in.options.GenerateOnly,
+		Leads:          in.fleet.Peers.Leads,
 		SetServed:      in.setServed,
 	}
 	if len(in.options.ApplicationNamespaces) == 0 {
@@ -35,17 +36,20 @@ func (in *installation) addNamespaceController(mgr manager.Manager) error {
 	itsNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: types.NamespacedName{Name: object.GetNamespace()}}}
 	})
-	return newController(mgr, "namespace", &wakeups{ready: in.ready}).
+	in.namespaces = &wakeups{ready: in.ready, isInEveryReplica: true}
+	return newController(mgr, "namespace", in.namespaces).
 		For(&corev1.Namespace{}).
 		Watches(&rbacv1.Role{}, itsNamespace).
 		Watches(&rbacv1.RoleBinding{}, itsNamespace).
 		Complete(timed("namespace", in.claims))
 }
 
-// resumeClaims serves the namespaces that are ours already, or else gives up those that an earlier run claimed.
-func (in *installation) resumeClaims(ctx context.Context) {
+// takeOverClaims has every namespace looked at, or else gives up those that an earlier run claimed.
+func (in *installation) takeOverClaims(ctx context.Context) {
 	if len(in.options.ApplicationNamespaces) > 0 {
-		in.claims.Resume(ctx)
+		for _, namespace := range in.plane.Namespaces() {
+			in.namespaces.wake(types.NamespacedName{Name: namespace.Name})
+		}
 		return
 	}
 	released := func(ctx context.Context) (bool, error) { //nolint:unparam // The signature is that of a wait condition.
@@ -77,6 +81,7 @@ func (in *installation) setServed(ctx context.Context, namespace string, served 
 			in.objectChanged(object, nil)
 		}
 	}
+	in.fleet.Peers.SetOutlook(in.plane.Outlook())
 	// Others may be waiting to learn whether the app that a marker names exists.
 	in.wakeAffectedParents(ctx)
 	in.wakeApps(func(app *v1alpha1.Application) bool { return len(app.Status.Conditions) > 0 })

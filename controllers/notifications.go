@@ -20,6 +20,7 @@ func (in *installation) newNotifier(ctx context.Context) *notify.Notifier {
 		Settings:    in.plane.Settings,
 		TeamChanged: in.wakeNamespace,
 		Wake:        in.wakeSubject,
+		MayWrite:    in.mayWrite,
 		Log:         in.options.Log,
 		Delivered: func(subject notify.Subject) {
 			if subject.Kind == v1alpha1.KindApplication {
@@ -70,10 +71,7 @@ func (in *installation) readTeamNotifications(ctx context.Context, namespace str
 
 // wakeChildrenIfResubscribed lets a subscription on a set or a source reach its children.
 func (in *installation) wakeChildrenIfResubscribed(before, after client.Object) {
-	if maps.Equal(notify.SubscriptionsOn(before), notify.SubscriptionsOn(after)) {
-		return
-	}
-	for _, child := range in.plane.ChildrenOf(after) {
-		in.wakeApp(client.ObjectKeyFromObject(child))
+	if !maps.Equal(notify.SubscriptionsOn(before), notify.SubscriptionsOn(after)) {
+		in.wakeChildren(after)
 	}
 }

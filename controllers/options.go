@@ -36,7 +36,7 @@ type Options struct {
 	GenerateOnly bool
 	// SelfServiceNotifications lets each team have an argocd-notifications-cm and a Secret of its own.
 	SelfServiceNotifications bool
-	// LeaderElection makes the controllers act only while this replica holds the Lease.
+	// LeaderElection makes this process one of several replicas, which share the clusters and elect a leader.
 	LeaderElection bool
 	// MetricsAddress, ProbeAddress and PprofAddress are where those are served. "0" means nowhere.
 	MetricsAddress, ProbeAddress, PprofAddress string
@@ -52,6 +52,9 @@ type Options struct {
 	Preserved v1alpha1.PreservedFields
 	// HiddenDirectories and DoublestarFiles change how git generators match paths.
 	HiddenDirectories, DoublestarFiles bool
+
+	// Release is the binary's version. After it changes, every app is rendered once more.
+	Release string
 
 	Metrics MetricsOptions
 	Plugins Plugins

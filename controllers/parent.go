@@ -1,10 +1,12 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -49,7 +51,7 @@ func (in *installation) addParentControllers(mgr manager.Manager) error {
 }
 
 func (in *installation) addParentController(mgr manager.Manager, kind parent.Kind, example client.Object) error {
-	source := &wakeups{ready: in.ready}
+	source := &wakeups{ready: in.leading}
 	reconciler := &parent.Reconciler{
 		Kind:         kind,
 		Plane:        in.plane,
@@ -100,17 +102,45 @@ func (in *installation) wakeAffectedParents(ctx context.Context) {
 	}
 }
 
+// takeOverParents makes them all pending, before the other replicas learn that this one leads.
+func (in *installation) takeOverParents() {
+	in.serving.Lock()
+	defer in.serving.Unlock()
+	for _, controller := range in.parents {
+		controller.LeadsSince = time.Now()
+	}
+	for _, object := range in.plane.Parents() {
+		in.fleet.Renders.BeginParent(controlplane.NameOfParent(object))
+	}
+	in.fleet.Peers.BeginLeading()
+	in.options.Log.Info("Leading", "replica", in.identity)
+}
+
 // parentChanged makes a new parent pending at once, because it may create the app that an object has moved to.
 func (in *installation) parentChanged(before, after client.Object) {
+	name := controlplane.NameOfParent(cmp.Or(after, before))
+	leads := in.fleet.Peers.Leads()
 	switch {
+	case before != nil && after != nil:
+		in.wakeChildrenIfResubscribed(before, after)
+	case after == nil && leads:
+		in.wakeParent(name)
 	case after == nil:
-		in.wakeParent(controlplane.NameOfParent(before))
-	case before == nil:
-		name := controlplane.NameOfParent(after)
+		in.fleet.Peers.SawParent(name, 0)
+	case leads:
 		in.fleet.Renders.BeginParent(name)
 		in.wakeParent(name)
 	default:
-		in.wakeChildrenIfResubscribed(before, after)
+		in.fleet.Peers.SawParent(name, after.GetGeneration())
+	}
+	if in.group != nil && in.plane.ReadsReports(after) && !in.plane.ReadsReports(before) {
+		in.wakeChildren(after)
+	}
+}
+
+func (in *installation) wakeChildren(parent client.Object) {
+	for _, child := range in.plane.ChildrenOf(parent) {
+		in.wakeApp(client.ObjectKeyFromObject(child))
 	}
 }
 
@@ -139,6 +169,8 @@ func withoutBookkeeping(app *v1alpha1.Application) *v1alpha1.Application {
 	hidden.Annotations = maps.Clone(app.Annotations)
 	delete(hidden.Annotations, v1alpha1.AnnotationNotified)
 	delete(hidden.Annotations, v1alpha1.AnnotationOutbox)
+	delete(hidden.Annotations, v1alpha1.AnnotationMemo)
+	delete(hidden.Annotations, v1alpha1.AnnotationReport)
 	if app.Annotations[flotilla.AnnotationLeaving] == "" {
 		delete(hidden.Annotations, flotilla.AnnotationPromotion)
 	}

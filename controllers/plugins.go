@@ -61,21 +61,14 @@ func containersSharing(pod *corev1.Pod, mountPath string) []string {
 	return names
 }
 
-// followSidecars runs on a standby too, so that it knows the plugins by the time it leads.
-type followSidecars struct{ in *installation }
-
-func (followSidecars) NeedLeaderElection() bool { return false }
-
-func (f followSidecars) Start(ctx context.Context) error {
-	if f.in.sidecars == nil {
+func (in *installation) followSidecars(ctx context.Context) error {
+	if in.sidecars == nil {
 		return nil
 	}
-	f.in.sidecars.Follow(ctx, f.in.options.Log, func() {
-		select {
-		case <-f.in.ready:
-			f.in.wakeApps(func(*v1alpha1.Application) bool { return true })
-		default:
-			// Every app is yet to be reconciled.
+	in.sidecars.Follow(ctx, in.options.Log, func() {
+		// Until then, every app is yet to be reconciled.
+		if in.isReady() {
+			in.wakeApps(func(*v1alpha1.Application) bool { return true })
 		}
 	})
 	return nil

@@ -19,7 +19,7 @@ import (
 )
 
 func (in *installation) addProjectController(mgr manager.Manager) error {
-	in.projects = &wakeups{ready: in.ready}
+	in.projects = &wakeups{ready: in.leading}
 	return newController(mgr, "appproject", in.projects).
 		For(&v1alpha1.AppProject{}).
 		Complete(timed("appproject", reconcile.Func(in.reconcileProject)))

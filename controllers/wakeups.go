@@ -25,7 +25,9 @@ type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 // commit. It also keeps the controller's workers from starting until the installation is ready.
 type wakeups struct {
 	ready <-chan struct{}
-	queue atomic.Pointer[requestQueue]
+	// isInEveryReplica is false for a controller that only the leader runs.
+	isInEveryReplica bool
+	queue            atomic.Pointer[requestQueue]
 }
 
 // Start implements source.Source.
@@ -60,6 +62,7 @@ func newController(mgr manager.Manager, name string, source *wakeups) *builder.B
 		WatchesRawSource(source).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workersPerKind,
+			NeedLeaderElection:      new(!source.isInEveryReplica),
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstBackoff, maxBackoff),
 		})
 }

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,13 +18,13 @@ type changeHandler func(before, after client.Object)
 // watch keeps the fleet and the settings in step with the cache. It returns once all that exists has been seen.
 func (in *installation) watch(ctx context.Context) error {
 	handlers := map[client.Object]changeHandler{
-		&v1alpha1.Application{}: in.whileServed,
-		&v1alpha1.AppProject{}:  func(before, after client.Object) { in.projectChanged(ctx, before, after) },
-		&corev1.Secret{}:        in.settingChanged,
-		&corev1.ConfigMap{}: func(before, after client.Object) {
-			in.settingChanged(before, after)
-			in.receiveRelayed(after)
+		&v1alpha1.Application{}: func(before, after client.Object) {
+			in.whileServed(before, after)
+			in.fleet.Peers.Saw(cmp.Or(after, before).(*v1alpha1.Application))
 		},
+		&v1alpha1.AppProject{}: func(before, after client.Object) { in.projectChanged(ctx, before, after) },
+		&corev1.Secret{}:       in.settingChanged,
+		&corev1.ConfigMap{}:    in.settingChanged,
 	}
 	for _, controller := range in.parents {
 		handlers[controller.example] = in.whileServed
@@ -96,11 +97,23 @@ func (in *installation) settingChanged(before, after client.Object) {
 }
 
 func (in *installation) applySettings() {
-	if !in.plane.RefreshSettings() {
+	if !in.refreshSettings() {
 		return
 	}
 	in.hub.SettingsChanged()
 	in.poster.SettingsChanged()
 	in.wakeAllParents()
 	in.wakeApps(func(*v1alpha1.Application) bool { return true })
+}
+
+// refreshSettings reports whether they have changed. A destination may then mean another replica's cluster.
+func (in *installation) refreshSettings() bool {
+	in.serving.Lock()
+	defer in.serving.Unlock()
+	hasChanged := in.plane.RefreshSettings()
+	if hasChanged && in.group != nil {
+		in.fleet.Place(in.plane.Apps())
+	}
+	in.fleet.Peers.SetOutlook(in.plane.Outlook())
+	return hasChanged
 }

@@ -36,17 +36,18 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get]
-# A standby passes webhooks to the leader through this ConfigMap.
+# It makes this Secret for the key that lets a restart trust what it noted on each app.
 - apiGroups: [""]
-  resources: [configmaps]
-  resourceNames: [flotilla-webhooks]
+  resources: [secrets]
+  resourceNames: [flotilla-memo-key]
   verbs: [create, patch]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
+# The replicas share the clusters through Leases.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  verbs: [get, create, update]
+  verbs: [get, list, watch, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

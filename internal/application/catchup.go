@@ -28,7 +28,7 @@ func (r *Reconciler) CatchUp(ctx context.Context, pace *rate.Limiter) {
 func (r *Reconciler) markIfBehind(ctx context.Context, name types.NamespacedName, record *record) bool {
 	record.mu.Lock()
 	defer record.mu.Unlock()
-	app := record.ownWrites.newest(func() *v1alpha1.Application { return r.Plane.App(name) })
+	app := r.newest(name, record)
 	if app == nil || len(record.refs) == 0 {
 		return false
 	}

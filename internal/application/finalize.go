@@ -54,7 +54,7 @@ func (p *pass) finalize(ctx context.Context) error {
 	if err := deletion.ClusterIsGone(p.app, p.settings); err != nil {
 		return p.leaveObjects(ctx, err.Error())
 	}
-	destination, err := p.admit(admission.AdmitDeletion)
+	destination, err := p.admit(ctx, admission.AdmitDeletion)
 	if err != nil {
 		// Only a change to the project or the settings can mend this, and that wakes the app.
 		p.showDeletionError(err)
@@ -183,7 +183,9 @@ func (p *pass) makeAgain(ctx context.Context, replacement *v1alpha1.Application)
 
 	merged := found.DeepCopy()
 	merged.Annotations = labels.Merge(p.stored.Annotations, found.Annotations)
-	if len(found.Status.History) == 0 {
+	if found.Status.Sync.Status == "" {
+		merged.Status = p.stored.Status
+	} else if len(found.Status.History) == 0 {
 		merged.Status.History = p.stored.Status.History
 	}
 	if err := p.Client.Patch(ctx, merged, controlplane.LockedPatch(found)); err != nil {

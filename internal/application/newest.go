@@ -49,7 +49,7 @@ func (p *pass) renderNewest(ctx context.Context, destination engine.Destination)
 		p.Fleet.Await(ctx, p.ticket, rendered.Result.Reads)
 		return nil, rendered.Err
 	}
-	p.noteCommits(request.Refs(), rendered)
+	p.noteCommits(request.Refs(), rendered.Revisions, rendered.Result.Reads, rendered.Output())
 	newest := &newestRender{
 		Rendered: rendered,
 		ref:      request.Refs()[0],

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/notify"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
@@ -77,8 +78,8 @@ func (r *Reconciler) Acknowledge(ctx context.Context, name types.NamespacedName)
 	record := found.(*record)
 	record.mu.Lock()
 	defer record.mu.Unlock()
-	stored := record.ownWrites.newest(func() *v1alpha1.Application { return r.Plane.App(name) })
-	if record.retired || stored == nil || stored.UID != record.uid {
+	stored := r.newest(name, record)
+	if record.retired || stored == nil || stored.UID != record.uid || controlplane.IsSummary(stored) {
 		return
 	}
 
@@ -91,10 +92,6 @@ func (r *Reconciler) Acknowledge(ctx context.Context, name types.NamespacedName)
 	if err != nil && !errors.Is(err, errConflict) {
 		p.log.Warn("Cannot note that a notification was delivered", err.Error())
 	}
-	hasWarning := slices.ContainsFunc(stored.Status.Conditions, func(c v1alpha1.ApplicationCondition) bool {
-		return c.Type == v1alpha1.ConditionNotificationWarning
-	})
-	if err != nil || hasWarning {
-		r.Wake(name)
-	}
+	// Its condition may have to go, and a rollout trusts only what a reconcile has said about the newest version.
+	r.Wake(name)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strconv"
 	"strings"
 	"time"
 
@@ -62,7 +61,9 @@ type pass struct {
 	isUnclaimed bool
 	// hasUnwrittenChildren is true if the sync under way is yet to write an Application, a set or a source.
 	hasUnwrittenChildren bool
-	requeue              controlplane.Requeue
+	// concluded is set once the stages have ended with a render. The status that is stored next may get a memo.
+	concluded *evaluation
+	requeue   controlplane.Requeue
 }
 
 // converge takes the app through the stages. An error that it returns is worth trying again.
@@ -71,10 +72,17 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 		p.refuse(ctx, p.annotationErr)
 		return children.Progress{}, nil //nolint:nilerr // Only an edit can help, and that wakes the app.
 	}
-	destination, err := p.admitRunning()
+	if p.awaitsExplanation() {
+		return children.Progress{}, errExplanationPending
+	}
+	destination, err := p.admitRunning(ctx)
 	if err != nil {
 		p.refuse(ctx, err)
 		return children.Progress{}, nil
+	}
+	progress, isAtRest, err := p.stayAtRest(ctx, destination)
+	if isAtRest {
+		return progress, err
 	}
 	engine.RecordOldDestination(destination.App)
 	p.answerAncestry(ctx, destination)
@@ -91,6 +99,10 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 		return children.Progress{}, err
 	}
 	p.report(current)
+	// A follower whose last promotion is no longer admitted may have been compared in another replica's cluster.
+	if !p.Fleet.Share.Has(destination.App.Cluster.Server) {
+		return p.progress(current), nil
+	}
 
 	decision, err := p.decide(ctx, current)
 	if err != nil {
@@ -110,6 +122,7 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 		return p.progress(current), current.err
 	}
 	destination.View.End()
+	p.concluded = &current
 	return p.progress(current), nil
 }
 
@@ -145,8 +158,10 @@ func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass
 	sourcesBefore := v1alpha1.SourceList(record.source, record.sources)
 	if record.uid == "" {
 		record.freshness.NotBefore(controlplane.CreatedBy(stored).Add(-grace))
+		p.noteEdit()
 	} else if !equality.Semantic.DeepEqual(sourcesBefore, stored.Spec.AllSources()) || record.wasPinned != v1alpha1.IsPinned(stored) {
 		record.freshness.NotBefore(time.Now().Add(-grace))
+		p.noteEdit()
 	}
 	record.uid = stored.UID
 	record.instance = stored.InstanceName(p.settings.Namespace)
@@ -168,11 +183,11 @@ func (p *pass) noteStored(stored *v1alpha1.Application) {
 
 // run is the frame around converge and finalize: whatever they have found is stored, once.
 func (p *pass) run(ctx context.Context) error {
-	if skip, _ := strconv.ParseBool(p.app.Annotations[v1alpha1.AnnotationSkipReconcile]); skip {
+	if fleet.IsSkipped(p.app) {
 		p.Fleet.Rendered(ctx, p.ticket, p.app, fleet.Render{Err: fleet.ErrSkipped, Absent: true})
 		p.Fleet.Renders.ReconcileEnded(p.name, false)
 		// No commit wakes it any more, so its last proof would pass for every later one.
-		p.reportProof(children.Progress{})
+		p.reportProof(p.proofAfter(children.Progress{}, time.Now()), time.Now())
 		return nil
 	}
 
@@ -193,22 +208,28 @@ func (p *pass) run(ctx context.Context) error {
 
 	p.Fleet.Renders.ReconcileEnded(p.name, p.hasUnwrittenChildren)
 	p.markIfBroken()
+	progress.Known = true
+	now := time.Now().UTC()
+	proof := p.proofAfter(progress, now)
+	if p.app.DeletionTimestamp == nil {
+		p.updateReport(progress, proof, now)
+	}
 	if err := p.save(ctx); err != nil {
 		return err
 	}
+	p.record.hasNews.Store(true)
 	p.record.reportNewestRevision = false
 	p.warnOfMistakes()
-	progress.Known = true
 	progress.Version = p.stored.ResourceVersion
 	p.Fleet.Readiness.Report(p.ticket, progress)
-	p.reportProof(progress)
+	p.reportProof(proof, now)
 	return err
 }
 
 type admitter func(*v1alpha1.Application, *settings.Settings, tenancy.Projects) (*admission.App, error)
 
 // admit checks the app against its project, and opens its view of the cluster.
-func (p *pass) admit(admit admitter) (engine.Destination, error) {
+func (p *pass) admit(ctx context.Context, admit admitter) (engine.Destination, error) {
 	app, err := admit(p.app, p.settings, p.Plane)
 	if err != nil {
 		return engine.Destination{}, err
@@ -217,6 +238,10 @@ func (p *pass) admit(admit admitter) (engine.Destination, error) {
 	if err != nil {
 		return engine.Destination{}, err
 	}
+	if p.record.server != app.Cluster.Server {
+		p.leaveCluster(ctx, p.name, p.record)
+	}
+	p.record.server = app.Cluster.Server
 	p.record.view, err = p.Clusters.View(p.name, app.Instance(), app.Cluster, p.settings, p.record.view)
 	if err != nil {
 		return engine.Destination{}, err

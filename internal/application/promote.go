@@ -71,14 +71,14 @@ func (p *pass) isUnpromoted() bool {
 }
 
 // admitRunning lets a follower go on to its next promotion if its last can no longer be admitted, as when its cluster has gone.
-func (p *pass) admitRunning() (engine.Destination, error) {
-	destination, err := p.admit(admission.Admit)
+func (p *pass) admitRunning(ctx context.Context) (engine.Destination, error) {
+	destination, err := p.admit(ctx, admission.Admit)
 	if err == nil || p.promoted() == nil {
 		return destination, err
 	}
 	p.follower.refusal = err
 	p.app.Spec = *p.stored.Spec.DeepCopy()
-	return p.admit(admission.Admit)
+	return p.admit(ctx, admission.Admit)
 }
 
 // promote moves a follower's record on. It reports whether the app now runs the newest render.
@@ -185,6 +185,10 @@ func (p *pass) areLevel(ctx context.Context, leaders []fleet.Leader, newest *new
 		if !newest.sharesRevisionWith(leader) {
 			continue
 		}
+		// Another replica's bulletin is believed only if it has seen the same commits as this one.
+		if leader.IsElsewhere {
+			leader.Ref = newest.ref
+		}
 		snapshot, err := p.Hub.Snapshot(ctx, leader.Ref)
 		if err != nil || snapshot.Revision() == newest.Revisions[0] {
 			continue
@@ -237,18 +241,16 @@ func (p *pass) describeWait(situation promotion.Situation, newest *newestRender,
 	return v1alpha1.ApplicationCondition{Type: flotilla.ConditionPromotionPending, Message: situation.Describe(p.app)}
 }
 
-// reportProof tells the apps that may follow this one how it is doing.
-func (p *pass) reportProof(progress children.Progress) {
-	if p.app.Labels[flotilla.LabelEnvironment] == "" {
-		return
-	}
+// proofAfter says how the app is doing, by the status that is about to be stored.
+func (p *pass) proofAfter(progress children.Progress, now time.Time) fleet.Proof {
 	proof := p.proof
 	// A paused app does not get its parent's settings, so its health says nothing about them.
 	proof.Ready = progress.Ready() && proof.Runs != "" && !v1alpha1.IsPaused(p.app)
-	proof.IsDegraded = progress.Synced && p.stored.Status.Health.Status == v1alpha1.HealthDegraded
+	proof.IsDegraded = progress.Synced && p.app.Status.Health.Status == v1alpha1.HealthDegraded
 	proof.IsPinned = v1alpha1.IsPinned(p.app)
-	if since := p.stored.Status.Health.LastTransitionTime; since != nil {
-		proof.HealthySince = since.Time
+	proof.HealthySince = now.Truncate(time.Second)
+	if stored := p.stored.Status.Health; stored.LastTransitionTime != nil && stored.Status == p.app.Status.Health.Status {
+		proof.HealthySince = stored.LastTransitionTime.UTC()
 	}
 	if p.follower != nil {
 		proof.Follows = p.follower.policy.Leader
@@ -257,7 +259,14 @@ func (p *pass) reportProof(progress children.Progress) {
 			proof.Waiting = append(proof.Waiting, candidate.Digest)
 		}
 	}
-	p.Fleet.Proofs.Report(p.ticket, proof, time.Now())
+	return proof
+}
+
+// reportProof tells the apps that may follow this one.
+func (p *pass) reportProof(proof fleet.Proof, now time.Time) {
+	if p.app.Labels[flotilla.LabelEnvironment] != "" {
+		p.Fleet.Proofs.Report(p.ticket, proof, now)
+	}
 }
 
 // announcePromotion tells of a promotion that a write has stored.

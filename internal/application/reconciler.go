@@ -47,6 +47,9 @@ type Reconciler struct {
 	ChildReconciled func(fleet.Parent)
 	// RevisionBehind, if set, is called when an app keeps reporting an older commit than it has rendered.
 	RevisionBehind func()
+	// Memos is nil if none are kept. RenderDue asks for a call of RenderResting, and must not block.
+	Memos     *Memos
+	RenderDue func()
 
 	// records holds a *record for each name.
 	records sync.Map
@@ -62,14 +65,27 @@ func (r *Reconciler) Reconcile(ctx context.Context, name types.NamespacedName) (
 		return time.Millisecond, nil
 	}
 
-	stored := record.ownWrites.newest(func() *v1alpha1.Application { return r.Plane.App(name) })
+	stored := r.newest(name, record)
 	if record.uid != "" && (stored == nil || stored.UID != record.uid) {
 		r.forget(ctx, name, record)
 	}
 	if stored == nil {
-		record.retired = true
-		r.records.Delete(name)
+		r.retire(name, record)
 		return 0, nil
+	}
+
+	cluster := r.Fleet.ClusterOf(stored)
+	ctx, leave, isOpen := r.Fleet.Share.Enter(ctx, cluster)
+	if !isOpen {
+		// A cluster that is still in the share is being gained or given away, and its apps are then woken or given up.
+		if !r.Fleet.Share.Has(cluster) {
+			r.giveUp(ctx, name, record)
+		}
+		return 0, nil
+	}
+	defer leave()
+	if r.needsRead(record, stored) {
+		return r.readWhole(ctx, name, record)
 	}
 
 	defer r.Metrics.AppReconciled(stored, time.Now())
@@ -100,10 +116,16 @@ func (r *Reconciler) ClusterOf(name types.NamespacedName) string {
 	return cluster.Server
 }
 
-// TeamOf tells apart the apps of different projects, and of different parents.
+// TeamOf tells apart the apps of different projects, and of different parents. Those that a new
+// process has only yet to check are a team of their own, so that they do not stand in front of commits and drift.
 func (r *Reconciler) TeamOf(name types.NamespacedName) string {
 	app := r.Plane.App(name)
 	if app == nil {
+		return ""
+	}
+	found, isKnown := r.records.Load(name)
+	hasNews := app.Status.Sync.Status == "" || app.Operation != nil || (isKnown && found.(*record).hasNews.Load())
+	if !hasNews {
 		return ""
 	}
 	return controlplane.ParentKey(app) + " " + app.Spec.ProjectName()
@@ -112,25 +134,39 @@ func (r *Reconciler) TeamOf(name types.NamespacedName) string {
 // isPending is true of the errors that end by waking the app.
 func isPending(err error) bool {
 	return errors.Is(err, source.ErrPending) || errors.Is(err, live.ErrPending) ||
-		errors.Is(err, errPromotionPending) || errors.Is(err, errRemovalPending)
+		errors.Is(err, errPromotionPending) || errors.Is(err, errRemovalPending) || errors.Is(err, errExplanationPending)
 }
 
 func (r *Reconciler) forget(ctx context.Context, name types.NamespacedName, record *record) {
-	r.Metrics.ForgetApp(name)
 	r.Fleet.Remove(name, record.uid)
+	r.dropMemory(ctx, name, record)
+}
+
+func (r *Reconciler) retire(name types.NamespacedName, record *record) {
+	record.retired = true
+	r.records.Delete(name)
+}
+
+func (r *Reconciler) dropMemory(ctx context.Context, name types.NamespacedName, record *record) {
+	r.Metrics.ForgetApp(name)
 	r.Notifier.Forget(record.uid)
 	r.Readings.Forget(record.uid)
 	r.leaveCluster(ctx, name, record)
 	record.memory = memory{}
+	record.rest.store(unchecked)
 }
 
 // leaveCluster first frees the hooks of an operation that was cut short, whose finalizers nobody else would remove.
+// If the cluster has gone to another replica, the operation goes on there.
 func (r *Reconciler) leaveCluster(ctx context.Context, name types.NamespacedName, record *record) {
 	if record.view == nil {
 		return
 	}
-	if err := engine.ReleaseHooks(ctx, record.view, record.instance); err != nil {
-		r.Log.Error("Cannot remove a hook's finalizer", "app", name.String(), "cause", err.Error())
+	if ctx, leave, isOpen := r.Fleet.Share.Enter(ctx, record.server); isOpen {
+		defer leave()
+		if err := engine.ReleaseHooks(ctx, record.view, record.instance); err != nil {
+			r.Log.Error("Cannot remove a hook's finalizer", "app", name.String(), "cause", err.Error())
+		}
 	}
 	r.Clusters.Close(record.view)
 	record.view = nil

@@ -19,19 +19,31 @@ type record struct {
 	ownWrites ownWrites
 	// orphans is the count that metrics show, if there is one.
 	orphans atomic.Pointer[int]
+	rest    atomicRestState
+	// hasNews is true once a wake-up means that something has changed, and not just that the process is new.
+	hasNews atomic.Bool
 
 	// mu is held for a whole reconcile, and guards the rest.
 	mu sync.Mutex
 	// retired is true once the record has been dropped, for a reconcile that was waiting for the lock.
 	retired bool
+	// read is the app as the API server gave it, until the cache has a newer version.
+	read *v1alpha1.Application
 	memory
 }
+
+type atomicRestState struct{ value atomic.Uint32 }
+
+func (a *atomicRestState) load() restState       { return restState(a.value.Load()) }
+func (a *atomicRestState) store(state restState) { a.value.Store(uint32(state)) }
 
 // memory belongs to one UID.
 type memory struct {
 	uid      types.UID
 	instance string
-	view     *live.View
+	// view is of the cluster at server.
+	view   *live.View
+	server string
 
 	// These three are as last seen, to tell when the app is pointed at something else.
 	wasPinned bool
@@ -53,6 +65,9 @@ type memory struct {
 	reportNewestRevision bool
 	// hasCompared is true once this process has set the app against its cluster.
 	hasCompared bool
+
+	checkedMemo *checkedMemo
+	unexplained unexplainedEdit
 
 	unstored   *unstoredSync
 	dryRuns    engine.DryRuns

@@ -57,7 +57,7 @@ func (p *pass) renderRunning(ctx context.Context, destination engine.Destination
 		}
 		rendered = engine.Render(ctx, p.Renderer, destination, request, p.unlessHardRefresh(before))
 		if newest == nil && !isPending(rendered.Err) {
-			p.noteCommits(request.Refs(), rendered)
+			p.noteCommits(request.Refs(), rendered.Revisions, rendered.Result.Reads, rendered.Output())
 		}
 	}
 	p.record.spec = rendered

@@ -112,18 +112,22 @@ func (p *pass) reportSources(rendered engine.Rendered) {
 	if rendered.Result.Err == nil {
 		p.reportSourceTypes(rendered.Result.Types)
 	}
+	p.reportRevisionsIfDue(rendered.Revisions)
+}
 
+func (p *pass) reportRevisionsIfDue(revisions []string) {
 	// A source that did not answer has no revision.
-	if slices.Contains(rendered.Revisions, "") {
+	if slices.Contains(revisions, "") {
 		return
 	}
+	status := &p.app.Status
 	reported := v1alpha1.RevisionList(status.Sync.Revision, status.Sync.Revisions)
 	before := &p.stored.Status.Sync
 	statusChanges := status.Sync.Status != before.Status || !equality.Semantic.DeepEqual(&status.Sync.ComparedTo, &before.ComparedTo)
 	switch {
 	case p.record.reportNewestRevision || p.refreshed || statusChanges || len(reported) == 0:
-		p.reportRevisions(rendered.Revisions)
-	case p.RevisionBehind != nil && !slices.Equal(reported, rendered.Revisions):
+		p.reportRevisions(revisions)
+	case p.RevisionBehind != nil && !slices.Equal(reported, revisions):
 		p.RevisionBehind()
 	}
 }

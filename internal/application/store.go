@@ -33,10 +33,13 @@ func (p *pass) save(ctx context.Context) error {
 		steps = append(steps, resource.SetField("/status", status))
 	}
 	p.recordNotifications(ctx, after)
-	steps = append(steps, p.metadataChanges()...)
-	if len(steps) == 0 {
+	if len(steps) == 0 && len(p.metadataChanges()) == 0 {
 		return nil
 	}
+	if p.concluded != nil {
+		p.updateMemo(after)
+	}
+	steps = append(steps, p.metadataChanges()...)
 	if err := p.write(ctx, steps, &after); err != nil {
 		p.keepUnstored()
 		return err

@@ -25,7 +25,7 @@ func (p *pass) claim(ctx context.Context, comparison *engine.Comparison) error {
 		return p.save(ctx)
 	}
 	// The lock would have shown a pause or an edit that came during the render.
-	newest := p.record.ownWrites.newest(func() *v1alpha1.Application { return p.Plane.App(p.name) })
+	newest := p.newest(p.name, p.record)
 	if newest == nil || newest.ResourceVersion != p.stored.ResourceVersion {
 		return errConflict
 	}

@@ -37,6 +37,8 @@ type Reconciler struct {
 	Patterns       []string
 	ServiceAccount string
 	GenerateOnly   bool
+	// Leads is true in the one replica that writes. The others serve a namespace once that has claimed it.
+	Leads func() bool
 	// SetServed starts or stops the reconciling of a namespace's objects.
 	SetServed func(ctx context.Context, namespace string, served bool)
 
@@ -47,11 +49,15 @@ type Reconciler struct {
 // Resume serves the namespaces that are ours already. Call it before any app is reconciled, so that no prune overlooks a tenant's app.
 func (r *Reconciler) Resume(ctx context.Context) {
 	for _, namespace := range r.Plane.Namespaces() {
-		isClaimed := namespace.Labels[v1alpha1.LabelServedBy] != "" || namespace.Labels[v1alpha1.LabelManagedBy] != ""
-		if isClaimed && r.isWanted(&namespace) && r.otherHolder(&namespace) == "" {
+		if r.isOurs(&namespace) {
 			r.SetServed(ctx, namespace.Name, true)
 		}
 	}
+}
+
+func (r *Reconciler) isOurs(namespace *corev1.Namespace) bool {
+	isClaimed := namespace.Labels[v1alpha1.LabelServedBy] != "" || namespace.Labels[v1alpha1.LabelManagedBy] != ""
+	return isClaimed && r.isWanted(namespace) && r.otherHolder(namespace) == ""
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -66,6 +72,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 
+	if !r.Leads() {
+		r.SetServed(ctx, namespace.Name, r.isOurs(namespace))
+		return reconcile.Result{}, nil
+	}
 	err := r.converge(ctx, namespace)
 	// The write that came first is on its way through the watch.
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {

@@ -57,7 +57,7 @@ func controllerCommand() *cobra.Command {
 		"other namespaces to serve, as globs or /regular expressions/")
 	flags.StringVar(&f.options.ServiceAccount, "service-account", "flotilla",
 		"the controller's own ServiceAccount, which gets a Role in each served namespace")
-	flags.BoolVar(&f.options.LeaderElection, "leader-elect", false, "act only while this replica holds the Lease")
+	flags.BoolVar(&f.options.LeaderElection, "leader-elect", false, "share the clusters with the other replicas, and elect a leader for the sets")
 	flags.BoolVar(&f.options.GenerateOnly, "generate-only", false, "keep the Applications of sets, and leave syncing to Argo CD")
 	flags.BoolVar(&f.options.SelfServiceNotifications, "self-service-notification-enabled", false,
 		"also read argocd-notifications-cm and its Secret in each team's namespace")
@@ -132,6 +132,7 @@ func newLogHandler(levelName, format string) (slog.Handler, error) {
 func (f *controllerFlags) controllerOptions() controllers.Options {
 	options := f.options
 	options.Namespace = f.namespace
+	options.Release = version()
 	options.ForcePolicy = !f.policyOverride
 	options.AllowedSCMProviders = f.allowedAPIs
 	options.StrictTokens = f.strictTokens

@@ -33,12 +33,16 @@ func installCommand() *cobra.Command {
 	flags.StringVarP(&f.options.Namespace, "namespace", "n", defaultControlPlane, "the control plane's namespace")
 	flags.StringVar(&f.options.Image, "image", "flotilla:"+cmp.Or(release, "dev"), "the controller's image")
 	flags.StringSliceVar(&f.options.ApplicationNamespaces, "application-namespaces", nil, "other namespaces to serve")
+	flags.Int32Var(&f.options.Replicas, "replicas", 1, "how many replicas of the controller share the clusters")
 	flags.BoolVar(&f.options.SkipArgoCRDs, "skip-argo-crds", false, "leave out the CRDs that Argo CD has installed")
 	flags.BoolVar(&f.apply, "apply", false, "apply them rather than print them; an installation that is there keeps its flags")
 	return command
 }
 
 func (f *installFlags) run(command *cobra.Command, _ []string) error {
+	if f.options.Replicas < 1 {
+		return fmt.Errorf("--replicas is %d: use at least 1", f.options.Replicas)
+	}
 	if f.apply {
 		return f.applyAll(command)
 	}
@@ -65,6 +69,9 @@ func (f *installFlags) keepFlags(command *cobra.Command, running *install.Runnin
 		f.options.Image = running.Image
 		command.PrintErrln("warning: --image is not given, so the image stays", running.Image)
 	}
+	if !command.Flags().Changed("replicas") {
+		f.options.Replicas = running.Replicas
+	}
 	if !command.Flags().Changed("skip-argo-crds") {
 		f.options.SkipArgoCRDs = running.SkippedArgoCRDs
 	}
@@ -83,7 +90,6 @@ func (f *installFlags) applyAll(command *cobra.Command) error {
 	}
 	if running != nil {
 		f.keepFlags(command, running)
-		f.options.Replicas = running.Replicas
 	}
 	objects, err := install.Objects(f.options)
 	if err != nil {

@@ -220,7 +220,7 @@ func TestReadingKeepsTheCommitThatChangedIt(t *testing.T) {
 		// An edit of the app changes what it reads, with no new commit.
 		{"4", "z", "3"}, {"5", "z", "3"},
 	} {
-		readings.Note("app", []Reading{look(step.commit, step.content)})
+		readings.Note("app", []Reading{look(step.commit, step.content)}, nil)
 		assert.Equal(t, step.want, readings.Of("app")[0].Commit[:1], step)
 	}
 }

@@ -45,6 +45,9 @@ type Reporter struct {
 // Poster sends statuses in the background. Each repository has a goroutine while it has anything to send.
 // Only the newest state of a status is kept, so the ledgers bound what waits.
 type Poster struct {
+	// MayWrite, if set, fails once another replica may be posting the same statuses.
+	MayWrite func() error
+
 	ctx      context.Context
 	settings func() *settings.Settings
 
@@ -168,6 +171,8 @@ func (p *Poster) run(l *line) {
 	for p.ctx.Err() == nil {
 		t, attempt, wait := p.take(l)
 		switch {
+		case p.MayWrite != nil && p.MayWrite() != nil:
+			return
 		case t != nil:
 			p.settle(l, t, attempt.Status, l.send(p.ctx, p.settings(), attempt))
 		case wait == 0:

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/internal/readset"
@@ -21,6 +23,8 @@ type Reading struct {
 	Fingerprint string
 	// IsOld is true if the change came before this process looked, and so is no news.
 	IsOld bool
+	// NotedAt is when Commit was first seen.
+	NotedAt time.Time
 
 	// readAt is the commit of the last look, which may be newer than Commit.
 	readAt string
@@ -29,7 +33,7 @@ type Reading struct {
 // Read describes a look at a source. Another targetRevision counts as a change, even if the files are the same.
 func Read(ref source.Ref, commit string, reads *readset.Set) Reading {
 	digest := sha256.Sum256([]byte(ref.Revision + " " + reads.FingerprintOf(ref.URL)))
-	return Reading{Ref: ref, Commit: commit, Fingerprint: fmt.Sprintf("%x", digest[:4]), readAt: commit}
+	return Reading{Ref: ref, Commit: commit, Fingerprint: fmt.Sprintf("%x", digest[:4]), NotedAt: time.Now(), readAt: commit}
 }
 
 func (r Reading) repository() string { return settings.RepositoryName(r.Ref.URL) }
@@ -39,10 +43,48 @@ func (r Reading) after(earlier Reading) Reading {
 	if r.readAt == earlier.readAt || r.Fingerprint == earlier.Fingerprint {
 		r.Commit = earlier.Commit
 		r.IsOld = earlier.IsOld
+		r.NotedAt = earlier.NotedAt
 	} else {
 		r.IsOld = false
 	}
 	return r
+}
+
+// StoredReading is a Reading as an app stores it, for a parent in another replica.
+type StoredReading struct {
+	URL         string `json:"url"`
+	Revision    string `json:"revision,omitempty"`
+	Project     string `json:"project,omitempty"`
+	Commit      string `json:"commit"`
+	Fingerprint string `json:"fingerprint"`
+	// NotedAt is zero for one that is no news.
+	NotedAt time.Time `json:"notedAt,omitzero"`
+}
+
+// StoreReadings is the reverse of LoadReadings.
+func StoreReadings(readings []Reading) []StoredReading {
+	var stored []StoredReading
+	for _, r := range readings {
+		one := StoredReading{URL: r.Ref.URL, Revision: r.Ref.Revision, Project: r.Ref.Project, Commit: r.Commit, Fingerprint: r.Fingerprint}
+		if !r.IsOld {
+			one.NotedAt = r.NotedAt.UTC()
+		}
+		stored = append(stored, one)
+	}
+	return stored
+}
+
+// LoadReadings gives none if any is malformed, since a commit becomes a part of an address.
+func LoadReadings(stored []StoredReading) []Reading {
+	var readings []Reading
+	for _, s := range stored {
+		if !plumbing.IsHash(s.Commit) {
+			return nil
+		}
+		ref := source.Ref{URL: s.URL, Revision: s.Revision, Project: s.Project}
+		readings = append(readings, Reading{Ref: ref, Commit: s.Commit, Fingerprint: s.Fingerprint, IsOld: s.NotedAt.IsZero(), NotedAt: s.NotedAt})
+	}
+	return readings
 }
 
 // Readings holds what each app last read. It is safe for concurrent use.
@@ -51,11 +93,14 @@ type Readings struct {
 	apps map[types.UID][]Reading
 }
 
-// Note takes one look for each of an app's git sources, in the order of its spec.
-func (r *Readings) Note(app types.UID, looks []Reading) {
+// Note takes one look for each of an app's git sources, in the order of its spec. A first look goes on from the stored ones, if there are any.
+func (r *Readings) Note(app types.UID, looks []Reading, stored []StoredReading) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	earlier := r.apps[app]
+	earlier, hasLooked := r.apps[app]
+	if !hasLooked {
+		earlier = LoadReadings(stored)
+	}
 	looks = slices.Clone(looks)
 	for i := range looks {
 		if i < len(earlier) && earlier[i].repository() == looks[i].repository() {

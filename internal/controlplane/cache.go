@@ -22,14 +22,21 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-// RelayName is the ConfigMap through which a standby passes webhooks to the leader.
-const RelayName = "flotilla-webhooks"
-
 // CacheOptions configures the manager's cache for a Plane.
 func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) (cache.Options, error) {
 	home := map[string]cache.Config{options.Namespace: {}}
 	cacheOptions := cache.Options{
-		DefaultTransform: slim,
+		DefaultTransform: func(object any) (any, error) {
+			app, isApp := object.(*v1alpha1.Application)
+			if isApp && IsSummary(app) {
+				return app, nil
+			}
+			slimmed, err := slim(object)
+			if isApp && options.IsElsewhere != nil && options.IsElsewhere(app) {
+				summarize(app)
+			}
+			return slimmed, err
+		},
 		// Applications are large and many. Whoever changes one copies it first.
 		DefaultUnsafeDisableDeepCopy: new(true),
 		// A resync would only repeat what the handlers have seen.
@@ -95,7 +102,7 @@ func slim(object any) (any, error) {
 			*typed = corev1.Secret{ObjectMeta: identityOf(typed)}
 		}
 	case *corev1.ConfigMap:
-		if !settings.IsSetting(typed) && typed.Name != RelayName {
+		if !settings.IsSetting(typed) {
 			*typed = corev1.ConfigMap{ObjectMeta: identityOf(typed)}
 		}
 	}

@@ -6,8 +6,10 @@ package controlplane
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -16,8 +18,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
@@ -34,12 +37,16 @@ type Options struct {
 	ForcePolicy bool
 	// Preserved adds to the preservedFields of every set and source.
 	Preserved v1alpha1.PreservedFields
+	// IsElsewhere, if set, picks the apps of which the cache keeps only a summary. It may block until the settings are read.
+	IsElsewhere func(*v1alpha1.Application) bool
 }
 
 // Plane is safe for concurrent use. Read from it only once the cache has synced.
 type Plane struct {
 	cache   client.Reader
 	options Options
+	// argo reads from the API server.
+	argo *rest.RESTClient
 	// HasSources is false if the CRD of AppsSource is not installed, as may be the case beside Argo CD's own CRDs.
 	HasSources bool
 
@@ -53,13 +60,18 @@ type Plane struct {
 	settingVersions map[types.UID]string
 }
 
-// New registers the informers and the indexes. They start with the manager, on a standby too.
-func New(ctx context.Context, informers cache.Cache, mapper meta.RESTMapper, options Options) (*Plane, error) {
-	_, err := mapper.RESTMapping(resource.AppsSource)
+// New registers the informers and the indexes. They start with the manager.
+func New(ctx context.Context, cluster cluster.Cluster, options Options) (*Plane, error) {
+	informers := cluster.GetCache()
+	argo, err := tolerantClient(cluster.GetConfig(), cluster.GetScheme(), v1alpha1.GroupVersion)
+	if err != nil {
+		return nil, err
+	}
+	_, err = cluster.GetRESTMapper().RESTMapping(resource.AppsSource)
 	if err != nil && !meta.IsNoMatchError(err) {
 		return nil, err
 	}
-	p := &Plane{cache: informers, options: options, HasSources: err == nil}
+	p := &Plane{cache: informers, options: options, argo: argo, HasSources: err == nil}
 	p.current.Store(settings.New(options.Namespace, nil, nil))
 
 	kinds := []client.Object{&v1alpha1.AppProject{}, &corev1.ConfigMap{}, &corev1.Secret{}}
@@ -230,10 +242,14 @@ func (p *Plane) RefreshSettings() bool {
 	return true
 }
 
-// ReadSettings is for a standby, which does not follow changes to the settings.
-func (p *Plane) ReadSettings() *settings.Settings {
-	current, _ := p.readSettings()
-	return current
+// Outlook is the same in two replicas that have read the same settings, and serve the same namespaces. Do not call it during RefreshSettings.
+func (p *Plane) Outlook() string {
+	var namespaces []string
+	for namespace := range p.tenants.Range {
+		namespaces = append(namespaces, namespace.(string))
+	}
+	slices.Sort(namespaces)
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, p.settingVersions, namespaces)))
 }
 
 func (p *Plane) readSettings() (*settings.Settings, map[types.UID]string) {

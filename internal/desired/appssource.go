@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/discovery"
 	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -120,7 +123,7 @@ func discoveryCaution(app *v1alpha1.Application, lapses discovery.Lapses, includ
 		return guard.NarrowedToAccept
 	}
 	holdsData := func(r v1alpha1.ResourceStatus) bool {
-		return (r.Group == "" && r.Kind == "PersistentVolumeClaim") || (r.Group == "apps" && r.Kind == "StatefulSet")
+		return resource.HoldsData(schema.GroupKind{Group: r.Group, Kind: r.Kind})
 	}
 	if i := slices.IndexFunc(app.Status.Resources, holdsData); i >= 0 {
 		return fmt.Sprintf("%s owns the %s %s", app.Name, app.Status.Resources[i].Kind, app.Status.Resources[i].Name)

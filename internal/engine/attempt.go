@@ -28,15 +28,12 @@ type Inputs struct {
 
 // InputsOf digests what a render of some sources would deploy.
 func InputsOf(app *admission.App, sources []v1alpha1.ApplicationSource, rendered Rendered) Inputs {
-	inputs := Inputs{
+	return Inputs{
+		Output:            rendered.Output(),
 		Destination:       destinationDigest(app.Cluster.Server, app.Spec.Destination.Namespace),
 		Revision:          revisionDigest(sources, rendered.Revisions),
 		NamespaceMetadata: metadataDigest(managedNamespaceMetadata(app.Application)),
 	}
-	if rendered.Target != nil {
-		inputs.Output = rendered.Target.Digest
-	}
-	return inputs
 }
 
 // deploysTheSame reports whether a sync of these inputs puts the same objects in the same place as one of the current inputs.

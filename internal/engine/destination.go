@@ -43,11 +43,7 @@ func (d Destination) Declared(target *desired.Target) fleet.Declared {
 	declared := fleet.Declared{
 		Cluster: d.App.Cluster.Server,
 		Keys:    make([]resource.Key, 0, len(target.Objects)),
-		Source:  SourceOf(d.App.Application),
-	}
-	// A variant that is only proposed must not hold back the one that was accepted.
-	if d.App.Annotations[flotilla.AnnotationProposed] != "" {
-		declared.Source = ""
+		Source:  d.declaringSource(),
 	}
 	for _, object := range target.Objects {
 		if object.Hook || object.Skip || d.App.CheckDeclaration(object) != nil {
@@ -59,6 +55,14 @@ func (d Destination) Declared(target *desired.Target) fleet.Declared {
 		}
 	}
 	return declared
+}
+
+// declaringSource is empty for a variant that is only proposed, which must not hold back the one that was accepted.
+func (d Destination) declaringSource() types.UID {
+	if d.App.Annotations[flotilla.AnnotationProposed] != "" {
+		return ""
+	}
+	return SourceOf(d.App.Application)
 }
 
 // WatchListed starts the watches for the kinds that the status lists. It fails with live.ErrPending until they have synced.

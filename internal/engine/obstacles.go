@@ -73,6 +73,9 @@ func (o obstacles) Siblings() (rendered bool, clash string) {
 	if !found {
 		return true, ""
 	}
+	if o.Fleet.Ownership.AwaitContents(sibling, name) {
+		return false, ""
+	}
 	return true, fmt.Sprintf("it and Application %s declare %s differently: exclude one of the two, or give each its own namespace, cluster or environment",
 		o.Fleet.Ownership.Describe(sibling), key)
 }

@@ -31,6 +31,14 @@ type placement struct {
 	discovered        bool
 }
 
+// Output is the digest of the rendered objects. It is empty if there is no Target.
+func (r Rendered) Output() string {
+	if r.Target == nil {
+		return ""
+	}
+	return r.Target.Digest
+}
+
 // FailedForGood is true of a failure that only a change of the inputs can mend.
 func (r Rendered) FailedForGood() bool { return r.Err != nil && !r.Result.Transient }
 

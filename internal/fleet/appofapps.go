@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -71,7 +72,49 @@ func (r *Renders) setChildren(name Name, state childrenState) {
 func (r *Renders) UnfinishedAppOfApps(name Name) (Name, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.appOfAppsIn(childrenUnwritten, name)
+	first, found := r.appOfAppsIn(childrenUnwritten, name)
+	if found || r.apps[name] == nil {
+		return first, found
+	}
+	return r.peers.unfinishedAppOfApps(name, r.apps[name].repositories)
+}
+
+// makers is this replica's part of a bulletin. outdated is read last, because a parent stops being pending after it has set that.
+func (r *Renders) makers(outdated func() map[Parent]marks) (parents []parentState, apps []appOfAppsState, hasAppOfApps bool) {
+	r.mu.Lock()
+	states := map[Parent]parentState{}
+	for name, parent := range r.parents {
+		if r.peers.isDoubted(r.paths, parentReader(name), nil) || parent.pending {
+			states[name] = parentState{IsPending: true, MayNameAny: parent.mayNameAny(), Repositories: marksOf(parent.repositories)}
+		}
+	}
+	for _, known := range []map[Name]*appRender{r.apps, r.returning} {
+		for name, app := range known {
+			if !app.isAppOfApps && r.children[name] == childrenWritten {
+				continue
+			}
+			hasAppOfApps = true
+			isPending := r.isDoubted(name) || r.pending[name] != nil || r.returning[name] != nil || r.children[name] == childrenUndecided
+			if isPending || r.children[name] == childrenUnwritten {
+				apps = append(apps, appOfAppsState{Name: name, IsPending: isPending, Repositories: marksOf(app.repositories)})
+			}
+		}
+	}
+	r.mu.Unlock()
+
+	for name, children := range outdated() {
+		state := states[name]
+		state.Outdated = children
+		states[name] = state
+	}
+	for name, state := range states {
+		state.Parent = name
+		parents = append(parents, state)
+	}
+	// The order is fixed, so that a bulletin changes only when what it says does.
+	slices.SortFunc(parents, func(a, b parentState) int { return strings.Compare(a.Parent.String(), b.Parent.String()) })
+	slices.SortFunc(apps, func(a, b appOfAppsState) int { return strings.Compare(a.Name.String(), b.Name.String()) })
+	return parents, apps, hasAppOfApps
 }
 
 // appOfAppsIn leaves out the asker, whose own plan puts its prunes after its children. The asker is woken when the state changes.
@@ -95,6 +138,10 @@ func (r *Renders) appOfAppsIn(wanted childrenState, asker Name) (Name, bool) {
 
 // ExpectParent notes a set or a source that a sync has just written. It is pending until it has generated from that version.
 func (r *Renders) ExpectParent(name Parent, generation int64) {
+	if !r.peers.Leads() {
+		r.peers.announce(news{Parent: &parentNews{Parent: name, Generation: generation}})
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.parents[name] == nil {

@@ -7,6 +7,8 @@
 //   - Changes: which apps did one commit change together, and which of those are broken?
 //   - Readiness: is an app Synced and Healthy on its current inputs?
 //   - Proofs: which version has an app been Synced and Healthy on, and for how long?
+//   - Share: which clusters' apps does this replica serve? Only those are in the services above.
+//   - Peers: what have the other replicas said? The services ask it about the other apps, and about parents.
 //
 // Fleet tells them all of the events in an app's life, in the order that keeps
 // their answers safe. Whoever gets an answer that means "not yet" is woken when it
@@ -61,7 +63,10 @@ type Options struct {
 	// KnowsParents is true if the fleet is told of every set and source.
 	KnowsParents bool
 	WakeApp      func(Name)
-	WakeParent   func(Parent)
+	// WakeParentSoon may wait for more of a parent's children to change.
+	WakeParent, WakeParentSoon func(Parent)
+	// Sharing is nil in a process that serves every app.
+	Sharing *Sharing
 }
 
 // Fleet is safe for concurrent use, and so is each of its services.
@@ -73,6 +78,8 @@ type Fleet struct {
 	Changes      *Changes
 	Readiness    *Readiness
 	Proofs       *Proofs
+	Share        *Share
+	Peers        *Peers
 
 	options Options
 	waiters *waiters
@@ -88,21 +95,28 @@ type member struct {
 	observed bool
 	// lastBegun is the generation with which the app's last reconcile began.
 	lastBegun int64
+	// isDeleting is true once a reconcile has begun on the deleted app.
+	isDeleting bool
 }
 
 // New makes an empty Fleet.
 func New(options Options) *Fleet {
-	waiters := newWaiters(options.WakeApp, options.WakeParent)
-	renders := newRenders(waiters)
+	waiters := newWaiters(options)
+	share := &Share{hasAll: options.Sharing == nil, clusters: map[string]*sharedCluster{}}
+	peers := newPeers(options.Sharing, share, waiters)
+	paths := newPaths(options.Sources)
+	renders := newRenders(waiters, paths, peers)
 	readiness := newReadiness(waiters, renders)
 	return &Fleet{
-		Paths:        newPaths(options.Sources),
+		Paths:        paths,
 		Renders:      renders,
 		Ownership:    newOwnership(waiters, renders, options),
 		Reservations: newReservations(waiters),
 		Changes:      newChanges(waiters, renders, readiness),
 		Readiness:    readiness,
 		Proofs:       newProofs(waiters, renders),
+		Share:        share,
+		Peers:        peers,
 		options:      options,
 		waiters:      waiters,
 		members:      map[Name]*member{},
@@ -120,6 +134,11 @@ func (f *Fleet) LacksParent(app Name, parent Parent) bool {
 
 // SourceChanged wakes the apps and parents whose reads a commit touches, and no others.
 func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
+	if sharing := f.options.Sharing; sharing != nil {
+		if head, moves := sharing.Doubts.HeadOf(change.Ref); moves {
+			f.Peers.announce(news{Head: &head})
+		}
+	}
 	touched := f.Paths.touched(change)
 	if len(touched) == 0 {
 		return
@@ -143,14 +162,31 @@ func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
 func (f *Fleet) Observe(app *v1alpha1.Application) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	cluster := f.ClusterOf(app)
+	f.Peers.place(nameOf(app), cluster)
+	if !f.Share.Has(cluster) {
+		f.release(nameOf(app))
+		return
+	}
+	f.Peers.noteEdit(app)
 	f.join(app).observed = true
 	f.expectSpec(app)
+}
+
+// Gone follows the watch's event for an app that was deleted.
+func (f *Fleet) Gone(app *v1alpha1.Application) {
+	f.Peers.remove(nameOf(app))
+	f.Remove(nameOf(app), app.UID)
 }
 
 // Expect notes an Application that was just written, before any watch shows it.
 func (f *Fleet) Expect(app *v1alpha1.Application) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.Peers.noteWrite(app)
+	if !f.Share.Has(f.ClusterOf(app)) {
+		return
+	}
 	expected := f.join(app)
 	f.expectSpec(app)
 	if expected.observed {
@@ -187,6 +223,10 @@ func (f *Fleet) Begin(app *v1alpha1.Application) Ticket {
 		f.expectSpec(app)
 	}
 	known.lastBegun = app.Generation
+	if app.DeletionTimestamp != nil && !known.isDeleting {
+		known.isDeleting = true
+		f.Peers.noteEdit(app)
+	}
 	return Ticket{name: name, inputs: f.Renders.version(name, app.Generation), clock: f.Changes.now()}
 }
 

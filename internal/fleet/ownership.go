@@ -17,6 +17,7 @@ import (
 type Ownership struct {
 	waiters *waiters
 	renders *Renders
+	peers   *Peers
 	options Options
 
 	mu      sync.Mutex
@@ -50,6 +51,8 @@ type declarer struct {
 	folder string
 	// incoming holds the objects that other apps have handed to this one.
 	incoming map[resource.Key]string
+	// isAskedToRender is true once AwaitContents has woken it.
+	isAskedToRender bool
 }
 
 type objectID struct {
@@ -67,6 +70,7 @@ func newOwnership(waiters *waiters, renders *Renders, options Options) *Ownershi
 	return &Ownership{
 		waiters: waiters,
 		renders: renders,
+		peers:   renders.peers,
 		options: options,
 		apps:    map[Name]*declarer{},
 		objects: map[objectID]*claim{},
@@ -108,7 +112,7 @@ func (o *Ownership) standing(name Name, id objectID, marked string) Standing {
 	if owner == name || owner == (Name{}) {
 		return Standing{}
 	}
-	if o.apps[owner] != nil {
+	if o.apps[owner] != nil || o.peers.exists(owner) {
 		o.waiters.add(renderOf(owner), appReader(name))
 	}
 	return Standing{Owner: owner, Undecided: !o.declares(owner, id) && o.renders.isPending(owner)}
@@ -134,11 +138,11 @@ func (o *Ownership) ownerOf(id objectID, marked string) Name {
 }
 
 // mayStillWant is true of an app whose wishes for this cluster are unknown. It may
-// be in a namespace that is not served, not have rendered yet, or reach this cluster under another address.
+// be in a namespace that is not served, not have rendered yet, or reach this cluster under another address, perhaps from another replica.
 func (o *Ownership) mayStillWant(name Name, id objectID) bool {
 	app := o.apps[name]
 	if app == nil {
-		return !o.options.Serves(name.Namespace)
+		return o.peers.exists(name) || !o.options.Serves(name.Namespace)
 	}
 	return app.Cluster != id.cluster
 }
@@ -161,7 +165,7 @@ func (o *Ownership) Exists(instance string) bool {
 	name := o.appNamed(instance)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.apps[name] != nil || !o.options.Serves(name.Namespace)
+	return o.apps[name] != nil || o.peers.exists(name) || !o.options.Serves(name.Namespace)
 }
 
 // Declares reports whether the last render of an app's spec has an object.
@@ -250,6 +254,32 @@ func (o *Ownership) Clash(name Name) (Name, resource.Key, bool) {
 	return Name{}, resource.Key{}, false
 }
 
+// AwaitContents is for a sibling that Clash has named. It reports whether the two cannot be compared yet, because
+// the sibling was found to be at rest without a render. That one then renders, since it is no longer alone with its objects.
+func (o *Ownership) AwaitContents(sibling, asker Name) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	other := o.apps[sibling]
+	if other != nil && len(other.Contents) > 0 {
+		return false
+	}
+	// It may have rendered or gone since Clash answered, and that has woken the asker.
+	o.waiters.add(renderOf(sibling), appReader(asker))
+	if other != nil && !other.isAskedToRender {
+		other.isAskedToRender = true
+		o.waiters.wake(appReader(sibling))
+	}
+	return true
+}
+
+// IsDeclaredByAnother is NewOwner for an app that need not be woken.
+func (o *Ownership) IsDeclaredByAnother(name Name, cluster string, key resource.Key) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	existing := o.objects[objectID{cluster, key}]
+	return existing != nil && slices.ContainsFunc(existing.apps, func(other Name) bool { return other != name })
+}
+
 func (o *Ownership) add(name Name) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -283,6 +313,7 @@ func (o *Ownership) declare(name Name, declared Declared) {
 	before := app.Declared
 	app.Declared = declared
 	app.presumed = Declared{}
+	app.isAskedToRender = false
 	if before.Cluster == declared.Cluster && slices.Equal(before.Keys, declared.Keys) {
 		return
 	}

@@ -84,19 +84,50 @@ func (r *Readiness) OfChildren(parent Parent, apps []Name) []children.Progress {
 	all := make([]children.Progress, len(apps))
 	for i, name := range apps {
 		all[i] = r.followLocked(name, parentReader(parent))
+		// A rollout needs the target, which only a Report gives. The app is about to store one.
+		if r.apps[name] == nil && all[i].Target == "" && len(all[i].Revisions) > 0 {
+			all[i] = children.Progress{}
+		}
 	}
 	return all
 }
 
-// Peek is OfChildren for a parent that is woken in another way.
-func (r *Readiness) Peek(apps []Name) []children.Progress {
+// Peek is OfChildren for a parent that the reconciles of its children wake, if they run in this replica.
+func (r *Readiness) Peek(parent Parent, apps []Name) []children.Progress {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	all := make([]children.Progress, len(apps))
 	for i, name := range apps {
-		all[i] = r.currentLocked(name)
+		if r.apps[name] == nil {
+			r.waiters.add(progressOf(name), pacedParent(parent))
+		}
+		all[i] = r.currentLocked(name, pacedParent(parent))
 	}
 	return all
+}
+
+// ReportElsewhere gives the Report of another replica's app, if that can be believed now.
+func (r *Readiness) ReportElsewhere(name Name) (Report, bool) {
+	app := r.renders.peers.settled(name)
+	if app == nil {
+		return Report{}, false
+	}
+	return ReadReport(app)
+}
+
+// unsettled picks the apps whose stored versions are not the outcome of a reconcile on their current inputs.
+func (r *Readiness) unsettled(apps []ownApp) marks {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	found := marks{}
+	for _, own := range apps {
+		app := r.apps[own.name]
+		isStored := app != nil && app.progress.Known && versionOf(app.progress.Version) == own.version
+		if !isStored || !r.renders.isCurrentForAll(app.ticket) {
+			found.insert(own.mark)
+		}
+	}
+	return found
 }
 
 // Blocker says which dependency an app must wait for, and why. It is empty if there is none.
@@ -116,7 +147,7 @@ func (r *Readiness) Blocker(name Name, dependencies []Name) string {
 		if cycle := r.cycleThrough(name); cycle != nil {
 			return "its dependencies form a cycle, " + strings.Join(cycle, " → ") + ": remove one of them"
 		}
-		if r.apps[dependency] == nil {
+		if r.apps[dependency] == nil && !r.renders.peers.exists(dependency) {
 			return fmt.Sprintf("it depends on the Application %s, which does not exist", dependency)
 		}
 		return fmt.Sprintf("it depends on the Application %s, which is not yet Synced and Healthy", dependency)
@@ -153,12 +184,17 @@ func (r *Readiness) follow(name Name, asker reader) children.Progress {
 
 func (r *Readiness) followLocked(name Name, asker reader) children.Progress {
 	r.waiters.add(progressOf(name), asker)
-	return r.currentLocked(name)
+	return r.currentLocked(name, asker)
 }
 
-func (r *Readiness) currentLocked(name Name) children.Progress {
+func (r *Readiness) currentLocked(name Name, asker reader) children.Progress {
 	app := r.apps[name]
-	if app == nil || !r.renders.isCurrent(app.ticket) {
+	if app == nil && r.renders.peers.IsShared() {
+		if settled := r.renders.peers.settled(name); settled != nil {
+			return storedProgress(settled)
+		}
+	}
+	if app == nil || !r.renders.isCurrentFor(app.ticket, asker) {
 		return children.Progress{}
 	}
 	return app.progress

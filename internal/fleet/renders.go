@@ -14,6 +14,8 @@ const StalledParentGrace = 20 * time.Second
 // An object that one app has dropped may turn up in any of them.
 type Renders struct {
 	waiters *waiters
+	paths   *Paths
+	peers   *Peers
 
 	mu   sync.Mutex
 	apps map[Name]*appRender
@@ -61,9 +63,14 @@ type parentRender struct {
 	graceOver bool
 }
 
-func newRenders(waiters *waiters) *Renders {
+// mayNameAny is true of a parent that reads no repository, whose template can still name any.
+func (p *parentRender) mayNameAny() bool { return p.repositories == nil && !p.graceOver }
+
+func newRenders(waiters *waiters, paths *Paths, peers *Peers) *Renders {
 	return &Renders{
 		waiters:   waiters,
+		paths:     paths,
+		peers:     peers,
 		apps:      map[Name]*appRender{},
 		pending:   map[Name]*appRender{},
 		returning: map[Name]*appRender{},
@@ -83,6 +90,13 @@ func (r *Renders) Awaited(name Name, wholeCluster bool) string {
 		return "Application " + name.String()
 	}
 
+	// The order matters. A bulletin's news is a doubt before the bulletin is seen, and a doubt ends after its commit has marked the apps.
+	if elsewhere := r.peers.awaited(name, asker.repositories); elsewhere != "" {
+		return elsewhere
+	}
+	if r.awaitDoubt(name, appReader(name)) {
+		return "the newest commit"
+	}
 	parent, found := r.pendingParent(asker)
 	if found {
 		r.waiters.add(generationOf(parent), appReader(name))
@@ -101,12 +115,26 @@ func (r *Renders) Awaited(name Name, wholeCluster bool) string {
 	return ""
 }
 
+// isDoubted needs the lock.
+func (r *Renders) isDoubted(name Name) bool {
+	app := r.apps[name]
+	return app != nil && r.peers.isDoubted(r.paths, appReader(name), app.repositories)
+}
+
+// awaitDoubt is isDoubted, and has the asker woken when the doubt may have ended.
+func (r *Renders) awaitDoubt(name Name, asker reader) bool {
+	if !r.isDoubted(name) {
+		return false
+	}
+	r.waiters.add(doubtsEnded, asker)
+	// It may have ended just before the asker began to wait.
+	return r.isDoubted(name)
+}
+
 // pendingParent finds a parent that may yet create the app that an object has moved to.
 func (r *Renders) pendingParent(asker *appRender) (first Parent, found bool) {
 	for name, parent := range r.parents {
-		// A parent that reads no repository can still name any in its template.
-		mayNameAny := parent.repositories == nil && !parent.graceOver
-		isRelated := mayNameAny || intersect(parent.repositories, asker.repositories)
+		isRelated := parent.mayNameAny() || intersect(parent.repositories, asker.repositories)
 		if parent.pending && isRelated && sortsBefore(name.Name, first.Name) {
 			first = name
 			found = true
@@ -157,6 +185,10 @@ func (r *Renders) ChildRendered(parent Parent, child Name) (rendered bool, err e
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	app := r.apps[child]
+	if app == nil && r.peers.IsShared() {
+		r.waiters.add(renderOf(child), parentReader(parent))
+		return r.renderedElsewhere(child)
+	}
 	rendered = app != nil && app.renderedGeneration > 0 && r.pending[child] == nil
 	if rendered {
 		err = app.failure
@@ -167,11 +199,32 @@ func (r *Renders) ChildRendered(parent Parent, child Name) (rendered bool, err e
 	return rendered, err
 }
 
-// AnyPending reports whether one of these apps has yet to render its current inputs. Nobody is woken when that changes.
-func (r *Renders) AnyPending(apps []Name) bool {
+func (r *Renders) renderedElsewhere(name Name) (rendered bool, err error) {
+	settled := r.peers.settled(name)
+	if settled != nil {
+		return true, storedFailure(settled)
+	}
+	// Such an app is never settled, since its status is not kept up.
+	if app := r.peers.sharing.App(name); app != nil && IsSkipped(app) {
+		return true, ErrSkipped
+	}
+	return false, nil
+}
+
+// AnyPending reports whether one of a parent's children has yet to render its current inputs.
+// The parent is woken only for what no reconcile in this replica will tell it of.
+func (r *Renders) AnyPending(parent Parent, apps []Name) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(apps, func(name Name) bool { return r.pending[name] != nil })
+	return slices.ContainsFunc(apps, func(name Name) bool {
+		if r.apps[name] != nil || !r.peers.IsShared() {
+			return r.awaitDoubt(name, pacedParent(parent)) || r.pending[name] != nil
+		}
+		r.waiters.add(renderOf(name), pacedParent(parent))
+		rendered, _ := r.renderedElsewhere(name)
+		app := r.peers.sharing.App(name)
+		return !rendered && app != nil && app.DeletionTimestamp == nil
+	})
 }
 
 // ParentTicket identifies the inputs with which a reconcile of a parent began.
@@ -193,11 +246,12 @@ func (r *Renders) BeginParent(parent Parent) ParentTicket {
 func (r *Renders) awaitAbsentParent(app Name, parent Parent) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.parents[parent] != nil {
+	isKnown := func() bool { return r.parents[parent] != nil || (!r.peers.Leads() && r.peers.hasParent(parent)) }
+	if isKnown() {
 		return false
 	}
 	r.waiters.add(generationOf(parent), appReader(app))
-	return true
+	return !isKnown()
 }
 
 // ParentStalled notes that a parent waits for a repository or a service, which may take minutes.
@@ -357,6 +411,22 @@ func (r *Renders) knows(name Name) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.apps[name] != nil
+}
+
+// isCurrentFor is isCurrent, unless another replica may have seen a newer commit. The asker is then woken once that is known.
+func (r *Renders) isCurrentFor(ticket Ticket, asker reader) bool {
+	r.mu.Lock()
+	isDoubted := r.awaitDoubt(ticket.name, asker)
+	r.mu.Unlock()
+	return !isDoubted && r.isCurrent(ticket)
+}
+
+// isCurrentForAll is isCurrentFor on behalf of the other replicas, whom the next bulletin tells.
+func (r *Renders) isCurrentForAll(ticket Ticket) bool {
+	r.mu.Lock()
+	isDoubted := r.isDoubted(ticket.name)
+	r.mu.Unlock()
+	return !isDoubted && r.isCurrent(ticket)
 }
 
 // awaitParent reports whether a parent has yet to generate from its current inputs. The asker is then woken once it has.

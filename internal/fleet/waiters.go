@@ -14,6 +14,8 @@ const (
 	// roleOperation reads the sources that an app's running operation names.
 	roleOperation
 	roleParent
+	// roleParentSoon is a parent that is woken at its own pace. It only waits, and reads nothing.
+	roleParentSoon
 )
 
 // reader is something that reads sources, and can be woken.
@@ -28,6 +30,10 @@ func appReader(name Name) reader { return reader{role: roleApp, name: name} }
 
 func parentReader(parent Parent) reader {
 	return reader{role: roleParent, kind: parent.Kind, name: parent.Name}
+}
+
+func pacedParent(parent Parent) reader {
+	return reader{role: roleParentSoon, kind: parent.Kind, name: parent.Name}
 }
 
 func (r reader) parent() Parent { return Parent{Kind: r.kind, Name: r.name} }
@@ -55,6 +61,16 @@ const (
 	nextRender milestone = iota
 	nextProgress
 	nextProof
+	nextLevel
+	nextMakers
+	nextEndOfDoubt
+)
+
+// These events concern the other replicas, and no one reader.
+var (
+	allLevel      = event{what: nextLevel}
+	makersChanged = event{what: nextMakers}
+	doubtsEnded   = event{what: nextEndOfDoubt}
 )
 
 func renderOf(app Name) event          { return event{of: appReader(app), what: nextRender} }
@@ -65,15 +81,14 @@ func generationOf(parent Parent) event { return event{of: parentReader(parent), 
 // waiters remembers whom to wake after an event. A service adds a waiter while it
 // still holds the lock under which it answered, so that no wake-up is lost.
 type waiters struct {
-	wakeApp    func(Name)
-	wakeParent func(Parent)
+	options Options
 
 	mu      sync.Mutex
 	waiting map[event]sets.Set[reader]
 }
 
-func newWaiters(wakeApp func(Name), wakeParent func(Parent)) *waiters {
-	return &waiters{wakeApp: wakeApp, wakeParent: wakeParent, waiting: map[event]sets.Set[reader]{}}
+func newWaiters(options Options) *waiters {
+	return &waiters{options: options, waiting: map[event]sets.Set[reader]{}}
 }
 
 func (w *waiters) add(awaited event, waiter reader) {
@@ -85,8 +100,17 @@ func (w *waiters) add(awaited event, waiter reader) {
 	w.waiting[awaited].Insert(waiter)
 }
 
-// notify wakes, once, all who wait for an event.
+func (w *waiters) awaits(awaited event) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.waiting[awaited] != nil
+}
+
+// notify wakes, once, all who wait for an event. Those in other replicas wait for the next bulletin.
 func (w *waiters) notify(happened event) {
+	if w.options.Sharing != nil {
+		w.options.Sharing.BulletinChanged()
+	}
 	w.mu.Lock()
 	woken := w.waiting[happened]
 	delete(w.waiting, happened)
@@ -98,10 +122,13 @@ func (w *waiters) notify(happened event) {
 
 func (w *waiters) wake(readers ...reader) {
 	for _, r := range readers {
-		if r.role == roleParent {
-			w.wakeParent(r.parent())
-		} else {
-			w.wakeApp(r.name)
+		switch r.role {
+		case roleParent:
+			w.options.WakeParent(r.parent())
+		case roleParentSoon:
+			w.options.WakeParentSoon(r.parent())
+		default:
+			w.options.WakeApp(r.name)
 		}
 	}
 }

@@ -8,10 +8,10 @@ import (
 
 func TestEventWakesItsOwnWaitersOnce(t *testing.T) {
 	var woken []string
-	w := newWaiters(
-		func(app Name) { woken = append(woken, "Application "+app.String()) },
-		func(parent Parent) { woken = append(woken, parent.String()) },
-	)
+	w := newWaiters(Options{
+		WakeApp:    func(app Name) { woken = append(woken, "Application "+app.String()) },
+		WakeParent: func(parent Parent) { woken = append(woken, parent.String()) },
+	})
 	database := named("database")
 	w.add(renderOf(database), appReader(named("web")))
 	w.add(renderOf(database), appReader(named("web")))
@@ -33,7 +33,7 @@ func TestWaiterMayWaitAgainWhileItIsWoken(t *testing.T) {
 		wakes++
 		w.add(awaited, appReader(app))
 	}
-	w = newWaiters(waitAgain, nil)
+	w = newWaiters(Options{WakeApp: waitAgain})
 	w.add(awaited, appReader(named("web")))
 
 	w.notify(awaited)

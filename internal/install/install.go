@@ -3,6 +3,7 @@ package install
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -32,6 +33,9 @@ func Objects(options Options) ([]*unstructured.Unstructured, error) {
 	if problems := validation.IsDNS1123Label(options.Namespace); len(problems) > 0 {
 		return nil, fmt.Errorf("--namespace is %q: %s", options.Namespace, problems[0])
 	}
+	if options.Replicas > 1 && len(options.Args) > 0 && !slices.ContainsFunc(options.Args, sharesClusters) {
+		return nil, errors.New("the controller's arguments lack --leader-elect, so its replicas would each deploy every app: add it to the Deployment")
+	}
 	crds := "crd/*"
 	if options.SkipArgoCRDs {
 		crds = "crd/flotilla*"
@@ -51,6 +55,8 @@ func Objects(options Options) ([]*unstructured.Unstructured, error) {
 	}
 	return objects, nil
 }
+
+func sharesClusters(arg string) bool { return arg == "--leader-elect" || arg == "--leader-elect=true" }
 
 // replacer swaps the defaults in the manifests' text for the options.
 func (o Options) replacer() *strings.Replacer {

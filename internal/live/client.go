@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,7 @@ func newClient(target settings.Cluster, options Options) (*client, error) {
 		return nil, fmt.Errorf("cluster Secret %q: %w", target.Secret, err)
 	}
 	config.Wrap(options.WrapTransport)
+	config.UserAgent = cmp.Or(options.UserAgent, "flotilla")
 
 	c, err := clientFor(target.Server, config)
 	if err != nil {
@@ -52,7 +54,6 @@ func clientFor(server string, config *rest.Config) (*client, error) {
 	config.QPS = -1
 	config.RateLimiter = nil
 	config.Timeout = 0
-	config.UserAgent = "flotilla"
 	config.ContentConfig = rest.ContentConfig{ContentType: "application/json", NegotiatedSerializer: scheme.Codecs.WithoutConversion()}
 	config.WarningHandler = nil
 	config.WarningHandlerWithContext = rest.NoWarnings{}

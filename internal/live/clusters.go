@@ -29,6 +29,8 @@ var ErrPending = errors.New("waiting for the cluster")
 type Options struct {
 	// Local is the connection that stands for https://kubernetes.default.svc.
 	Local *rest.Config
+	// UserAgent is flotilla by default. Its part before a slash names the field manager of a patch.
+	UserAgent string
 	// HealthScripts are those of --health-checks.
 	HealthScripts map[string]settings.HealthScript
 	// WrapTransport, if set, wraps every cluster's connection. An error from

@@ -22,11 +22,12 @@ type Options struct {
 	AppLabels, AppConditions, SetLabels, ClusterLabels []string
 }
 
-// Plane is the cache of the control plane.
+// Plane is the part of the control plane that this replica serves.
 type Plane interface {
 	Apps() []*v1alpha1.Application
 	Parents() []client.Object
 	Settings() *settings.Settings
+	Leads() bool
 }
 
 // Inputs are what a scrape reads.
@@ -36,7 +37,7 @@ type Inputs struct {
 	Repositories func() []source.Status
 }
 
-// Metrics is a prometheus.Collector. Only the leader registers it, so that a standby repeats no series.
+// Metrics is a prometheus.Collector. Each replica describes only its own apps and clusters, so that sums need no filter.
 type Metrics struct {
 	inputs                              Inputs
 	appConditions                       []string
@@ -49,7 +50,7 @@ type Metrics struct {
 	reconciled map[appGroup]bool
 }
 
-var leader = prometheus.NewDesc("flotilla_leader", "1 on the replica that reconciles. No other has it.", nil, nil)
+var leader = prometheus.NewDesc("flotilla_leader", "1 on the replica that keeps the sets and sources. No other has it.", nil, nil)
 
 // New fails if two labels of one option would get the same name.
 func New(inputs Inputs, options Options) (*Metrics, error) {
@@ -78,9 +79,11 @@ func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 // Collect implements prometheus.Collector.
 func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 	out := page(metrics)
-	out.gauge(leader, 1)
+	if m.inputs.Plane.Leads() {
+		out.gauge(leader, 1)
+		m.collectParents(out)
+	}
 	m.collectApps(out)
-	m.collectParents(out)
 	m.collectClusters(out)
 	m.collectRepositories(out)
 }

@@ -32,6 +32,7 @@ type fixture struct {
 }
 
 func (f *fixture) Apps() []*v1alpha1.Application { return f.apps }
+func (f *fixture) Leads() bool                   { return true }
 func (f *fixture) Parents() []client.Object      { return nil }
 func (f *fixture) Settings() *settings.Settings  { return f.settings }
 

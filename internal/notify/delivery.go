@@ -55,8 +55,11 @@ type parcel struct {
 
 	// isSettled is true once it has been delivered, given up or withdrawn.
 	isSettled bool
-	backoff   backoff
-	failure   string
+	// isWithheld is true once it is another replica's to deliver, and isSending while a try is under way.
+	isWithheld, isSending bool
+
+	backoff backoff
+	failure string
 	// isFaulty is true if its last failure was its own, and not the service's.
 	isFaulty bool
 }
@@ -176,6 +179,9 @@ func (d *delivery) serve(q *queue) {
 		}
 		if p != nil {
 			d.try(q, p)
+			d.mu.Lock()
+			p.isSending = false
+			d.mu.Unlock()
 			continue
 		}
 		select {
@@ -202,6 +208,9 @@ func (d *delivery) take(q *queue) (next *parcel, wait time.Duration, isOpen bool
 		return nil, 0, false
 	}
 	next, wait = q.next(time.Now())
+	if next != nil {
+		next.isSending = true
+	}
 	return next, wait, true
 }
 
@@ -258,6 +267,11 @@ func (d *delivery) send(q *queue, p *parcel) (isAboutTheMessage bool, err error)
 		return true, mistake{errors.New(config.Redact(err.Error()))}
 	}
 
+	if d.options.MayWrite != nil {
+		if err := d.options.MayWrite(); err != nil {
+			return false, err
+		}
+	}
 	result := make(chan error, 1)
 	heard := &replies{}
 	go func() { result <- config.send(to, notification, p.Recipient, heard) }()

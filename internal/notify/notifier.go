@@ -38,7 +38,9 @@ type Options struct {
 	Delivered func(Subject)
 	// Wake asks for a reconcile, because a subject's Trouble has changed, or a full queue has room again.
 	Wake func(Subject)
-	Log  *slog.Logger
+	// MayWrite, if set, fails once another replica may be delivering the same messages.
+	MayWrite func() error
+	Log      *slog.Logger
 }
 
 // Notifier is safe for concurrent use.

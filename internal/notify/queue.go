@@ -54,7 +54,7 @@ func (q *queue) useConfig(config *Config) {
 
 // tidy drops what is settled. It returns the subjects that were turned away, once there is room for them.
 func (q *queue) tidy() []Subject {
-	q.parcels = slices.DeleteFunc(q.parcels, func(p *parcel) bool { return p.isSettled })
+	q.parcels = slices.DeleteFunc(q.parcels, func(p *parcel) bool { return p.isSettled || p.isWithheld })
 	if len(q.parcels) > maxQueued/2 {
 		return nil
 	}

@@ -140,19 +140,44 @@ func (p *pass) commitSituation(ctx context.Context) commitstatus.Situation {
 
 	// The order matters. Whoever has rendered has noted its readings, and progress is then at least as new as those.
 	p.Fleet.AwaitDelivery()
-	s.IsRendering = p.Fleet.Renders.AnyPending(names)
-	readings := make([][]commitstatus.Reading, len(own))
-	for i, app := range own {
-		readings[i] = p.Readings.Of(app.UID)
+	s.IsRendering = p.Fleet.Renders.AnyPending(p.name, names)
+	readings := make(map[types.UID][]commitstatus.Reading, len(own))
+	for _, app := range own {
+		readings[app.UID] = p.readingsOf(app)
 	}
+	p.record.readings = readings
 	p.Fleet.AwaitDelivery()
-	progress := p.Fleet.Readiness.Peek(names)
+	progress := p.Fleet.Readiness.Peek(p.name, names)
 
 	written := sets.New(slices.Concat(p.created, p.updated)...)
 	for i, app := range own {
-		s.Children = append(s.Children, p.describeChild(app, readings[i], progress[i], written.Has(app)))
+		s.Children = append(s.Children, p.describeChild(app, readings[app.UID], progress[i], written.Has(app)))
 	}
 	return s
+}
+
+// failoverTime is more than a new leader needs to take over. What a replica has noted in that time, the last leader may not have reported.
+const failoverTime = 30 * time.Second
+
+// readingsOf keeps to the last known ones while a child is on its way between replicas, or its status cannot be believed.
+func (p *pass) readingsOf(child *v1alpha1.Application) []commitstatus.Reading {
+	readings := p.Readings.Of(child.UID)
+	if !p.Fleet.Peers.IsShared() {
+		return readings
+	}
+	if name := children.NameOf(child); p.Fleet.Peers.IsElsewhere(name) {
+		report, _ := p.Fleet.Readiness.ReportElsewhere(name)
+		readings = commitstatus.LoadReadings(report.Readings)
+	}
+	if readings == nil {
+		return p.record.readings[child.UID]
+	}
+
+	readings = slices.Clone(readings)
+	for i := range readings {
+		readings[i].IsOld = readings[i].IsOld || readings[i].NotedAt.Before(p.LeadsSince.Add(-failoverTime))
+	}
+	return readings
 }
 
 func (p *pass) describeChild(

@@ -63,6 +63,8 @@ type Reconciler struct {
 	Wake func(types.NamespacedName)
 	// GenerateOnly is true if another controller syncs the children.
 	GenerateOnly bool
+	// LeadsSince is when this replica took the parents over. It is zero in a process that has no other replica.
+	LeadsSince time.Time
 
 	// records holds a *record for each name.
 	records sync.Map
@@ -101,6 +103,8 @@ func (r *Reconciler) recordOf(object client.Object) *record {
 	known, _ := found.(*record)
 	if known == nil || known.object.GetUID() != object.GetUID() {
 		known = newRecord(object)
+		// The last leader may have made the children from a newer commit than this replica has listed.
+		known.freshness.NotBefore(r.LeadsSince)
 		r.records.Store(name, known)
 	}
 	known.observe(object)

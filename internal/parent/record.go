@@ -48,6 +48,8 @@ type record struct {
 	statusPace *rate.Limiter
 	// ledger is nil unless the parent posts commit statuses.
 	ledger *commitstatus.Ledger
+	// readings are the children's, as they were last known.
+	readings map[types.UID][]commitstatus.Reading
 }
 
 func newRecord(object client.Object) *record {

@@ -96,6 +96,10 @@ func (p *pass) addProgress(ctx context.Context, members []children.Member) {
 	progress := p.Fleet.Readiness.OfChildren(p.name, names)
 	p.Fleet.AwaitDelivery()
 	progressAfter := p.Fleet.Readiness.OfChildren(p.name, names)
+	if p.isBehindAnotherReplica() {
+		p.requeue.Within(shortDelay)
+		return
+	}
 	if p.cacheIsBehind || !reflect.DeepEqual(progress, progressAfter) || !p.wanted.Reads.IsCurrent(ctx, p.Hub) {
 		p.requeue.Within(0)
 		return
@@ -107,6 +111,15 @@ func (p *pass) addProgress(ctx context.Context, members []children.Member) {
 			members[i].Progress = progress[i]
 		}
 	}
+}
+
+// isBehindAnotherReplica is true if the children may have rendered a commit that has yet to give them their specs.
+func (p *pass) isBehindAnotherReplica() bool {
+	var urls []string
+	for _, ref := range p.wanted.Reads.Refs() {
+		urls = append(urls, ref.URL)
+	}
+	return !p.Hub.DoubtedSince(urls...).IsZero()
 }
 
 func (p *pass) startSyncs(ctx context.Context, rollout children.Rollout) {

@@ -20,15 +20,17 @@ import (
 // Standing is what an app tells those that follow it.
 type Standing struct {
 	// Runs is the digest of the version that it deploys, and Newest that of the version in git. Each is empty if it does not render.
-	Runs, Newest string
+	Runs   string `json:"runs,omitempty"`
+	Newest string `json:"newest,omitempty"`
 	// Waiting has the digests of its own candidates.
-	Waiting []string
+	Waiting []string `json:"waiting,omitempty"`
 	// Follows names its own leader, if it has one.
-	Follows string
+	Follows string `json:"follows,omitempty"`
 	// NewestNeeds is the digest of that leader's version which proves Newest. It is empty unless Newest is among Waiting.
-	NewestNeeds string
+	NewestNeeds string `json:"newestNeeds,omitempty"`
 	// IsDegraded is true if it is Synced and Degraded, and IsPinned if a person has rolled it back.
-	IsDegraded, IsPinned bool
+	IsDegraded bool `json:"isDegraded,omitempty"`
+	IsPinned   bool `json:"isPinned,omitempty"`
 }
 
 // Disproves reports whether the app now speaks against a version on which it was once Healthy.
@@ -38,9 +40,10 @@ func (s Standing) Disproves(digest string) bool {
 
 // Period is the last stretch of time in which an app was Synced and Healthy on one version.
 type Period struct {
-	Digest string
+	Digest string    `json:"digest"`
+	From   time.Time `json:"from"`
 	// To is zero while it lasts.
-	From, To time.Time
+	To time.Time `json:"to,omitzero"`
 }
 
 // Leader is an app that a follower follows, directly or not.

@@ -90,6 +90,16 @@ func (x *Index[K]) Put(key K, set *Set) {
 	}
 }
 
+// Get returns what a reader read, or nil.
+func (x *Index[K]) Get(key K) *Set {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if entry := x.entries[key]; entry != nil {
+		return entry.set
+	}
+	return nil
+}
+
 // Delete forgets a reader.
 func (x *Index[K]) Delete(key K) {
 	x.mu.Lock()

@@ -63,6 +63,11 @@ func MakesApps(kind schema.GroupKind) bool {
 	return kind == Application || kind == Set || kind == AppsSource
 }
 
+// HoldsData reports whether deleting an object of the kind can lose what it has stored.
+func HoldsData(kind schema.GroupKind) bool {
+	return kind == Claim || kind == schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+}
+
 // IsAdmissionWebhook reports whether objects of the kind configure admission webhooks.
 func IsAdmissionWebhook(kind schema.GroupKind) bool {
 	return kind.Group == "admissionregistration.k8s.io" &&

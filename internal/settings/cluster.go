@@ -125,17 +125,28 @@ func (s *Settings) Cluster(destination v1alpha1.ApplicationDestination) (Cluster
 	return Cluster{}, errors.New("spec.destination needs exactly one of server and name")
 }
 
-func (s *Settings) clusterAt(server string) (Cluster, error) {
+// clusterIndex holds the clusters in the order of Clusters. Each reconcile looks one up several times.
+type clusterIndex struct{ byServer, byName map[string][]Cluster }
+
+func (s *Settings) indexClusters() clusterIndex {
+	index := clusterIndex{byServer: map[string][]Cluster{}, byName: map[string][]Cluster{}}
 	for _, cluster := range s.Clusters() {
-		if cluster.Server == server {
-			return cluster, nil
-		}
+		index.byServer[cluster.Server] = append(index.byServer[cluster.Server], cluster)
+		index.byName[cluster.Name] = append(index.byName[cluster.Name], cluster)
 	}
-	return Cluster{}, s.unknownCluster(server)
+	return index
+}
+
+func (s *Settings) clusterAt(server string) (Cluster, error) {
+	found := s.clusterIndex.byServer[server]
+	if len(found) == 0 {
+		return Cluster{}, s.unknownCluster(server)
+	}
+	return found[0], nil
 }
 
 func (s *Settings) clusterNamed(name string) (Cluster, error) {
-	named := slices.DeleteFunc(s.Clusters(), func(c Cluster) bool { return c.Name != name })
+	named := s.clusterIndex.byName[name]
 	if len(named) == 0 {
 		return Cluster{}, s.unknownCluster(name)
 	}

@@ -24,7 +24,7 @@ const (
 
 // Config is argocd-cm, with defaults filled in.
 type Config struct {
-	// Version changes whenever the ConfigMap does.
+	// Version is a digest of the ConfigMap's data.
 	Version          string
 	Tracking         Tracking
 	Tools            Tools

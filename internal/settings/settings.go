@@ -5,6 +5,8 @@ package settings
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -23,6 +25,9 @@ const (
 	secretName     = "argocd-secret"
 )
 
+// MemoKeySecret is the Secret that the controller makes for itself, to seal what it notes on Applications. It is no setting.
+const MemoKeySecret = "flotilla-memo-key" //nolint:gosec // It is only the name.
+
 // Settings is one immutable reading of the control plane. A malformed object
 // fails only what would use it.
 type Settings struct {
@@ -39,6 +44,7 @@ type Settings struct {
 	repositories   []Repository
 	templates      []Repository
 	clusters       []Cluster
+	clusterIndex   clusterIndex
 	tlsCerts       map[string]string
 	knownHosts     string
 	decryptionKeys []DecryptionKey
@@ -65,6 +71,7 @@ func New(namespace string, configMaps []corev1.ConfigMap, secrets []corev1.Secre
 	for _, secret := range slices.SortedFunc(slices.Values(secrets), byName) {
 		s.addSecret(&secret)
 	}
+	s.clusterIndex = s.indexClusters()
 	return s
 }
 
@@ -72,7 +79,7 @@ func (s *Settings) addConfigMap(configMap *corev1.ConfigMap) {
 	switch configMap.Name {
 	case configName:
 		s.Config = readConfig(configMap.Data)
-		s.Config.Version = configMap.ResourceVersion
+		s.Config.Version = fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", configMap.Data)))
 	case ParamsName:
 		s.Params = ReadParams(configMap.Data)
 	case gpgKeysName:

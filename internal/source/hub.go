@@ -25,6 +25,8 @@ type Options struct {
 	InUse func(Ref) bool
 	// Notify is called once a new answer is visible. It may call Snapshot.
 	Notify func(Change)
+	// DoubtsEnded is called when a repository that was in doubt has caught up. Only a Hub that is given doubts needs it.
+	DoubtsEnded func()
 }
 
 // Hub is the Provider for remote sources. It keeps one store and one poll for
@@ -40,6 +42,9 @@ type Hub struct {
 	mu           sync.Mutex
 	refs         map[Ref]*trackedRef
 	repositories map[access]*repository
+	// doubted holds, oldest first, the doubts of each repository that has any. digests is by URL, and is kept only meanwhile.
+	doubted map[*repository][]doubt
+	digests map[string]string
 	// lastStoreID numbers the git stores, to keep their objects apart in the cache.
 	lastStoreID int64
 }
@@ -67,6 +72,8 @@ func NewHub(ctx context.Context, options Options) *Hub {
 		cache:        newObjectCache(),
 		refs:         map[Ref]*trackedRef{},
 		repositories: map[access]*repository{},
+		doubted:      map[*repository][]doubt{},
+		digests:      map[string]string{},
 	}
 }
 
@@ -151,7 +158,15 @@ func (h *Hub) repositoryFor(ref Ref, current *settings.Settings) (*repository, e
 	if err != nil {
 		return nil, explain(a, h.options.Limits, err)
 	}
-	r := &repository{hub: h, access: a, origin: from, refs: map[Ref]*trackedRef{}, wake: make(chan struct{}, 1), fetchedAt: time.Now()}
+	r := &repository{
+		hub:       h,
+		access:    a,
+		digest:    repositoryDigest(a.URL),
+		origin:    from,
+		refs:      map[Ref]*trackedRef{},
+		wake:      make(chan struct{}, 1),
+		fetchedAt: time.Now(),
+	}
 	h.repositories[a.shared()] = r
 	go r.run()
 	return r, nil

@@ -32,6 +32,8 @@ type resolver func(ref Ref, held *Snapshot) (*Snapshot, error)
 type repository struct {
 	hub    *Hub
 	access access
+	// digest is the same for all the addresses of one repository.
+	digest string
 	origin origin
 	// wake starts a round before the poll is due.
 	wake chan struct{}

@@ -140,6 +140,9 @@ func (r *repository) finishRound(current round) {
 	}
 	h.delivery.Unlock()
 
+	if r.settleDoubts() {
+		h.options.DoubtsEnded()
+	}
 	for _, done := range waiters {
 		done()
 	}

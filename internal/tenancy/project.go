@@ -100,6 +100,15 @@ func WithAncestors(name string, projects Projects) []*v1alpha1.AppProject {
 // Name is the project's own.
 func (p *Project) Name() string { return p.levels[0].name }
 
+// Specs lists the rules of the project and of its ancestors, with what each gains from global projects. Do not change them.
+func (p *Project) Specs() []*v1alpha1.AppProjectSpec {
+	specs := make([]*v1alpha1.AppProjectSpec, len(p.levels))
+	for i, level := range p.levels {
+		specs[i] = &level.spec
+	}
+	return specs
+}
+
 // Within reports whether the project is the named one, or descends from it.
 func (p *Project) Within(name string) bool {
 	return slices.ContainsFunc(p.levels, func(level *rules) bool { return level.name == name })

@@ -4,7 +4,6 @@
 package webhook
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,7 +31,7 @@ type Event struct {
 // Handler serves Path.
 type Handler struct {
 	Settings func() *settings.Settings
-	Deliver  func(context.Context, Event) error
+	Deliver  func(Event)
 	Log      logr.Logger
 }
 
@@ -56,11 +55,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if event != nil {
-		if err := h.Deliver(r.Context(), *event); err != nil {
-			h.Log.Error(err, "Cannot pass a webhook to the leader")
-			http.Error(w, "this replica cannot reach the leader", http.StatusServiceUnavailable)
-			return
-		}
+		h.Deliver(*event)
 	}
 	// The reply is the same either way, so that it does not tell which repositories are in use.
 	_, _ = fmt.Fprintln(w, "accepted")

@@ -1,7 +1,6 @@
 package webhook_test
 
 import (
-	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -35,10 +34,7 @@ func post(headers header, body string) (status int, delivered *webhook.Event) {
 	current := settings.New("argocd", nil, []corev1.Secret{{ObjectMeta: metav1.ObjectMeta{Name: "argocd-secret"}, StringData: secrets}})
 	handler := &webhook.Handler{
 		Settings: func() *settings.Settings { return current },
-		Deliver: func(_ context.Context, event webhook.Event) error {
-			delivered = &event
-			return nil
-		},
+		Deliver:  func(event webhook.Event) { delivered = &event },
 	}
 	request := httptest.NewRequest(http.MethodPost, webhook.Path, strings.NewReader(body))
 	for name, value := range headers {

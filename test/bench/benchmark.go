@@ -39,7 +39,7 @@ func newBenchmark(t scope.T, floor time.Duration) *benchmark {
 
 func (b *benchmark) start() {
 	b.controller = b.installation.Start(strings.Fields(*extra)...)
-	b.meter.pid.Store(int64(b.controller.Pid))
+	b.meter.replicas.Store(b.controller.Pid, true)
 }
 
 func (b *benchmark) fill(files gitserver.Files) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/gitserver"
+	"github.com/flotilla-cd/flotilla/test/harness"
 	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
@@ -27,34 +29,34 @@ func (b *benchmark) life() {
 	b.fairness()
 }
 
-// restart times a new process, until it has rendered every app and its queue is empty.
+// restart times a new process that has a commit waiting. That changes one app, and prunes from another, which waits until all are verified.
 func (b *benchmark) restart() {
 	_ = b.controller.Stop(os.Kill)
-	before := len(b.meter.audit.Requests())
-	c := b.timed(b.start, func() error { return b.hasRendered(*apps - removals) })
+	remaining := *apps - removals
+	pruning := "apps/" + appName(remaining/3) + "/kustomization.yaml"
+	b.repo.Commit(gitserver.Files{
+		configFile(remaining / 2): configMap("waiting"),
+		pruning:                   strings.Replace(overlay(remaining/3), ", config.yaml", "", 1),
+	})
 
-	writes := 0
-	for _, request := range b.meter.audit.Requests()[before:] {
-		if request.IsWrite() {
-			writes++
-		}
-	}
-	b.show(fmt.Sprintf("Restart, with %d writes", writes), c, true)
+	var live time.Duration
+	c := b.meter.measure(func() {
+		start := time.Now()
+		b.start()
+		scope.Await(b.t, patience, func() error { return b.configMaps.has(1, "waiting") })
+		live = time.Since(start)
+		scope.Await(b.t, patience, func() error { return b.configMaps.hasSize(remaining - 1) })
+	})
+	showTime("Restart: a waiting commit is live", live)
+	b.show(fmt.Sprintf("… and a prune is made, after %.0f renders", metricOf(b.t, b.controller, renderedSample)), c, true)
 }
 
-func (b *benchmark) hasRendered(count int) error {
-	if b.metric(`flotilla_renders_total{result="success"}`) < float64(count) || b.metric(`workqueue_depth{controller="application"`) > 0 {
-		return errors.New("it is still at work")
-	}
-	return nil
-}
-
-// metric sums the samples that start with a text.
-func (b *benchmark) metric(prefix string) (sum float64) {
-	page, err := b.controller.Get(b.controller.MetricsURL)
-	scope.Check(b.t, err)
+// metricOf sums the samples that start with any of some texts.
+func metricOf(t scope.T, controller *harness.Controller, prefixes ...string) (sum float64) {
+	page, err := controller.Get(controller.MetricsURL)
+	scope.Check(t, err)
 	for line := range strings.Lines(page) {
-		if !strings.HasPrefix(line, prefix) {
+		if !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(line, prefix) }) {
 			continue
 		}
 		lastWord := line[strings.LastIndex(line, " ")+1:]

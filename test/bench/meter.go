@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,46 +30,55 @@ type cost struct {
 	memory    uint64
 }
 
-// meter follows the controller and its render workers.
+// meter follows the controller's replicas and their render workers. It adds up their CPU, and takes the memory of the largest.
 type meter struct {
-	t     scope.T
-	pid   atomic.Int64
-	audit *localcluster.Audit
-	peak  atomic.Uint64
+	t scope.T
+	// replicas holds each one's process ID.
+	replicas sync.Map
+	audit    *localcluster.Audit
+	peak     atomic.Uint64
 }
 
-// tree lists the controller's process and its children.
-func (m *meter) tree() []procfs.ProcStat {
+// trees lists each replica's process and its children.
+func (m *meter) trees() map[int][]procfs.ProcStat {
 	processes, _ := procfs.AllProcs()
-	var tree []procfs.ProcStat
+	trees := map[int][]procfs.ProcStat{}
 	for _, process := range processes {
 		stat, err := process.Stat()
-		pid := int(m.pid.Load())
-		if err == nil && (stat.PID == pid || stat.PPID == pid) {
-			tree = append(tree, stat)
+		for _, root := range []int{stat.PID, stat.PPID} {
+			if _, isReplica := m.replicas.Load(root); isReplica && err == nil {
+				trees[root] = append(trees[root], stat)
+			}
 		}
 	}
-	return tree
+	return trees
 }
 
 func (m *meter) cpu() time.Duration {
 	ticks := 0
-	for _, stat := range m.tree() {
-		ticks += int(stat.UTime+stat.STime) + stat.CUTime + stat.CSTime
+	for _, tree := range m.trees() {
+		for _, stat := range tree {
+			ticks += int(stat.UTime+stat.STime) + stat.CUTime + stat.CSTime
+		}
 	}
 	return time.Duration(ticks) * time.Second / clockTicks
 }
 
+func memoryOf(tree []procfs.ProcStat) (total uint64) {
+	for _, stat := range tree {
+		if process, err := procfs.NewProc(stat.PID); err == nil {
+			memory, _ := process.ProcSMapsRollup() // A worker may have just exited.
+			total += memory.Pss
+		}
+	}
+	return total
+}
+
 func (m *meter) sampleMemory(ctx context.Context) {
 	for ctx.Err() == nil {
-		var total uint64
-		for _, stat := range m.tree() {
-			if process, err := procfs.NewProc(stat.PID); err == nil {
-				memory, _ := process.ProcSMapsRollup() // A worker may have just exited.
-				total += memory.Pss
-			}
+		for _, tree := range m.trees() {
+			m.peak.Store(max(m.peak.Load(), memoryOf(tree)))
 		}
-		m.peak.Store(max(m.peak.Load(), total))
 		time.Sleep(sampleGap)
 	}
 }

@@ -22,7 +22,7 @@ type tally struct {
 	counts map[string]int
 }
 
-type observer struct{ apps, healthyAt, configMaps, services, deployments *tally }
+type observer struct{ apps, syncedAt, healthyAt, configMaps, services, deployments *tally }
 
 func observe(t scope.T, cluster *localcluster.Cluster) observer {
 	inDestination := cache.ByObject{Namespaces: map[string]cache.Config{destination: {}}}
@@ -43,6 +43,7 @@ func observe(t scope.T, cluster *localcluster.Cluster) observer {
 	image := func(deployment *appsv1.Deployment) string { return deployment.Spec.Template.Spec.Containers[0].Image }
 	o := observer{
 		apps:        follow(t, objects, &v1alpha1.Application{}, syncStatus),
+		syncedAt:    follow(t, objects, &v1alpha1.Application{}, syncedRevision),
 		healthyAt:   follow(t, objects, &v1alpha1.Application{}, healthyRevision),
 		configMaps:  follow(t, objects, &corev1.ConfigMap{}, value),
 		services:    follow(t, objects, &corev1.Service{}, uid),
@@ -51,6 +52,13 @@ func observe(t scope.T, cluster *localcluster.Cluster) observer {
 	go func() { _ = objects.Start(t.Context()) }()
 	objects.WaitForCacheSync(t.Context())
 	return o
+}
+
+func syncedRevision(app *v1alpha1.Application) string {
+	if app.Status.Sync.Status != v1alpha1.SyncStatusSynced {
+		return ""
+	}
+	return app.Status.Sync.Revision
 }
 
 func follow[T client.Object](t scope.T, objects cache.Cache, example T, fact func(T) string) *tally {

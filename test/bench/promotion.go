@@ -47,8 +47,11 @@ spec:
 	showTime("Promotion: from healthy in the first to live in the second", median(lags))
 
 	_ = b.controller.Stop(os.Kill)
-	restart := b.timed(b.start, func() error { return b.hasRendered(2 * *apps) })
-	b.show(fmt.Sprintf("Promotion: restart, with %.0f fetches", b.metric("flotilla_git_fetches_total")), restart, true)
+	restart := b.meter.measure(func() {
+		b.start()
+		b.scrapeUntil(func() bool { return b.served(b.controller) >= float64(2**apps) })
+	})
+	b.show(fmt.Sprintf("Promotion: restart, with %.0f fetches", metricOf(b.t, b.controller, "flotilla_git_fetches_total")), restart, true)
 }
 
 // healthyRevision is empty unless an app of the first environment is Synced and Healthy.

@@ -30,15 +30,19 @@ spec:
 `,
 	}
 	for i := range apps {
-		files["apps/"+appName(i)+"/kustomization.yaml"] = fmt.Sprintf(`resources: [../../base, config.yaml]
+		files["apps/"+appName(i)+"/kustomization.yaml"] = overlay(i)
+		files[configFile(i)] = configMap("first")
+	}
+	return files
+}
+
+func overlay(i int) string {
+	return fmt.Sprintf(`resources: [../../base, config.yaml]
 namePrefix: %[1]s-
 labels:
 - pairs: {app: %[1]s}
   includeSelectors: true
 `, appName(i))
-		files[configFile(i)] = configMap("first")
-	}
-	return files
 }
 
 func configFile(i int) string { return "apps/" + appName(i) + "/config.yaml" }

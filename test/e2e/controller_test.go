@@ -3,9 +3,6 @@ package e2e_test
 import (
 	"net/http"
 	"path/filepath"
-	"slices"
-	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -17,42 +14,6 @@ import (
 	"github.com/flotilla-cd/flotilla/test/localcluster"
 	"github.com/flotilla-cd/flotilla/test/scope"
 )
-
-func TestStandbyTakesOver(t *testing.T) {
-	w := newWorld(t, "--leader-elect")
-	w.deploy("a", files{"a/c.yaml": configMap("a", "1")})
-	leader := w.controller
-	w.start("--leader-elect")
-	assert.NotContains(t, w.controller.Log(), "Reconciling")
-
-	w.push(files{"a/c.yaml": configMap("a", "through the standby")})
-	w.awaitValue("a", "through the standby")
-
-	require.NoError(t, leader.Stop(syscall.SIGTERM), "a clean exit")
-	w.push(files{"a/c.yaml": configMap("a", "2")})
-	w.awaitValue("a", "2")
-}
-
-func TestStandbyFinishesTheSyncOfAKilledLeader(t *testing.T) {
-	w := newWorld(t, "--leader-elect")
-	audit := w.audit()
-	w.commit(files{"a/all.yaml": join(job("migrate", argo("hook", "PreSync")), configMap("a", "1"))})
-	w.plane.apply(application("a"))
-	w.app("a", waiting("migrate"))
-
-	leader := w.controller
-	w.start("--leader-elect")
-	_ = leader.Stop(syscall.SIGKILL)
-	killedAt := time.Now()
-	w.finishJob("migrate", true)
-	w.app("a", synced)
-	t.Logf("the standby finished the sync %.1f s after the kill", time.Since(killedAt).Seconds())
-
-	applies := slices.DeleteFunc(writes(audit), func(r localcluster.Request) bool {
-		return !strings.Contains(r.RequestURI, "argocd-controller")
-	})
-	assert.Len(t, applies, 2)
-}
 
 func TestRetryAfterIsObeyed(t *testing.T) {
 	w := newWorld(t)

@@ -153,9 +153,9 @@ func TestMetricsOfSetsAndHoldsFeedTheAlertsAndTheBoard(t *testing.T) {
 
 	leader := w.controller
 	w.start("--leader-elect")
-	standby := w.scrape()
-	assert.Contains(t, standby, "process_resident_memory_bytes")
-	assert.NotRegexp(t, `(?m)^(argocd_|flotilla_(leader|applications|deletion|parent|repository))`, standby)
+	idle := w.scrape()
+	assert.Contains(t, idle, "process_resident_memory_bytes")
+	assert.NotRegexp(t, `(?m)^(argocd_|flotilla_(leader|applications|deletion|parent|repository))`, idle)
 	w.controller = leader
 
 	w.plane.edit("applicationsets/fleet", approve(hold))

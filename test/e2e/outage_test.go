@@ -4,34 +4,12 @@ import (
 	"net/http"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 	"testing"
-
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/harness"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
 )
-
-func TestFrozenLeaderWritesNothingWhenItWakes(t *testing.T) {
-	w := newWorld(t, "--leader-elect")
-	w.deploy("a", files{"a/c.yaml": configMap("a", "1")})
-	frozen := w.controller
-	w.start("--leader-elect")
-	require.NoError(t, frozen.Signal(syscall.SIGSTOP))
-	w.push(files{"a/c.yaml": join(configMap("a", "2"), configMap("new", "1"))})
-	w.awaitValue("new", "1")
-	w.app("a", synced)
-	audit := w.audit()
-
-	require.NoError(t, frozen.Signal(syscall.SIGCONT))
-
-	w.await(func() error { return expect(frozen.Ended(), true) })
-	assert.Empty(t, writes(audit))
-	assert.Equal(t, "2", w.value("a"))
-}
 
 // A cluster that is rebuilt or restored at the same address has lower resource versions, as the new one here has.
 func TestRebuiltClusterIsListedAgain(t *testing.T) {

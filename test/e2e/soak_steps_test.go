@@ -22,7 +22,7 @@ type soakStep struct {
 	take   func(*soak)
 }
 
-var allSoakSteps = []soakStep{
+var commonSoakSteps = []soakStep{
 	{"add an app", 6, (*soak).addApp},
 	{"add an object", 5, (*soak).addObject},
 	{"edit an object", 4, (*soak).editObject},
@@ -42,12 +42,11 @@ var allSoakSteps = []soakStep{
 	{"restore from a backup", 1, (*soak).restore},
 	{"git fails or recovers", 2, func(s *soak) { s.git.SetDown(s.oneIn(2)) }},
 	{"the API server fails or recovers", 2, (*soak).failAPI},
-	{"kill", 7, (*soak).killAmidWork},
 }
 
 func (s *soak) draw() soakStep {
 	var deck []soakStep
-	for _, step := range allSoakSteps {
+	for _, step := range s.steps {
 		deck = append(deck, slices.Repeat([]soakStep{step}, step.weight)...)
 	}
 	return deck[s.random.IntN(len(deck))]
@@ -96,8 +95,24 @@ func (s *soak) moveTo(app string, names ...string) {
 	}
 }
 
-func (s *soak) renameApp()  { s.moveTo(s.newName("app-"), s.objectsOf(s.anyApp())...) }
-func (s *soak) moveObject() { s.moveTo(s.anyApp(), s.anyObject()) }
+func (s *soak) renameApp() {
+	old := s.anyApp()
+	s.moveTo(s.besides(old, func() string { return s.newName("app-") }), s.objectsOf(old)...)
+}
+
+func (s *soak) moveObject() {
+	name := s.anyObject()
+	s.moveTo(s.besides(s.objects[name].app, s.anyApp), name)
+}
+
+// besides draws until it has an app in the same cluster as another, since no object can move between two clusters.
+func (s *soak) besides(app string, draw func() string) string {
+	drawn := draw()
+	for s.sharing != nil && clusterNumberOf(drawn) != clusterNumberOf(app) {
+		drawn = draw()
+	}
+	return drawn
+}
 
 // drop always leaves one object, for later steps to start from.
 func (s *soak) drop(names ...string) {
@@ -149,6 +164,7 @@ func (s *soak) unpause(name string) {
 	s.apiDown.Store(false)
 	isPaused := func(app *v1alpha1.Application) error { return expect(v1alpha1.IsPaused(app), true) }
 	s.await(func() error {
+		s.keepReplicas()
 		if !s.editIfLive(name, "metadata: {annotations: {flotilla.dev/paused: null}}", isPaused) {
 			return fmt.Errorf("the paused app %s has gone, or is no longer paused", name)
 		}
@@ -191,14 +207,15 @@ func (s *soak) changeDestination() {
 	s.witness.expectMoveTo(s.destination.namespace)
 	s.plane.edit("applicationsets/fleet", "spec: {template: {spec: {destination: {namespace: "+s.destination.namespace+"}}}}")
 	if s.oneIn(2) {
-		s.restart()
+		s.killAll()
+		s.startAll()
 	}
 	s.converge()
 	s.witness.endMove()
 }
 
 func (s *soak) restore() {
-	s.kill()
+	s.killAll()
 	s.apiDown.Store(false)
 	backup := s.kubectl("", "get", "applications,applicationsets", "-o", "yaml")
 	withFinalizers := s.kubectl("", "get", "applications", "-o", "jsonpath={.items[?(@.metadata.finalizers)].metadata.name}")
@@ -206,11 +223,11 @@ func (s *soak) restore() {
 	withOwners := strings.Fields(s.kubectl("", "get", "applications", "-o", "jsonpath={.items[?(@.metadata.ownerReferences)].metadata.name}"))
 	s.loseControlPlane()
 	if s.oneIn(2) {
-		s.start()
+		s.startAll()
 		s.kubectl(backup, "create", "-f", "-")
 	} else {
 		s.kubectl(backup, "create", "-f", "-")
-		s.start()
+		s.startAll()
 	}
 	// Between its deletion and its return, an app is only in the controller's memory. The manual says that a kill then loses it.
 	for app := range strings.FieldsSeq(withFinalizers) {
@@ -218,7 +235,7 @@ func (s *soak) restore() {
 			continue
 		}
 		s.await(func() error {
-			return says(s.controller.Log(), []string{`msg="Made the app again, and kept its objects" app=` + s.plane.namespace + "/" + app + " "})
+			return says(s.logsSinceStart(), []string{`msg="Made the app again, and kept its objects" app=` + s.plane.namespace + "/" + app + " "})
 		})
 	}
 	for app := range s.paused {
@@ -231,9 +248,15 @@ func (s *soak) failAPI() {
 	s.cutAPI()
 }
 
-func (s *soak) killAmidWork() {
-	s.objects[s.anyObject()] = soakObject{app: s.anyApp(), value: s.newName("value-")}
+// beginWork gives the controller something to be in the middle of.
+func (s *soak) beginWork() {
+	name := s.anyObject()
+	s.objects[name] = soakObject{app: s.besides(s.objects[name].app, s.anyApp), value: s.newName("value-")}
 	s.publish()
 	s.apiDown.Store(false)
+}
+
+func (s *soak) killAmidWork() {
+	s.beginWork()
 	s.restart()
 }

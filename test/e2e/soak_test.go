@@ -39,7 +39,8 @@ type soakObject struct{ app, value string }
 // soak draws commits, edits and outages at random, and has a witness watch what is deleted.
 // No name is ever used twice, so every commit from an object's first to its last declares it.
 type soak struct {
-	*world
+	*crew
+	steps   []soakStep
 	random  *rand.Rand
 	witness *witness
 	serial  int
@@ -55,10 +56,26 @@ type soak struct {
 
 	apiDown atomic.Bool
 	cutAPI  func()
+	// sharing is nil in a soak of one process.
+	sharing *sharingSoak
 }
 
 func TestSoak(t *testing.T) {
-	s := newSoak(t)
+	s := newSoak(t, func(api http.Handler) http.Handler { return api })
+	s.steps = slices.Concat(commonSoakSteps, []soakStep{{"kill", 7, (*soak).killAmidWork}})
+	s.start()
+	s.run()
+}
+
+func (s *soak) run(setPatches ...string) {
+	t := s.T
+	s.addApp()
+	s.publish()
+	s.plane.apply(folderSet(slices.Concat(setPatches, []string{
+		"metadata: {annotations: {flotilla.dev/max-deletions: '2'}}",
+		`spec: {template: {metadata: {labels: {parity: '{{ mod (.path.basename | trimPrefix "app-" | atoi) 2 }}'}}}}`,
+	})...))
+
 	t.Logf("seed %d", *soakSeed)
 	drawn := map[string]int{}
 	for number := 1; number <= *soakSteps; number++ {
@@ -72,12 +89,14 @@ func TestSoak(t *testing.T) {
 		}
 		require.Empty(t, s.witness.faults(), "at step %d of seed %d", number, *soakSeed)
 	}
-	t.Logf("seed %d: %d steps, in which %d objects were rightly deleted: %v", *soakSeed, *soakSteps, s.witness.deletions(), drawn)
+	t.Logf("seed %d: %d steps, in which %d objects were rightly deleted and %d hooks ran: %v",
+		*soakSeed, *soakSteps, s.witness.deletions(), s.witness.hooksRun(), drawn)
 }
 
-func newSoak(t *testing.T) *soak {
+// newSoak puts the API server behind a proxy that can fail, which observe wraps.
+func newSoak(t *testing.T, observe func(http.Handler) http.Handler) *soak {
 	s := &soak{
-		world:   newIdleWorld(t),
+		crew:    newCrew(t),
 		random:  rand.New(rand.NewPCG(*soakSeed, 0)),
 		objects: map[string]soakObject{},
 		broken:  map[string]bool{},
@@ -89,7 +108,7 @@ func newSoak(t *testing.T) *soak {
 	s.spare = s.in("$NS-spare").create()
 	s.witness = startWitness(s.world, s.destination.namespace, s.spare.namespace)
 
-	proxy := localcluster.Proxy(t, s.installation.User.Config)
+	proxy := observe(localcluster.Proxy(t, s.installation.User.Config))
 	front := localcluster.Listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.apiDown.Load() {
 			panic(http.ErrAbortHandler)
@@ -98,14 +117,6 @@ func newSoak(t *testing.T) *soak {
 	}))
 	s.installation.User.Kubeconfig = localcluster.Kubeconfig(t, front.URL)
 	s.cutAPI = front.CloseClientConnections
-
-	s.start()
-	s.addApp()
-	s.publish()
-	s.plane.apply(folderSet(
-		"metadata: {annotations: {flotilla.dev/max-deletions: '2'}}",
-		`spec: {template: {metadata: {labels: {parity: '{{ mod (.path.basename | trimPrefix "app-" | atoi) 2 }}'}}}}`,
-	))
 	return s
 }
 
@@ -127,7 +138,8 @@ func (s *soak) publish() {
 			content[folder+"broken.json"] = "{"
 		}
 	}
-	s.Logf("%.7s declares %v, breaks %v and gates %v", s.push(content), s.objects, s.broken, s.gated)
+	s.Logf("%.7s declares %v, breaks %v and gates %v", s.commit(content), s.objects, s.broken, s.gated)
+	s.announcePush()
 }
 
 // converge ends all faults, and waits until the cluster equals git.
@@ -137,6 +149,7 @@ func (s *soak) converge() {
 	clear(s.gated)
 	s.git.SetDown(false)
 	s.apiDown.Store(false)
+	s.thaw()
 	s.publish()
 	for _, app := range slices.Sorted(maps.Keys(s.paused)) {
 		s.unpause(app)
@@ -145,6 +158,7 @@ func (s *soak) converge() {
 	s.setRolling(false)
 
 	s.await(func() error {
+		s.keepReplicas()
 		s.approveCurrentHold()
 		require.Empty(s, s.witness.faults(), "seed %d", *soakSeed)
 		if err := s.checkApps(); err != nil {
@@ -183,7 +197,8 @@ func (s *soak) checkApps() error {
 	require.NoError(s, s.cluster.Client.List(s.Context(), &list, client.InNamespace(s.plane.namespace)))
 	var troubles []string
 	for _, app := range list.Items {
-		isCurrent := app.Status.Sync.ComparedTo.Destination.Namespace == s.destination.namespace && app.DeletionTimestamp == nil
+		compared := app.Status.Sync.ComparedTo.Destination
+		isCurrent := compared.Namespace == s.destination.namespace && s.isInItsCluster(app.Name, compared.Name) && app.DeletionTimestamp == nil
 		if !missing[app.Name] || !isCurrent || synced(&app) != nil {
 			app.ManagedFields = nil
 			troubles = append(troubles, string(must(yaml.Marshal(app))))

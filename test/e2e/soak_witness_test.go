@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
 
 // witness follows every write to the soak's ConfigMaps, in order, and notes those that must never happen.
@@ -22,6 +24,8 @@ type witness struct {
 	mu      sync.Mutex
 	present sets.Set[types.NamespacedName]
 	dropped sets.Set[string]
+	// hookRuns holds the object that each run of each hook has made.
+	hookRuns map[string]types.UID
 	// movingTo is the new destination while the apps move there.
 	movingTo string
 	deleted  int
@@ -29,19 +33,26 @@ type witness struct {
 }
 
 func startWitness(w *world, namespaces ...string) *witness {
-	seen := &witness{w: w, present: sets.New[types.NamespacedName](), dropped: sets.New[string]()}
+	seen := &witness{w: w, present: sets.New[types.NamespacedName](), dropped: sets.New[string](), hookRuns: map[string]types.UID{}}
 	watchConfigMaps(w, func(object *corev1.ConfigMap, isDeleted bool) {
-		if slices.Contains(namespaces, object.Namespace) && !strings.HasPrefix(object.Name, hookPrefix) {
+		switch {
+		case !slices.Contains(namespaces, object.Namespace):
+		case strings.HasPrefix(object.Name, hookPrefix):
+			seen.judgeHook(object)
+		default:
 			seen.judge(object, isDeleted)
 		}
 	})
 	return seen
 }
 
+func fromTheCache() client.ListOption {
+	return &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+}
+
 // watchConfigMaps uses one watch of the whole cluster, which gives one order for all namespaces.
 func watchConfigMaps(w *world, visit func(object *corev1.ConfigMap, isDeleted bool)) {
-	fromTheCache := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
-	watcher := must(must(client.NewWithWatch(w.cluster.Config, client.Options{})).Watch(w.Context(), &corev1.ConfigMapList{}, fromTheCache))
+	watcher := must(must(client.NewWithWatch(w.cluster.Config, client.Options{})).Watch(w.Context(), &corev1.ConfigMapList{}, fromTheCache()))
 	ended := make(chan struct{})
 	w.Cleanup(func() { <-ended })
 	go func() {
@@ -75,6 +86,28 @@ func (v *witness) judge(object *corev1.ConfigMap, isDeleted bool) {
 	} else {
 		v.wrong = append(v.wrong, fmt.Sprintf("%s was deleted although every commit since its first declares it", name))
 	}
+}
+
+func (v *witness) judgeHook(hook *corev1.ConfigMap) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	run := hook.Namespace + "/" + hook.Name + " for " + hook.Annotations[v1alpha1.AnnotationHookRun]
+	if earlier, hasRun := v.hookRuns[run]; hasRun && earlier != hook.UID {
+		v.wrong = append(v.wrong, "the hook "+run+" has run twice")
+	}
+	v.hookRuns[run] = hook.UID
+}
+
+func (v *witness) note(fault string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.wrong = append(v.wrong, fault)
+}
+
+func (v *witness) hooksRun() int {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return len(v.hookRuns)
 }
 
 func (v *witness) mayGo(name string) {

@@ -28,6 +28,10 @@ const (
 	AnnotationPaused            = "flotilla.dev/paused"
 	AnnotationInputs            = "flotilla.dev/inputs"
 	AnnotationBroken            = "flotilla.dev/broken"
+	// AnnotationMemo lets a new process see that an app is at rest, without rendering it.
+	AnnotationMemo = "flotilla.dev/memo"
+	// AnnotationReport holds, as JSON, what other replicas need to know about an app, and its status does not say.
+	AnnotationReport = "flotilla.dev/report"
 	// AnnotationSkipPlugins keeps plugins from the sources that have no plugin block, even if one rendered them last.
 	AnnotationSkipPlugins = "flotilla.dev/skip-plugins"
 	// AnnotationSkipDecryption has an app's SOPS files applied as they are.

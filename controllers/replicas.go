@@ -1,0 +1,153 @@
+package controllers
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	leases "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
+	"github.com/flotilla-cd/flotilla/internal/fleet"
+	"github.com/flotilla-cd/flotilla/internal/leader"
+	"github.com/flotilla-cd/flotilla/internal/replicas"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+)
+
+// findReplicas comes before the cache is filled, which keeps only summaries of the other replicas' apps.
+func (in *installation) findReplicas(ctx context.Context, config *rest.Config) error {
+	var err error
+	in.identity, err = replicas.NewIdentity()
+	if err != nil {
+		return err
+	}
+	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, in.options.Namespace, replicas.LeaderLease,
+		resourcelock.ResourceLockConfig{Identity: in.identity}, config, leader.RenewDeadline)
+	if err != nil {
+		return err
+	}
+	in.leadership = leader.NewFence(lock)
+
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	coordination, err := leases.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	in.group, err = replicas.Watch(ctx, coordination.Leases(in.options.Namespace), in.identity, in.options.Log)
+	return err
+}
+
+// fence wraps every connection that can write.
+func (in *installation) fence(next http.RoundTripper) http.RoundTripper {
+	if in.group == nil {
+		return next
+	}
+	return in.group.Wrap(in.leadership.Wrap(next))
+}
+
+// mayWrite is the fence for what is not sent to a cluster.
+func (in *installation) mayWrite() error {
+	if in.group == nil {
+		return nil
+	}
+	if err := in.group.Check(); err != nil {
+		return err
+	}
+	return in.leadership.Check()
+}
+
+// sharing is nil in a process that has no other replica.
+func (in *installation) sharing() *fleet.Sharing {
+	if in.group == nil {
+		return nil
+	}
+	return &fleet.Sharing{
+		Identity:        in.identity,
+		App:             in.plane.App,
+		Doubts:          in.hub,
+		Webhook:         in.receive,
+		BulletinChanged: in.group.BulletinChanged,
+		ClustersChanged: in.group.ClustersChanged,
+	}
+}
+
+func (in *installation) planeOptions() controlplane.Options {
+	options := in.options.plane()
+	// Argo CD's statuses are all that a rollout has to go by then.
+	if in.group != nil && !in.options.GenerateOnly {
+		options.IsElsewhere = func(app *v1alpha1.Application) bool {
+			<-in.settingsRead
+			return in.group.IsElsewhere(in.fleet.ClusterOf(app))
+		}
+	}
+	return options
+}
+
+// readSettingsFirst lets the cache tell whose each app is, while it is being filled.
+func (in *installation) readSettingsFirst(ctx context.Context) error {
+	var synced []toolscache.InformerSynced
+	for _, kind := range []client.Object{&corev1.ConfigMap{}, &corev1.Secret{}} {
+		informer, err := in.cache.GetInformer(ctx, kind)
+		if err != nil {
+			return err
+		}
+		synced = append(synced, informer.HasSynced)
+	}
+	go func() {
+		defer close(in.settingsRead)
+		if toolscache.WaitForCacheSync(ctx.Done(), synced...) {
+			in.plane.RefreshSettings()
+		}
+	}()
+	return nil
+}
+
+// replica is the installation, as its replicas.Group directs it.
+type replica struct {
+	*fleet.Fleet
+	in *installation
+}
+
+func (r replica) Sizes() map[string]int { return r.Peers.Sizes() }
+
+func (r replica) Serve(clusters []string) {
+	r.in.serving.Lock()
+	defer r.in.serving.Unlock()
+	apps := r.appsIn(clusters)
+	r.Gain(clusters, apps)
+	for _, app := range apps {
+		r.in.wakeApp(client.ObjectKeyFromObject(app))
+	}
+	r.log("Serving a cluster", clusters)
+}
+
+func (r replica) Drop(ctx context.Context, clusters []string) {
+	r.Share.Close(clusters)
+	r.in.apps.EndDeliveries(ctx, r.appsIn(clusters))
+	r.Lose(clusters)
+	r.in.apps.GiveUp(ctx)
+	r.log("No longer serving a cluster", clusters)
+}
+
+func (r replica) appsIn(clusters []string) []*v1alpha1.Application {
+	return slices.DeleteFunc(r.in.plane.Apps(), func(app *v1alpha1.Application) bool { return !slices.Contains(clusters, r.ClusterOf(app)) })
+}
+
+func (r replica) log(message string, clusters []string) {
+	sizes := r.Sizes()
+	for _, cluster := range slices.Sorted(slices.Values(clusters)) {
+		name := settings.DisplayURL(cluster)
+		if cluster == "" {
+			name = "(the destinations that are not registered)"
+		}
+		r.in.options.Log.Info(message, "cluster", name, "apps", sizes[cluster])
+	}
+}

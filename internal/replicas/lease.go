@@ -1,0 +1,158 @@
+package replicas
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flotilla-cd/flotilla/internal/leader"
+)
+
+const (
+	// publishGap is the least time between two bulletins. A long one waits longer, so that no replica writes more than publishRate.
+	publishGap  = 50 * time.Millisecond
+	publishRate = 100 << 10 // bytes a second
+)
+
+// takeLease takes the first Lease that nobody holds. They are used again, so none is ever deleted.
+func (g *Group) takeLease(ctx context.Context) error {
+	for number := 0; ; number++ {
+		name := memberPrefix + strconv.Itoa(number)
+		lease, err := g.leases.Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}}
+			err = nil
+		}
+		if err == nil && holderOf(lease) != "" {
+			continue
+		}
+		if err == nil {
+			lease.Spec = coordinationv1.LeaseSpec{
+				HolderIdentity:       &g.identity,
+				LeaseDurationSeconds: new(int32(leader.LeaseDuration / time.Second)),
+				AcquireTime:          new(metav1.NowMicro()),
+			}
+			err = g.renew(ctx, lease, g.replica.Bulletin())
+		}
+		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+			continue
+		}
+		if err != nil {
+			return fmt.Errorf("cannot take the Lease %s: %w", name, err)
+		}
+		g.log.Info("Joined the replicas", "replica", g.identity, "lease", name)
+		return nil
+	}
+}
+
+func (g *Group) renew(ctx context.Context, lease *coordinationv1.Lease, bulletin string) error {
+	lease = lease.DeepCopy()
+	lease.Spec.RenewTime = new(metav1.NowMicro())
+	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, annotationBulletin, bulletin)
+	return g.Renew(func() error {
+		written, err := g.write(ctx, lease)
+		if err == nil {
+			g.own = written
+		}
+		return err
+	})
+}
+
+// write creates a Lease that has no version, and otherwise updates it with an optimistic lock.
+func (g *Group) write(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if lease.ResourceVersion == "" {
+		return g.leases.Create(ctx, lease, metav1.CreateOptions{})
+	}
+	return g.leases.Update(ctx, lease, metav1.UpdateOptions{})
+}
+
+// keepLease renews the Lease when that is due, and whenever the bulletin has changed.
+func (g *Group) keepLease(ctx context.Context) error {
+	const retryDelay = 250 * time.Millisecond
+	due := time.NewTimer(renewInterval)
+	for {
+		isDue := false
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-g.bulletinChanged:
+		case <-due.C:
+			isDue = true
+		}
+		if err := g.Check(); err != nil {
+			return fmt.Errorf("the Lease %s was not renewed for %s: %w", g.own.Name, leader.RenewDeadline, err)
+		}
+
+		bulletin := g.replica.Bulletin()
+		pause := publishGap
+		if isDue || bulletin != g.own.Annotations[annotationBulletin] {
+			err := g.renewOwn(ctx, bulletin)
+			switch {
+			case errors.Is(err, leader.ErrLeaseLost):
+				return err
+			case err != nil && ctx.Err() == nil:
+				g.log.Warn("Cannot renew the Lease, and will try again", "lease", g.own.Name, "cause", err.Error())
+				due.Reset(retryDelay)
+				pause = retryDelay
+			default:
+				due.Reset(renewInterval)
+				pause += time.Duration(len(bulletin)) * time.Second / publishRate
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(min(pause, renewInterval)):
+		}
+	}
+}
+
+// renewOwn looks into a conflict. Mostly that means that the reply to the last renewal was lost.
+func (g *Group) renewOwn(ctx context.Context, bulletin string) error {
+	err := g.renew(ctx, g.own, bulletin)
+	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+		return err
+	}
+	reading, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	current, err := g.leases.Get(reading, g.own.Name, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	if err != nil || holderOf(current) != g.identity {
+		g.End()
+		return fmt.Errorf("the Lease %s was taken away: %w", g.own.Name, leader.ErrLeaseLost)
+	}
+	return g.renew(ctx, current, bulletin)
+}
+
+// Leave gives up the Lease, so that the others need not wait for it to run out. Call it once Run and all work have ended.
+func (g *Group) Leave(ctx context.Context) {
+	g.End()
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	// A renewal may have been cut short after it was stored.
+	current, err := g.leases.Get(ctx, g.own.Name, metav1.GetOptions{})
+	if err == nil && holderOf(current) == g.identity {
+		err = g.empty(ctx, current)
+	}
+	if err != nil {
+		g.log.Warn("Cannot give up the Lease, so the other replicas wait until it runs out", "lease", g.own.Name, "cause", err.Error())
+	}
+}
+
+// empty frees a member's Lease, unless that has been renewed since it was read.
+func (g *Group) empty(ctx context.Context, lease *coordinationv1.Lease) error {
+	lease = lease.DeepCopy()
+	lease.Spec = coordinationv1.LeaseSpec{}
+	delete(lease.Annotations, annotationBulletin)
+	_, err := g.write(ctx, lease)
+	return err
+}

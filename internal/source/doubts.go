@@ -1,0 +1,138 @@
+package source
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/flotilla-cd/flotilla/internal/settings"
+)
+
+// Each replica has a Hub of its own. When one sees a branch move, the others doubt what they hold of that
+// repository, until they hold the same commit or have listed the repository again.
+
+// Head says where a branch, a tag or a range of versions stands. It holds only digests, so it may be shown to anyone.
+type Head struct {
+	Repository string `json:"repository"`
+	Position   string `json:"position"`
+}
+
+type doubt struct {
+	// position is empty if only a new listing will do.
+	position string
+	since    time.Time
+}
+
+func shortDigest(parts ...string) string {
+	const length = 9
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return base64.RawURLEncoding.EncodeToString(sum[:length])
+}
+
+func repositoryDigest(url string) string { return shortDigest(settings.RepositoryName(url)) }
+
+func positionOf(ref Ref, snapshot *Snapshot) string {
+	return shortDigest(ref.Chart, ref.TagPrefix, ref.Revision, snapshot.revision)
+}
+
+// HeadOf is false for a Ref that cannot move, or has no answer.
+func (h *Hub) HeadOf(ref Ref) (Head, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	t := h.refs[ref]
+	if t == nil || t.err != nil || t.repository.isFixed(ref, t) {
+		return Head{}, false
+	}
+	return Head{Repository: t.repository.digest, Position: positionOf(ref, t.snapshot)}, true
+}
+
+// Doubt takes a Head that another replica has seen.
+func (h *Hub) Doubt(head Head) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, r := range h.repositories {
+		if r.digest == head.Repository && !r.holds(head.Position) {
+			r.doubt(head.Position)
+		}
+	}
+}
+
+// DoubtAll is for when another replica may have seen commits, and not said which.
+func (h *Hub) DoubtAll() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, r := range h.repositories {
+		if r.hasMovingRef() {
+			r.doubt("")
+		}
+	}
+}
+
+// HasDoubts reports whether DoubtedSince could give a time for any repository.
+func (h *Hub) HasDoubts() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.doubted) > 0
+}
+
+// DoubtedSince is when one of these repositories was last put in doubt. It is zero if none is in doubt.
+func (h *Hub) DoubtedSince(urls ...string) time.Time {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var latest time.Time
+	for r, doubts := range h.doubted {
+		since := doubts[len(doubts)-1].since
+		if since.After(latest) && slices.ContainsFunc(urls, r.isAt) {
+			latest = since
+		}
+	}
+	return latest
+}
+
+// isAt remembers its answers, since it is asked for each app while the repository is in doubt.
+func (r *repository) isAt(url string) bool {
+	digest, isKnown := r.hub.digests[url]
+	if !isKnown {
+		digest = repositoryDigest(url)
+		r.hub.digests[url] = digest
+	}
+	return digest == r.digest
+}
+
+func (r *repository) holds(position string) bool {
+	for ref, t := range r.refs {
+		if t.err == nil && positionOf(ref, t.snapshot) == position {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *repository) doubt(position string) {
+	r.hub.doubted[r] = append(r.hub.doubted[r], doubt{position: position, since: time.Now()})
+	// A webhook reaches all replicas, so the round under way mostly finds that very commit.
+	if r.roundStart.IsZero() {
+		r.request(nil)
+	}
+}
+
+// settleDoubts follows a round whose changes have been delivered. It reports whether any doubt has ended.
+func (r *repository) settleDoubts() bool {
+	h := r.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	before := len(h.doubted[r])
+	left := slices.DeleteFunc(h.doubted[r], func(d doubt) bool { return r.listedAt.After(d.since) || r.holds(d.position) })
+	if len(left) > 0 {
+		h.doubted[r] = left
+		r.request(nil)
+	} else {
+		delete(h.doubted, r)
+	}
+	if len(h.doubted) == 0 {
+		clear(h.digests)
+	}
+	return len(left) < before
+}

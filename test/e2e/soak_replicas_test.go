@@ -1,0 +1,248 @@
+package e2e_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/test/harness"
+	"github.com/flotilla-cd/flotilla/test/localcluster"
+)
+
+const (
+	soakReplicas = 3
+	// The soak's clusters are addresses of one API server, and share its namespaces.
+	soakClusters = 5
+)
+
+// sharingSoak is what a soak with several replicas knows besides.
+type sharingSoak struct {
+	// shift is added to an app's number to give its cluster.
+	shift int
+	// frozen is nil unless a replica is frozen, and thaw then wakes it.
+	frozen *harness.Controller
+	thaw   func()
+	// firstSinceStart is the position of the first replica that was started since all were last killed.
+	firstSinceStart int
+
+	// lost holds the identities of the replicas whose Leases have been taken away or given up.
+	lost   sync.Map
+	writes atomic.Int64
+}
+
+var replicaSoakSteps = []soakStep{
+	{"kill a replica", 2, func(s *soak) { s.endReplica(os.Kill) }},
+	{"stop a replica", 2, func(s *soak) { s.endReplica(syscall.SIGTERM) }},
+	{"add a replica", 2, (*soak).addReplica},
+	{"freeze or thaw a replica", 2, (*soak).freezeOrThaw},
+	{"freeze a replica past its Lease", 1, (*soak).freezePastItsLease},
+	{"move the apps to other clusters", 1, (*soak).shiftClusters},
+}
+
+func TestSoakWithReplicas(t *testing.T) {
+	sharing := &sharingSoak{}
+	var s *soak
+	observe := func(api http.Handler) http.Handler {
+		return sharing.refuseLateWrites(api, func(fault string) { s.witness.note(fault) })
+	}
+	s = newSoak(t, observe)
+	s.sharing = sharing
+	s.steps = slices.Concat(commonSoakSteps, replicaSoakSteps)
+	for number := range soakClusters {
+		s.addCluster(fmt.Sprint("cluster-", number), observe(localcluster.Proxy(t, s.installation.User.Config)))
+	}
+	s.watchLeases()
+	s.startAll()
+
+	s.run(s.clusterPatch())
+
+	lost := 0
+	for range sharing.lost.Range {
+		lost++
+	}
+	assert.Positive(t, sharing.writes.Load(), "no write named its replica")
+	t.Logf("%d replicas ran, %d lost or gave up their Leases, and they made %d writes", len(s.replicas), lost, sharing.writes.Load())
+}
+
+func clusterNumberOf(app string) int {
+	return must(strconv.Atoi(strings.TrimPrefix(app, "app-"))) % soakClusters
+}
+
+func (s *soak) clusterPatch() string {
+	number := fmt.Sprintf(`mod (.path.basename | trimPrefix "app-" | atoi | add %d) %d`, s.sharing.shift, soakClusters)
+	return "spec: {template: {spec: {destination: {server: null, name: 'cluster-{{ " + number + " }}'}}}}"
+}
+
+// refuseLateWrites reports each whole write from a replica that has lost its Lease. The Leases have optimistic locks of their own.
+func (sharing *sharingSoak) refuseLateWrites(api http.Handler, report func(fault string)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		identity, isReplica := strings.CutPrefix(r.UserAgent(), "flotilla/")
+		if !isReplica || r.Method == http.MethodGet || strings.Contains(r.URL.Path, "/leases") {
+			api.ServeHTTP(w, r)
+			return
+		}
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			panic(http.ErrAbortHandler)
+		}
+		sharing.writes.Add(1)
+		if _, hasLost := sharing.lost.Load(identity); hasLost {
+			report(fmt.Sprintf("%s sent %s %s after it had lost its Lease", identity, r.Method, r.URL))
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		api.ServeHTTP(w, r)
+	})
+}
+
+func (s *soak) watchLeases() {
+	leases := must(client.NewWithWatch(s.cluster.Config, client.Options{}))
+	watcher := must(leases.Watch(s.Context(), &coordinationv1.LeaseList{}, client.InNamespace(s.plane.namespace), fromTheCache()))
+	ended := make(chan struct{})
+	s.Cleanup(func() { <-ended })
+	go func() {
+		defer close(ended)
+		holders := map[string]string{}
+		for event := range watcher.ResultChan() {
+			lease, isLease := event.Object.(*coordinationv1.Lease)
+			if !isLease || !strings.HasPrefix(lease.Name, "flotilla-replica-") {
+				continue
+			}
+			holder := ptr.Deref(lease.Spec.HolderIdentity, "")
+			if before := holders[lease.Name]; before != "" && before != holder {
+				s.sharing.lost.Store(before, true)
+			}
+			holders[lease.Name] = holder
+		}
+		assert.Error(s, s.Context().Err(), "the watch of the Leases has ended early")
+	}()
+}
+
+// keepReplicas does what a Deployment would. A replica ends by itself once it has lost its Lease.
+func (s *soak) keepReplicas() {
+	if s.sharing == nil {
+		return
+	}
+	for len(s.running()) < soakReplicas {
+		s.apiDown.Store(false)
+		s.join(1)
+	}
+	s.controller = s.anyAwakeReplica()
+}
+
+// anyAwakeReplica does not draw from the seed, since how often it is called depends on timing.
+func (s *soak) anyAwakeReplica() *harness.Controller {
+	awake := slices.DeleteFunc(s.running(), func(replica *harness.Controller) bool { return replica == s.sharing.frozen })
+	require.NotEmpty(s, awake)
+	return awake[s.serial%len(awake)]
+}
+
+// announcePush tries other replicas, because the first may be about to end.
+func (s *soak) announcePush() {
+	s.await(func() error {
+		s.keepReplicas()
+		return s.controller.Post(harness.PushPayload(s.repo.URL), "X-GitHub-Event", "push")
+	})
+}
+
+func (s *soak) killAll() {
+	if s.sharing == nil {
+		s.kill()
+		return
+	}
+	for _, replica := range s.running() {
+		_ = replica.Stop(os.Kill)
+	}
+	s.thaw()
+	s.sharing.firstSinceStart = len(s.replicas)
+}
+
+func (s *soak) startAll() {
+	if s.sharing == nil {
+		s.start()
+	}
+	s.keepReplicas()
+}
+
+func (s *soak) logsSinceStart() string {
+	if s.sharing == nil {
+		return s.controller.Log()
+	}
+	return logsOf(s.replicas[s.sharing.firstSinceStart:])
+}
+
+func (s *soak) endReplica(signal os.Signal) {
+	s.beginWork()
+	_ = s.stop(s.anyAwakeReplica(), signal)
+}
+
+func (s *soak) addReplica() {
+	s.beginWork()
+	if len(s.running()) > soakReplicas {
+		_ = s.stop(s.anyAwakeReplica(), syscall.SIGTERM)
+	}
+	s.join(1)
+}
+
+func (s *soak) freezeOrThaw() {
+	if s.sharing.frozen != nil {
+		s.thaw()
+		return
+	}
+	s.beginWork()
+	s.sharing.frozen = s.anyAwakeReplica()
+	s.sharing.thaw = s.freeze(s.sharing.frozen)
+}
+
+func (s *soak) thaw() {
+	if s.sharing != nil && s.sharing.frozen != nil {
+		s.sharing.thaw()
+		s.sharing.frozen = nil
+	}
+}
+
+// freezePastItsLease wakes a replica that has a commit and drift to act on, once another has its clusters.
+func (s *soak) freezePastItsLease() {
+	s.thaw()
+	s.freezeOrThaw()
+	frozen := s.sharing.frozen
+	s.beginWork()
+	s.drift()
+	s.await(func() error {
+		s.keepReplicas()
+		_, hasLost := s.sharing.lost.Load(identityOf(frozen))
+		return expect(hasLost, true)
+	})
+	s.thaw()
+	s.await(func() error { return expect(frozen.Ended(), true) })
+}
+
+// shiftClusters happens at rest. Two apps between which an object moved would otherwise be in different clusters for a moment.
+func (s *soak) shiftClusters() {
+	s.converge()
+	s.sharing.shift++
+	s.plane.edit("applicationsets/fleet", s.clusterPatch())
+	if s.oneIn(2) {
+		_ = s.stop(s.anyAwakeReplica(), os.Kill)
+	}
+	s.converge()
+}
+
+// isInItsCluster is true in a soak of one process.
+func (s *soak) isInItsCluster(app, cluster string) bool {
+	return s.sharing == nil || cluster == fmt.Sprint("cluster-", (clusterNumberOf(app)+s.sharing.shift)%soakClusters)
+}
