@@ -51,13 +51,14 @@ linters:
             - "!${config-path}/internal/cli/**"
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
-            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
+            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet,internal/replicas}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/internal/engine, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/deletion, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/admission, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/live, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/fleet, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/replicas, desc: it is in a higher layer}
         below-outcomes:
           files:
             - $all
@@ -66,7 +67,7 @@ linters:
             - "!${config-path}/internal/cli/**"
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
-            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
+            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet,internal/replicas}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/internal/desired, desc: it is in a higher layer}
@@ -81,7 +82,7 @@ linters:
             - "!${config-path}/internal/cli/**"
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
-            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
+            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet,internal/replicas}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
             - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus}/**"
           deny:
@@ -104,7 +105,7 @@ linters:
             - "!${config-path}/internal/cli/**"
             - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
-            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet}/**"
+            - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet,internal/replicas}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
             - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus}/**"
             - "!${config-path}/{render,internal/source,internal/readset,internal/scm,internal/webhook,internal/diff,internal/guard,internal/plugin,internal/decrypt}/**"

@@ -8,7 +8,7 @@ image:
 # Such as [{name: registry-login}].
 imagePullSecrets: []
 
-# A second replica stands by.
+# Replicas share the destination clusters, and take over from each other.
 replicas: 1
 # Other namespaces to serve, as globs or /regular expressions/.
 applicationNamespaces: []

@@ -8,7 +8,7 @@ groups:
     for: 10m
     labels: {severity: critical}
     annotations:
-      summary: No replica reconciles. Look at the pods, and at the Lease flotilla.
+      summary: No replica leads. Look at the pods, and at the Lease flotilla.
   - alert: FlotillaAppIsNotSynced
     # Each retry changes these labels, and would start the wait again.
     expr: max without (sync_status, health_status, operation) (argocd_app_info{autosync_enabled="true", sync_status!="Synced"})

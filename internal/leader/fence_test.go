@@ -3,8 +3,10 @@ package leader
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -138,10 +140,32 @@ func TestStandbyCanTakeOverHoweverLongItHasWaited(t *testing.T) {
 		fence := NewFence(lock)
 		require.Error(t, fence.Update(t.Context(), held))
 		time.Sleep(time.Hour)
-		assert.True(t, passes(t, fence, http.MethodPatch), "a standby passes webhooks on")
+		assert.True(t, passes(t, fence, http.MethodPatch), "its own Lease fences it")
 
 		lock.err = nil
 		require.NoError(t, fence.Update(t.Context(), held))
 		assert.True(t, passes(t, fence, http.MethodPatch))
 	})
+}
+
+// slowConnection reads a request's body only after a delay.
+type slowConnection struct{ delay time.Duration }
+
+func (c slowConnection) RoundTrip(request *http.Request) (*http.Response, error) {
+	time.Sleep(c.delay)
+	_, err := io.ReadAll(request.Body)
+	return nil, err
+}
+
+func TestRequestThatWasUnderWayWhenTheProcessFrozeIsNotSent(t *testing.T) {
+	for delay, want := range map[time.Duration]error{time.Second: nil, time.Minute: ErrLeaseLost} {
+		synctest.Test(t, func(t *testing.T) {
+			fence, _ := elect(t)
+			request := httptest.NewRequest(http.MethodDelete, "/api", strings.NewReader("{}"))
+
+			_, err := fence.Wrap(slowConnection{delay}).RoundTrip(request) //nolint:bodyclose // There is no response.
+
+			assert.ErrorIs(t, err, want)
+		})
+	}
 }
