@@ -53,7 +53,7 @@ type Options struct {
 	// HiddenDirectories and DoublestarFiles change how git generators match paths.
 	HiddenDirectories, DoublestarFiles bool
 
-	// Release is the binary's version. After it changes, every app is rendered once more.
+	// Release is the binary's version. An app whose memo another release wrote is rendered in the background.
 	Release string
 
 	Metrics MetricsOptions

@@ -91,6 +91,9 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 	if err != nil {
 		return children.Progress{}, err
 	}
+	if p.mayBeBehind(rendered) {
+		return children.Progress{}, errExplanationPending
+	}
 	if p.awaitsRemoval(rendered) {
 		return children.Progress{}, errRemovalPending
 	}

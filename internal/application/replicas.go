@@ -14,6 +14,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/commitstatus"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
+	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -45,13 +46,14 @@ func (r *Reconciler) newest(name types.NamespacedName, record *record) *v1alpha1
 	})
 }
 
-// needsRead is true of an app that another replica has served. The cache has only its summary. Or it has an operation under way, and
-// may lack the last result of that, whose hook would then run again. Any other version that is out of date fails at its claim.
+// needsRead is true of an app that another replica has served. The cache has only its summary. Or it may lack the last
+// thing that that replica stored, so that a hook would run or a message be sent again. Any other version that is out of date fails at its claim.
 func (r *Reconciler) needsRead(record *record, stored *v1alpha1.Application) bool {
 	isTakenOver := record.uid == "" && record.read == nil && r.Fleet.Peers.IsShared()
 	state := stored.Status.OperationState
 	isSyncing := state != nil && !state.Phase.Completed()
-	return controlplane.IsSummary(stored) || (isTakenOver && isSyncing)
+	isUnfinished := isSyncing || stored.DeletionTimestamp != nil || stored.Annotations[v1alpha1.AnnotationOutbox] != ""
+	return controlplane.IsSummary(stored) || (isTakenOver && isUnfinished)
 }
 
 // readWhole asks the API server. The next reconcile finds the answer.
@@ -89,6 +91,19 @@ func (p *pass) awaitsExplanation() bool {
 	return false
 }
 
+// mayBeBehind is true if an app's first render has read a remote base of which its last replica may have deployed a newer commit.
+func (p *pass) mayBeBehind(rendered engine.Rendered) bool {
+	if p.record.hasCompared || !p.Hub.HasDoubts() {
+		return false
+	}
+	refs := rendered.Result.Reads.Refs()
+	var urls []string
+	for _, ref := range refs {
+		urls = append(urls, ref.URL)
+	}
+	return !p.hasListedSince(p.Hub.DoubtedSince(urls...), refs...)
+}
+
 type unexplainedEdit struct {
 	version string
 	at      time.Time
@@ -112,16 +127,21 @@ func (p *pass) updateReport(progress children.Progress, proof fleet.Proof, now t
 		Busy:     progress.Busy,
 		Readings: commitstatus.StoreReadings(p.Readings.Of(p.stored.UID)),
 	}
-	if p.app.Labels[flotilla.LabelEnvironment] != "" {
+	if p.hasEnvironment() {
 		stored, _ := fleet.ReadReport(p.stored)
 		report.Standing = proof.Standing
+		report.Reserved = p.Fleet.Reservations.Abroad(p.name, p.Fleet.ClusterOf(p.app))
 		report.Healthy = p.Fleet.Proofs.Foresee(p.name, stored.Healthy, proof, now)
 	}
 	resource.Annotate(p.app, v1alpha1.AnnotationReport, report.Encode())
 }
 
+func (p *pass) hasEnvironment() bool {
+	return p.follower != nil || p.app.Labels[flotilla.LabelEnvironment] != ""
+}
+
 func (p *pass) needsReport() bool {
-	if p.app.Labels[flotilla.LabelEnvironment] != "" {
+	if p.hasEnvironment() {
 		return true
 	}
 	name, _ := p.Plane.ParentOf(p.stored)

@@ -153,7 +153,7 @@ func (p *pass) reportAtRest(
 		p.record.refs = refs
 	}
 	p.reportRevisionsIfDue(revisions)
-	if p.follower != nil || p.app.Labels[flotilla.LabelEnvironment] != "" {
+	if p.hasEnvironment() {
 		p.proof.Runs = promotion.SettingsOf(&p.app.Spec).Digest(kept.Output)
 		p.proof.Newest = p.proof.Runs
 		p.proof.Ref = refs[0]

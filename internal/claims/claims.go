@@ -108,12 +108,13 @@ func (r *Reconciler) converge(ctx context.Context, namespace *corev1.Namespace) 
 	if !r.isClaimedByUs(namespace) {
 		return r.claim(ctx, namespace)
 	}
+	// The other replicas serve it on the label alone, and all must agree, whether or not the grant works.
+	defer r.SetServed(ctx, namespace.Name, true)
 	if namespace.DeletionTimestamp == nil {
 		if err := r.grant(ctx, namespace); err != nil {
 			return fmt.Errorf("cannot keep the Role and RoleBinding %s: %w", r.roleName(), err)
 		}
 	}
-	r.SetServed(ctx, namespace.Name, true)
 	return nil
 }
 

@@ -171,8 +171,8 @@ func (p *Poster) run(l *line) {
 	for p.ctx.Err() == nil {
 		t, attempt, wait := p.take(l)
 		switch {
-		case p.MayWrite != nil && p.MayWrite() != nil:
-			return
+		case t != nil && p.MayWrite != nil && p.MayWrite() != nil:
+			l.sleep(p.ctx, firstBackoff)
 		case t != nil:
 			p.settle(l, t, attempt.Status, l.send(p.ctx, p.settings(), attempt))
 		case wait == 0:

@@ -29,6 +29,25 @@ func (p *Peers) IsElsewhere(name Name) bool {
 	return exists && !p.share.Has(app.cluster.name)
 }
 
+func (p *Peers) hasOthers() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.bulletins) > 0
+}
+
+// arriving lists the other replicas' followers that will move into a cluster once they are promoted.
+func (p *Peers) arriving(cluster string) []Name {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var names []Name
+	for name, inSpec := range p.moving {
+		if inSpec == cluster && !p.share.Has(p.apps[name].cluster.name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func (p *Peers) hasParent(name Parent) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -79,6 +98,9 @@ func (p *Peers) notLevel() string {
 	served := marksOf(p.share.opened())
 	for _, identity := range slices.Sorted(maps.Keys(p.bulletins)) {
 		b := p.bulletins[identity]
+		if len(b.Heard) > 0 && !b.IsOverloaded && b.Outlook != p.outlook {
+			return "the replica " + identity + ", which has other settings or serves other namespaces,"
+		}
 		if !p.isLevel(identity) || b.Handled < lastEdit {
 			return "the replica " + identity
 		}

@@ -111,7 +111,7 @@ func New(options Options) *Fleet {
 		Paths:        paths,
 		Renders:      renders,
 		Ownership:    newOwnership(waiters, renders, options),
-		Reservations: newReservations(waiters),
+		Reservations: newReservations(waiters, peers),
 		Changes:      newChanges(waiters, renders, readiness),
 		Readiness:    readiness,
 		Proofs:       newProofs(waiters, renders),
@@ -136,7 +136,7 @@ func (f *Fleet) LacksParent(app Name, parent Parent) bool {
 func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
 	if sharing := f.options.Sharing; sharing != nil {
 		if head, moves := sharing.Doubts.HeadOf(change.Ref); moves {
-			f.Peers.announce(news{Head: &head})
+			f.Peers.announceHead(head)
 		}
 	}
 	touched := f.Paths.touched(change)
@@ -163,7 +163,7 @@ func (f *Fleet) Observe(app *v1alpha1.Application) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	cluster := f.ClusterOf(app)
-	f.Peers.place(nameOf(app), cluster)
+	f.Peers.place(nameOf(app), cluster, f.clusterOf(app))
 	if !f.Share.Has(cluster) {
 		f.release(nameOf(app))
 		return

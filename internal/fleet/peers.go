@@ -52,11 +52,14 @@ type Peers struct {
 	// announced and news are as in a bulletin.
 	announced uint64
 	news      []news
+	lastHead  source.Head
 
 	// apps has every app of the served namespaces, and sizes counts them by cluster.
 	apps    map[Name]sighting
 	sizes   map[string]*clusterSize
 	parents sets.Set[Parent]
+	// moving holds the followers whose specs name another cluster than they run in, with that cluster.
+	moving map[Name]string
 	// seen is the highest resource version that the watch of Applications has shown.
 	seen uint64
 	// written is the highest that this replica has given to a child, at writtenAt.
@@ -90,6 +93,7 @@ func newPeers(sharing *Sharing, share *Share, waiters *waiters) *Peers {
 		apps:      map[Name]sighting{},
 		sizes:     map[string]*clusterSize{},
 		parents:   sets.New[Parent](),
+		moving:    map[Name]string{},
 		edits:     map[Name]uint64{},
 		asked:     map[Name]uint64{},
 	}
@@ -181,13 +185,17 @@ func (p *Peers) SawParent(name Parent, generation int64) {
 	p.waiters.notify(generationOf(name))
 }
 
-// place notes an app's cluster. The app's version follows with Handled, once the fleet has dealt with it.
-func (p *Peers) place(name Name, cluster string) {
+// place notes an app's cluster, and the one that its spec names. The app's version follows with Handled, once the fleet has dealt with it.
+func (p *Peers) place(name Name, cluster, inSpec string) {
 	if p.sharing == nil {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	delete(p.moving, name)
+	if inSpec != cluster {
+		p.moving[name] = inSpec
+	}
 	known, exists := p.apps[name]
 	if exists && known.cluster.name == cluster {
 		return
@@ -201,6 +209,8 @@ func (p *Peers) place(name Name, cluster string) {
 	}
 	p.sizes[cluster].apps++
 	p.apps[name] = sighting{cluster: p.sizes[cluster], mark: markOf(name.String()), version: known.version}
+	// Someone may have been told that it does not exist.
+	p.answer(name)
 }
 
 func (p *Peers) leaveCluster(cluster *clusterSize) {
@@ -221,6 +231,7 @@ func (p *Peers) remove(name Name) {
 	}
 	delete(p.apps, name)
 	delete(p.edits, name)
+	delete(p.moving, name)
 	p.leaveCluster(known.cluster)
 	p.answer(name)
 	p.notifyIfLevel()
@@ -247,6 +258,16 @@ func (p *Peers) announce(item news) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.addNews(item)
+}
+
+// announceHead does so once, although each project that reads a branch has a Ref of its own.
+func (p *Peers) announceHead(head source.Head) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if head != p.lastHead {
+		p.lastHead = head
+		p.addNews(news{Head: &head})
+	}
 }
 
 func (p *Peers) addNews(item news) {

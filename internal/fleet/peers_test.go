@@ -56,11 +56,14 @@ func newReplica(t *testing.T, identity, own string) *replica {
 	return r
 }
 
-func (r *replica) HeadOf(source.Ref) (source.Head, bool) { return source.Head{}, true }
-func (r *replica) Doubt(source.Head)                     { r.isDoubting = true }
-func (r *replica) DoubtAll()                             { r.isDoubting = true }
-func (r *replica) HasDoubts() bool                       { return r.isDoubting }
-func (r *replica) DoubtedSince(...string) time.Time      { return time.Now() }
+func (r *replica) HeadOf(source.Ref) (source.Head, bool) {
+	return source.Head{Position: strconv.Itoa(r.commits)}, true
+}
+
+func (r *replica) Doubt(source.Head)                { r.isDoubting = true }
+func (r *replica) DoubtAll()                        { r.isDoubting = true }
+func (r *replica) HasDoubts() bool                  { return r.isDoubting }
+func (r *replica) DoubtedSince(...string) time.Time { return time.Now() }
 
 func (r *replica) endDoubts() {
 	r.isDoubting = false
@@ -296,6 +299,15 @@ func TestPruneWaitsForWhatAnotherReplicaMayYetMake(t *testing.T) {
 	}
 }
 
+func TestAppIsWokenWhenItsDependencyAppearsInAnotherReplica(t *testing.T) {
+	p := newPair(t)
+	assert.Contains(t, p.other.Readiness.Blocker(named("web"), []Name{named("cache")}), "does not exist")
+
+	p.other.see(p.store("cache", cluster))
+
+	assert.Equal(t, []string{"web"}, p.other.takeWoken())
+}
+
 func TestAnotherReplicasAppKeepsItsObjectsAndIsNotAbsent(t *testing.T) {
 	p := newPair(t)
 
@@ -328,7 +340,7 @@ func TestNewsIsHeardOnceAndAReplicaThatMissesSomeDoubtsAll(t *testing.T) {
 func TestBulletinThatIsTooLongVouchesForNothing(t *testing.T) {
 	p := newPair(t)
 	for i := range maxBulletinBytes / markBytes {
-		p.leader.Peers.place(named(fmt.Sprint("pending-", i)), cluster)
+		p.leader.Peers.place(named(fmt.Sprint("pending-", i)), cluster, cluster)
 	}
 	p.exchange()
 

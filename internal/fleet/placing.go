@@ -36,7 +36,7 @@ func (f *Fleet) Place(apps []*v1alpha1.Application) {
 
 func (f *Fleet) place(app *v1alpha1.Application) {
 	cluster := f.ClusterOf(app)
-	f.Peers.place(nameOf(app), cluster)
+	f.Peers.place(nameOf(app), cluster, f.clusterOf(app))
 	if f.Share.Has(cluster) {
 		f.join(app).observed = true
 	} else {
@@ -47,7 +47,9 @@ func (f *Fleet) place(app *v1alpha1.Application) {
 // Gain makes some clusters this replica's, with all their apps pending. No event of an Application may be handled meanwhile.
 func (f *Fleet) Gain(clusters []string, apps []*v1alpha1.Application) {
 	// Whoever served them may have seen a newer commit.
-	f.options.Sharing.Doubts.DoubtAll()
+	if f.Peers.hasOthers() {
+		f.options.Sharing.Doubts.DoubtAll()
+	}
 	f.Share.add(clusters)
 	f.Place(apps)
 	f.Share.open(clusters)

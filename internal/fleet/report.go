@@ -23,9 +23,14 @@ type Report struct {
 	// These two are for the app's followers.
 	Standing promotion.Standing `json:"standing,omitzero"`
 	Healthy  promotion.Period   `json:"healthy,omitzero"`
+	// Reserved is for the apps of the cluster that a promotion will move it to.
+	Reserved Reserved `json:"reserved,omitempty"`
 
 	Readings []commitstatus.StoredReading `json:"readings,omitempty"`
 }
+
+// Reserved is a set of objects.
+type Reserved = marks
 
 // ReadReport is false if the app has none.
 func ReadReport(app *v1alpha1.Application) (Report, bool) {

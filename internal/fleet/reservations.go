@@ -12,13 +12,14 @@ import (
 // Until then an app cannot take over an object that has moved into its folder, so the object must wait where it is.
 type Reservations struct {
 	waiters *waiters
+	peers   *Peers
 
 	mu    sync.Mutex
 	byApp map[Name]sets.Set[objectID]
 }
 
-func newReservations(waiters *waiters) *Reservations {
-	return &Reservations{waiters: waiters, byApp: map[Name]sets.Set[objectID]{}}
+func newReservations(waiters *waiters, peers *Peers) *Reservations {
+	return &Reservations{waiters: waiters, peers: peers, byApp: map[Name]sets.Set[objectID]{}}
 }
 
 // Holder finds another app that has reserved an object. The asker is woken after that app's next render.
@@ -31,11 +32,42 @@ func (r *Reservations) Holder(asker Name, cluster string, key resource.Key) (Nam
 			first = name
 		}
 	}
+	for _, name := range r.peers.arriving(cluster) {
+		if sortsBefore(name, first) && r.mayReserveElsewhere(asker, name, key) {
+			first = name
+		}
+	}
 	if first == (Name{}) {
 		return first, false
 	}
 	r.waiters.add(renderOf(first), appReader(asker))
 	return first, true
+}
+
+// mayReserveElsewhere is true unless another replica's follower is known not to want an object.
+func (r *Reservations) mayReserveElsewhere(asker, follower Name, key resource.Key) bool {
+	r.waiters.add(renderOf(follower), appReader(asker))
+	app := r.peers.settled(follower)
+	if app == nil {
+		return true
+	}
+	report, _ := ReadReport(app)
+	return report.Standing.Newest == "" || report.Reserved.has(markOfKey(key))
+}
+
+func markOfKey(key resource.Key) mark { return markOf(key.Group + " " + key.String()) }
+
+// Abroad gives what an app has reserved in other clusters than the one that it runs in, for its Report.
+func (r *Reservations) Abroad(name Name, runsIn string) Reserved {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	abroad := marks{}
+	for id := range r.byApp[name] {
+		if id.cluster != runsIn {
+			abroad.insert(markOfKey(id.key))
+		}
+	}
+	return abroad
 }
 
 // Has reports whether an app has reserved an object itself.

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/flotilla-cd/flotilla/internal/readset"
 	"github.com/flotilla-cd/flotilla/internal/source"
@@ -25,6 +27,7 @@ type Recipe struct {
 }
 
 // Recipe is false for a render that failed, or that used a plugin or Helm's lookup, whose answers a new process cannot vouch for.
+// It is also false if it would show a password.
 func (r *Result) Recipe(request *Request) (Recipe, bool) {
 	asked := &r.consulted
 	if r.Err != nil || r.Reads == nil || len(asked.plugins) > 0 || len(asked.lookups) > 0 {
@@ -39,7 +42,17 @@ func (r *Result) Recipe(request *Request) (Recipe, bool) {
 	}
 	var isOutlined bool
 	recipe.Reads, isOutlined = r.Reads.Outline(request.Refs())
-	return recipe, isOutlined
+	pullsInSecret := slices.ContainsFunc(recipe.Reads.Sources, func(read readset.SourceOutline) bool {
+		return read.Ref != nil && mayHoldSecret(*read.Ref)
+	})
+	return recipe, isOutlined && !pullsInSecret
+}
+
+// mayHoldSecret is true of an address that a Recipe must not show. It may come from a Secret, or from a repository that the app's readers cannot read.
+func mayHoldSecret(ref source.Ref) bool {
+	// A single file's token may be anywhere in its path. The only login that is known to be no secret is that of SSH.
+	address := strings.TrimPrefix(strings.TrimPrefix(ref.URL, "ssh://"), "git@")
+	return ref.File || strings.ContainsAny(address, "@?#")
 }
 
 func (c *consulted) digest(job [sha256.Size]byte) string {

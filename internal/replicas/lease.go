@@ -12,12 +12,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/internal/leader"
+	"github.com/flotilla-cd/flotilla/internal/live"
 )
 
 const (
 	// publishGap is the least time between two bulletins. A long one waits longer, so that no replica writes more than publishRate.
 	publishGap  = 50 * time.Millisecond
 	publishRate = 100 << 10 // bytes a second
+	// maxSilence is how long a replica keeps its clusters while it cannot say how it stands.
+	maxSilence = time.Minute
 )
 
 // takeLease takes the first Lease that nobody holds. They are used again, so none is ever deleted.
@@ -74,42 +77,60 @@ func (g *Group) write(ctx context.Context, lease *coordinationv1.Lease) (*coordi
 	return g.leases.Update(ctx, lease, metav1.UpdateOptions{})
 }
 
+// compose passes on a bulletin whenever that may have changed, and at least once for each renewal.
+// It is apart from keepLease, so that a replica which is busy does not lose its Lease.
+func (g *Group) compose(ctx context.Context, composed chan<- string) {
+	for {
+		bulletin := g.replica.Bulletin()
+		select {
+		case composed <- bulletin:
+		case <-ctx.Done():
+			return
+		}
+		time.Sleep(min(publishGap+time.Duration(len(bulletin))*time.Second/publishRate, renewInterval))
+		select {
+		case <-g.bulletinChanged:
+		case <-time.After(renewInterval):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 // keepLease renews the Lease when that is due, and whenever the bulletin has changed.
 func (g *Group) keepLease(ctx context.Context) error {
 	const retryDelay = 250 * time.Millisecond
+	composed := make(chan string)
+	go g.compose(ctx, composed)
+	bulletin := g.own.Annotations[annotationBulletin]
 	due := time.NewTimer(renewInterval)
+	stuck := time.NewTimer(maxSilence)
 	for {
-		isDue := false
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-g.bulletinChanged:
+		case <-stuck.C:
+			return fmt.Errorf("this replica has been stuck for %s, and so gives up the Lease %s", maxSilence, g.own.Name)
 		case <-due.C:
-			isDue = true
+		case bulletin = <-composed:
+			stuck.Reset(maxSilence)
+			if bulletin == g.own.Annotations[annotationBulletin] {
+				continue
+			}
 		}
 		if err := g.Check(); err != nil {
 			return fmt.Errorf("the Lease %s was not renewed for %s: %w", g.own.Name, leader.RenewDeadline, err)
 		}
 
-		bulletin := g.replica.Bulletin()
-		pause := publishGap
-		if isDue || bulletin != g.own.Annotations[annotationBulletin] {
-			err := g.renewOwn(ctx, bulletin)
-			switch {
-			case errors.Is(err, leader.ErrLeaseLost):
-				return err
-			case err != nil && ctx.Err() == nil:
-				g.log.Warn("Cannot renew the Lease, and will try again", "lease", g.own.Name, "cause", err.Error())
-				due.Reset(retryDelay)
-				pause = retryDelay
-			default:
-				due.Reset(renewInterval)
-				pause += time.Duration(len(bulletin)) * time.Second / publishRate
-			}
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(pause, renewInterval)):
+		err := g.renewOwn(ctx, bulletin)
+		switch {
+		case errors.Is(err, leader.ErrLeaseLost):
+			return err
+		case err != nil && ctx.Err() == nil:
+			g.log.Warn("Cannot renew the Lease, and will try again", "lease", g.own.Name, "cause", err.Error())
+			due.Reset(retryDelay)
+		default:
+			due.Reset(renewInterval)
 		}
 	}
 }
@@ -129,6 +150,11 @@ func (g *Group) renewOwn(ctx context.Context, bulletin string) error {
 	if err != nil || holderOf(current) != g.identity {
 		g.End()
 		return fmt.Errorf("the Lease %s was taken away: %w", g.own.Name, leader.ErrLeaseLost)
+	}
+	// Nothing that this replica remembers of resource versions holds after that.
+	if live.Newer(g.own.ResourceVersion, current.ResourceVersion) {
+		g.End()
+		return fmt.Errorf("the Lease %s has gone back, so etcd has been restored from a backup: %w", g.own.Name, leader.ErrLeaseLost)
 	}
 	return g.renew(ctx, current, bulletin)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
@@ -82,23 +84,27 @@ func (h *Hub) DoubtedSince(urls ...string) time.Time {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var latest time.Time
-	for r, doubts := range h.doubted {
-		since := doubts[len(doubts)-1].since
-		if since.After(latest) && slices.ContainsFunc(urls, r.isAt) {
-			latest = since
+	if len(h.doubted) == 0 {
+		return latest
+	}
+	for _, url := range urls {
+		for r := range h.doubted[h.digestOf(url)] {
+			if since := r.doubts[len(r.doubts)-1].since; since.After(latest) {
+				latest = since
+			}
 		}
 	}
 	return latest
 }
 
-// isAt remembers its answers, since it is asked for each app while the repository is in doubt.
-func (r *repository) isAt(url string) bool {
-	digest, isKnown := r.hub.digests[url]
+// digestOf remembers its answers, since it is asked for each app while any repository is in doubt.
+func (h *Hub) digestOf(url string) string {
+	digest, isKnown := h.digests[url]
 	if !isKnown {
 		digest = repositoryDigest(url)
-		r.hub.digests[url] = digest
+		h.digests[url] = digest
 	}
-	return digest == r.digest
+	return digest
 }
 
 func (r *repository) holds(position string) bool {
@@ -111,7 +117,8 @@ func (r *repository) holds(position string) bool {
 }
 
 func (r *repository) doubt(position string) {
-	r.hub.doubted[r] = append(r.hub.doubted[r], doubt{position: position, since: time.Now()})
+	r.doubts = append(r.doubts, doubt{position: position, since: time.Now()})
+	r.hub.doubted[r.digest] = sets.New(r).Union(r.hub.doubted[r.digest])
 	// A webhook reaches all replicas, so the round under way mostly finds that very commit.
 	if r.roundStart.IsZero() {
 		r.request(nil)
@@ -123,16 +130,15 @@ func (r *repository) settleDoubts() bool {
 	h := r.hub
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	before := len(h.doubted[r])
-	left := slices.DeleteFunc(h.doubted[r], func(d doubt) bool { return r.listedAt.After(d.since) || r.holds(d.position) })
-	if len(left) > 0 {
-		h.doubted[r] = left
+	before := len(r.doubts)
+	r.doubts = slices.DeleteFunc(r.doubts, func(d doubt) bool { return r.listedAt.After(d.since) || r.holds(d.position) })
+	if len(r.doubts) > 0 {
 		r.request(nil)
-	} else {
-		delete(h.doubted, r)
+	} else if h.doubted[r.digest].Delete(r).Len() == 0 {
+		delete(h.doubted, r.digest)
 	}
 	if len(h.doubted) == 0 {
 		clear(h.digests)
 	}
-	return len(left) < before
+	return len(r.doubts) < before
 }

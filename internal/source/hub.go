@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/lru"
 
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -42,8 +43,8 @@ type Hub struct {
 	mu           sync.Mutex
 	refs         map[Ref]*trackedRef
 	repositories map[access]*repository
-	// doubted holds, oldest first, the doubts of each repository that has any. digests is by URL, and is kept only meanwhile.
-	doubted map[*repository][]doubt
+	// doubted holds the repositories that have doubts, by their digests. digests is by URL, and is kept only meanwhile.
+	doubted map[string]sets.Set[*repository]
 	digests map[string]string
 	// lastStoreID numbers the git stores, to keep their objects apart in the cache.
 	lastStoreID int64
@@ -72,7 +73,7 @@ func NewHub(ctx context.Context, options Options) *Hub {
 		cache:        newObjectCache(),
 		refs:         map[Ref]*trackedRef{},
 		repositories: map[access]*repository{},
-		doubted:      map[*repository][]doubt{},
+		doubted:      map[string]sets.Set[*repository]{},
 		digests:      map[string]string{},
 	}
 }

@@ -39,6 +39,8 @@ type repository struct {
 	wake chan struct{}
 
 	refs map[Ref]*trackedRef
+	// doubts has the oldest first.
+	doubts []doubt
 
 	// requested says that someone has asked for the next round.
 	requested bool

@@ -18,5 +18,5 @@ data: {service.webhook.dead: 'url: http://%s'}`, scope.FreeAddress(b.t)))
 	set := strings.Replace(applicationSet(b.repo.URL), "name: bench", subscription, 1)
 	b.show("Subscribed to a dead service: cold start", b.afterApply(set, func() error { return b.exactly(*apps) }), true)
 	c := medianCost(b.oneFile)
-	b.show(fmt.Sprintf("… one-file commit, with %.0f messages waiting", b.metric("flotilla_notifications_queued")), c, false)
+	b.show(fmt.Sprintf("… one-file commit, with %.0f messages waiting", metricOf(b.t, b.controller, "flotilla_notifications_queued")), c, false)
 }

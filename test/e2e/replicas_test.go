@@ -317,3 +317,34 @@ func TestReplicaServesNothingBesideALeaderThatDoesNotShare(t *testing.T) {
 	log := c.controller.Log()
 	assert.Contains(t, log[:strings.Index(log, "Serving a cluster")], "acquired lease")
 }
+
+func TestObjectWaitsForAFollowerThatIsYetToMoveIntoItsCluster(t *testing.T) {
+	c := newCrew(t)
+	c.addClusters("east", "west")
+	c.join(2)
+	source := func(prodCluster string) string {
+		return `{apiVersion: flotilla.dev/v1alpha1, kind: AppsSource, metadata: {name: shop}, spec: {repoURL: $REPO, include: [apps/*], environments: [
+  {name: staging, defaults: {destination: {name: east, namespace: $NS-east}}},
+  {name: prod, follows: staging, promotion: {manual: true}, defaults: {destination: {name: ` + prodCluster + `, namespace: $NS-` + prodCluster + `}}}]}}`
+	}
+	c.commit(overlays("web", "1", ""))
+	c.commit(files{"apps/web/overlays/prod/config.yaml": configMap("web-prod", "1")})
+	c.plane.apply(source("east"))
+	c.app("web-prod", awaitsPromotion("flotilla promote"))
+	c.flotilla(0, "promote", "web", "--to", "prod")
+	c.app("web-prod", synced)
+	c.deploy("old", files{"old/all.yaml": join(configMap("stays", "1"), configMap("moving", "1"), configMap("dropped", "1"))}, toCluster("west"))
+	c.awaitApart("east", "west")
+	uid := c.at("west").uid("configmaps/moving")
+
+	c.plane.apply(source("west"))
+	c.app("web-prod", awaitsPromotion("flotilla promote"))
+	c.push(files{"old/all.yaml": configMap("stays", "1"), "apps/web/overlays/prod/moving.yaml": configMap("moving", "2")})
+	c.at("west").awaitGone("configmaps/dropped")
+	c.app("old", condition(v1alpha1.ConditionDeletionHeld, "moving", "web-prod"))
+
+	c.flotilla(0, "promote", "web", "--to", "prod")
+	c.at("west").awaitValue("moving", "2")
+	c.app("old", synced, noConditions)
+	assert.Equal(t, uid, c.at("west").uid("configmaps/moving"))
+}

@@ -90,7 +90,7 @@ func (b *build) readLayer(from ifc.Loader) (*layer, error) {
 	add("kustomization", texts[0])
 	names := slices.Concat(l.Resources, l.Components, l.inputFiles())
 	b.fetch(from.Root(), names)
-	for _, name := range names {
+	for i, name := range names {
 		content, err := from.Load(name)
 		if err == nil {
 			l.files[name] = content
@@ -99,6 +99,10 @@ func (b *build) readLayer(from ifc.Loader) (*layer, error) {
 		}
 		if b.failure != nil {
 			return nil, b.failure
+		}
+		// The loader would take the missing file of a patch for a repository to clone.
+		if i >= len(l.Resources)+len(l.Components) {
+			return nil, errNotPlain
 		}
 		inner, err := from.New(name)
 		if err != nil {
