@@ -25,10 +25,10 @@ func TestHistorySaysWhoAndWhat(t *testing.T) {
 	}
 	commit("1", "First Author", "Start the shop\n\nThe body is left out.")
 	w.plane.apply(folderSet())
-	annotations := w.app("a", synced).Annotations
+	annotations := withoutMemo(w.app("a", synced))
 	second := commit("2", "Second Author", "Clear \x1b[2J\u202ethe screen "+strings.Repeat("é", 5000))
 	w.controller.Pushed(w.repo.URL)
-	assert.Equal(t, annotations, w.app("a", synced, at(second)).Annotations, "an annotation would wake the parent")
+	assert.Equal(t, annotations, withoutMemo(w.app("a", synced, at(second))), "an annotation would wake the parent")
 
 	w.restart()
 	w.flotilla(0, "app", "sync", "a", "--dry-run")

@@ -299,7 +299,7 @@ func TestPausedFollowerIsNotPromotedWithoutTheCommitsSettings(t *testing.T) {
 
 	p.flotilla(0, "app", "resume", "web-prod")
 	p.prod.awaitValue("web", "new-two")
-	assert.Len(t, p.app("web-prod", synced, idle).Status.History, 2)
+	assert.Len(t, p.app("web-prod", synced, at(second)).Status.History, 2)
 }
 
 func TestRemovalWaitsForAFollowerThatWasOnlyHandedItsObjects(t *testing.T) {

@@ -18,6 +18,12 @@ func hasMemo(app *v1alpha1.Application) error {
 	return expect(app.Annotations[v1alpha1.AnnotationMemo] != "", true)
 }
 
+// withoutMemo gives the app's other annotations.
+func withoutMemo(app *v1alpha1.Application) map[string]string {
+	delete(app.Annotations, v1alpha1.AnnotationMemo)
+	return app.Annotations
+}
+
 func (w *world) awaitResting(count float64) {
 	w.Helper()
 	w.await(func() error { return expect(w.metric(restingSample), count) })

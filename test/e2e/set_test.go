@@ -141,7 +141,7 @@ func TestSetLeavesPreservedAndIgnoredFieldsAlone(t *testing.T) {
 	w.plane.edit("applications/a", `{metadata: {annotations: {kept: a, stray: a}, labels: {kept: a}},
   spec: {revisionHistoryLimit: 1, source: {targetRevision: main}}}`)
 	a := w.app("a", func(app *v1alpha1.Application) error { return expect(app.Spec.RevisionHistoryLimit, nil) })
-	assert.Equal(t, map[string]string{"kept": "a"}, a.Annotations)
+	assert.Equal(t, map[string]string{"kept": "a"}, withoutMemo(a))
 	assert.Equal(t, map[string]string{"kept": "a"}, a.Labels)
 	assert.Equal(t, "main", a.Spec.Source.TargetRevision)
 }

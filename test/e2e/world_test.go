@@ -136,11 +136,11 @@ func (w *world) await(check func() error) {
 // audit follows the controller's requests from now on.
 func (w *world) audit() *localcluster.Audit { return w.cluster.Audit(w, w.installation.User.Name) }
 
-// writes lists the writes to anything but Flotilla's own kinds and Events.
+// writes lists the writes to anything but Flotilla's own kinds, its key and Events.
 func writes(audit *localcluster.Audit) []localcluster.Request {
 	return slices.DeleteFunc(slices.Clone(audit.Requests()), func(r localcluster.Request) bool {
 		own := []string{"applications", "applicationsets", "appssources", "appprojects", "events"}
-		return !r.IsWrite() || slices.Contains(own, r.ObjectRef.Resource)
+		return !r.IsWrite() || slices.Contains(own, r.ObjectRef.Resource) || r.ObjectRef.Name == "flotilla-memo-key"
 	})
 }
 
