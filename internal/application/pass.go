@@ -61,6 +61,8 @@ type pass struct {
 	isUnclaimed bool
 	// hasUnwrittenChildren is true if the sync under way is yet to write an Application, a set or a source.
 	hasUnwrittenChildren bool
+	// isAtRest is true if the app's memo has stood in for the stages.
+	isAtRest bool
 	// concluded is set once the stages have ended with a render. The status that is stored next may get a memo.
 	concluded *evaluation
 	requeue   controlplane.Requeue

@@ -53,6 +53,7 @@ type Reconciler struct {
 
 	// records holds a *record for each name.
 	records sync.Map
+	recent  recentRenders
 }
 
 // Reconcile brings one app up to date. It may ask to run again after a delay.
@@ -92,6 +93,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, name types.NamespacedName) (
 	p := r.newPass(record, stored)
 	err := p.run(ctx)
 	p.tellReportingParent()
+	if record.inMemo != record.spec.Result {
+		record.inMemo = nil
+	}
+	if record.inMemo != nil {
+		r.recent.use(record)
+	}
 	// Whatever the reconcile was waiting for, or the version that won, wakes the app when it arrives.
 	if err == nil || errors.Is(err, errConflict) || isPending(err) {
 		return p.requeue.After, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -66,6 +67,8 @@ type memory struct {
 	// hasCompared is true once this process has set the app against its cluster.
 	hasCompared bool
 
+	// inMemo is the render that the last memo was written for.
+	inMemo      *manifests.Result
 	checkedMemo *checkedMemo
 	unexplained unexplainedEdit
 

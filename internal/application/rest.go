@@ -39,7 +39,7 @@ const (
 	resting
 	// renderDue is resting, under other circumstances than the memo's. RenderResting ends it.
 	renderDue
-	// awake is for good.
+	// awake has a render in memory, or is about to.
 	awake
 )
 
@@ -53,7 +53,8 @@ type checkedMemo struct {
 
 // stayAtRest stands in for the stages after Admit, if the app's memo holds. An error that it gives isPending.
 func (p *pass) stayAtRest(ctx context.Context, destination engine.Destination) (progress children.Progress, isAtRest bool, err error) {
-	if p.Memos == nil || p.record.rest.load() == awake {
+	// A sync that could not be stored has put other objects in place than the stored memo says.
+	if p.Memos == nil || p.record.rest.load() == awake || p.record.unstored != nil {
 		return progress, false, nil
 	}
 	checked := p.record.checkedMemo
@@ -126,6 +127,7 @@ func (p *pass) noteResting(isRenderDue bool) {
 	if p.record.rest.load() == unchecked {
 		foundAtRest.Inc()
 	}
+	p.isAtRest = true
 	// No sync was interrupted, or the memo would not hold.
 	p.record.hasCompared = true
 	if !isRenderDue {
@@ -179,6 +181,7 @@ func (r *Reconciler) RenderResting(ctx context.Context, pace *rate.Limiter) {
 // updateMemo goes with a write that is made anyway, at the end of a reconcile that has compared the app.
 func (p *pass) updateMemo(after v1alpha1.Application) {
 	delete(p.app.Annotations, v1alpha1.AnnotationMemo)
+	p.record.inMemo = nil
 	after.Annotations = p.app.Annotations
 	after.Finalizers = p.app.Finalizers
 	written := p.newMemo(&after)
@@ -187,6 +190,7 @@ func (p *pass) updateMemo(after v1alpha1.Application) {
 	}
 	if text := p.Memos.write(written, &after); text != "" {
 		resource.Annotate(p.app, v1alpha1.AnnotationMemo, text)
+		p.record.inMemo = p.concluded.rendered.Result
 	}
 }
 

@@ -23,11 +23,17 @@ const (
 // statusToStore returns the status in its stored form, or nil if that has not changed.
 // The pass's own status is left alone, because an operation may be in the middle of it.
 func (p *pass) statusToStore(ctx context.Context) *v1alpha1.ApplicationStatus {
-	status := p.app.Status.DeepCopy()
 	before := &p.stored.Status
 	now := new(metav1.Now().Rfc3339Copy())
+	conditions := p.conditionsToStore(ctx, now)
+	// Nothing else can have changed then, and a restart asks this of every app.
+	sync := &p.app.Status.Sync
+	if p.isAtRest && len(conditions) == 0 && sync.Revision == before.Sync.Revision && slices.Equal(sync.Revisions, before.Sync.Revisions) {
+		return nil
+	}
 
-	status.Conditions = p.conditionsToStore(ctx, now)
+	status := p.app.Status.DeepCopy()
+	status.Conditions = conditions
 	status.ReconciledAt = before.ReconciledAt
 	status.Health.LastTransitionTime = before.Health.LastTransitionTime
 	if status.Health.Status != before.Health.Status {

@@ -26,17 +26,7 @@ import (
 func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) (cache.Options, error) {
 	home := map[string]cache.Config{options.Namespace: {}}
 	cacheOptions := cache.Options{
-		DefaultTransform: func(object any) (any, error) {
-			app, isApp := object.(*v1alpha1.Application)
-			if isApp && IsSummary(app) {
-				return app, nil
-			}
-			slimmed, err := slim(object)
-			if isApp && options.IsElsewhere != nil && options.IsElsewhere(app) {
-				summarize(app)
-			}
-			return slimmed, err
-		},
+		DefaultTransform: options.transform,
 		// Applications are large and many. Whoever changes one copies it first.
 		DefaultUnsafeDisableDeepCopy: new(true),
 		// A resync would only repeat what the handlers have seen.
@@ -78,7 +68,7 @@ func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) 
 		if replacement, found := tolerantSources[reflect.TypeOf(example)]; found {
 			source = replacement
 		}
-		return toolscache.NewSharedIndexInformer(noticeRestores(source), example, resync, indexers)
+		return toolscache.NewSharedIndexInformer(noticeRestores(source, options.transform), example, resync, indexers)
 	}
 	return cacheOptions, nil
 }
@@ -90,6 +80,19 @@ func tolerantClient(config *rest.Config, scheme *runtime.Scheme, group schema.Gr
 	config.ContentType = runtime.ContentTypeJSON
 	config.NegotiatedSerializer = tolerant{serializer.NewCodecFactory(scheme).WithoutConversion()}
 	return rest.RESTClientFor(config)
+}
+
+// transform changes an object in place, and may be given it twice.
+func (o Options) transform(object any) (any, error) {
+	app, isApp := object.(*v1alpha1.Application)
+	if isApp && IsSummary(app) {
+		return app, nil
+	}
+	slimmed, err := slim(object)
+	if isApp && o.IsElsewhere != nil && o.IsElsewhere(app) {
+		summarize(app)
+	}
+	return slimmed, err
 }
 
 // slim drops what is never read, and shares what is repeated, before an object is cached.

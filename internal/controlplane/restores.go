@@ -19,27 +19,35 @@ import (
 // An informer calls it from one goroutine at a time.
 type restoreNoticer struct {
 	source toolscache.ListerWatcherWithContext
+	// transform is applied to each page of a list, so that no more than one is ever in memory whole.
+	transform toolscache.TransformFunc
 	// wasDown is true if the API server has failed to open a watch since the last list.
 	wasDown bool
 	// endsAt is when the server was asked to end the last watch.
 	endsAt time.Time
 }
 
-func noticeRestores(source toolscache.ListerWatcher) toolscache.ListerWatcher {
-	noticer := &restoreNoticer{source: toolscache.ToListerWatcherWithContext(source)}
+func noticeRestores(source toolscache.ListerWatcher, transform toolscache.TransformFunc) toolscache.ListerWatcher {
+	noticer := &restoreNoticer{source: toolscache.ToListerWatcherWithContext(source), transform: transform}
 	return &toolscache.ListWatch{ListWithContextFunc: noticer.list, WatchFuncWithContext: noticer.watch}
 }
 
 func (n *restoreNoticer) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	n.startAfresh(&options)
-	return n.source.ListWithContext(ctx, options)
+	page, err := n.source.ListWithContext(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return page, meta.EachListItem(page, func(item runtime.Object) error {
+		_, err := n.transform(item)
+		return err
+	})
 }
 
 // startAfresh asks for the newest state, instead of one at least as new as a version that may be in the future.
+// Version 0 would not do either: it may be from before the last process's writes, and is not sent in pages.
 func (n *restoreNoticer) startAfresh(options *metav1.ListOptions) {
-	if options.ResourceVersion != "0" {
-		options.ResourceVersion = ""
-	}
+	options.ResourceVersion = ""
 	n.wasDown = false
 	n.endsAt = time.Time{}
 }

@@ -20,11 +20,11 @@ const byPrefix = `spec: {template: {spec: {destination: {server: null,
   name: '{{ .path.basename | splitList "-" | first }}', namespace: '$NS-{{ .path.basename | splitList "-" | first }}'}}}}`
 
 // newEastAndWest has two replicas, of which each serves one cluster, with one app of the set fleet.
-func newEastAndWest(t *testing.T, patches ...string) *crew {
+func newEastAndWest(t *testing.T) *crew {
 	c := newCrew(t)
 	c.addClusters("east", "west")
 	c.join(2)
-	c.launch([]string{"east-a", "west-a"}, append([]string{byPrefix}, patches...)...)
+	c.launch([]string{"east-a", "west-a"}, byPrefix)
 	c.awaitApart("east", "west")
 	return c
 }
@@ -314,8 +314,8 @@ func TestReplicaServesNothingBesideALeaderThatDoesNotShare(t *testing.T) {
 
 	c.awaitValue("a", "1")
 
-	log := c.controller.Log()
-	assert.Contains(t, log[:strings.Index(log, "Serving a cluster")], "acquired lease")
+	before, _, _ := strings.Cut(c.controller.Log(), "Serving a cluster")
+	assert.Contains(t, before, "acquired lease")
 }
 
 func TestObjectWaitsForAFollowerThatIsYetToMoveIntoItsCluster(t *testing.T) {

@@ -64,7 +64,7 @@ func TestSoakWithReplicas(t *testing.T) {
 	s.sharing = sharing
 	s.steps = slices.Concat(commonSoakSteps, replicaSoakSteps)
 	// No prune is made until a dead replica's Lease has run out, so more of the steps must follow a convergence.
-	s.stepsBetweenConvergences = 15
+	s.convergeEvery = stepsBetweenConvergences / 2
 	for number := range soakClusters {
 		s.addCluster(fmt.Sprint("cluster-", number), observe(localcluster.Proxy(t, s.installation.User.Config)))
 	}

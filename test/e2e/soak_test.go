@@ -27,6 +27,7 @@ var (
 )
 
 const (
+	stepsBetweenConvergences = 30
 	// gatedValue is what git says for the objects of an app whose PreSync hook fails. It must never be deployed.
 	gatedValue = "gated"
 	hookPrefix = "hook-"
@@ -39,11 +40,12 @@ type soakObject struct{ app, value string }
 // No name is ever used twice, so every commit from an object's first to its last declares it.
 type soak struct {
 	*crew
-	steps                    []soakStep
-	stepsBetweenConvergences int
-	random                   *rand.Rand
-	witness                  *witness
-	serial                   int
+	steps []soakStep
+	// convergeEvery is a number of steps.
+	convergeEvery int
+	random        *rand.Rand
+	witness       *witness
+	serial        int
 
 	objects map[string]soakObject
 	// These are keyed by app. A broken one fails to render, and a gated one has a PreSync hook that fails.
@@ -63,7 +65,7 @@ type soak struct {
 func TestSoak(t *testing.T) {
 	s := newSoak(t, func(api http.Handler) http.Handler { return api })
 	s.steps = slices.Concat(commonSoakSteps, []soakStep{{"kill", 7, (*soak).killAmidWork}})
-	s.stepsBetweenConvergences = 30
+	s.convergeEvery = stepsBetweenConvergences
 	s.start()
 	s.run()
 }
@@ -85,7 +87,7 @@ func (s *soak) run(setPatches ...string) {
 		drawn[step.name]++
 		step.take(s)
 		s.publish()
-		if number%s.stepsBetweenConvergences == 0 || number == *soakSteps {
+		if number%s.convergeEvery == 0 || number == *soakSteps {
 			s.converge()
 		}
 		require.Empty(t, s.witness.faults(), "at step %d of seed %d", number, *soakSeed)
