@@ -23,19 +23,21 @@ linters:
             - "!$test"
             - "!${config-path}/{test,hack,cmd}/**"
             - "!${config-path}/internal/cli/**"
-            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui,internal/signin,internal/access}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/controllers, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/operate, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/inspect, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/ui, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/signin, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/access, desc: it is in a higher layer}
         below-reconcilers:
           files:
             - $all
             - "!$test"
             - "!${config-path}/{test,hack,cmd}/**"
             - "!${config-path}/internal/cli/**"
-            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui,internal/signin,internal/access}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/internal/application, desc: it is in a higher layer}
@@ -49,7 +51,7 @@ linters:
             - "!$test"
             - "!${config-path}/{test,hack,cmd}/**"
             - "!${config-path}/internal/cli/**"
-            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui,internal/signin,internal/access}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet,internal/replicas}/**"
           deny:
@@ -65,7 +67,7 @@ linters:
             - "!$test"
             - "!${config-path}/{test,hack,cmd}/**"
             - "!${config-path}/internal/cli/**"
-            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui,internal/signin,internal/access}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet,internal/replicas}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
@@ -80,11 +82,11 @@ linters:
             - "!$test"
             - "!${config-path}/{test,hack,cmd}/**"
             - "!${config-path}/internal/cli/**"
-            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui,internal/signin,internal/access}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet,internal/replicas}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
-            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus}/**"
+            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus,internal/actions}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/generators, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/discovery, desc: it is in a higher layer}
@@ -97,17 +99,18 @@ linters:
             - {pkg: github.com/flotilla-cd/flotilla/internal/notify, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/commitstatus, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/promotion, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/actions, desc: it is in a higher layer}
         below-inputs:
           files:
             - $all
             - "!$test"
             - "!${config-path}/{test,hack,cmd}/**"
             - "!${config-path}/internal/cli/**"
-            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui}/**"
+            - "!${config-path}/{controllers,internal/operate,internal/inspect,internal/ui,internal/signin,internal/access}/**"
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet,internal/replicas}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
-            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus}/**"
+            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus,internal/actions}/**"
             - "!${config-path}/{render,internal/source,internal/readset,internal/scm,internal/webhook,internal/diff,internal/guard,internal/plugin,internal/decrypt}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/render, desc: it is in a higher layer}

@@ -19,7 +19,7 @@ LINTER := $(CACHE)/golangci-lint
 export PATH := $(PATH):$(CLUSTER)/bin:$(SOPS)/bin:$(GITEA)/bin:$(PROMTOOL)/bin:$(LINTER)/bin
 export CGO_ENABLED := 0
 
-.PHONY: build cluster sops demo test race soak bench fuzz lint generate dist image
+.PHONY: build cluster sops web-tools web demo test race soak bench fuzz lint generate dist image
 
 build:
 	go build -o bin/flotilla ./cmd/flotilla
@@ -30,21 +30,29 @@ cluster:
 sops:
 	@hack/install-sops.sh "$(SOPS)"
 
+web-tools:
+	@hack/install-web.sh
+
+# The bundle is committed, so that building Flotilla needs no Node.
+web: web-tools
+	rm -rf internal/ui/dist
+	cd web && npm run --silent build
+
 demo: build cluster
 	@go build -o bin/demo ./test/demo
 	@bin/demo $(if $(filter-out 0,$(ONCE)),-once)
 
 # The tests run the binary, which Go's test cache does not know of.
-test: build cluster sops
+test: build cluster sops web-tools
 	@hack/install-promtool.sh "$(PROMTOOL)"
 	@hack/install-chromium.sh
 	@hack/install-gitea.sh "$(GITEA)"
 	go test -count=1 -timeout 30m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)
 
 # The controller is built with the detector too. It is a process of its own, so its reports go to files.
-RACE_TESTS ?= TestSoak|TestRollingSync|TestRestore|TestObjectsMove|TestReplica|TestRestart|AcrossReplicas|TestSetPlaces|TestDeadCluster|TestPhasesAndWaves|TestCommitStatus|TestEachService
+RACE_TESTS ?= TestSoak|TestRollingSync|TestRestore|TestObjectsMove|TestReplica|TestRestart|AcrossReplicas|TestSetPlaces|TestDeadCluster|TestPhasesAndWaves|TestCommitStatus|TestEachService|TestTeamsSeeOnlyTheirOwn
 RACE := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
-race: cluster sops
+race: cluster sops web-tools
 	$(RACE) go test -count=1 ./internal/... ./generators/... ./render/...
 	rm -rf bin/races && mkdir -p bin/races
 	$(RACE) GORACE="log_path=$(CURDIR)/bin/races/report" go test -count=1 -timeout 30m ./test/e2e -run '$(RACE_TESTS)'; \
@@ -54,7 +62,7 @@ soak: build cluster
 	@echo "To repeat these steps: make soak SEED=$(SEED) STEPS=$(STEPS)"
 	go test -count=1 -timeout 3h ./test/e2e -run 'TestSoak|TestAnyChainOfChanges' -v -soak.steps $(STEPS) -soak.seed $(SEED)
 
-bench: build cluster
+bench: build cluster web-tools
 	@go build -o bin/bench ./test/bench
 	@bin/bench -apps $(APPS) -scenarios $(SCENARIOS) $(BENCHFLAGS)
 
@@ -64,7 +72,8 @@ fuzz:
 	done
 
 # The linter's cache holds absolute paths, so one shared with another checkout defeats the exclusions by path.
-lint:
+lint: web-tools
+	cd web && npm run --silent lint
 	@command -v golangci-lint >/dev/null || micromamba create --yes --quiet --prefix "$(LINTER)" --override-channels --channel conda-forge golangci-lint
 	go vet ./...
 	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" golangci-lint run ./...

@@ -3,7 +3,7 @@ package config
 
 import "embed"
 
-// Manifests are the CRDs, the roles and the controller, for the namespace argocd.
+// Manifests are the CRDs, the roles, the controller and the shared dashboard, for the namespace argocd.
 //
-//go:embed crd/*.yaml rbac/*.yaml controller/*.yaml
+//go:embed crd/*.yaml rbac/*.yaml controller/*.yaml server/*.yaml
 var Manifests embed.FS

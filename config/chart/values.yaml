@@ -55,3 +55,17 @@ prometheusRule:
   enabled: false
   # Those by which your Prometheus selects its rules.
   labels: {}
+
+# The shared dashboard. It does not start until argocd-cm has oidc.config: see docs/sign-in.md.
+# Its pod shares the image, nodeSelector, tolerations, priorityClassName and podSecurityContext above.
+server:
+  enabled: false
+  extraArgs: []
+  extraEnv: []
+  podLabels: {}
+  podAnnotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+  # To show apps in a cloud's clusters or repositories, it needs the same identity as the controller.
+  serviceAccount:
+    annotations: {}

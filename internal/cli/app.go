@@ -49,6 +49,7 @@ func appCommand() *cobra.Command {
 		subcommand.ValidArgsFunction = a.completeAppNames
 		command.AddCommand(subcommand)
 	}
+	command.AddCommand(a.actionsCommand())
 	return command
 }
 

@@ -20,6 +20,8 @@ type checkFlags struct {
 	applicationNamespaces []string
 	healthChecks          string
 	accepted              []string
+	printRBAC             bool
+	signInPrefix          string
 }
 
 func checkCommand() *cobra.Command {
@@ -38,6 +40,8 @@ func checkCommand() *cobra.Command {
 	flags.StringSliceVar(&f.applicationNamespaces, "application-namespaces", nil, "the other namespaces that the controller will serve")
 	flags.StringVar(&f.healthChecks, "health-checks", "", "the folder of Lua health checks that the controller will have")
 	flags.StringSliceVar(&f.accepted, "accept", nil, "topics whose losses do not fail the check: "+topicNames())
+	flags.BoolVar(&f.printRBAC, "print-rbac", false, "only print Roles and bindings for argocd-rbac-cm and the projects' roles")
+	bindSignInPrefix(flags, &f.signInPrefix)
 	return command
 }
 
@@ -50,6 +54,9 @@ func topicNames() string {
 }
 
 func (f *checkFlags) run(command *cobra.Command, _ []string) error {
+	if f.printRBAC {
+		return f.printTranslatedRBAC(command)
+	}
 	for _, name := range f.accepted {
 		if !slices.Contains(takeover.Topics, takeover.Topic(name)) {
 			return fmt.Errorf("--accept has %q: use any of %s", name, topicNames())

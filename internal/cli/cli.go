@@ -91,6 +91,7 @@ func Root() *cobra.Command {
 		pluginServerCommand(),
 		notifyCommand(),
 		promoteCommand(),
+		serverCommand(),
 		thawCommand(),
 		treeCommand(),
 		uiCommand(),

@@ -35,6 +35,7 @@ func installCommand() *cobra.Command {
 	flags.StringSliceVar(&f.options.ApplicationNamespaces, "application-namespaces", nil, "other namespaces to serve")
 	flags.Int32Var(&f.options.Replicas, "replicas", 1, "how many replicas of the controller share the clusters")
 	flags.BoolVar(&f.options.SkipArgoCRDs, "skip-argo-crds", false, "leave out the CRDs that Argo CD has installed")
+	flags.BoolVar(&f.options.Server, "server", false, "add the shared dashboard, which needs oidc.config in argocd-cm")
 	flags.BoolVar(&f.apply, "apply", false, "apply them rather than print them; an installation that is there keeps its flags")
 	return command
 }
@@ -90,6 +91,9 @@ func (f *installFlags) applyAll(command *cobra.Command) error {
 	}
 	if running != nil {
 		f.keepFlags(command, running)
+	}
+	if err := f.prepareServer(command, writer); err != nil {
+		return err
 	}
 	objects, err := install.Objects(f.options)
 	if err != nil {

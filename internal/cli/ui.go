@@ -3,13 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"log/slog"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/inspect"
 	"github.com/flotilla-cd/flotilla/internal/ui"
 )
@@ -42,26 +42,19 @@ func (f *uiFlags) run(command *cobra.Command, _ []string) error {
 	if !command.Flags().Changed("namespace") && !f.cluster.allNamespaces {
 		f.cluster.allNamespaces = f.mayListAllNamespaces(ctx)
 	}
-	err := ui.Serve(ctx, ui.Options{
-		Address:   f.address,
-		Client:    f.cluster.client,
-		Selection: f.cluster.selection(),
-		Diff:      f.diff,
-		Ready:     func(url string) { fmt.Fprintln(command.OutOrStdout(), "The dashboard is at", url) },
-	})
+	err := ui.ServeLocal(ctx, ui.Options{
+		Address: f.address,
+		Client:  f.cluster.client,
+		Inspect: func(app *v1alpha1.Application) (inspect.Options, error) {
+			return f.rendering.inspectOptions(controlPlaneOf(app))
+		},
+		Ready: func(url string) { fmt.Fprintln(command.OutOrStdout(), "The dashboard is at", url) },
+		Log:   slog.New(slog.DiscardHandler),
+	}, f.cluster.selection())
 	return unlessInterrupted(ctx, err)
 }
 
 func (f *uiFlags) mayListAllNamespaces(ctx context.Context) bool {
 	_, err := f.cluster.client.Of(v1alpha1.KindApplication, metav1.NamespaceAll).List(ctx, metav1.ListOptions{Limit: 1})
 	return !apierrors.IsForbidden(err)
-}
-
-func (f *uiFlags) diff(ctx context.Context, app *v1alpha1.Application) ([]change.Item, error) {
-	options, err := f.rendering.inspectOptions(controlPlaneOf(app))
-	if err != nil {
-		return nil, err
-	}
-	items, _, err := inspect.Diff(ctx, f.cluster.client, app, options)
-	return items, err
 }

@@ -41,6 +41,7 @@ const (
 type renderedApp struct {
 	destination engine.Destination
 	target      *desired.Target
+	revisions   []string
 	dryRuns     engine.DryRuns
 }
 
@@ -71,7 +72,7 @@ func (s *session) render(ctx context.Context, app *v1alpha1.Application, scope w
 	}
 	outcome.Declared = destination.Declared(rendered.Target)
 	s.fleet.Rendered(ctx, ticket, app, outcome)
-	return &renderedApp{destination: destination, target: rendered.Target}, nil
+	return &renderedApp{destination: destination, target: rendered.Target, revisions: rendered.Revisions}, nil
 }
 
 func (s *session) admit(app *v1alpha1.Application, scope watchScope) (engine.Destination, error) {
@@ -87,7 +88,15 @@ func (s *session) admit(app *v1alpha1.Application, scope watchScope) (engine.Des
 	if err != nil {
 		return engine.Destination{}, err
 	}
-	view.Begin("")
+	// A chart's lookups must see no more through a server than they do in a sync.
+	identity := ""
+	if s.onBehalf {
+		identity, err = admitted.Project.Identity(app, admitted.Cluster)
+		if err != nil {
+			return engine.Destination{}, err
+		}
+	}
+	view.Begin(identity)
 	return engine.Destination{
 		App:     admitted,
 		View:    view,

@@ -9,16 +9,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/promotion"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
-// Cluster reads from an app's destination, with plain requests and no watch.
+// Cluster talks to an app's destination, with plain requests and no watch.
 type Cluster struct {
 	core    kubernetes.Interface
-	objects client.Reader
+	objects client.Client
 }
 
 // Connect prepares a Cluster. It makes no request.
@@ -54,10 +53,6 @@ func DestinationConfig(ctx context.Context, caller *operate.Client, app *v1alpha
 		return nil, fmt.Errorf("cannot read the Secret of the app's cluster: %w", config.secretsDenied)
 	case err != nil:
 		return nil, err
-	case cluster.Server == v1alpha1.InClusterServer:
-		return caller.Config, nil
-	case cluster.Err != nil:
-		return nil, cluster.Err
 	}
-	return live.RemoteConfig(cluster.Server, cluster.Config)
+	return configOf(caller, cluster)
 }

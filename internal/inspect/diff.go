@@ -15,37 +15,60 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
+// Preview is what a sync with prune would do to an app's objects.
+type Preview struct {
+	// Revisions has the commit or version of each source.
+	Revisions []string      `json:"revisions"`
+	Objects   []change.Item `json:"objects"`
+	Warnings  []string      `json:"warnings"`
+	// Approximate is true if the caller may not make dry runs, or read the settings, as the controller does.
+	Approximate bool `json:"approximate"`
+}
+
 // Diff returns what a sync of one app would change: one item, or none. It also returns warnings, even with an error.
 func Diff(ctx context.Context, client *operate.Client, app *v1alpha1.Application, options Options) ([]change.Item, []string, error) {
+	preview, err := PreviewSync(ctx, client, app, options)
+	if err != nil || len(preview.Objects) == 0 {
+		return nil, preview.Warnings, err
+	}
+	item := change.New(keyOfApp(app), change.Changed, "")
+	item.Objects = preview.Objects
+	return []change.Item{item}, preview.Warnings, nil
+}
+
+// PreviewSync renders an app and compares it with its cluster. The result has its warnings even with an error.
+func PreviewSync(ctx context.Context, client *operate.Client, app *v1alpha1.Application, options Options) (Preview, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	client, dryRunRefused := noticingRefusedDryRuns(client)
 	s, rendered, warnings, err := renderAlone(ctx, client, app, options)
+	preview := Preview{Warnings: warnings, Approximate: len(warnings) > 0}
 	if err != nil {
-		return nil, warnings, err
+		return preview, err
 	}
 	defer s.close()
 	objects, err := s.compare(ctx, rendered)
 	if err != nil {
-		return nil, warnings, err
+		return preview, err
 	}
 
 	// Whether an object is deleted depends on the other apps. They can be many, so they are read only for that.
 	if slices.ContainsFunc(objects, mayDelete) {
 		err = s.learnOtherApps(ctx, client, app)
 		if apierrors.IsForbidden(err) {
-			warnings = append(warnings, "a deletion may be held, or take more than is shown: "+err.Error())
+			preview.Warnings = append(preview.Warnings, "a deletion may be held, or take more than is shown: "+err.Error())
 		} else if err != nil {
-			return nil, warnings, err
+			return preview, err
 		}
 		objects, err = s.compare(ctx, rendered)
 	}
-	if err != nil || len(objects) == 0 {
-		return nil, warnings, err
+	if options.OnBehalf {
+		withholdUnowned(rendered, objects)
 	}
-
-	item := change.New(keyOfApp(app), change.Changed, "")
-	item.Objects = objects
-	return []change.Item{item}, warnings, nil
+	preview.Revisions = rendered.revisions
+	preview.Objects = objects
+	preview.Approximate = preview.Approximate || dryRunRefused.Load()
+	return preview, err
 }
 
 // renderAlone opens a session for one app, with as much of the settings as the caller may read. Unless it fails, close the session.
@@ -55,6 +78,11 @@ func renderAlone(
 	config, err := readConfiguration(ctx, client, options.ControlPlane)
 	if err != nil {
 		return nil, nil, nil, err
+	}
+	if options.OnBehalf {
+		if err := checkServed(ctx, client, app.Namespace, options.ControlPlane, config); err != nil {
+			return nil, nil, nil, err
+		}
 	}
 	if config.configMapsDenied != nil {
 		warnings = append(warnings, "default settings are taken in place of argocd-cm: "+config.configMapsDenied.Error())

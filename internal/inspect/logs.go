@@ -9,7 +9,9 @@ import (
 	"slices"
 	"sync"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 )
@@ -30,6 +32,8 @@ type LogOptions struct {
 	Container          string
 	Follow, Previous   bool
 	Tail, SinceSeconds int64
+	// OnFailure, if it is set, hears at once of a pod whose log cannot be read, while the others go on.
+	OnFailure func(error)
 }
 
 // LineWriter is given each line, without its end, and where it is from as pod/container. It is never called twice at once.
@@ -52,10 +56,15 @@ func (c *Cluster) Logs(ctx context.Context, pods []corev1.Pod, options LogOption
 		return write(container, line)
 	}
 	read := func(pod corev1.Pod) error {
-		if err := c.readLog(ctx, &pod, options, writeInTurn); err != nil {
-			return fmt.Errorf("pod %s/%s: %w", pod.Namespace, pod.Name, err)
+		err := c.readLog(ctx, &pod, options, writeInTurn)
+		if err == nil {
+			return nil
 		}
-		return nil
+		err = fmt.Errorf("pod %s/%s: %w", pod.Namespace, pod.Name, err)
+		if options.OnFailure != nil {
+			options.OnFailure(err)
+		}
+		return err
 	}
 	if options.Follow {
 		return errors.Join(parallel.Map(len(pods), pods, read)...)
@@ -65,6 +74,24 @@ func (c *Cluster) Logs(ctx context.Context, pods []corev1.Pod, options LogOption
 		errs = append(errs, read(pod))
 	}
 	return errors.Join(errs...)
+}
+
+// CheckMayReadLogs objects unless the caller may still read the logs of these pods.
+func (c *Cluster) CheckMayReadLogs(ctx context.Context, pods []corev1.Pod) error {
+	for _, pod := range pods {
+		review := &authorizationv1.SelfSubjectAccessReview{}
+		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+			Verb: "get", Resource: "pods", Subresource: "log", Namespace: pod.Namespace, Name: pod.Name,
+		}
+		review, err := c.core.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+		if err != nil {
+			return err
+		}
+		if !review.Status.Allowed {
+			return fmt.Errorf("you may no longer read the logs of pod %s/%s", pod.Namespace, pod.Name)
+		}
+	}
+	return nil
 }
 
 // containerOf is empty if the pod lacks the container that is wanted.

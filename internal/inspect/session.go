@@ -1,4 +1,5 @@
-// Package inspect runs the controller's comparison with a person's own access, and writes nothing.
+// Package inspect runs the controller's comparison for a person, and reads an app's live objects.
+// All that it writes is a resource action that a person asks for.
 package inspect
 
 import (
@@ -35,6 +36,9 @@ type Options struct {
 	Git     desired.GitOptions
 	// HealthScripts are those of --health-checks.
 	HealthScripts map[string]settings.HealthScript
+	// OnBehalf says that the client's rights are a server's, and not those of the person who will see the result.
+	// Only what provably belongs to the app is then shown.
+	OnBehalf bool
 }
 
 // session has the controller's services for the length of one command. Its watches end with its context.
@@ -44,7 +48,8 @@ type session struct {
 	clusters *live.Clusters
 	fleet    *fleet.Fleet
 	// lineage is empty until learnLineage is called.
-	lineage *children.Lineage
+	lineage  *children.Lineage
+	onBehalf bool
 }
 
 func newSession(ctx context.Context, client *operate.Client, options Options, config *configuration) *session {
@@ -72,7 +77,8 @@ func newSession(ctx context.Context, client *operate.Client, options Options, co
 			WakeParent:    func(fleet.Parent) {},
 			AwaitDelivery: func() {},
 		}),
-		lineage: children.NewLineage(current),
+		lineage:  children.NewLineage(current),
+		onBehalf: options.OnBehalf,
 	}
 }
 

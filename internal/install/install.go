@@ -22,6 +22,9 @@ type Options struct {
 	Namespace, Image      string
 	ApplicationNamespaces []string
 	SkipArgoCRDs          bool
+	// Server adds the shared dashboard. ServerArgs, if set, are its arguments instead of the default ones.
+	Server     bool
+	ServerArgs []string
 	// Args, if set, are the controller's arguments instead of the default ones. ApplicationNamespaces is added to them.
 	Args []string
 	// Replicas is at least one.
@@ -53,7 +56,11 @@ func Objects(options Options) ([]*unstructured.Unstructured, error) {
 			objects = append(objects, inFile...)
 		}
 	}
-	return objects, nil
+	if !options.Server {
+		return objects, nil
+	}
+	server, err := serverObjects(options)
+	return append(objects, server...), err
 }
 
 func sharesClusters(arg string) bool { return arg == "--leader-elect" || arg == "--leader-elect=true" }
@@ -69,7 +76,9 @@ func (o Options) replacer() *strings.Replacer {
 		args = slices.Insert(args, 1, namespacesFlag+"="+strings.Join(o.ApplicationNamespaces, ","))
 	}
 	encoded, _ := json.Marshal(args) // Strings always encode.
+	defaultServerArgs, serverArgs := o.serverArgsText()
 	return strings.NewReplacer(
+		defaultServerArgs, serverArgs,
 		"namespace: argocd", "namespace: "+strconv.Quote(o.Namespace),
 		"name: flotilla-argocd", "name: flotilla-"+o.Namespace,
 		"image: flotilla", "image: "+strconv.Quote(o.Image),

@@ -11,7 +11,7 @@ import (
 // Helm refuses an object of another release, and removing one installation must leave the other its rights.
 func TestTwoInstallationsShareOnlyTheCRDs(t *testing.T) {
 	objectsIn := func(namespace string) sets.Set[string] {
-		objects, err := Objects(Options{Namespace: namespace, Image: "flotilla"})
+		objects, err := Objects(Options{Namespace: namespace, Image: "flotilla", Server: true})
 		require.NoError(t, err)
 		found := sets.New[string]()
 		for _, object := range objects {

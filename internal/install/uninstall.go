@@ -150,13 +150,14 @@ func (u *Uninstall) add(action, kind string, object client.Object, run func(cont
 
 // deleteOwnObjects takes the roles first. A controller that deploys itself can then not make its Deployment again.
 func (u *Uninstall) deleteOwnObjects(ctx context.Context) error {
-	objects, err := Objects(Options{Namespace: u.namespace})
+	objects, err := Objects(Options{Namespace: u.namespace, Server: true})
 	if err != nil {
 		return err
 	}
 	for _, object := range objects {
 		// The CRDs are shared, and deleting one deletes all objects of its kind.
-		if object.GroupVersionKind().GroupKind() == resource.CRD || object.GetKind() == "ServiceAccount" {
+		isControllersAccount := object.GetKind() == "ServiceAccount" && object.GetName() == controllerName
+		if object.GroupVersionKind().GroupKind() == resource.CRD || isControllersAccount {
 			continue
 		}
 		if _, err := u.deleteIfPresent(ctx, object.GetKind(), object); err != nil {

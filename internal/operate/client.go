@@ -35,6 +35,9 @@ var resources = map[string]schema.GroupVersionResource{
 	flotilla.KindAppsSource:     flotilla.GroupVersion.WithResource("appssources"),
 }
 
+// ResourceOf gives the name by which RBAC knows one of Flotilla's kinds.
+func ResourceOf(kind string) schema.GroupResource { return resources[kind].GroupResource() }
+
 // Client is one person's connection.
 type Client struct {
 	Config  *rest.Config

@@ -25,6 +25,9 @@ type Hierarchy struct {
 	nodes []Node
 	// refusals holds, by kind, why its objects are missing or out of date.
 	refusals map[string]error
+	// outages and loading are by kind too. Only Watch sets them.
+	outages map[string]error
+	loading map[string]bool
 }
 
 // Hierarchy reads what is in view now.

@@ -3,6 +3,8 @@ package operate
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +40,21 @@ func (c *Client) Approve(ctx context.Context, kind string, name types.Namespaced
 		patch.Metadata.ResourceVersion = version
 		patch.Metadata.Annotations = map[string]*string{v1alpha1.AnnotationApproveDeletion: &digest}
 		return c.patch(ctx, kind, name, patch)
+	})
+}
+
+// ConfirmPrunes answers Prune=confirm for the sync that is running, if the objects that it waits for are still those given.
+func (c *Client) ConfirmPrunes(ctx context.Context, name types.NamespacedName, seen []v1alpha1.ResourceStatus) error {
+	isSame := func(a, b v1alpha1.ResourceStatus) bool { return nameOfObject(a) == nameOfObject(b) }
+	return c.editApp(ctx, name, func(app *v1alpha1.Application) (mergePatch, error) {
+		var patch mergePatch
+		state := app.Status.OperationState
+		if state == nil || !slices.EqualFunc(AwaitingConfirmation(app), seen, isSame) {
+			return patch, fmt.Errorf("the sync of %s now waits for other objects: look at its list again", name)
+		}
+		// The sync's own start answers this sync and no later one, whatever this machine's clock says.
+		patch.Metadata.Annotations = map[string]*string{v1alpha1.AnnotationDeletionApproved: new(state.StartedAt.UTC().Format(time.RFC3339))}
+		return patch, nil
 	})
 }
 

@@ -2,6 +2,8 @@ package operate
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,9 +14,11 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/promotion"
 	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
 var environmentFolder = regexp.MustCompile(`(?:^|/)(?:overlays|envs|environments)/([^/]+)`)
@@ -34,12 +38,25 @@ type Node struct {
 	Environment string `json:"environment,omitempty"`
 	// Stem is the name that an app has in common with its other environments.
 	Stem string `json:"stem,omitempty"`
+	// Family is the same for the environments of one app, and tells it from namesakes of other teams or repositories.
+	Family string `json:"family,omitempty"`
+	// Running, Images, Behind and Follows are those of a Deployment.
+	Running string `json:"running,omitempty"`
+	Images  string `json:"images,omitempty"`
+	Behind  string `json:"behind,omitempty"`
+	Follows string `json:"follows,omitempty"`
+	// Promotable is true if a person can promote a newer version, or the app's removal.
+	Promotable bool `json:"promotable,omitempty"`
 
 	Sync     v1alpha1.SyncStatusCode   `json:"sync,omitempty"`
 	Health   v1alpha1.HealthStatusCode `json:"health,omitempty"`
 	Revision string                    `json:"revision,omitempty"`
 	Reason   string                    `json:"reason,omitempty"`
 	Paused   bool                      `json:"paused,omitempty"`
+	Pinned   bool                      `json:"pinned,omitempty"`
+	Syncing  bool                      `json:"syncing,omitempty"`
+	// Attention leaves out a parent that is only as bad as a child, since the child has its own.
+	Attention Attention `json:"attention,omitempty"`
 	// Proposed says why an app is not synced until someone accepts it.
 	Proposed string `json:"proposed,omitempty"`
 	// Failure is the type of an app's first error condition, such as SyncError. An app can have one and be Synced and Healthy.
@@ -60,15 +77,16 @@ func (n Node) NamespacedName() types.NamespacedName {
 	return types.NamespacedName{Namespace: n.Namespace, Name: n.Name}
 }
 
-func nodeID(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
+// NodeID gives the ID of an Application, a set or a source.
+func NodeID(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
 
 // entry is a Node, and the facts from which its parent and its environment are worked out.
 type entry struct {
 	Node
 	uid       types.UID
 	parentUID types.UID
-	// path is the folder of an app's first source.
-	path string
+	// repoURL and path are those of an app's first source.
+	repoURL, path string
 	// deploys are the IDs of the Applications, sets and sources among an app's objects.
 	deploys []string
 	// environments are those that a source lists.
@@ -78,7 +96,7 @@ type entry struct {
 func newEntry(kind string, object metav1.Object) *entry {
 	e := &entry{
 		Node: Node{
-			ID:        nodeID(kind, object.GetNamespace(), object.GetName()),
+			ID:        NodeID(kind, object.GetNamespace(), object.GetName()),
 			Kind:      kind,
 			Namespace: object.GetNamespace(),
 			Name:      object.GetName(),
@@ -92,6 +110,10 @@ func newEntry(kind string, object metav1.Object) *entry {
 		e.parentUID = owner.UID
 	}
 	e.noteHold(guard.ReadHold(object.GetAnnotations()))
+	if err := v1alpha1.Malformed(object); err != nil {
+		e.Reason = err.Error()
+		e.Attention = AttentionError
+	}
 	return e
 }
 
@@ -106,6 +128,7 @@ func (e *entry) noteHold(hold *guard.HeldDeletion) {
 	e.Digest = hold.Digest
 	e.HeldNames = guard.Names(names)
 	e.HeldCause = hold.Cause
+	e.Attention = AttentionApproval
 }
 
 // noteHealth takes the health of a set or a source, whose message names the worst child.
@@ -120,7 +143,9 @@ func (e *entry) noteCondition(conditionType, message string) {
 	switch conditionType {
 	case v1alpha1.ConditionErrorOccurred:
 		e.Reason = message
+		e.Attention = AttentionError
 	case v1alpha1.ConditionDeletionHeld:
+		e.Attention = cmp.Or(e.Attention, AttentionHeld)
 		e.Held = cmp.Or(e.Held, message)
 		// A failing child must not hide a hold, which only a person can end.
 		switch {
@@ -144,17 +169,29 @@ func appEntry(app *v1alpha1.Application) *entry {
 	e.Reason = Reason(app)
 	e.Failure = Failure(app)
 	e.Paused = v1alpha1.IsPaused(app)
+	e.Pinned = v1alpha1.IsPinned(app)
+	e.Syncing = app.Operation != nil
 	e.Proposed = Proposal(app)
+	e.Running = runningRevision(app)
+	e.Images = strings.Join(app.Status.Summary.Images, " ")
+	e.Behind = newerRevision(app)
+	e.Follows = promotion.LeaderOf(app)
+	e.Promotable = promotion.Read(app).Promotable() != nil
 
 	if sources := app.Spec.AllSources(); len(sources) > 0 {
+		e.repoURL = settings.NormalizeURL(sources[0].RepoURL)
 		e.path = sources[0].Path
 	}
 	for _, condition := range app.Status.Conditions {
 		e.noteCondition(condition.Type, condition.Message)
 	}
+	e.Attention = attentionOf(app, &e.Node)
+	if e.Attention == AttentionSyncFailed && e.Reason == "" {
+		e.Reason = "the last sync failed: " + change.Printable(app.Status.OperationState.Message)
+	}
 	for _, object := range app.Status.Resources {
 		if resource.MakesApps(schema.GroupKind{Group: object.Group, Kind: object.Kind}) {
-			e.deploys = append(e.deploys, nodeID(object.Kind, object.Namespace, object.Name))
+			e.deploys = append(e.deploys, NodeID(object.Kind, object.Namespace, object.Name))
 		}
 	}
 	return e
@@ -194,8 +231,15 @@ func (e *entry) node(parent *entry) Node {
 	if e.Kind == v1alpha1.KindApplication {
 		node.Environment = e.findEnvironment(parent)
 		node.Stem = promotion.Stem(e.Name, node.Environment)
+		node.Family = e.family(node.Stem)
 	}
 	return node
+}
+
+// family is a digest, since a repository's address may hold a password.
+func (e *entry) family(stem string) string {
+	sum := sha256.Sum256([]byte(e.Namespace + "\n" + e.Team + "\n" + e.repoURL + "\n" + stem))
+	return hex.EncodeToString(sum[:6])
 }
 
 // findEnvironment goes by an app's label, its source's list, its folder, or else its cluster.

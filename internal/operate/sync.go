@@ -29,6 +29,8 @@ type SyncRequest struct {
 	// Reason is recorded in the pin, if the sync makes one.
 	Reason         string
 	OverruleFreeze bool
+	// Compared are the revisions that the app's status shows, and a person has seen. The sync is then of those, and pins nothing.
+	Compared []string
 }
 
 // Sync asks for an operation. Its result identifies that operation to Outcome.
@@ -47,7 +49,13 @@ func (c *Client) Sync(ctx context.Context, name types.NamespacedName, request Sy
 		}
 		selected, err := selectObjects(app, request.Only)
 		request.Resources = selected
-		return request.operation(pins), err
+		operation := request.operation(pins)
+		if app.Spec.HasMultipleSources() && len(request.Compared) > 0 {
+			operation.Sync.Revisions = request.Compared
+		} else if len(request.Compared) > 0 {
+			operation.Sync.Revision = request.Compared[0]
+		}
+		return operation, err
 	})
 }
 
@@ -60,7 +68,7 @@ func (c *Client) Rollback(ctx context.Context, name types.NamespacedName, id *in
 		if app.Operation != nil && !mayReplace {
 			return nil, errSyncUnderWay(name)
 		}
-		past := findPastSync(app, id)
+		past := FindPastSync(app, id)
 		if past == nil && id == nil {
 			return nil, fmt.Errorf("the history of %s has no version before the current one: name a commit with flotilla app sync --revision", name)
 		}
@@ -95,8 +103,8 @@ func errSyncUnderWay(name types.NamespacedName) error {
 	return fmt.Errorf("%s has a sync under way: run flotilla app wait --operation first", name)
 }
 
-// findPastSync returns nil if there is none.
-func findPastSync(app *v1alpha1.Application, id *int64) *v1alpha1.RevisionHistory {
+// FindPastSync gives an entry of the history, or with no id the version before the current one. It returns nil if there is none.
+func FindPastSync(app *v1alpha1.Application, id *int64) *v1alpha1.RevisionHistory {
 	history := app.Status.History
 	i := positionToGoBackTo(app)
 	if id != nil {
@@ -163,7 +171,7 @@ func (c *Client) requestSync(
 		if err != nil {
 			return err
 		}
-		if err := checkCanSync(name, app); err != nil {
+		if err := CheckCanSync(name, app); err != nil {
 			return err
 		}
 		operation, err := makeOperation(app)
@@ -198,7 +206,8 @@ func (c *Client) username(ctx context.Context) string {
 	return review.Status.UserInfo.Username
 }
 
-func checkCanSync(name types.NamespacedName, app *v1alpha1.Application) error {
+// CheckCanSync objects to an app that is paused, or being deleted.
+func CheckCanSync(name types.NamespacedName, app *v1alpha1.Application) error {
 	switch {
 	case v1alpha1.IsPaused(app):
 		return fmt.Errorf("%s is paused: run flotilla app resume first", name)

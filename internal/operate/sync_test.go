@@ -32,7 +32,7 @@ func TestWhichVersionARollbackGoesBackTo(t *testing.T) {
 			resource.Annotate(app, v1alpha1.AnnotationPin, "any")
 		}
 		got := ""
-		if past := findPastSync(app, nil); past != nil {
+		if past := FindPastSync(app, nil); past != nil {
 			got = past.Revision
 		}
 		assert.Equal(t, c.want, got, name)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
@@ -17,12 +19,17 @@ type keyGroup struct {
 	feature, remedy string
 }
 
+const useBuiltInActions = "restart, scale and the like are built in: see flotilla app actions list. Run others with kubectl"
+
 // mainKeys sorts the keys of argocd-cm. The first group that matches counts.
 var mainKeys = []keyGroup{
-	{[]string{"oidc.", "dex."}, SSO, "single sign-on (SSO)", "have people sign in to the cluster instead. Flotilla acts with their kubeconfig"},
+	// signIn reports this one.
+	{prefixes: []string{"oidc.config"}},
+	{[]string{"oidc."}, SSO, "settings of single sign-on (SSO)", "the provider's certificate is always checked: give oidc.config a rootCA"},
+	{[]string{"dex."}, SSO, "single sign-on (SSO) through the built-in Dex", "run Dex by itself, and name it in oidc.config: docs/sign-in.md"},
 	{[]string{"accounts."}, RBAC, "local accounts", "make a ServiceAccount for each: docs/ci.md"},
 	{[]string{"extension.config"}, Extensions, "proxy extensions", "use those tools' own dashboards"},
-	{[]string{"resource.customizations.actions."}, Actions, "resource actions", "run them with kubectl, or that kind's own command"},
+	{[]string{"resource.customizations.actions."}, Actions, "resource actions written in Lua", useBuiltInActions},
 	{
 		[]string{"ui.", "help.", "ga.", "exec.", "statusbadge.", "users.", "resource.links", "application.links", "project.links"},
 		APIServer, "settings of the web interface", useCommands,
@@ -86,7 +93,23 @@ func (s *survey) mainConfig() {
 	const name = "argocd-cm"
 	s.loseKeys(name, mainKeys)
 	if strings.Contains(s.ConfigMaps[name]["resource.customizations"], "actions:") {
-		s.lose(Actions, "resource actions in argocd-cm (resource.customizations)", "run them with kubectl, or that kind's own command")
+		s.lose(Actions, "resource actions written in Lua in argocd-cm (resource.customizations)", useBuiltInActions)
+	}
+}
+
+func (s *survey) signIn() {
+	config := s.ConfigMaps["argocd-cm"]["oidc.config"]
+	var parsed struct {
+		Azure struct{ UseWorkloadIdentity, EnableUserGroupOverageClaim bool }
+	}
+	_ = yaml.Unmarshal([]byte(config), &parsed) // The server reports one that is malformed.
+	switch {
+	case isOff(config):
+	case parsed.Azure.UseWorkloadIdentity || parsed.Azure.EnableUserGroupOverageClaim:
+		s.lose(SSO, "single sign-on (SSO) with the azure block of oidc.config",
+			"give it a clientSecret, and have Entra ID send only the groups that are assigned to the application: docs/sign-in.md")
+	default:
+		s.keep(SSO, "single sign-on (SSO) by oidc.config, once you install with --server: docs/sign-in.md")
 	}
 }
 

@@ -83,6 +83,7 @@ func Survey(in *Installation) []Finding {
 	s := &survey{Installation: in}
 	s.workloads()
 	s.mainConfig()
+	s.signIn()
 	s.params()
 	s.policy()
 	s.healthChecks()
@@ -107,7 +108,7 @@ func (s *survey) lose(topic Topic, what, remedy string) {
 
 func (s *survey) keep(topic Topic, what string) { s.lose(topic, what, "") }
 
-const useKubernetesRBAC = "give people and jobs Kubernetes Roles on Applications: docs/tenancy.md"
+const useKubernetesRBAC = "flotilla check --print-rbac gives Kubernetes Roles for it, and says what they lack: docs/sign-in.md"
 
 func (s *survey) policy() {
 	var keys []string

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	useCommands  = "use flotilla app and flotilla ui, with Kubernetes RBAC: docs/tools.md"
+	useCommands  = "use flotilla server and flotilla app, with Kubernetes RBAC: docs/dashboard.md"
 	dropHydrator = "point each app's spec.source at the dry source, and preview with flotilla diff"
 )
 

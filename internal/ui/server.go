@@ -1,128 +1,103 @@
-// Package ui serves the dashboard. It acts with one person's credentials, so it
-// answers only on loopback, and only to the browser that has its token.
+// Package ui serves the dashboard, to one person on loopback (local.go) or to everyone who signs in (shared.go).
+// The page's source is in web/, and its API is listed in routes.
 package ui
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/subtle"
-	"embed"
 	"errors"
-	"fmt"
-	"io/fs"
+	"log/slog"
 	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/change"
+	"github.com/flotilla-cd/flotilla/internal/inspect"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 )
 
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-//go:embed static
-var static embed.FS
-
-// Options configures the dashboard.
+// Options are common to both ways of serving.
 type Options struct {
-	Address   string
-	Client    *operate.Client
-	Selection operate.Selection
-	Diff      func(context.Context, *v1alpha1.Application) ([]change.Item, error)
-	// Ready is given the address to open, which holds the token.
+	Address string
+	// Client has the rights of whoever runs the process.
+	Client *operate.Client
+	// Inspect says how to render an app.
+	Inspect func(*v1alpha1.Application) (inspect.Options, error)
+	// Ready is given the address to open.
 	Ready func(url string)
+	Log   *slog.Logger
 }
 
 type server struct {
 	Options
-	token     string
-	hierarchy *operate.Hierarchy
+	// authenticate returns nil for a request from nobody.
+	authenticate func(*http.Request) *viewer
+	// trustedHost is where the page is served from, if a proxy may have replaced the Host header.
+	trustedHost string
+
+	fleet   *fleet
+	watches inspect.Watches
+	// renders lets the viewers of one app share a render, and renderSlots bounds how many run.
+	renders     singleflight.Group
+	renderSlots chan struct{}
 }
 
-// Serve runs until the context ends.
-func Serve(ctx context.Context, options Options) error {
-	if !isLoopback(options.Address) {
-		return fmt.Errorf("--address is %q, and the dashboard acts as you, so it listens only on loopback: "+
-			"use one like 127.0.0.1:8484", options.Address)
+func newServer(ctx context.Context, options Options, selection operate.Selection) *server {
+	return &server{
+		Options:     options,
+		fleet:       watchFleet(ctx, options.Client.Watch(ctx, selection)),
+		renderSlots: make(chan struct{}, rendersAtOnce),
 	}
-	hierarchy, err := options.Client.Hierarchy(ctx, options.Selection)
-	if err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp", options.Address)
-	if err != nil {
-		return err
-	}
-	s := &server{Options: options, token: rand.Text(), hierarchy: hierarchy}
-	group, ctx := errgroup.WithContext(ctx)
-	web := &http.Server{
-		Handler:           s.routes(),
-		ReadHeaderTimeout: 10 * time.Second,
-		BaseContext:       func(net.Listener) context.Context { return ctx },
-	}
-	context.AfterFunc(ctx, func() { _ = web.Close() })
-	group.Go(func() error { return options.Client.Track(ctx, options.Selection, hierarchy) })
-	group.Go(func() error {
-		err := web.Serve(listener)
-		if errors.Is(err, http.ErrServerClosed) {
-			return nil
-		}
-		return err
-	})
-	// A fragment is sent to no server, and so lands in no log.
-	options.Ready(fmt.Sprintf("http://%s/#token=%s", listener.Addr(), s.token))
-	return group.Wait()
 }
 
-func isLoopback(address string) bool {
-	host := (&url.URL{Host: address}).Hostname()
-	ip, _ := netip.ParseAddr(host)
-	return host == "localhost" || ip.IsLoopback()
+// routes has the whole API. Streams are WebSockets, since a browser allows only six plain connections to a host.
+func (s *server) routes() *http.ServeMux {
+	const app = "/api/apps/{namespace}/{name}"
+	mux := http.NewServeMux()
+	mux.Handle("GET /", pages())
+	mux.Handle("GET /api/", http.NotFoundHandler())
+	mux.Handle("GET /api/session", s.answer(describeSession))
+	mux.Handle("GET /api/fleet", s.stream(s.streamFleet))
+
+	mux.Handle("GET "+app, s.answer(aboutApp(s.details)))
+	mux.Handle("GET "+app+"/diff", s.answer(aboutApp(s.diff)))
+	mux.Handle("GET "+app+"/events", s.answer(aboutApp(s.events)))
+	mux.Handle("GET "+app+"/live", s.answer(aboutApp(s.liveManifest)))
+	mux.Handle("GET "+app+"/desired", s.answer(aboutApp(s.desiredManifest)))
+	mux.Handle("GET "+app+"/objects", s.stream(s.streamObjects))
+	mux.Handle("GET "+app+"/logs", s.stream(s.streamLogs))
+	mux.Handle("POST "+app+"/action", s.answer(aboutApp(s.act)))
+
+	mux.Handle("POST /api/plan", s.answer(s.showPlan))
+	mux.Handle("POST /api/do", s.answer(s.carryOut))
+	return mux
 }
 
-func (s *server) routes() http.Handler {
-	api := http.NewServeMux()
-	api.HandleFunc("GET /api/fleet", s.stream)
-	api.Handle("GET /api/apps/{namespace}/{name}", jsonHandler(s.details))
-	api.Handle("GET /api/apps/{namespace}/{name}/diff", jsonHandler(s.diff))
-	api.Handle("GET /api/holds/{kind}/{namespace}/{name}", jsonHandler(s.hold))
-	api.Handle("POST /api/actions", jsonHandler(s.act))
-
-	pages, _ := fs.Sub(static, "static") // The folder is embedded.
-	all := http.NewServeMux()
-	all.Handle("/", http.FileServerFS(pages))
-	all.Handle("/api/", s.requireToken(api))
-	return requireLoopback(http.NewCrossOriginProtection().Handler(all))
-}
-
-func (s *server) requireToken(next http.Handler) http.Handler {
-	want := []byte("Bearer " + s.token)
+func withSafeHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		given := []byte(r.Header.Get("Authorization"))
-		if subtle.ConstantTimeCompare(given, want) != 1 {
-			http.Error(w, "Open the address that flotilla ui printed, with its token.", http.StatusUnauthorized)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-// requireLoopback checks the Host header, because another site can point a name of its own at loopback.
-func requireLoopback(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !isLoopback(r.Host) {
-			http.Error(w, "The dashboard answers only to a loopback address.", http.StatusForbidden)
-			return
-		}
 		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
 		next.ServeHTTP(w, r)
 	})
+}
+
+func serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	web := &http.Server{
+		Handler:           withSafeHeaders(handler),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+	}
+	context.AfterFunc(ctx, func() { _ = web.Close() })
+	err := web.Serve(listener)
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
 }

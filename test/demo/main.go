@@ -54,6 +54,7 @@ func (d *demo) run(once bool) {
 	d.editGreeting()
 	d.removeApp()
 	d.promote()
+	d.breakAnApp()
 	if !once {
 		d.stayUp()
 	}
@@ -171,6 +172,7 @@ func (d *demo) stayUp() {
 	heading("Your turn")
 	address := harness.StartDashboard(d.t, d.binary, d.cluster.Kubeconfig)
 	fmt.Println("The dashboard is at", address)
+	fmt.Println("One app is broken. See whether you can find out why.")
 	fmt.Printf(`
 In another terminal:
 

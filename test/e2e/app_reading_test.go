@@ -3,9 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -69,17 +67,13 @@ func TestAppManifests(t *testing.T) {
 
 // serveKubelet registers a node, named as the namespace is, whose every log is the request for it and one more line.
 func (p place) serveKubelet() {
-	kubelet := httptest.NewTLSServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+	p.cluster.ServeLogs(p.w, p.w.namespace, func(out http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(out, "%s?%s\nReady\n", strings.TrimPrefix(r.URL.Path, "/containerLogs/"+p.namespace+"/"), r.URL.RawQuery)
 		if r.URL.Query().Has("follow") {
 			out.(http.Flusher).Flush()
 			<-r.Context().Done()
 		}
-	}))
-	p.w.Cleanup(func() { _ = kubelet.Config.Close() })
-	p.apply("{apiVersion: v1, kind: Node, metadata: {name: $NS}}")
-	p.setStatus("nodes/$NS", fmt.Sprintf("{addresses: [{type: InternalIP, address: 127.0.0.1}], daemonEndpoints: {kubeletEndpoint: {Port: %d}}}",
-		kubelet.Listener.Addr().(*net.TCPAddr).Port))
+	})
 }
 
 // ownedBy is a patch.

@@ -1,180 +1,323 @@
 package e2e_test
 
 import (
-	"context"
-	"flag"
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/harness"
-	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder for pictures of the dashboard")
+const (
+	markup      = "<img src=x onerror=alert(1)>"
+	pausedField = `.metadata.annotations.flotilla\.dev/paused`
+)
 
-type browser struct {
-	w   *world
-	tab context.Context
+// crash gives a Deployment a pod that does not start.
+func (p place) crash(name string) {
+	p.runPods(name, name+"-1")
+	p.setStatus("pods/"+name+"-1", `{phase: Running, containerStatuses: [{name: main, image: web, imageID: "", ready: false, restartCount: 4,
+		state: {waiting: {reason: CrashLoopBackOff, message: back-off restarting failed container}}}]}`)
+	p.setStatus("deployments/"+name, `{observedGeneration: 1, conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded}]}`)
 }
 
-func (w *world) browse() browser {
-	tab, err := harness.OpenTab(w)
-	if err != nil {
-		w.Skip(err)
-	}
-	b := browser{w, tab}
-	address := harness.StartDashboard(w, binary, w.cluster.Kubeconfig, "-n", w.plane.namespace)
-	b.do(chromedp.Navigate(address))
-	return b
-}
-
-func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
-	b.w.Helper()
-	require.NoError(b.w, chromedp.Do(b.tab, actions...))
-}
-
-func (b browser) eval(script string) string {
-	b.w.Helper()
-	result, err := chromedp.Run(b.tab, chromedp.Evaluate[string]("String("+script+")"))
-	require.NoError(b.w, err)
-	return result
-}
-
-func (b browser) shows(selector string, words ...string) {
-	b.w.Helper()
-	b.w.await(func() error {
-		return says(b.eval(fmt.Sprintf("document.querySelector(%q)?.innerText", selector)), words)
-	})
-}
-
-// press reaches a button by keyboard, as Tab would, and presses Enter.
-func (b browser) press(within, label string) {
-	b.w.Helper()
-	// None takes the focus while a dialog is still open.
-	b.w.await(func() error {
-		const focus = "[...document.querySelectorAll(%q)].filter(b => b.innerText === %q)" +
-			".some(b => (b.focus(), document.activeElement === b))"
-		return expect(b.eval(fmt.Sprintf(focus, within+" button", label)), "true")
-	})
-	b.do(chromedp.KeyEvent(kb.Enter))
-}
-
-func (b browser) photograph(name string) {
-	if *screenshots != "" {
-		picture := must(chromedp.Run(b.tab, chromedp.CaptureScreenshot()))
-		scope.WriteFile(b.w, *screenshots, name+".png", string(picture))
-	}
-}
-
-func TestDashboard(t *testing.T) {
+func TestDashboardFromTheFleetToTheLogLine(t *testing.T) {
 	w := newWorld(t)
-	content := files{"billing/config.yaml": configMap("billing", "1")}
+	w.serveKubelet()
+	content := files{"apps/cart/envs/prod/d.yaml": deployment("cart"), "apps/cart/envs/prod/s.yaml": secretWith("first-password")}
 	for _, app := range []string{"cart", "catalog", "checkout", "search"} {
 		for _, environment := range []string{"staging", "prod"} {
-			content["apps/"+app+"/envs/"+environment+"/c.yaml"] = configMap(app+"-"+environment, "1")
+			content["apps/"+app+"/envs/"+environment+"/c.yaml"] = configMap(app+"-"+environment, markup)
 		}
 	}
-	content["apps/cart/envs/prod/d.yaml"] = deployment("cart")
 	content["platform/source.yaml"] = `{apiVersion: flotilla.dev/v1alpha1, kind: AppsSource,
   metadata: {name: shop, namespace: $PLANE, annotations: {flotilla.dev/max-deletions: "1"}},
   spec: {repoURL: $REPO, include: [apps], environments: [{name: staging}, {name: prod}],
     defaults: {labels: {team: shop}, destination: {namespace: $NS}}}}`
 	w.deploy("platform", content)
-	w.deploy("billing", files{"billing/more.yaml": configMap("rates", "1")}, manual, "operation: {sync: {}}")
+	w.app("cart-prod", synced)
 	b := w.browse()
-	b.shows("#summary", "10 of 10 apps", "10 Synced")
+	b.shows(".tiles", "9 All", "0 Needs attention")
 
-	const markup = "<img src=x onerror=alert(1)>"
-	w.push(files{"billing/config.yaml": configMap("billing", markup), "apps/search": removed})
-	b.shows("#rows", "OutOfSync")
-	b.shows("#holds", "search-prod, search-staging")
-	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("bill"))
-	b.shows("#summary", "1 of 10")
-	b.do(chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(kb.Enter))
-	b.shows("#panel", "not synced automatically", "rates", "History")
-	b.press("#panel", "Compare with git")
-	b.shows("#panel pre", markup)
+	w.crash("cart")
+	w.push(files{"apps/search": removed})
+	w.plane.apply(application("lost"), `{apiVersion: flotilla.dev/v1alpha1, kind: AppsSource, metadata: {name: typo}, spec: {repoURL: $REPO, revision: nowhere}}`)
+	b.shows(".virtual", "Degraded", "Needs approval", "typo AppsSource", "nowhere")
+	b.review("fleet")
+
+	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("cart"))
+	b.press(".tiles", "1 Needs attention")
+	b.awaitTrue("location.search === '?q=cart&state=attention'")
+	b.do(chromedp.Reload())
+	b.shows(".tiles [aria-current]", "1 Needs attention")
+	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(kb.Enter))
+	b.shows(".breadcrumb", "Application platform", "AppsSource shop")
+	b.shows(".notice", "Pod $NS/cart-1", "back-off restarting")
+	b.shows(".virtual", "Deployment · $NS", "ReplicaSet · $NS", "CrashLoopBackOff, restarts: 4")
+	b.review("app")
+	b.press(".notice", "Read its log")
+	b.shows(".log", "cart-1/main?follow=true", "Ready")
+	b.review("log")
+
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.press(".objects", "Graph")
+	b.press(".graph", "login")
+	b.press(".panel", "Live YAML")
+	b.shows(".panel pre", "kind: Secret", "'***'")
+	assert.NotContains(t, b.text("body"), "Zmlyc3Qt")
+	b.press(".graph", "cart-prod")
+	b.press(".panel", "Desired YAML")
+	b.shows(".panel pre", markup)
 	assert.Equal(t, "0", b.eval("document.querySelectorAll('main img').length"))
-	b.eval("(document.forms.filters.reset(), document.forms.filters.oninput())")
-	b.photograph("fleet")
+	b.review("graph")
 
-	b.press("#panel", "Sync")
-	b.photograph("confirm")
-	b.press("#confirm", "Cancel")
-	assert.Equal(t, "1", w.value("billing"))
-	b.press("#panel", "Sync")
-	b.press("#confirm", "Sync")
-	w.awaitValue("billing", markup)
-	b.press("#panel", "Pause")
-	b.press("#confirm", "Pause")
-	w.plane.awaitField("applications/billing", `.metadata.annotations.flotilla\.dev/paused`, "true")
-	b.press("#panel", "Close")
+	b.press(".graph", "cart Deployment")
+	b.press(".panel", "Scale")
+	b.typeInto("dialog", "Replicas", "1")
+	b.confirm("Scale")
+	b.press(".panel", "Restart")
+	b.confirm("Restart")
+	assert.NotEmpty(t, w.field("deployments/cart", `.spec.template.metadata.annotations.kubectl\.kubernetes\.io/restartedAt`))
+	w.apply(pod("cart-2", w.ownedBy("replicasets/cart")))
+	b.shows(".graph", "cart-2")
 
-	b.press("nav", "Environments")
-	b.shows("#head", "prod", "staging")
-	b.shows("#rows", "cart\n", w.app("cart-prod").Status.Sync.Revision[:7])
-	b.photograph("environments")
-	b.press("header", "Light or dark")
-	assert.Equal(t, "rgb(17, 22, 29)", b.eval("getComputedStyle(document.body).backgroundColor"))
-	b.press("nav", "Hierarchy")
-	b.eval(`document.querySelector('[aria-label="Contents of cart-prod"]').click()`)
-	b.shows("#rows", "AppsSource\nshop", "Deployment\ncart")
-	b.photograph("hierarchy")
+	b.press(".top", "Hierarchy")
+	b.shows(".virtual", "shop AppsSource", "catalog-prod")
+	b.review("hierarchy")
+	b.press(".virtual", "Children of shop")
+	b.lacks(".virtual", "catalog-prod")
+	b.press(".top", "Light or dark")
+	assert.Equal(t, "dark", b.eval("getComputedStyle(document.body).colorScheme"))
 
-	b.press("#holds", "Approve…")
-	b.shows("#held", w.expand("$PLANE/search-prod"), w.expand("$PLANE/search-staging"), "it is no longer generated")
-	b.photograph("approve")
-	b.press("#confirm", "Approve")
+	b.press(".top", "Applications")
+	b.press(".virtual", "Review…")
+	b.shows("dialog", "This deletes 2 objects", "$PLANE/search-prod", "$PLANE/search-staging", "it is no longer generated")
+	b.review("approve")
+	b.confirm("Approve and delete 2 objects")
 	w.plane.awaitGone("applications/search-prod", "applications/search-staging")
-	b.shows("#summary", "8 of 8 apps")
+	b.lacks(".virtual", "search-prod")
+}
+
+func TestDashboardDoesOnlyWhatItShowed(t *testing.T) {
+	w := newWorld(t)
+	const asks = "metadata: {annotations: {argocd.argoproj.io/sync-options: Prune=confirm}}"
+	content := files{"a/c.yaml": configMap("a", "one"), "a/old.yaml": configMap("old", "1"), "a/kept.yaml": configMap("kept", "1", asks)}
+	first := w.deploy("a", content, manual, "operation: {sync: {}}").Status.Sync.Revision
+	b := w.browse()
+	b.open("/apps/$PLANE/a?tab=diff")
+	b.shows(".diff", "The cluster matches "+first[:7])
+
+	w.push(files{"a/c.yaml": configMap("a", "two"), "a/old.yaml": removed})
+	b.shows(".diff", "value: two", "$NS/old", "a prune deletes it")
+	w.edit("configmaps/a", "data: {value: by-hand}")
+	b.shows(".diff .removed", "by-hand")
+	b.review("diff")
+
+	b.press(".page-head", "Sync")
+	b.tick("dialog", "Prune")
+	b.shows("dialog", "This deletes 1 object", "ConfigMap $NS/old", "value: two")
+	b.review("sync")
+	w.app("a", at(w.push(files{"a/c.yaml": configMap("a", "three"), "a/kept.yaml": removed})))
+	b.press("dialog", "Sync and delete 1 object")
+	b.shows("dialog", "has changed since it was shown")
+	assert.Equal(t, "by-hand", w.value("a"))
+	b.press("dialog", "Look again")
+	b.shows("dialog", "This deletes 2 objects", "value: three")
+	// The controller has not heard of this commit, and would find it as the sync starts.
+	w.commit(files{"a/c.yaml": configMap("a", "unseen")})
+	b.confirm("Sync and delete 2 objects")
+	b.press(".notice", "Review the deletion…")
+	b.shows("dialog", "This deletes 1 object", "$NS/kept")
+	b.confirm("Confirm pruning")
+	w.awaitGone("configmaps/old", "configmaps/kept")
+	w.app("a", idle)
+	assert.Equal(t, "three", w.value("a"))
+
+	b.press("main", "History")
+	b.press(".entries", "Roll back to "+first[:7])
+	b.shows("dialog .diff", "value: one")
+	b.confirm("Roll back")
+	w.awaitValue("a", "one")
+
+	w.push(files{"a/hook.yaml": job("check", "metadata: {annotations: {argocd.argoproj.io/hook: PostSync}}")})
+	w.plane.edit("applications/a", "operation: {sync: {}}")
+	w.finishJob("check", false)
+	b.shows(".entries .badge.bad", "PostSync hook failed")
+	b.review("history")
+	b.press(".notice", "Look at it")
+	b.shows(".object-row.selected .badge.bad", "Degraded")
+	b.open("/?state=attention")
+	b.shows(".virtual", "Sync failed")
+}
+
+func TestDashboardSaysWhatAutomationWillDelete(t *testing.T) {
+	w := newWorld(t)
+	content := files{"apps/a/old.yaml": configMap("old", "1")}
+	for _, name := range []string{"a", "b", "c"} {
+		content["apps/"+name+"/c.yaml"] = configMap(name, "1")
+	}
+	w.commit(content)
+	w.plane.apply(folderSet())
+	w.awaitPresent("configmaps/old")
+	b := w.browse()
+	b.shows(".tiles", "3 Healthy")
+	b.tick("main", "Select all")
+	b.press(".selection", "Pause")
+	b.confirm("Pause")
+	b.shows(".tiles", "3 Paused")
+
+	w.app("a", at(w.push(files{"apps/a/old.yaml": removed, "apps/b": removed})))
+	b.press(".selection", "Resume")
+	b.shows("dialog", "ConfigMap $NS/old", "Application $PLANE/b", "no longer generates it", "ConfigMap $NS/b")
+	b.review("resume")
+	b.confirm("Resume and delete 3 objects")
+	w.awaitGone("configmaps/old", "configmaps/b")
+
+	b.open("/apps/$PLANE/c")
+	b.press(".page-head", "More")
+	b.press(".menu", "Freeze the project…")
+	b.typeInto("dialog", "Reason", "an outage")
+	b.confirm("Freeze")
+	b.shows(".notice", "frozen by admin (an outage)")
+	w.app("c", at(w.push(files{"apps/c/c.yaml": configMap("other", "1")})))
+	b.press(".page-head", "Sync")
+	b.shows("dialog", "Overrule the freeze")
+	assert.Equal(t, "true", b.eval("document.querySelector('dialog [type=submit]').disabled"))
+	b.confirm("Cancel")
+	b.press(".page-head", "More")
+	b.press(".menu", "Thaw the project…")
+	b.shows("dialog .deletes", "ConfigMap $NS/c")
+	b.confirm("Thaw and delete 1 object")
+	w.awaitGone("configmaps/c")
+}
+
+func TestDashboardShowsWhatEachEnvironmentRuns(t *testing.T) {
+	w := newWorld(t)
+	first := w.commit(files{"apps/web/c.yaml": configMap("web", "1"), "apps/web/old.yaml": configMap("old", "1"), "web-test/c.yaml": configMap("x", "1")})
+	w.plane.apply(`{apiVersion: flotilla.dev/v1alpha1, kind: AppsSource, metadata: {name: shop}, spec: {repoURL: $REPO, include: [apps],
+  environments: [{name: staging, destination: {namespace: $NS}},
+    {name: prod, follows: staging, promotion: {manual: true}, destination: {namespace: $PLANE}}]}}`)
+	w.plane.apply(application("web-test", manual, "metadata: {labels: {environment: test, team: other}}"))
+	b := w.browse()
+	b.press(".top", "Environments")
+	b.press(".virtual", "Promote web-prod")
+	b.confirm("Promote")
+	w.plane.awaitPresent("configmaps/old")
+
+	second := w.push(files{"apps/web/old.yaml": removed})
+	b.shows(".family", "staging Healthy "+second[:7], "Healthy "+first[:7]+" "+second[:7]+" is waiting", "test Out of sync Not deployed yet")
+	assert.Equal(t, "2", b.eval("document.querySelectorAll('.family').length"), "another team's namesake has a row of its own")
+	b.review("environments")
+	b.press(".virtual", "Promote web-prod")
+	b.shows("dialog .deletes", "ConfigMap $PLANE/old")
+	b.confirm("Promote and delete 1 object")
+	w.plane.awaitGone("configmaps/old")
 }
 
 func TestDashboardApprovesOnlyTheListThatItShowed(t *testing.T) {
 	w := newIdleWorld(t)
 	names := w.storeLongHold(3)
 	b := w.browse()
-	b.press("#holds", "Approve…")
-	b.shows("#held", names...)
-	b.shows("#consequence", "503 in all", "3 of them are not listed")
+	b.press(".virtual", "Review…")
+	b.shows("dialog", append(names, "This deletes 503 objects", "3 of them are not listed")...)
 
 	w.plane.edit("applications/a", `metadata: {annotations: {flotilla.dev/held-deletion: '{"digest": "fedcba", "cause": "it is new"}'}}`)
-	b.shows("#holds", "it is new")
-	b.press("#confirm", "Approve")
-	b.shows("#refusal", "fedcba", "0123456789abcdef")
-
+	b.press("dialog", "Approve")
+	b.shows("dialog", "has changed since it was shown")
 	w.plane.edit("applications/a", "metadata: {annotations: {flotilla.dev/held-deletion: null}}")
-	b.press("#confirm", "Approve")
-	b.shows("#refusal", "holds no deletion")
+	b.press("dialog", "Look again")
+	b.shows("dialog", "holds no deletion")
 	assert.Empty(t, w.plane.field("applications/a", approvalField))
+}
+
+func TestDashboardStaysTrueToAChangingCluster(t *testing.T) {
+	w := newIdleWorld(t)
+	w.plane.apply(application("a"), application("b"))
+	relay := w.cluster.Relay(w)
+	b := w.openBrowser(harness.StartDashboard(w, binary, relay.Kubeconfig, "-n", w.plane.namespace))
+	b.shows("#connection", "Live")
+
+	// A browser allows six plain connections to a host, and each tab holds a stream open.
+	for range 7 {
+		tab, closeTab := chromedp.NewContext(b.tab)
+		t.Cleanup(closeTab)
+		other := browser{w: w, tab: tab}
+		other.do(chromedp.Navigate(b.eval("location.href")))
+		other.shows(".tiles", "2 All")
+		b = other
+	}
+
+	b.eval("(window.link = document.querySelector('.virtual a'), link.dispatchEvent(new PointerEvent('pointermove', {bubbles: true})))")
+	w.plane.edit("applications/b", "status: {conditions: [{type: ComparisonError, message: worse}]}")
+	w.plane.edit("applications/a", paused)
+	b.shows(".virtual", "Worse", "Paused")
+	assert.Equal(t, "true", b.eval("link === document.querySelector('[data-index=\"0\"] a')"), "the row under the pointer stays")
+
+	relay.Cut()
+	b.shows("#connection", "Not live")
+	b.shows("[role=alert]", "has not been current since", "Cannot watch")
+	w.plane.delete("applications/b")
+	relay.Mend()
+	b.shows("#connection", "Live")
+	b.shows(".tiles", "1 All")
+}
+
+func TestDashboardLabelsTheDiffOfSomeoneWhoMayOnlyRead(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/c.yaml": configMap("a", "one"), "a/d.yaml": deployment("web")}, manual, "operation: {sync: {}}")
+	w.app("a", at(w.push(files{"a/c.yaml": configMap("a", "two")})))
+	page := harness.LocalPage(t, harness.StartDashboard(t, binary, w.userWithout("patch", "configmaps"), "-n", w.plane.namespace))
+	_, diff := page.Request(w.expand("/api/apps/$PLANE/a/diff"), "")
+	assert.NoError(t, says(diff, []string{`"approximate":true`, "+  value: two"}))
+	assert.NotContains(t, diff, "Deployment")
 }
 
 func TestDashboardAnswersOnlyItsOwnPage(t *testing.T) {
 	w := newIdleWorld(t)
 	w.plane.apply(application("a"))
-	address, token, _ := strings.Cut(harness.StartDashboard(t, binary, w.cluster.Kubeconfig, "-n", w.plane.namespace), "#token=")
+	page := harness.LocalPage(t, harness.StartDashboard(t, binary, w.cluster.Kubeconfig, "-n", w.plane.namespace))
+	intent := w.planned(page, "pause", "$PLANE", "a")
 	pause := func(alter func(*http.Request)) int {
-		body := strings.NewReader(w.expand(`{"verb": "pause", "node": {"namespace": "$PLANE", "name": "a"}}`))
-		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, address+"api/actions", body))
-		request.Header.Set("Authorization", "Bearer "+token)
-		alter(request)
-		response, err := http.DefaultClient.Do(request)
-		require.NoError(t, err)
-		defer response.Body.Close()
-		return response.StatusCode
+		status, _ := page.Request("/api/do", intent, alter)
+		return status
 	}
 	assert.Equal(t, http.StatusUnauthorized, pause(func(r *http.Request) { r.Header.Del("Authorization") }))
 	assert.Equal(t, http.StatusForbidden, pause(func(r *http.Request) { r.Header.Set("Origin", "https://other.example.com") }))
 	assert.Equal(t, http.StatusForbidden, pause(func(r *http.Request) { r.Host = "other.example.com" }))
+	_, err := page.Dial("/api/fleet", "https://other.example.com")
+	assert.ErrorContains(t, err, "403")
+	_, err = harness.LocalPage(t, page.URL).Dial("/api/fleet", page.URL)
+	assert.ErrorContains(t, err, "401")
 	assert.Empty(t, w.app("a").Annotations)
 	assert.Equal(t, http.StatusOK, pause(func(*http.Request) {}))
 	assert.Equal(t, "true", w.app("a").Annotations[v1alpha1.AnnotationPaused])
 	assert.Contains(t, w.flotilla(1, "ui", "--address", ":0"), "only on loopback")
+}
+
+func TestAppActions(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/all.yaml": join(deployment("web"), deployment("api"), job("report"),
+		`{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly}, spec: {schedule: "0 0 * * *",
+  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: "job:1"}]}}}}}}`)}, noSelfHeal)
+	run := func(code int, args ...string) string {
+		return w.flotilla(code, append([]string{"app", "actions", "run", "a"}, args...)...)
+	}
+	assert.Regexp(t, `Deployment +\S+ +web +resume +true`, w.flotilla(0, "app", "actions", "list", "a"))
+
+	assert.Contains(t, run(1, "restart"), "2 objects match")
+	run(0, "pause", "--all")
+	run(0, "scale", "--resource-name", "web", "--param", "replicas=3")
+	for name, replicas := range map[string]int{"web": 3, "api": 1} {
+		assert.Equal(t, fmt.Sprint(replicas, " true"), w.field("deployments/"+name, ".spec['replicas', 'paused']"))
+	}
+	run(0, "terminate", "--kind", "job")
+	assert.Equal(t, "ManuallyTerminated", w.field("jobs/report", ".status.conditions[0].reason"))
+	assert.Contains(t, run(1, "terminate"), "in its present state")
+	run(0, "create-job")
+	assert.Regexp(t, `Job +\S+ +nightly-\d{10} +terminate`, w.flotilla(0, "app", "actions", "list", "a", "--kind", "Job"))
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -67,15 +66,8 @@ func nodesByName(nodes []operate.Node) map[string]operate.Node {
 
 // dashboardNodes gives what a dashboard that starts now sends to its page.
 func (w *world) dashboardNodes() map[string]operate.Node {
-	address, token, _ := strings.Cut(harness.StartDashboard(w, binary, w.cluster.Kubeconfig, "-n", w.plane.namespace), "#token=")
-	request := must(http.NewRequestWithContext(w.Context(), http.MethodGet, address+"api/fleet", nil))
-	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := http.DefaultClient.Do(request)
-	require.NoError(w, err)
-	defer response.Body.Close()
-	var first struct{ Put []operate.Node }
-	require.NoError(w, json.NewDecoder(response.Body).Decode(&first))
-	return nodesByName(first.Put)
+	page := harness.LocalPage(w, harness.StartDashboard(w, binary, w.cluster.Kubeconfig, "-n", w.plane.namespace))
+	return nodesByName(page.Fleet().Next())
 }
 
 func (w *world) awaitWellFamily() {

@@ -36,14 +36,17 @@ type Installation struct {
 
 // Install prepares a cluster. Installations in different namespaces can share one.
 func Install(t scope.T, binary string, cluster *localcluster.Cluster, namespace string) *Installation {
-	rbac := scope.ReadFile(t, scope.Root(t), "config", "rbac", "rbac.yaml")
-	rbac = strings.NewReplacer(
-		"namespace: argocd", "namespace: "+namespace,
-		"name: flotilla-argocd", "name: flotilla-"+namespace,
-	).Replace(rbac)
+	rbac := manifestFor(t, namespace, "rbac/rbac.yaml")
 	cluster.Apply(t, "", fmt.Sprintf("apiVersion: v1\nkind: Namespace\nmetadata: {name: %s}\n---\n%s", namespace, rbac))
 	user := cluster.AddUser(t, "system:serviceaccount:"+namespace+":flotilla")
 	return &Installation{Namespace: namespace, User: user, t: t, binary: binary}
+}
+
+func manifestFor(t scope.T, namespace, file string) string {
+	return strings.NewReplacer(
+		"namespace: argocd", "namespace: "+namespace,
+		"name: flotilla-argocd", "name: flotilla-"+namespace,
+	).Replace(scope.ReadFile(t, scope.Root(t), "config", file))
 }
 
 // Controller is one running process.

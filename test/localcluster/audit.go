@@ -28,6 +28,7 @@ rules:
 type Request struct {
 	Verb, RequestURI string
 	User             struct{ Username string }
+	ImpersonatedUser struct{ Username string }
 	ObjectRef        struct{ Resource, Namespace, Name string }
 	ResponseStatus   struct{ Code int }
 }

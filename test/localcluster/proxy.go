@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 
@@ -42,3 +43,36 @@ clusters: [{name: proxy, cluster: {server: %q}}]
 contexts: [{name: proxy, context: {cluster: proxy}}]
 `, url))
 }
+
+// Relay is a way to the API server that can be cut.
+type Relay struct {
+	// Kubeconfig is an admin's.
+	Kubeconfig string
+
+	server *httptest.Server
+	isCut  atomic.Bool
+}
+
+// Relay serves one until the scope ends.
+func (c *Cluster) Relay(t scope.T) *Relay {
+	r := &Relay{}
+	proxy := Proxy(t, c.Config)
+	r.server = Listen(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if r.isCut.Load() {
+			http.Error(w, "Unauthorized", http.StatusUnauthorized)
+			return
+		}
+		proxy.ServeHTTP(w, request)
+	}))
+	r.Kubeconfig = Kubeconfig(t, r.server.URL)
+	return r
+}
+
+// Cut ends every watch, and answers from then on as to credentials that have run out.
+func (r *Relay) Cut() {
+	r.isCut.Store(true)
+	r.server.CloseClientConnections()
+}
+
+// Mend undoes Cut.
+func (r *Relay) Mend() { r.isCut.Store(false) }

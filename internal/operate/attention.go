@@ -1,0 +1,72 @@
+package operate
+
+import (
+	"slices"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/engine"
+)
+
+// Attention says why a person should look at an app, a set or a source.
+type Attention string
+
+// The reasons, worst first.
+const (
+	AttentionError      Attention = "Error"
+	AttentionSyncFailed Attention = "SyncFailed"
+	AttentionDegraded   Attention = "Degraded"
+	AttentionApproval   Attention = "NeedsApproval"
+	AttentionHeld       Attention = "DeletionHeld"
+	AttentionProposed   Attention = "Proposed"
+	AttentionUnknown    Attention = "Unknown"
+	AttentionOutOfSync  Attention = "OutOfSync"
+)
+
+// attentionOf is empty for an app that is well, or on its way there by itself.
+func attentionOf(app *v1alpha1.Application, node *Node) Attention {
+	switch {
+	case hasFailedSync(app) && (node.Failure == "" || node.Failure == v1alpha1.ConditionSyncError):
+		return AttentionSyncFailed
+	case node.Failure != "" || v1alpha1.Malformed(app) != nil:
+		return AttentionError
+	case node.Health == v1alpha1.HealthDegraded:
+		return AttentionDegraded
+	case node.Digest != "" || len(AwaitingConfirmation(app)) > 0:
+		return AttentionApproval
+	case node.Held != "":
+		return AttentionHeld
+	case node.Proposed != "":
+		return AttentionProposed
+	case node.Sync == v1alpha1.SyncStatusUnknown || node.Health == v1alpha1.HealthUnknown:
+		return AttentionUnknown
+	case node.Sync == v1alpha1.SyncStatusOutOfSync && app.Operation == nil:
+		return AttentionOutOfSync
+	}
+	return ""
+}
+
+// hasFailedSync is true while a sync waits for its retry, and after it has failed, until another succeeds.
+// A hook can fail a sync and leave the app Synced and Healthy.
+func hasFailedSync(app *v1alpha1.Application) bool {
+	state := app.Status.OperationState
+	if state == nil {
+		return false
+	}
+	if !state.Phase.Completed() {
+		return state.RetryCount > 0
+	}
+	if last := engine.LastAttempt(app); last != nil {
+		return last.Outcome != engine.Succeeded && last.Outcome != engine.Superseded
+	}
+	return state.Phase != v1alpha1.OperationSucceeded
+}
+
+// AwaitingConfirmation lists the objects with Prune=confirm for which a running sync waits.
+func AwaitingConfirmation(app *v1alpha1.Application) []v1alpha1.ResourceStatus {
+	if app.Operation == nil || app.Operation.Sync == nil || !app.Operation.Sync.Prune {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(app.Status.Resources), func(object v1alpha1.ResourceStatus) bool {
+		return !object.RequiresDeletionConfirmation
+	})
+}

@@ -1,0 +1,105 @@
+package ui
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/access"
+	"github.com/flotilla-cd/flotilla/internal/operate"
+)
+
+// updateInterval lets a rollout's many changes share one update.
+const updateInterval = 200 * time.Millisecond
+
+// row is a node, encoded once for all pages. It never changes, so two rows are the same if their pointers are.
+type row struct {
+	operate.Node
+	encoded []byte
+	// scope is an index into the scopes of every snapshot that has the row.
+	scope int
+}
+
+// snapshot is the whole fleet at one moment. All pages share it.
+type snapshot struct {
+	// rows is ordered by name, and then by ID.
+	rows   []*row
+	byID   map[string]*row
+	scopes []access.Scope
+	// loading is true until the first list has been read.
+	loading bool
+	// outage says why the rows cannot be believed.
+	outage string
+}
+
+func (s *snapshot) app(name types.NamespacedName) *row {
+	return s.byID[operate.NodeID(v1alpha1.KindApplication, name.Namespace, name.Name)]
+}
+
+// fleet turns one set of watches into snapshots.
+type fleet struct {
+	current atomic.Pointer[snapshot]
+}
+
+func watchFleet(ctx context.Context, hierarchy *operate.Hierarchy) *fleet {
+	f := &fleet{}
+	f.current.Store(&snapshot{loading: true})
+	go func() {
+		var previous []operate.Node
+		for pause(ctx, updateInterval) {
+			outage := hierarchy.Outage()
+			if errors.Is(outage, operate.ErrLoading) {
+				continue
+			}
+			nodes := hierarchy.Nodes()
+			// The hierarchy returns the very same list until something changes.
+			isSame := len(nodes) == len(previous) && (len(nodes) == 0 || &nodes[0] == &previous[0])
+			if last := f.current.Load(); !isSame || last.loading || last.outage != textOf(outage) {
+				f.current.Store(last.next(nodes, textOf(outage)))
+			}
+			previous = nodes
+		}
+	}()
+	return f
+}
+
+func textOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+// next keeps the rows that have not changed. Scopes are only ever added, so that those rows' indexes hold.
+func (s *snapshot) next(nodes []operate.Node, outage string) *snapshot {
+	next := &snapshot{rows: make([]*row, len(nodes)), byID: make(map[string]*row, len(nodes)), scopes: slices.Clip(s.scopes), outage: outage}
+	scopeIndexes := make(map[access.Scope]int, len(s.scopes))
+	for i, scope := range s.scopes {
+		scopeIndexes[scope] = i
+	}
+	for i, node := range nodes {
+		r := s.byID[node.ID]
+		if r == nil || r.Node != node {
+			scope := access.Scope{Resource: operate.ResourceOf(node.Kind), Namespace: node.Namespace}
+			if _, isKnown := scopeIndexes[scope]; !isKnown {
+				scopeIndexes[scope] = len(next.scopes)
+				next.scopes = append(next.scopes, scope)
+			}
+			r = &row{Node: node, encoded: encodeNode(node), scope: scopeIndexes[scope]}
+		}
+		next.rows[i] = r
+		next.byID[node.ID] = r
+	}
+	return next
+}
+
+func encodeNode(node operate.Node) []byte {
+	encoded, _ := json.Marshal(node) // It has only strings and flags.
+	return encoded
+}

@@ -1,0 +1,137 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/change"
+	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// addRendered renders a copy of the app, and notes its revisions and, if the intent prunes, what that would delete.
+func (p planner) addRendered(ctx context.Context, made *plan, app *v1alpha1.Application) error {
+	preview, err := p.preview(ctx, app)
+	if err != nil {
+		return err
+	}
+	made.Revisions = preview.Revisions
+	if p.deletesAnything() {
+		made.Warnings = append(made.Warnings, preview.Warnings...)
+		made.Deletes = append(made.Deletes, p.deletionsAmong(preview.Objects)...)
+	}
+	return nil
+}
+
+// addPendingPrunes adds what a sync with prune would delete at the revisions that the controller has compared.
+// The status says whether there is any. Only a render says which of it the guards spare, and what goes with it.
+func (p planner) addPendingPrunes(ctx context.Context, made *plan, app *v1alpha1.Application) {
+	extra := listedObjects(app, func(listed v1alpha1.ResourceStatus) bool {
+		return listed.RequiresPruning && (len(p.Only) == 0 || slices.Contains(p.Only, idOfListed(listed)))
+	})
+	if len(extra) == 0 {
+		return
+	}
+	preview, err := p.preview(ctx, atRevisions(app, comparedRevisions(app)))
+	if err != nil || preview.Approximate {
+		made.Deletes = append(made.Deletes, extra...)
+		made.Warnings = append(made.Warnings, "The list for "+app.Name+" is the controller's. A guard may spare some of it, and an Application takes its own objects along.")
+		return
+	}
+	made.Warnings = append(made.Warnings, preview.Warnings...)
+	made.Deletes = append(made.Deletes, p.deletionsAmong(preview.Objects)...)
+}
+
+// deletionsAmong counts what is held, since that goes once its hold lifts.
+func (p planner) deletionsAmong(objects []change.Item) []deletion {
+	var all []deletion
+	isSelected := true
+	for _, item := range objects {
+		// What the status does not list descends from the item before it.
+		i := slices.IndexFunc(p.app.Status.Resources, func(listed v1alpha1.ResourceStatus) bool { return isListed(item, listed) })
+		if len(p.Only) > 0 && i >= 0 {
+			isSelected = slices.Contains(p.Only, idOfListed(p.app.Status.Resources[i]))
+		}
+		if !isSelected || (item.Action != change.Deleted && item.Action != change.Held) {
+			continue
+		}
+		doomed := deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Note}
+		if item.Action == change.Held {
+			doomed.Note = "held for now: " + item.Note
+		}
+		all = append(all, doomed)
+	}
+	return all
+}
+
+func listedObjects(app *v1alpha1.Application, isWanted func(v1alpha1.ResourceStatus) bool) []deletion {
+	var all []deletion
+	for _, listed := range app.Status.Resources {
+		if isWanted(listed) {
+			all = append(all, deletion{Kind: listed.Kind, Namespace: listed.Namespace, Name: listed.Name})
+		}
+	}
+	return all
+}
+
+// addWholeApp adds an app and, if its deletion cascades, its objects.
+func addWholeApp(made *plan, app *v1alpha1.Application, why string) {
+	made.Deletes = append(made.Deletes, deletion{Kind: v1alpha1.KindApplication, Namespace: app.Namespace, Name: app.Name, Note: why})
+	if !v1alpha1.Cascades(app) {
+		return
+	}
+	made.Deletes = append(made.Deletes, listedObjects(app, func(listed v1alpha1.ResourceStatus) bool {
+		return listed.Health == nil || listed.Health.Status != v1alpha1.HealthMissing
+	})...)
+	made.Warnings = append(made.Warnings, "Objects of "+app.Name+" that a guard protects, such as those with Delete=false, stay.")
+	if slices.ContainsFunc(app.Status.Resources, makesApps) {
+		made.Warnings = append(made.Warnings, "Each Application, set or source in the list takes its own objects along.")
+	}
+}
+
+func makesApps(listed v1alpha1.ResourceStatus) bool {
+	return resource.MakesApps(resource.Key{Group: listed.Group, Kind: listed.Kind}.GroupKind())
+}
+
+// prunesUnasked is true of an app whose automation, or whose waiting sync, deletes what has left git.
+func prunesUnasked(app *v1alpha1.Application) bool {
+	if app.Operation != nil && app.Operation.Sync != nil && app.Operation.Sync.Prune && !app.Operation.Sync.DryRun {
+		return true
+	}
+	automated := app.Spec.Automated()
+	return automated != nil && automated.Prune
+}
+
+func planApproval(ctx context.Context, v *viewer, wanted intent) (*plan, error) {
+	hold, err := v.client.Hold(ctx, wanted.Kind, wanted.target())
+	if err != nil {
+		return nil, err
+	}
+	made := &plan{
+		Summary:  "Release the deletion that is held because " + hold.Cause,
+		Unlisted: hold.Count - len(hold.Items),
+		basis:    hold.Digest,
+		run: func(ctx context.Context) error {
+			return v.client.Approve(ctx, wanted.Kind, wanted.target(), hold.Digest)
+		},
+	}
+	for _, item := range hold.Items {
+		made.Deletes = append(made.Deletes, deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Reason})
+	}
+	made.Warnings = []string{"An Application with a resources finalizer takes its objects along."}
+	return made, nil
+}
+
+func (p planner) confirm(context.Context) (*plan, error) {
+	waiting := operate.AwaitingConfirmation(p.app)
+	if len(waiting) == 0 {
+		return nil, fmt.Errorf("no sync of %s waits at Prune=confirm", p.Name)
+	}
+	return &plan{
+		Summary: "Let the running sync prune what is marked Prune=confirm",
+		Deletes: listedObjects(p.app, func(listed v1alpha1.ResourceStatus) bool { return listed.RequiresDeletionConfirmation }),
+		run:     func(ctx context.Context) error { return p.viewer.client.ConfirmPrunes(ctx, p.target(), waiting) },
+	}, nil
+}

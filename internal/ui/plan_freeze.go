@@ -1,0 +1,97 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+func (p planner) freeze(context.Context) (*plan, error) {
+	project := p.app.Spec.ProjectName()
+	run := func(ctx context.Context) error {
+		if strings.TrimSpace(p.Reason) == "" {
+			return errors.New("give a reason: it is shown on every app that waits")
+		}
+		_, _, err := p.viewer.client.Freeze(ctx, p.controlPlane, []string{project}, p.Reason, time.Duration(p.Minutes)*time.Minute)
+		return err
+	}
+	summary := fmt.Sprintf("Freeze the project %s: automation leaves all of its apps alone, and those of its descendants", project)
+	return &plan{Summary: summary, basis: project, run: run}, nil
+}
+
+func (p planner) thaw(ctx context.Context) (*plan, error) {
+	project := p.app.Spec.ProjectName()
+	// The plan tells of the project, so it is only for those who may change that.
+	mayThaw, err := p.viewer.mayPatch(ctx, v1alpha1.KindAppProject, p.controlPlane, project)
+	if err != nil {
+		return nil, err
+	}
+	if !mayThaw {
+		return nil, fmt.Errorf("you may not patch the AppProject %s", project)
+	}
+	before, err := p.Client.Projects(ctx, p.controlPlane)
+	if err != nil {
+		return nil, err
+	}
+	if before[project] == nil {
+		return nil, fmt.Errorf("there is no AppProject %s", project)
+	}
+
+	made := &plan{Summary: fmt.Sprintf("Thaw the project %s, and let all that waits for it go ahead", project), basis: project}
+	made.run = func(ctx context.Context) error {
+		_, err := p.viewer.client.Thaw(ctx, p.controlPlane, []string{project})
+		return err
+	}
+	now := time.Now()
+	after := before.Thawed([]string{project})
+	if inherited := after.FreezeOver(project, now); inherited != "" {
+		made.Warnings = append(made.Warnings, "It stays frozen, because "+inherited)
+	}
+	isReleased := func(name string) bool { return before.FreezeOver(name, now) != "" && after.FreezeOver(name, now) == "" }
+	return made, p.addReleased(ctx, made, isReleased)
+}
+
+// addReleased adds what waits in the projects that a thaw releases.
+func (p planner) addReleased(ctx context.Context, made *plan, isReleased func(project string) bool) error {
+	current := p.fleet.current.Load()
+	sees, err := p.viewer.sightOf(ctx, current)
+	if err != nil {
+		return err
+	}
+	released := map[string]bool{}
+	noted := map[string]bool{}
+	hidden := 0
+	for _, r := range current.rows {
+		if _, isKnown := released[r.Project]; !isKnown {
+			released[r.Project] = r.Project != "" && isReleased(r.Project)
+		}
+		if !released[r.Project] {
+			continue
+		}
+		if parent := current.byID[r.Parent]; parent != nil && parent.Held != "" && sees(parent) && !noted[parent.ID] {
+			noted[parent.ID] = true
+			made.Warnings = append(made.Warnings, fmt.Sprintf("%s %s may then delete children. Until now, %s", parent.Kind, parent.Name, parent.Held))
+		}
+		// An app that is Synced, and not being deleted, has no reason.
+		if r.Reason == "" || r.Paused {
+			continue
+		}
+		if !sees(r) {
+			hidden++
+			continue
+		}
+		app, err := p.viewer.client.App(ctx, r.NamespacedName())
+		if err != nil {
+			return err
+		}
+		p.addWaitingDeletions(ctx, made, app)
+	}
+	if hidden > 0 {
+		made.Warnings = append(made.Warnings, "Apps that you may not see wait too, and may delete objects.")
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/inspect"
+	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/internal/promotion"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// sync refuses a proposed app, because a sync accepts it for good, which a selection must not do in passing.
+func (p planner) sync(ctx context.Context) (*plan, error) {
+	if operate.Proposal(p.app) != "" && !p.DryRun {
+		return nil, fmt.Errorf("%s is proposed: accept it to sync it", p.Name)
+	}
+	return p.planSync(ctx)
+}
+
+func (p planner) accept(ctx context.Context) (*plan, error) {
+	if operate.Proposal(p.app) == "" {
+		return nil, fmt.Errorf("%s is not proposed", p.Name)
+	}
+	made, err := p.planSync(ctx)
+	if err != nil {
+		return nil, err
+	}
+	made.Warnings = append(made.Warnings, "It was proposed because "+operate.Proposal(p.app)+". Its first sync accepts it for good.")
+	return made, nil
+}
+
+func (p planner) planSync(ctx context.Context) (*plan, error) {
+	if err := operate.CheckCanSync(p.target(), p.app); err != nil {
+		return nil, err
+	}
+	request, err := p.syncRequest()
+	if err != nil {
+		return nil, err
+	}
+	made := p.newSyncPlan(ctx)
+	if revision := strings.TrimSpace(p.Revision); revision != "" {
+		// A branch may move, so the sync is of the commit that it names now.
+		if err := p.addRendered(ctx, made, atRevisions(p.app, []string{revision})); err != nil {
+			return nil, err
+		}
+		request.Revision = made.Revisions[0]
+		made.Warnings = append(made.Warnings, "An app that syncs by itself is pinned to this revision, unless it is the newest.")
+	} else {
+		made.Revisions = comparedRevisions(p.app)
+		if made.Revisions == nil || operate.SyncStatus(p.app) == v1alpha1.SyncStatusUnknown {
+			return nil, fmt.Errorf("%s could not be compared, so nothing can say what a sync would do: %s", p.Name, operate.Reason(p.app))
+		}
+		request.Compared = made.Revisions
+		if p.deletesAnything() {
+			p.addPendingPrunes(ctx, made, p.app)
+		}
+	}
+
+	made.Summary = "Sync to " + operate.ShortRevisions("", made.Revisions)
+	made.run = func(ctx context.Context) error {
+		_, err := p.viewer.client.Sync(ctx, p.target(), request)
+		return err
+	}
+	return made, nil
+}
+
+func (p planner) rollback(ctx context.Context) (*plan, error) {
+	if err := operate.CheckCanSync(p.target(), p.app); err != nil {
+		return nil, err
+	}
+	earlier, err := asInHistory(p.app, p.History)
+	if err != nil {
+		return nil, err
+	}
+	request, err := p.syncRequest()
+	if err != nil {
+		return nil, err
+	}
+	made := p.newSyncPlan(ctx)
+	made.Revisions = v1alpha1.PinnedRevisions(earlier)
+	if p.deletesAnything() {
+		if err := p.addRendered(ctx, made, earlier); err != nil {
+			return nil, fmt.Errorf("nothing can say what this would prune, so roll back without: %w", err)
+		}
+	}
+	made.Summary = "Roll back to " + operate.ShortRevisions("", made.Revisions)
+	made.Warnings = append(made.Warnings, "An app that would be synced forward again is pinned there, until someone unpins it.")
+	made.run = func(ctx context.Context) error {
+		_, err := p.viewer.client.Rollback(ctx, p.target(), &p.History, request)
+		return err
+	}
+	return made, nil
+}
+
+func (p planner) deletesAnything() bool { return p.Prune && !p.DryRun }
+
+func (p planner) newSyncPlan(ctx context.Context) *plan {
+	running, _ := promotion.Running(p.app)
+	made := &plan{basis: []any{p.app.UID, running.Spec, p.Prune, p.DryRun, p.Only}}
+	if !p.DryRun {
+		made.Freeze = p.freezeOver(ctx, p.app, p.controlPlane)
+	}
+	return made
+}
+
+func (p planner) syncRequest() (operate.SyncRequest, error) {
+	request := operate.SyncRequest{Reason: p.Reason, OverruleFreeze: p.OverruleFreeze}
+	request.Prune = p.Prune
+	request.DryRun = p.DryRun
+	if p.Revision != "" && p.app.Spec.HasMultipleSources() {
+		return request, fmt.Errorf("%s has several sources, so one revision cannot say what to sync: roll back from its history", p.Name)
+	}
+	for _, id := range p.Only {
+		i := slices.IndexFunc(p.app.Status.Resources, func(listed v1alpha1.ResourceStatus) bool { return idOfListed(listed) == id })
+		if i < 0 {
+			return request, fmt.Errorf("%s has no object %s", p.Name, id)
+		}
+		listed := p.app.Status.Resources[i]
+		selected := v1alpha1.SyncOperationResource{Group: listed.Group, Kind: listed.Kind, Namespace: listed.Namespace, Name: listed.Name}
+		request.Only = append(request.Only, operate.ObjectPattern{SyncOperationResource: selected})
+	}
+	return request, nil
+}
+
+func idOfListed(listed v1alpha1.ResourceStatus) string {
+	return inspect.ObjectID(resource.Key{Group: listed.Group, Kind: listed.Kind, Namespace: listed.Namespace, Name: listed.Name})
+}
+
+func (p planner) refresh(context.Context) (*plan, error) {
+	run := func(ctx context.Context) error {
+		_, err := p.viewer.client.Refresh(ctx, p.target(), p.Hard)
+		return err
+	}
+	return &plan{Summary: "Look at its sources now", run: run}, nil
+}

@@ -1,0 +1,62 @@
+import { useState } from "preact/hooks";
+import { appAPI, messageOf, type Named, post } from "../api/http";
+import type { Action, TreeObject } from "../api/types";
+import { Dialog } from "../widgets/Dialog";
+import { Notice } from "../widgets/Notice";
+import { qualifiedName, sentence } from "../words";
+
+interface ActionDialogProps {
+  app: Named;
+  object: TreeObject;
+  action: Action;
+  onClose(): void;
+}
+
+export function ActionDialog({ app, object, action, onClose }: ActionDialogProps) {
+  const [value, setValue] = useState("");
+  const [isRunning, setRunning] = useState(false);
+  const [error, setError] = useState("");
+  const label = sentence(action.name.replaceAll("-", " "));
+
+  async function run() {
+    setRunning(true);
+    try {
+      const parameters = action.parameter ? { [action.parameter]: value } : {};
+      await post(appAPI(app, "/action", { object: object.id }), { action: action.name, parameters });
+      onClose();
+    } catch (failure) {
+      setError(messageOf(failure));
+      setRunning(false);
+    }
+  }
+
+  return (
+    <Dialog
+      title={`${label}: ${object.kind} ${qualifiedName(object)}`}
+      confirm={label}
+      isReady={!isRunning}
+      onConfirm={run}
+      onClose={onClose}
+    >
+      <p>{action.description}.</p>
+      {action.parameter && (
+        <label class="field">
+          {sentence(action.parameter)} {object.summary && `(now ${object.summary})`}
+          <input
+            name="parameter"
+            type="number"
+            min="0"
+            required
+            value={value}
+            onInput={(event) => setValue(event.currentTarget.value)}
+          />
+        </label>
+      )}
+      {error && (
+        <Notice tone="bad" isAlert>
+          {sentence(error)}
+        </Notice>
+      )}
+    </Dialog>
+  );
+}

@@ -1,0 +1,21 @@
+import { useState } from "preact/hooks";
+import type { FleetNode, IntentOptions, Verb } from "../api/types";
+import { type Intent, IntentDialog } from "./IntentDialog";
+import { isAboutProjects } from "./verbs";
+
+/** Opens the dialog that shows what a verb would do to its targets, and asks whether to go ahead. */
+export type Ask = (verb: Verb, targets: FleetNode[], options?: IntentOptions) => void;
+
+export function useIntents() {
+  const [intent, setIntent] = useState<Intent>();
+  const [timesAsked, setTimesAsked] = useState(0);
+  const ask: Ask = (verb, targets, options = {}) => {
+    const oneForEachProject = [...new Map(targets.map((target) => [target.project, target])).values()];
+    setIntent({ verb, targets: isAboutProjects(verb) ? oneForEachProject : targets, options });
+  };
+  function close() {
+    setIntent(undefined);
+    setTimesAsked(timesAsked + 1);
+  }
+  return { ask, timesAsked, dialog: intent && <IntentDialog {...intent} onClose={close} /> };
+}

@@ -1,0 +1,80 @@
+import { measureElement, observeWindowOffset, observeWindowRect, Virtualizer, windowScroll } from "@tanstack/virtual-core";
+import type { ComponentChildren } from "preact";
+import { useCallback, useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
+
+interface VirtualListProps<T> {
+  label: string;
+  items: T[];
+  keyOf(item: T): string;
+  /** A guess at a row's height, until it has been measured. */
+  rowHeight: number;
+  children(item: T): ComponentChildren;
+}
+
+const steps: Record<string, number> = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: Infinity, Home: -Infinity };
+
+/** Draws only the rows that are in the window. A row keeps its elements while it changes, so no click on it is lost. */
+export function VirtualList<T>({ label, items, keyOf, rowHeight, children }: VirtualListProps<T>) {
+  const list = useRef<HTMLUListElement>(null);
+  const [, redraw] = useReducer<number, void>((drawn) => drawn + 1, 0);
+  const [top, setTop] = useState(0);
+  const options = {
+    count: items.length,
+    estimateSize: useCallback(() => rowHeight, [rowHeight]),
+    overscan: 12,
+    scrollMargin: top,
+    initialRect: { width: innerWidth, height: innerHeight },
+    initialOffset: scrollY,
+    getScrollElement: () => window,
+    observeElementRect: observeWindowRect,
+    observeElementOffset: observeWindowOffset,
+    scrollToFn: windowScroll,
+    measureElement,
+    onChange: () => redraw(),
+  };
+  const [virtualizer] = useState(() => new Virtualizer<Window, HTMLLIElement>(options));
+  virtualizer.setOptions(options);
+  useEffect(() => virtualizer._didMount(), [virtualizer]);
+
+  const wantsFocus = useRef<number>();
+  useLayoutEffect(() => {
+    virtualizer._willUpdate();
+    setTop(Math.round((list.current?.getBoundingClientRect().top ?? 0) + scrollY));
+    const link = list.current?.querySelector<HTMLElement>(`[data-index="${wantsFocus.current}"] a`);
+    if (link) {
+      wantsFocus.current = undefined;
+      link.focus();
+    }
+  });
+
+  function moveFocus(event: KeyboardEvent) {
+    const step = steps[event.key];
+    const row = event.target instanceof Element ? event.target.closest("li") : null;
+    if (step && row && !event.altKey) {
+      event.preventDefault();
+      wantsFocus.current = Math.max(0, Math.min(items.length - 1, Number(row.dataset.index) + step));
+      virtualizer.scrollToIndex(wantsFocus.current);
+      redraw();
+    }
+  }
+
+  return (
+    <ul class="virtual" aria-label={label} ref={list} style={{ height: virtualizer.getTotalSize() }} onKeyDown={moveFocus}>
+      {virtualizer.getVirtualItems().map(({ index, start }) => {
+        const item = items[index] as T;
+        return (
+          <li
+            key={keyOf(item)}
+            data-index={index}
+            aria-posinset={index + 1}
+            aria-setsize={items.length}
+            ref={virtualizer.measureElement}
+            style={{ transform: `translateY(${start - top}px)` }}
+          >
+            {children(item)}
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
