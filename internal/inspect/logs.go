@@ -61,7 +61,7 @@ func (c *Cluster) Logs(ctx context.Context, pods []corev1.Pod, options LogOption
 			return nil
 		}
 		err = fmt.Errorf("pod %s/%s: %w", pod.Namespace, pod.Name, err)
-		if options.OnFailure != nil {
+		if options.OnFailure != nil && ctx.Err() == nil {
 			options.OnFailure(err)
 		}
 		return err

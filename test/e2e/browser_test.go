@@ -152,7 +152,7 @@ func (b browser) review(name string) {
 func (b browser) signIn(login string) {
 	b.w.Helper()
 	b.awaitTrue("(document.querySelector('[name=login]').focus(), true)")
-	b.do(chromedp.KeyEvent(login + kb.Tab + "any" + kb.Enter))
+	b.do(chromedp.KeyEvent(b.w.expand(login) + kb.Tab + "any" + kb.Enter))
 	b.press("form", "Continue")
 	b.shows("#connection", "Live")
 }

@@ -50,14 +50,15 @@ func TestDashboardFromTheFleetToTheLogLine(t *testing.T) {
 	b.shows(".virtual", "Degraded", "Needs approval", "typo AppsSource", "nowhere")
 	b.review("fleet")
 
-	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("cart"))
-	b.press(".tiles", "1 Needs attention")
+	// chromedp types a key's character even if the page has taken the key.
+	b.do(chromedp.KeyEvent("/" + kb.Backspace + "cart"))
+	b.press(".tiles", "3 Needs attention")
 	b.awaitTrue("location.search === '?q=cart&state=attention'")
 	b.do(chromedp.Reload())
-	b.shows(".tiles [aria-current]", "1 Needs attention")
-	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(kb.Enter))
+	b.shows(".tiles [aria-current]", "3 Needs attention")
+	b.typeInto(".filters", "Search", kb.ArrowDown+kb.ArrowDown+kb.Home+kb.Enter)
 	b.shows(".breadcrumb", "Application platform", "AppsSource shop")
-	b.shows(".notice", "Pod $NS/cart-1", "back-off restarting")
+	b.shows(".notice", "Pod $NS/cart-1", "CrashLoopBackOff")
 	b.shows(".virtual", "Deployment · $NS", "ReplicaSet · $NS", "CrashLoopBackOff, restarts: 4")
 	b.review("app")
 	b.press(".notice", "Read its log")
@@ -198,25 +199,29 @@ func TestDashboardSaysWhatAutomationWillDelete(t *testing.T) {
 
 func TestDashboardShowsWhatEachEnvironmentRuns(t *testing.T) {
 	w := newWorld(t)
-	first := w.commit(files{"apps/web/c.yaml": configMap("web", "1"), "apps/web/old.yaml": configMap("old", "1"), "web-test/c.yaml": configMap("x", "1")})
+	content := files{"web-test/c.yaml": configMap("test", "1")}
+	for _, environment := range []string{"staging", "prod"} {
+		content["apps/web/envs/"+environment+"/c.yaml"] = configMap(environment, "1")
+		content["apps/web/envs/"+environment+"/old.yaml"] = configMap("old-"+environment, "1")
+	}
+	first := w.commit(content)
 	w.plane.apply(`{apiVersion: flotilla.dev/v1alpha1, kind: AppsSource, metadata: {name: shop}, spec: {repoURL: $REPO, include: [apps],
-  environments: [{name: staging, destination: {namespace: $NS}},
-    {name: prod, follows: staging, promotion: {manual: true}, destination: {namespace: $PLANE}}]}}`)
+  environments: [{name: staging}, {name: prod, follows: staging, promotion: {manual: true}}], defaults: {destination: {namespace: $NS}}}}`)
 	w.plane.apply(application("web-test", manual, "metadata: {labels: {environment: test, team: other}}"))
 	b := w.browse()
 	b.press(".top", "Environments")
 	b.press(".virtual", "Promote web-prod")
 	b.confirm("Promote")
-	w.plane.awaitPresent("configmaps/old")
+	w.awaitPresent("configmaps/old-prod")
 
-	second := w.push(files{"apps/web/old.yaml": removed})
+	second := w.push(files{"apps/web/envs/staging/old.yaml": removed, "apps/web/envs/prod/old.yaml": removed})
 	b.shows(".family", "staging Healthy "+second[:7], "Healthy "+first[:7]+" "+second[:7]+" is waiting", "test Out of sync Not deployed yet")
 	assert.Equal(t, "2", b.eval("document.querySelectorAll('.family').length"), "another team's namesake has a row of its own")
 	b.review("environments")
 	b.press(".virtual", "Promote web-prod")
-	b.shows("dialog .deletes", "ConfigMap $PLANE/old")
+	b.shows("dialog .deletes", "ConfigMap $NS/old-prod")
 	b.confirm("Promote and delete 1 object")
-	w.plane.awaitGone("configmaps/old")
+	w.awaitGone("configmaps/old-prod")
 }
 
 func TestDashboardApprovesOnlyTheListThatItShowed(t *testing.T) {

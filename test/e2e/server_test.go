@@ -31,12 +31,12 @@ func (w *world) startServer(extraConfig string, flags ...string) *harness.Server
 	return server
 }
 
-// grant binds shipped roles to a group of the provider.
+// grant binds shipped roles to a group of the provider. The group has $NS before its name, since the tests share a cluster.
 func (p place) grant(group string, roles ...string) {
 	for _, role := range roles {
 		p.apply(fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %[1]s-%[2]s},
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: flotilla-$PLANE-%[2]s},
-  subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "sso:%[1]s"}]}`, group, role))
+  subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "sso:$NS-%[1]s"}]}`, group, role))
 	}
 }
 
@@ -94,7 +94,7 @@ func TestPeopleOfTwoTeamsSignIn(t *testing.T) {
 	audit := w.cluster.Audit(w, server.User.Name)
 
 	b := w.openBrowser(server.URL + w.expand("/apps/$NS-shop/cart?tab=logs"))
-	b.signIn("ann+shop")
+	b.signIn("ann+$NS-shop")
 	b.shows(".log", "cart-1/main")
 	b.press("main", "Objects")
 	b.press(".virtual", "Deployment cart")
@@ -118,13 +118,13 @@ func TestPeopleOfTwoTeamsSignIn(t *testing.T) {
 	b.open("/apps/$NS-blog/news")
 	b.shows("main", "There is no app")
 	b.press(".top", "Account")
-	b.shows(".account", "sso:ann@example.com", "sso:shop")
+	b.shows(".account", "sso:ann@example.com", "sso:$NS-shop")
 	b.review("account")
 	b.press(".top", "Sign out")
 	b.shows("main", "You are signed out")
 
 	b = w.openBrowser(server.URL)
-	b.signIn("ben+blog")
+	b.signIn("ben+$NS-blog")
 	b.shows(".virtual", "news")
 	assert.NotContains(t, b.text("body"), "cart")
 	blog.delete("rolebindings/blog-operator")
@@ -133,7 +133,7 @@ func TestPeopleOfTwoTeamsSignIn(t *testing.T) {
 
 func TestTeamsSeeOnlyTheirOwn(t *testing.T) {
 	w, server, shop, blog := newTeamsWorld(t)
-	ann := must(server.SignIn("ann+shop"))
+	ann := must(server.SignIn(w.expand("ann+$NS-shop")))
 	fleet := ann.Fleet()
 	awaitSight(fleet, "cart")
 	blog.edit("applications/news", paused)
@@ -213,7 +213,7 @@ func TestLookingLogsAndActionsAreSeparateRights(t *testing.T) {
 	there.runPods("web", "web-1")
 	server := w.startServer("")
 	w.plane.grant("audit", "viewer")
-	page := must(server.SignIn("cy+audit"))
+	page := must(server.SignIn(w.expand("cy+$NS-audit")))
 	app, object := w.expand("/api/apps/$PLANE/a"), w.expand("?object=apps:Deployment:$NS/web")
 
 	assert.Contains(t, page.Open(app+"/objects").Next(), "web-1")
@@ -247,7 +247,7 @@ func TestServerGuardsItsSessions(t *testing.T) {
 
 	_, err := server.SignIn("system:admin")
 	assert.ErrorContains(t, err, "reserved for Kubernetes")
-	stranger, err := server.SignIn("unverified+sso:ops")
+	stranger, err := server.SignIn("unverified")
 	assert.ErrorContains(t, err, "has not verified")
 	status, _ := stranger.Request("/api/session", "")
 	assert.Equal(t, http.StatusUnauthorized, status)
@@ -259,7 +259,7 @@ func TestServerGuardsItsSessions(t *testing.T) {
 	assert.JSONEq(t, `{"user": "dee@example.com", "groups": ["flotilla:signed-in", "info-extra"]}`, session)
 	assert.Empty(t, climber.Fleet().Next())
 
-	page := must(server.SignIn("eli+sso:ops"))
+	page := must(server.SignIn(w.expand("eli+sso:$NS-ops")))
 	fleet := page.Fleet()
 	awaitSight(fleet, "a")
 	intent := w.planned(page, "pause", "$PLANE", "a")
@@ -272,7 +272,7 @@ func TestServerGuardsItsSessions(t *testing.T) {
 
 	// A header of the browser's never reaches the API server.
 	audit := w.cluster.Audit(w, server.User.Name)
-	status, _ = climber.Request(w.expand("/api/apps/$PLANE/a"), "", func(r *http.Request) { r.Header.Set("Impersonate-Group", "sso:ops") })
+	status, _ = climber.Request(w.expand("/api/apps/$PLANE/a"), "", func(r *http.Request) { r.Header.Set("Impersonate-Group", w.expand("sso:$NS-ops")) })
 	assert.Equal(t, http.StatusForbidden, status)
 	w.await(func() error {
 		isDee := func(r localcluster.Request) bool {

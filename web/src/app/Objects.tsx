@@ -40,7 +40,7 @@ export function Objects({ app, details, tree, ask }: { app: FleetNode; details: 
           {isGraph ? (
             <Graph app={app} objects={objects} selected={selected} />
           ) : (
-            <VirtualList label="Objects" items={objects} keyOf={(object) => object.id} rowHeight={57}>
+            <VirtualList label="Objects" items={objects} rowHeight={57}>
               {(object) => <ObjectRow object={object} depth={depths.get(object.id) ?? 0} isSelected={object === selected} />}
             </VirtualList>
           )}

@@ -55,7 +55,7 @@ export function AppsPage({ fleet, session }: { fleet: Fleet; session: Session })
           <span class="why">Why</span>
           <span class="runs">Runs</span>
         </div>
-        <VirtualList label="Applications" items={rows} keyOf={(row) => row.id} rowHeight={61}>
+        <VirtualList label="Applications" items={rows} rowHeight={61}>
           {(row) => <NodeRow node={row} isSelected={ticked.has(row.id)} onSelect={() => toggle(row.id)} ask={ask} />}
         </VirtualList>
         {rows.length === 0 && <NoRows fleet={fleet} session={session} />}

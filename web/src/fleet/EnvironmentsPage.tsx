@@ -56,7 +56,7 @@ export function EnvironmentsPage({ fleet }: { fleet: Fleet }) {
       <h1 class="unseen">Environments</h1>
       <FilterBar nodes={fleet.nodes} />
       <div class="card">
-        <VirtualList label="Apps by environment" items={families} keyOf={({ id }) => id} rowHeight={130}>
+        <VirtualList label="Apps by environment" items={families} rowHeight={130}>
           {({ first, members }) => (
             <div class="family">
               <div class="who">

@@ -11,6 +11,7 @@ import { FilterBar } from "./FilterBar";
 import { filterNodes } from "./filters";
 
 interface Branch {
+  id: string;
   node: FleetNode;
   depth: number;
   childCount: number;
@@ -44,7 +45,7 @@ function layOut(fleet: Fleet, search: string): Branch[] {
   function addChildren(parent: string, depth: number) {
     for (const node of childrenOf.get(parent) ?? []) {
       const isOpen = !closed.includes(node.id);
-      branches.push({ node, depth, childCount: childrenOf.get(node.id)?.length ?? 0, isOpen });
+      branches.push({ id: node.id, node, depth, childCount: childrenOf.get(node.id)?.length ?? 0, isOpen });
       if (isOpen) {
         addChildren(node.id, depth + 1);
       }
@@ -70,7 +71,7 @@ export function HierarchyPage({ fleet }: { fleet: Fleet }) {
       <h1 class="unseen">Hierarchy</h1>
       <FilterBar nodes={fleet.nodes} />
       <div class="card">
-        <VirtualList label="Sources, sets and apps" items={branches} keyOf={({ node }) => node.id} rowHeight={45}>
+        <VirtualList label="Sources, sets and apps" items={branches} rowHeight={45}>
           {(branch) => <BranchRow branch={branch} onToggle={() => toggle(branch)} />}
         </VirtualList>
         {fleet.isComplete && branches.length === 0 && <Empty title="Nothing matches" />}

@@ -29,7 +29,7 @@ export function NodeRow({ node, isSelected, onSelect, ask }: NodeRowProps) {
       <div class="status">
         <StatusBadge node={node} />
       </div>
-      <div class="why">{sentence(node.reason ?? "")}</div>
+      <div class="why">{node.heldNames ? `Waits to delete ${node.heldNames}` : sentence(node.reason ?? "")}</div>
       <div class="runs">
         {node.digest ? (
           <button type="button" onClick={() => ask("approve", [node])}>

@@ -9,7 +9,7 @@ const shapes: Record<Tone, string> = {
   bad: "M4 4l8 8M12 4l-8 8",
   warn: "M8 2.8v6.4M8 12.8v.1",
   busy: "M13.2 8A5.2 5.2 0 1 1 8 2.8",
-  plain: "M4 8h8",
+  plain: "M8 6.8a1.2 1.2 0 1 0 0 2.4a1.2 1.2 0 1 0 0-2.4",
 };
 
 export function ToneIcon({ tone }: { tone: Tone }) {

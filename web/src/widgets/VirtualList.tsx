@@ -5,7 +5,6 @@ import { useCallback, useEffect, useLayoutEffect, useReducer, useRef, useState }
 interface VirtualListProps<T> {
   label: string;
   items: T[];
-  keyOf(item: T): string;
   /** A guess at a row's height, until it has been measured. */
   rowHeight: number;
   children(item: T): ComponentChildren;
@@ -14,13 +13,15 @@ interface VirtualListProps<T> {
 const steps: Record<string, number> = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: Infinity, Home: -Infinity };
 
 /** Draws only the rows that are in the window. A row keeps its elements while it changes, so no click on it is lost. */
-export function VirtualList<T>({ label, items, keyOf, rowHeight, children }: VirtualListProps<T>) {
+export function VirtualList<T extends { id: string }>({ label, items, rowHeight, children }: VirtualListProps<T>) {
   const list = useRef<HTMLUListElement>(null);
   const [, redraw] = useReducer<number, void>((drawn) => drawn + 1, 0);
   const [top, setTop] = useState(0);
   const options = {
     count: items.length,
     estimateSize: useCallback(() => rowHeight, [rowHeight]),
+    // Heights are remembered by key, since a row may move.
+    getItemKey: useCallback((index: number) => items[index]?.id ?? index, [items]),
     overscan: 12,
     scrollMargin: top,
     initialRect: { width: innerWidth, height: innerHeight },
@@ -64,7 +65,7 @@ export function VirtualList<T>({ label, items, keyOf, rowHeight, children }: Vir
         const item = items[index] as T;
         return (
           <li
-            key={keyOf(item)}
+            key={item.id}
             data-index={index}
             aria-posinset={index + 1}
             aria-setsize={items.length}
