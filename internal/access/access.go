@@ -76,39 +76,38 @@ func (r *Reviewer) Grants(ctx context.Context, scopes []Scope) (Grants, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
+	// All answers date from before the first question, so that a change meanwhile makes them outdated together.
+	now := r.changes.current()
 	var everywhere []Scope
 	for _, scope := range scopes {
 		if wide := (Scope{Resource: scope.Resource}); !slices.Contains(everywhere, wide) {
 			everywhere = append(everywhere, wide)
 		}
 	}
-	if err := r.update(ctx, everywhere); err != nil {
+	if err := r.update(ctx, everywhere, now); err != nil {
 		return nil, err
 	}
-	if err := r.update(ctx, scopes); err != nil {
+	if err := r.update(ctx, scopes, now); err != nil {
 		return nil, err
 	}
 	return r.grants, nil
 }
 
-func (r *Reviewer) update(ctx context.Context, scopes []Scope) error {
+func (r *Reviewer) update(ctx context.Context, scopes []Scope, now epochs) error {
 	outdated := slices.DeleteFunc(slices.Clone(scopes), func(scope Scope) bool {
 		epoch, isKnown := r.epochs[scope]
-		return isKnown && epoch == r.changes.epochOf(scope.Namespace)
+		return isKnown && epoch == now.of(scope)
 	})
 	if len(outdated) == 0 {
 		return nil
 	}
 	type answer struct {
 		grant Grant
-		epoch uint64
 		err   error
 	}
 	answers := parallel.Map(reviewsAtOnce, outdated, func(scope Scope) answer {
-		// The epoch is read first, so that a change during the review makes its answer outdated.
-		epoch := r.changes.epochOf(scope.Namespace)
 		grant, err := r.review(ctx, scope)
-		return answer{grant, epoch, err}
+		return answer{grant, err}
 	})
 
 	r.grants = maps.Clone(r.grants)
@@ -119,7 +118,7 @@ func (r *Reviewer) update(ctx context.Context, scopes []Scope) error {
 			continue
 		}
 		r.grants[scope] = answers[i].grant
-		r.epochs[scope] = answers[i].epoch
+		r.epochs[scope] = now.of(scope)
 	}
 	return failure
 }

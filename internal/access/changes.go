@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -19,20 +20,24 @@ const settleTime = time.Second
 
 // Changes counts the changes to roles and bindings. Answers then need no expiry, and cost nothing at rest.
 type Changes struct {
-	mu sync.Mutex
-	// counts is by namespace. The empty one is for the cluster's own roles and bindings.
-	counts  map[string]uint64
+	mu      sync.Mutex
+	counts  epochs
 	total   uint64
 	pending map[string]bool
 }
 
-// WatchChanges fails unless it may list roles and bindings. Its watches end with the context.
+// epochs counts changes by namespace. The empty one is for the cluster's own roles and bindings. It is replaced, and never changed.
+type epochs map[string]uint64
+
+func (e epochs) of(scope Scope) uint64 { return e[""] + e[scope.Namespace] }
+
+// WatchChanges fails unless it may watch roles and bindings. Its watches end with the context.
 func WatchChanges(ctx context.Context, config *rest.Config) (*Changes, error) {
 	client, err := metadata.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
-	c := &Changes{counts: map[string]uint64{}}
+	c := &Changes{counts: epochs{}}
 	for _, name := range []string{"roles", "rolebindings", "clusterroles", "clusterrolebindings"} {
 		objects := client.Resource(rbacv1.SchemeGroupVersion.WithResource(name))
 		probe, err := objects.Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=flotilla-server"})
@@ -58,10 +63,10 @@ func (c *Changes) Epoch() uint64 {
 	return c.total
 }
 
-func (c *Changes) epochOf(namespace string) uint64 {
+func (c *Changes) current() epochs {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.counts[""] + c.counts[namespace]
+	return c.counts
 }
 
 func (c *Changes) note(namespace string) {
@@ -84,6 +89,7 @@ func (c *Changes) settle() {
 	time.Sleep(settleTime)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.counts = maps.Clone(c.counts)
 	for namespace := range batch {
 		c.counts[namespace]++
 	}

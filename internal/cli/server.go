@@ -58,7 +58,7 @@ func bindSignInPrefix(flags *pflag.FlagSet, prefix *string) {
 func (f *serverFlags) run(command *cobra.Command, _ []string) error {
 	ctx := command.Context()
 	if strings.HasPrefix(f.naming.Prefix, "system:") {
-		return fmt.Errorf("--sign-in-prefix is %q, and such names are reserved for Kubernetes: use another, such as sso", f.naming.Prefix)
+		return fmt.Errorf("--sign-in-prefix is %q, and such names are reserved for Kubernetes: use another, such as the default", f.naming.Prefix)
 	}
 	if f.sessionDuration < time.Second {
 		return fmt.Errorf("--session-duration is %s: give one such as 8h", f.sessionDuration)
@@ -70,6 +70,7 @@ func (f *serverFlags) run(command *cobra.Command, _ []string) error {
 	logger := slog.New(handler)
 	log.SetLogger(logr.FromSlogHandler(handler))
 	klog.SetSlogLogger(logger)
+	limitMemory(logr.FromSlogHandler(handler))
 
 	client, controlPlane := f.cluster.client, f.cluster.namespace
 	config, err := signin.ReadConfig(ctx, client.Core.CoreV1(), controlPlane, f.url)

@@ -47,6 +47,9 @@ func PreviewSync(ctx context.Context, client *operate.Client, app *v1alpha1.Appl
 		return preview, err
 	}
 	defer s.close()
+	for _, decrypted := range options.InCluster {
+		rendered.target = decrypted.alsoMaskedIn(rendered.target)
+	}
 	objects, err := s.compare(ctx, rendered)
 	if err != nil {
 		return preview, err

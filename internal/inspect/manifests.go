@@ -16,6 +16,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
+	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -49,6 +50,17 @@ type Decrypted struct {
 	masked map[resource.Key]map[string]any
 	// isUnknown says that any value may have come from an encrypted file.
 	isUnknown bool
+}
+
+// alsoMaskedIn gives a copy of a target whose diff hides these values too.
+func (d Decrypted) alsoMaskedIn(target *desired.Target) *desired.Target {
+	if d.masked == nil {
+		return target
+	}
+	wider := *target
+	wider.Redactor = target.Redactor.With(d.redactor)
+	wider.HasDecrypted = true
+	return &wider
 }
 
 // FindDecrypted renders an app. With an error, the result masks every value.

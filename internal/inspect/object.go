@@ -106,7 +106,7 @@ func describeListed(app *v1alpha1.Application, listed v1alpha1.ResourceStatus, l
 	o.Extra = listed.RequiresPruning
 	if readErr != nil {
 		o.Unreadable = readErr.Error()
-		o.interrupted = isInterruption(readErr)
+		o.interrupted = IsInterruption(readErr)
 	}
 	if listed.Health != nil {
 		if o.Health != listed.Health.Status {

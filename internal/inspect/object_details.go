@@ -25,12 +25,22 @@ func (t *Tree) checkCanMask() error {
 }
 
 // Manifest gives a live object of the tree, with Secret values and decrypted ones masked.
-func (t *Tree) Manifest(object *Object, decrypted Decrypted) map[string]any {
-	masked := change.Masked(object.live.Object, t.secrets.With(decrypted.redactor))
-	if decrypted.masked == nil {
-		return masked
+func (t *Tree) Manifest(object *Object, versions []Decrypted) map[string]any {
+	redactor := t.secrets
+	for _, decrypted := range versions {
+		redactor = redactor.With(decrypted.redactor)
 	}
-	// The cluster may hold what an encrypted file used to, which no redactor knows.
+	masked := change.Masked(object.live.Object, redactor)
+	for _, decrypted := range versions {
+		if decrypted.masked != nil {
+			maskEarlierValues(masked, object, decrypted)
+		}
+	}
+	return masked
+}
+
+// maskEarlierValues is for what an encrypted file used to hold, which no redactor knows.
+func maskEarlierValues(masked map[string]any, object *Object, decrypted Decrypted) {
 	model, isDeclared := decrypted.masked[object.root.Key()]
 	switch {
 	case isDeclared && object.root == object:
@@ -43,7 +53,6 @@ func (t *Tree) Manifest(object *Object, decrypted Decrypted) map[string]any {
 			}
 		}
 	}
-	return masked
 }
 
 // Events lists those about a live object of the tree.

@@ -39,6 +39,8 @@ type Options struct {
 	// OnBehalf says that the client's rights are a server's, and not those of the person who will see the result.
 	// Only what provably belongs to the app is then shown.
 	OnBehalf bool
+	// InCluster is what the live objects may hold from encrypted files of other revisions than the one that is rendered.
+	InCluster []Decrypted
 }
 
 // session has the controller's services for the length of one command. Its watches end with its context.

@@ -44,7 +44,7 @@ type Tree struct {
 	// Warnings say what may be missing.
 	Warnings []string `json:"warnings"`
 	// Interrupted is true if the cluster failed to answer, so that another read may do better.
-	Interrupted bool `json:"interrupted,omitempty"`
+	Interrupted bool `json:"-"`
 
 	deployed *Deployed
 	// secrets knows the values of the app's Secrets.
@@ -128,7 +128,7 @@ func (t *Tree) search(ctx context.Context, wanted ownerList) {
 	list.SetGroupVersionKind(wanted.kind.GroupVersion().WithKind(wanted.kind.Kind + "List"))
 	if err := t.deployed.cluster.objects.List(ctx, list, client.InNamespace(wanted.namespace)); err != nil {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("%ss may be missing: %s", wanted.kind.Kind, err))
-		t.Interrupted = t.Interrupted || isInterruption(err)
+		t.Interrupted = t.Interrupted || IsInterruption(err)
 		return
 	}
 	// The newest ReplicaSet or Job is the one that a person looks for.
@@ -142,8 +142,8 @@ func (t *Tree) search(ctx context.Context, wanted ownerList) {
 	}
 }
 
-// isInterruption tells a cluster that did not answer from one that refused.
-func isInterruption(err error) bool {
+// IsInterruption tells a cluster that did not answer from one that refused.
+func IsInterruption(err error) bool {
 	_, isTransport := errors.AsType[*url.Error](err)
 	status, isStatus := errors.AsType[*apierrors.StatusError](err)
 	return isTransport || (isStatus && status.Status().Code != http.StatusForbidden)

@@ -3,7 +3,6 @@ package ui
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -43,14 +42,10 @@ func (s *server) streamObjects(r *http.Request, v *viewer, out socket) error {
 		if err != nil {
 			return err
 		}
-		deployed, err := s.openDeployed(ctx, app)
-		if err != nil {
-			return err
-		}
-		tree := deployed.Tree(ctx)
-		listener.Follow(tree)
+		message := s.readTree(ctx, app)
+		listener.Follow(message.Tree)
 
-		encoded, _ := json.Marshal(tree) // It has only strings, flags and times.
+		encoded, _ := json.Marshal(message) // It has only strings, flags and times.
 		if !slices.Equal(encoded, sent) {
 			if err := out.sendEncoded(encoded); err != nil {
 				return err
@@ -59,10 +54,26 @@ func (s *server) streamObjects(r *http.Request, v *viewer, out socket) error {
 		}
 		// An app that is large or busy gets at most half of its page's time.
 		pause(ctx, min(max(updateInterval, time.Since(started)), retryInterval))
-		if !s.awaitChange(ctx, name, v, seen, listener, tree.Interrupted) {
+		if !s.awaitChange(ctx, name, v, seen, listener, message.isInterrupted) {
 			return nil
 		}
 	}
+}
+
+// treeMessage has a tree or a problem. A problem does not end the stream, since the page would only ask again and again.
+type treeMessage struct {
+	*inspect.Tree
+	Problem       string `json:"problem,omitempty"`
+	isInterrupted bool
+}
+
+func (s *server) readTree(ctx context.Context, app *v1alpha1.Application) treeMessage {
+	deployed, err := s.openDeployed(ctx, app)
+	if err != nil {
+		return treeMessage{Problem: err.Error(), isInterrupted: inspect.IsInterruption(err)}
+	}
+	tree := deployed.Tree(ctx)
+	return treeMessage{Tree: tree, isInterrupted: tree.Interrupted}
 }
 
 // appState is all, besides the objects themselves, that a person's view of an app depends on.
@@ -124,9 +135,9 @@ func (s *server) liveManifest(r appRequest) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	decrypted, err := render(r.Context(), s, "decrypted", atRevisions(r.app, comparedRevisions(r.app)), inspect.FindDecrypted)
+	decrypted, err := s.findDecrypted(r.Context(), r.app, nil)
 	if err != nil {
-		return nil, fmt.Errorf("it is not shown, since it may hold decrypted values, and only a render can say which: %w", err)
+		return nil, err
 	}
 	return asManifest(found.tree.Manifest(found.object, decrypted))
 }

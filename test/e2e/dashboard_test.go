@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"fmt"
 	"net/http"
 	"testing"
 
@@ -56,7 +55,7 @@ func TestDashboardFromTheFleetToTheLogLine(t *testing.T) {
 	b.awaitTrue("location.search === '?q=cart&state=attention'")
 	b.do(chromedp.Reload())
 	b.shows(".tiles [aria-current]", "3 Needs attention")
-	b.typeInto(".filters", "Search", kb.ArrowDown+kb.ArrowDown+kb.Home+kb.Enter)
+	b.typeInto(".filters", "Search", kb.ArrowDown+kb.ArrowDown+kb.Enter)
 	b.shows(".breadcrumb", "Application platform", "AppsSource shop")
 	b.shows(".notice", "Pod $NS/cart-1", "CrashLoopBackOff")
 	b.shows(".virtual", "Deployment · $NS", "ReplicaSet · $NS", "CrashLoopBackOff, restarts: 4")
@@ -86,6 +85,11 @@ func TestDashboardFromTheFleetToTheLogLine(t *testing.T) {
 	assert.NotEmpty(t, w.field("deployments/cart", `.spec.template.metadata.annotations.kubectl\.kubernetes\.io/restartedAt`))
 	w.apply(pod("cart-2", w.ownedBy("replicasets/cart")))
 	b.shows(".graph", "cart-2")
+
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.awaitTrue("!document.querySelector('.panel') && location.pathname.startsWith('/apps/')")
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.awaitTrue("location.search === '?q=cart&state=attention'")
 
 	b.press(".top", "Hierarchy")
 	b.shows(".virtual", "shop AppsSource", "catalog-prod")
@@ -302,27 +306,4 @@ func TestDashboardAnswersOnlyItsOwnPage(t *testing.T) {
 	assert.Equal(t, http.StatusOK, pause(func(*http.Request) {}))
 	assert.Equal(t, "true", w.app("a").Annotations[v1alpha1.AnnotationPaused])
 	assert.Contains(t, w.flotilla(1, "ui", "--address", ":0"), "only on loopback")
-}
-
-func TestAppActions(t *testing.T) {
-	w := newWorld(t)
-	w.deploy("a", files{"a/all.yaml": join(deployment("web"), deployment("api"), job("report"),
-		`{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly}, spec: {schedule: "0 0 * * *",
-  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: "job:1"}]}}}}}}`)}, noSelfHeal)
-	run := func(code int, args ...string) string {
-		return w.flotilla(code, append([]string{"app", "actions", "run", "a"}, args...)...)
-	}
-	assert.Regexp(t, `Deployment +\S+ +web +resume +true`, w.flotilla(0, "app", "actions", "list", "a"))
-
-	assert.Contains(t, run(1, "restart"), "2 objects match")
-	run(0, "pause", "--all")
-	run(0, "scale", "--resource-name", "web", "--param", "replicas=3")
-	for name, replicas := range map[string]int{"web": 3, "api": 1} {
-		assert.Equal(t, fmt.Sprint(replicas, " true"), w.field("deployments/"+name, ".spec['replicas', 'paused']"))
-	}
-	run(0, "terminate", "--kind", "job")
-	assert.Equal(t, "ManuallyTerminated", w.field("jobs/report", ".status.conditions[0].reason"))
-	assert.Contains(t, run(1, "terminate"), "in its present state")
-	run(0, "create-job")
-	assert.Regexp(t, `Job +\S+ +nightly-\d{10} +terminate`, w.flotilla(0, "app", "actions", "list", "a", "--kind", "Job"))
 }

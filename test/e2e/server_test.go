@@ -40,14 +40,16 @@ func (p place) grant(group string, roles ...string) {
 	}
 }
 
-func (w *world) intent(verb, namespace, name string) string {
-	return w.expand(fmt.Sprintf(`{"verb": %q, "kind": "Application", "namespace": %q, "name": %q}`, verb, namespace, name))
+// intent takes its options as members of a JSON object.
+func (w *world) intent(verb, namespace, name string, options ...string) string {
+	target := fmt.Sprintf(`"verb": %q, "kind": "Application", "namespace": %q, "name": %q`, verb, namespace, name)
+	return w.expand("{" + strings.Join(append(options, target), ", ") + "}")
 }
 
 // planned gives an intent with the digest of its plan.
-func (w *world) planned(page *harness.Page, verb, namespace, name string) string {
+func (w *world) planned(page *harness.Page, verb, namespace, name string, options ...string) string {
 	w.Helper()
-	intent := w.intent(verb, namespace, name)
+	intent := w.intent(verb, namespace, name, options...)
 	status, answer := page.Request("/api/plan", intent)
 	require.Equal(w, http.StatusOK, status, answer)
 	var plan struct{ Digest string }

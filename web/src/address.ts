@@ -33,6 +33,16 @@ export function setQuery(changes: Changes, { replace = false } = {}) {
   navigate(withQuery(changes), { replace });
 }
 
+let lastList = "/";
+
+export function rememberList() {
+  lastList = location.pathname + location.search;
+}
+
+export function returnToList() {
+  navigate(lastList);
+}
+
 export function appPage(app: Named): string {
   return `/apps/${encodeURIComponent(app.namespace)}/${encodeURIComponent(app.name)}`;
 }

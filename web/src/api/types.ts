@@ -112,8 +112,9 @@ export interface ClusterEvent {
   count: number;
 }
 
-/** inspect.Tree */
+/** ui.treeMessage */
 export interface Tree {
+  problem?: string;
   objects: TreeObject[] | null;
   warnings: string[] | null;
 }

@@ -1,4 +1,4 @@
-import { useQuery, useTitle } from "../address";
+import { returnToList, useQuery, useTitle } from "../address";
 import type { Fleet } from "../api/fleet";
 import { appAPI } from "../api/http";
 import type { Details, FleetNode, Tree } from "../api/types";
@@ -8,6 +8,7 @@ import { type Ask, useIntents } from "../intents/useIntents";
 import { HealthBadge, StatusBadge, SyncBadge, Tags } from "../widgets/Badge";
 import { Empty, Loaded, Waiting } from "../widgets/Notice";
 import { Tabs } from "../widgets/Tabs";
+import { useKey } from "../widgets/useKey";
 import { AppButtons } from "./AppButtons";
 import { Diagnosis } from "./Diagnosis";
 import { Diff } from "./Diff";
@@ -44,6 +45,8 @@ export function AppPage({ fleet, namespace, name }: { fleet: Fleet; namespace: s
 
 function App({ app, fleet }: { app: FleetNode; fleet: Fleet }) {
   const tab = useQuery().get("tab") ?? "";
+  // An object's panel closes first.
+  useKey("Escape", () => document.querySelector(".panel") || returnToList());
   const { ask, dialog, timesAsked } = useIntents();
   // A freeze changes the project, and not always the app.
   const details = useResource<Details>(appAPI(app), `${app.version} ${timesAsked} ${Boolean(fleet.outage)}`);

@@ -27,7 +27,11 @@ interface ObjectPanelProps {
 export function ObjectPanel({ app, details, objects, object, ask }: ObjectPanelProps) {
   const [action, setAction] = useState<Action>();
   const heading = useRef<HTMLHeadingElement>(null);
-  useEffect(() => heading.current?.focus(), []);
+  useEffect(() => {
+    heading.current?.focus({ preventScroll: true });
+    heading.current?.closest("section")?.scrollIntoView({ block: "nearest" });
+    document.querySelector(".box[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }, []);
   function close() {
     setQuery({ object: "", view: "", container: "", previous: "" });
     const row = document.querySelector<HTMLElement>(".object-row.selected a, .box[aria-current]");

@@ -11,7 +11,7 @@ export function useTree(app: Named): Resource<Tree> {
   useEffect(
     () =>
       openStream<Tree>(path, {
-        onMessage: (value) => setTree({ value }),
+        onMessage: (value) => setTree(value.problem ? { error: value.problem } : { value }),
         onEnd(problem) {
           setTree({ error: problem ?? "The server has stopped." });
           return true;

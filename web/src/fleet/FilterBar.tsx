@@ -1,5 +1,5 @@
-import { useMemo, useRef } from "preact/hooks";
-import { setQuery, useQuery } from "../address";
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import { rememberList, setQuery, useQuery } from "../address";
 import type { FleetNode } from "../api/types";
 import { useKey } from "../widgets/useKey";
 import { sentence } from "../words";
@@ -7,6 +7,7 @@ import { facets } from "./filters";
 
 export function FilterBar({ nodes }: { nodes: FleetNode[] }) {
   const query = useQuery();
+  useEffect(rememberList);
   const input = useRef<HTMLInputElement>(null);
   useKey("/", () => input.current?.select());
   const choices = useMemo(
@@ -27,7 +28,8 @@ export function FilterBar({ nodes }: { nodes: FleetNode[] }) {
         ref={input}
         type="search"
         aria-label="Search"
-        placeholder="Search names, images and messages   ( / )"
+        aria-keyshortcuts="/"
+        placeholder="Search names, images, messages"
         value={query.get("q") ?? ""}
         onInput={(event) => setQuery({ q: event.currentTarget.value }, { replace: true })}
         onKeyDown={enterList}

@@ -51,8 +51,8 @@ export function filterNodes(nodes: FleetNode[], search: string): FleetNode[] {
 
 const ranks = new Map(Object.keys(attentions).map((attention, rank) => [attention, rank]));
 
-/** The sort is stable, so equals stay in the order of their names. */
+/** A held deletion comes first, since only a person can end it. The sort is stable, so equals stay in the order of their names. */
 export function worstFirst(nodes: FleetNode[]): FleetNode[] {
-  const rank = (node: FleetNode) => ranks.get(node.attention ?? "") ?? ranks.size;
+  const rank = (node: FleetNode) => (node.digest ? -1 : (ranks.get(node.attention ?? "") ?? ranks.size));
   return nodes.toSorted((a, b) => rank(a) - rank(b));
 }

@@ -6,7 +6,7 @@ export function useKey(key: string, run: () => void) {
     function onKeyDown(event: KeyboardEvent) {
       const isTyping = event.target instanceof Element && event.target.matches("select, input:not([type=checkbox])");
       const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
-      if (event.key === key && !isTyping && !hasModifier && !document.querySelector("dialog[open]")) {
+      if (event.key === key && !event.defaultPrevented && !isTyping && !hasModifier && !document.querySelector("dialog[open]")) {
         event.preventDefault();
         run();
       }

@@ -1,0 +1,88 @@
+package e2e_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/harness"
+)
+
+func (w *world) signInAs(role string) *harness.Page {
+	server := w.startServer("")
+	w.plane.grant("staff", role)
+	return must(server.SignIn(w.expand("ann+$NS-staff")))
+}
+
+func TestServerSyncsWithOptions(t *testing.T) {
+	w := newWorld(t)
+	page := w.signInAs("operator")
+	do := func(verb, name string, options ...string) {
+		t.Helper()
+		status, answer := page.Request("/api/do", w.planned(page, verb, "$PLANE", name, options...))
+		require.Equal(t, http.StatusOK, status, answer)
+		w.app(name, idle)
+	}
+	first := w.deploy("a", files{"a/c.yaml": configMap("a", "1"), "a/old.yaml": configMap("old", "1")}).Status.Sync.Revision
+	w.app("a", synced, at(w.push(files{"a/c.yaml": configMap("a", "2"), "a/old.yaml": removed})))
+
+	// The revision that the status shows is no longer the newest, and syncing it must not pin the app.
+	w.push(files{"elsewhere.txt": "1"})
+	do("sync", "a")
+	assert.False(t, v1alpha1.IsPinned(w.app("a", operation(v1alpha1.OperationSucceeded))))
+
+	do("sync", "a", `"revision": "`+first[:8]+`"`)
+	assert.True(t, v1alpha1.IsPinned(w.app("a", synced)))
+	assert.Equal(t, "1", w.value("old"))
+	_, plan := page.Request("/api/plan", w.intent("unpin", "$PLANE", "a"))
+	assert.Contains(t, plan, w.expand(`"deletes":[{"kind":"ConfigMap","namespace":"$NS","name":"old"}]`))
+	do("unpin", "a")
+	w.awaitGone("configmaps/old")
+
+	const twoSources = "spec: {source: null, sources: [{repoURL: $REPO, path: b}, {repoURL: $REPO, path: c}]}"
+	w.push(files{"b/c.yaml": configMap("b", "1"), "c/c.yaml": configMap("c", "1")})
+	w.plane.apply(application("b", manual, twoSources))
+	w.app("b", outOfSync)
+	do("sync", "b", `"dryRun": true`)
+	do("sync", "b", `"only": [":ConfigMap:$NS/c"]`)
+	assert.Equal(t, []string{absent, "1"}, []string{w.value("b"), w.value("c")})
+
+	w.plane.edit("applications/b", "metadata: {annotations: {flotilla.dev/proposed: it is new}}")
+	_, refusal := page.Request("/api/plan", w.intent("sync", "$PLANE", "b"))
+	assert.Contains(t, refusal, "accept it")
+	do("accept", "b")
+	assert.Equal(t, "1", w.value("b"))
+}
+
+func TestServerMasksDecryptedValuesAtEveryRevision(t *testing.T) {
+	w := newWorld(t)
+	page := w.signInAs("viewer")
+	key := harness.NewAgeKey(t)
+	w.plane.apply(key.Secret("keys", "default"))
+	chart := func(values string) files {
+		return files{"a/Chart.yaml": chartYAML, "a/s.yaml": values, "a/templates/t.yaml": join(
+			configMap("a", "{{ .Values.word }}"), withContainer("env: [{name: WORD, value: '{{ .Values.word }}'}]"))}
+	}
+	plain := w.commit(chart("word: plain"))
+	w.deploy("a", chart(key.Encrypt("s.yaml", "word: zebra-secret")), manual, "operation: {sync: {}}",
+		"spec: {source: {helm: {valueFiles: ['s.yaml']}}}")
+	w.apply(with(withContainer("env: [{name: WORD, value: zebra-earlier}]"), "kind: ReplicaSet", w.ownedBy("deployments/web")))
+	require.Equal(t, "zebra-secret", w.value("a"))
+
+	showsNoValue := func(parts ...string) {
+		t.Helper()
+		for _, part := range parts {
+			status, answer := page.Request(w.expand("/api/apps/$PLANE/a"+part), "")
+			assert.Equal(t, http.StatusOK, status, answer)
+			assert.Contains(t, answer, "***", part)
+			assert.NotContains(t, answer, "zebra", part)
+		}
+	}
+	live := []string{"/live?object=:ConfigMap:$NS/a", "/live?object=apps:Deployment:$NS/web", "/live?object=apps:ReplicaSet:$NS/web"}
+	showsNoValue(append(live, "/desired?object=:ConfigMap:$NS/a", "/diff?revision="+plain)...)
+	w.app("a", at(w.push(chart("word: plain"))))
+	showsNoValue(append(live, "/diff")...)
+}
