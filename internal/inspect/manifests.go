@@ -71,11 +71,18 @@ func FindDecrypted(ctx context.Context, client *operate.Client, app *v1alpha1.Ap
 	if err != nil {
 		return Decrypted{isUnknown: true}, err
 	}
+	isKey := func(secret corev1.Secret) bool { return secret.Labels[v1alpha1.LabelSOPSProject] != "" }
+	mayDecrypt := func(renderErr error) bool {
+		lacksKey := strings.Contains(fmt.Sprint(renderErr, app.Status.Conditions), "cannot be decrypted")
+		return lacksKey || slices.ContainsFunc(config.secrets, isKey)
+	}
+	// A server reads every key that the controller does, so where there is none it can spare the render.
+	if options.OnBehalf && config.denied() == nil && !mayDecrypt(nil) {
+		return Decrypted{}, nil
+	}
 	s, rendered, _, err := renderAlone(ctx, client, app, options)
 	if err != nil {
-		isKey := func(secret corev1.Secret) bool { return secret.Labels[v1alpha1.LabelSOPSProject] != "" }
-		lacksKey := strings.Contains(fmt.Sprint(err, app.Status.Conditions), "cannot be decrypted")
-		if lacksKey || slices.ContainsFunc(config.secrets, isKey) {
+		if mayDecrypt(err) {
 			return Decrypted{isUnknown: true}, err
 		}
 		return Decrypted{}, nil

@@ -16,7 +16,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// findDecrypted renders each version that the cluster may hold, other than except. It renders nothing if there are no keys.
+// findDecrypted renders each version that the cluster may hold, other than except.
 func (s *server) findDecrypted(ctx context.Context, app, except *v1alpha1.Application) ([]inspect.Decrypted, error) {
 	versions := []*v1alpha1.Application{atRevisions(app, comparedRevisions(app))}
 	if operate.SyncStatus(app) != v1alpha1.SyncStatusSynced {

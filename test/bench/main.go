@@ -41,17 +41,25 @@ func main() {
 		os.Exit(2)
 	}
 
+	// The dashboard deploys nothing, so it has no use for a floor.
+	var base time.Duration
+	if *only != "dashboard" {
+		base = measureFloor()
+	}
+	fmt.Println("| Phase | Time | × floor | CPU | Requests | Memory |\n|---|--:|--:|--:|--:|--:|")
+	for _, name := range chosen {
+		inScope(func(t scope.T) { scenarios[name](newBenchmark(t, base)) })
+	}
+}
+
+func measureFloor() time.Duration {
 	var times []time.Duration
 	for range *floors {
 		inScope(func(t scope.T) { times = append(times, floor(t, *apps)) })
 	}
 	base := median(times)
 	fmt.Printf("%d apps. The floor is %.1f s, or %.1f ms an app.\n\n", *apps, base.Seconds(), base.Seconds()*1000/float64(*apps))
-
-	fmt.Println("| Phase | Time | × floor | CPU | Requests | Memory |\n|---|--:|--:|--:|--:|--:|")
-	for _, name := range chosen {
-		inScope(func(t scope.T) { scenarios[name](newBenchmark(t, base)) })
-	}
+	return base
 }
 
 func inScope(body func(scope.T)) {
