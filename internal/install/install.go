@@ -76,9 +76,8 @@ func (o Options) replacer() *strings.Replacer {
 		args = slices.Insert(args, 1, namespacesFlag+"="+strings.Join(o.ApplicationNamespaces, ","))
 	}
 	encoded, _ := json.Marshal(args) // Strings always encode.
-	defaultServerArgs, serverArgs := o.serverArgsText()
 	return strings.NewReplacer(
-		defaultServerArgs, serverArgs,
+		defaultServerArgs, o.serverArgsLine(),
 		"namespace: argocd", "namespace: "+strconv.Quote(o.Namespace),
 		"name: flotilla-argocd", "name: flotilla-"+o.Namespace,
 		"image: flotilla", "image: "+strconv.Quote(o.Image),

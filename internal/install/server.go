@@ -40,12 +40,14 @@ func ReadServerArgs(ctx context.Context, cluster client.Reader, namespace string
 	return nil, nil
 }
 
-// serverArgsText is the line of the server's arguments in its manifest, and what takes its place.
-func (o Options) serverArgsText() (from, to string) {
-	from = "args: [server, --namespace=$(POD_NAMESPACE)]"
+// defaultServerArgs is a line of the server's manifest.
+const defaultServerArgs = "args: [server, --namespace=$(POD_NAMESPACE)]"
+
+// serverArgsLine takes the place of defaultServerArgs.
+func (o Options) serverArgsLine() string {
 	if len(o.ServerArgs) == 0 {
-		return from, from
+		return defaultServerArgs
 	}
 	encoded, _ := json.Marshal(o.ServerArgs) // Strings always encode.
-	return from, "args: " + string(encoded)
+	return "args: " + string(encoded)
 }

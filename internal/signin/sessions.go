@@ -36,7 +36,7 @@ func newSessions() *sessions {
 }
 
 func (s *sessions) start(person rest.ImpersonationConfig, idToken string, duration time.Duration) *Session {
-	lifetime, end := context.WithTimeout(context.Background(), duration) //nolint:gosec // The session keeps the function.
+	lifetime, end := context.WithTimeout(context.Background(), duration)
 	session := &Session{Person: person, Ended: lifetime.Done(), id: rand.Text(), idToken: idToken, end: end}
 
 	s.mu.Lock()

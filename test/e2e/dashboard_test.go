@@ -290,7 +290,7 @@ func TestDashboardAnswersOnlyItsOwnPage(t *testing.T) {
 	w := newIdleWorld(t)
 	w.plane.apply(application("a"))
 	page := harness.LocalPage(t, harness.StartDashboard(t, binary, w.cluster.Kubeconfig, "-n", w.plane.namespace))
-	intent := w.planned(page, "pause", "$PLANE", "a")
+	intent := w.planned(page, "pause", "a")
 	pause := func(alter func(*http.Request)) int {
 		status, _ := page.Request("/api/do", intent, alter)
 		return status

@@ -22,7 +22,7 @@ func TestServerSyncsWithOptions(t *testing.T) {
 	page := w.signInAs("operator")
 	do := func(verb, name string, options ...string) {
 		t.Helper()
-		status, answer := page.Request("/api/do", w.planned(page, verb, "$PLANE", name, options...))
+		status, answer := page.Request("/api/do", w.planned(page, verb, name, options...))
 		require.Equal(t, http.StatusOK, status, answer)
 		w.app(name, idle)
 	}

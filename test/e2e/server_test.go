@@ -46,10 +46,10 @@ func (w *world) intent(verb, namespace, name string, options ...string) string {
 	return w.expand("{" + strings.Join(append(options, target), ", ") + "}")
 }
 
-// planned gives an intent with the digest of its plan.
-func (w *world) planned(page *harness.Page, verb, namespace, name string, options ...string) string {
+// planned gives an intent about an app of the control plane, with the digest of its plan.
+func (w *world) planned(page *harness.Page, verb, name string, options ...string) string {
 	w.Helper()
-	intent := w.intent(verb, namespace, name, options...)
+	intent := w.intent(verb, "$PLANE", name, options...)
 	status, answer := page.Request("/api/plan", intent)
 	require.Equal(w, http.StatusOK, status, answer)
 	var plan struct{ Digest string }
@@ -223,7 +223,7 @@ func TestLookingLogsAndActionsAreSeparateRights(t *testing.T) {
 	_, answer := page.Request(app+"/action"+object, `{"action": "restart"}`)
 	assert.Contains(t, answer, `User "sso:cy@example.com" cannot patch`)
 	for _, verb := range []string{"sync", "pause", "refresh"} {
-		status, _ := page.Request("/api/do", w.planned(page, verb, "$PLANE", "a"))
+		status, _ := page.Request("/api/do", w.planned(page, verb, "a"))
 		assert.Equal(t, http.StatusForbidden, status, verb)
 	}
 
@@ -264,7 +264,7 @@ func TestServerGuardsItsSessions(t *testing.T) {
 	page := must(server.SignIn(w.expand("eli+sso:$NS-ops")))
 	fleet := page.Fleet()
 	awaitSight(fleet, "a")
-	intent := w.planned(page, "pause", "$PLANE", "a")
+	intent := w.planned(page, "pause", "a")
 	for header, value := range map[string]string{"Origin": "https://other.example.com", "Sec-Fetch-Site": "same-site"} {
 		status, _ = page.Request("/api/do", intent, func(r *http.Request) { r.Header.Del("Origin"); r.Header.Set(header, value) })
 		assert.Equal(t, http.StatusForbidden, status, header)
@@ -308,7 +308,7 @@ func TestTranslatedPolicyShowsEachTeamItsProject(t *testing.T) {
 	require.Len(t, nodes, 1)
 	assert.Equal(t, operate.NodeID("Application", w.plane.namespace, "cart"), nodes[0].ID)
 	assert.Empty(t, nodes[0].Parent, "she may not see the set")
-	status, _ := page.Request("/api/do", w.planned(page, "pause", "$PLANE", "cart"))
+	status, _ := page.Request("/api/do", w.planned(page, "pause", "cart"))
 	assert.Equal(t, http.StatusOK, status)
 	status, _ = page.Request(w.expand("/api/apps/$PLANE/news"), "")
 	assert.Equal(t, http.StatusForbidden, status)
