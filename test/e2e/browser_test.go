@@ -122,24 +122,30 @@ func (b browser) open(path string) {
 	b.do(chromedp.Navigate(b.eval("location.origin") + b.w.expand(path)))
 }
 
+func (b browser) axeViolations() string {
+	b.w.Helper()
+	if b.eval("'axe' in window") != "true" {
+		b.eval("(() => {" + b.axe + "\n})()")
+	}
+	b.eval(`(window.faults = undefined, requestAnimationFrame(() => setTimeout(() =>
+		axe.run({resultTypes: ['violations'], preload: false}).then(
+			r => { faults = r.violations.map(v => v.id + ': ' + v.nodes[0].html + v.nodes[0].failureSummary).join('\n') },
+			e => { faults = String(e) }))))`)
+	b.awaitTrue("window.faults !== undefined")
+	return b.eval("faults")
+}
+
 // review runs axe on the page in light, and in dark at a phone's width, where nothing may stick out sideways.
 func (b browser) review(name string) {
 	b.w.Helper()
 	b.awaitTrue("!document.querySelector('.waiting')")
-	if b.eval("'axe' in window") != "true" {
-		b.eval("(() => {" + b.axe + "\n})()")
-	}
 	for _, look := range []struct {
 		theme         string
 		width, height int64
 	}{{"dark", 390, 800}, {"light", 1360, 820}} {
 		b.do(chromedp.EmulateViewport(look.width, look.height))
-		b.eval(fmt.Sprintf(`(document.documentElement.dataset.theme = %q, window.faults = undefined, requestAnimationFrame(() => setTimeout(() =>
-			axe.run({resultTypes: ['violations'], preload: false}).then(
-				r => { faults = r.violations.map(v => v.id + ': ' + v.nodes[0].html + v.nodes[0].failureSummary).join('\n') },
-				e => { faults = String(e) }))))`, look.theme))
-		b.awaitTrue("window.faults !== undefined")
-		assert.Empty(b.w, b.eval("faults"), "%s in %s", name, look.theme)
+		b.eval(fmt.Sprintf("document.documentElement.dataset.theme = %q", look.theme))
+		assert.Empty(b.w, b.axeViolations(), "%s in %s", name, look.theme)
 		assert.Equal(b.w, "true", b.eval("document.documentElement.scrollWidth <= innerWidth"), "%s in %s", name, look.theme)
 		if *screenshots != "" {
 			picture := must(chromedp.Run(b.tab, chromedp.CaptureScreenshot()))

@@ -222,6 +222,8 @@ func TestDashboardShowsWhatEachEnvironmentRuns(t *testing.T) {
 	b.shows(".family", "staging Healthy "+second[:7], "Healthy "+first[:7]+" "+second[:7]+" is waiting", "test Out of sync Not deployed yet")
 	assert.Equal(t, "2", b.eval("document.querySelectorAll('.family').length"), "another team's namesake has a row of its own")
 	b.review("environments")
+	b.eval("document.querySelector('.brand img').removeAttribute('alt')")
+	assert.Contains(t, b.axeViolations(), "image-alt", "axe is able to object")
 	b.press(".virtual", "Promote web-prod")
 	b.shows("dialog .deletes", "ConfigMap $NS/old-prod")
 	b.confirm("Promote and delete 1 object")
