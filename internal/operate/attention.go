@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/engine"
 )
 
 // Attention says why a person should look at an app, a set or a source.
@@ -25,7 +24,8 @@ const (
 // attentionOf is empty for an app that is well, or on its way there by itself.
 func attentionOf(app *v1alpha1.Application, node *Node) Attention {
 	switch {
-	case hasFailedSync(app) && (node.Failure == "" || node.Failure == v1alpha1.ConditionSyncError):
+	// A hook can fail a sync, and leave the app Synced and Healthy.
+	case node.Failure == v1alpha1.ConditionSyncError:
 		return AttentionSyncFailed
 	case node.Failure != "" || v1alpha1.Malformed(app) != nil:
 		return AttentionError
@@ -43,22 +43,6 @@ func attentionOf(app *v1alpha1.Application, node *Node) Attention {
 		return AttentionOutOfSync
 	}
 	return ""
-}
-
-// hasFailedSync is true while a sync waits for its retry, and after it has failed, until another succeeds.
-// A hook can fail a sync and leave the app Synced and Healthy.
-func hasFailedSync(app *v1alpha1.Application) bool {
-	state := app.Status.OperationState
-	if state == nil {
-		return false
-	}
-	if !state.Phase.Completed() {
-		return state.RetryCount > 0
-	}
-	if last := engine.LastAttempt(app); last != nil {
-		return last.Outcome != engine.Succeeded && last.Outcome != engine.Superseded
-	}
-	return state.Phase != v1alpha1.OperationSucceeded
 }
 
 // AwaitingConfirmation lists the objects with Prune=confirm for which a running sync waits.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/promotion"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -186,9 +185,6 @@ func appEntry(app *v1alpha1.Application) *entry {
 		e.noteCondition(condition.Type, condition.Message)
 	}
 	e.Attention = attentionOf(app, &e.Node)
-	if e.Attention == AttentionSyncFailed && e.Reason == "" {
-		e.Reason = "the last sync failed: " + change.Printable(app.Status.OperationState.Message)
-	}
 	for _, object := range app.Status.Resources {
 		if resource.MakesApps(schema.GroupKind{Group: object.Group, Kind: object.Kind}) {
 			e.deploys = append(e.deploys, NodeID(object.Kind, object.Namespace, object.Name))
