@@ -19,6 +19,8 @@ const (
 	// publishGap is the least time between two bulletins. A long one waits longer, so that no replica writes more than publishRate.
 	publishGap  = 50 * time.Millisecond
 	publishRate = 100 << 10 // bytes a second
+	// lastRequestTime is left for a server to carry out a request that was cut short, before another replica takes over.
+	lastRequestTime = 500 * time.Millisecond
 	// maxSilence is how long a replica keeps its clusters while it cannot say how it stands.
 	maxSilence = time.Minute
 )
@@ -162,6 +164,7 @@ func (g *Group) renewOwn(ctx context.Context, bulletin string) error {
 // Leave gives up the Lease, so that the others need not wait for it to run out. Call it once Run and all work have ended.
 func (g *Group) Leave(ctx context.Context) {
 	g.End()
+	time.Sleep(lastRequestTime)
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	// A renewal may have been cut short after it was stored.

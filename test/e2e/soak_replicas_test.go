@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -39,6 +40,9 @@ type sharingSoak struct {
 	thaw   func()
 	// firstSinceStart is the position of the first replica that was started since all were last killed.
 	firstSinceStart int
+	seenEnded       sets.Set[*harness.Controller]
+	// buried holds the identities of the dead replicas whose Leases the soak has freed. Their last requests may still be on their way.
+	buried sync.Map
 
 	// lost holds the identities of the replicas whose Leases have been taken away or given up.
 	lost   sync.Map
@@ -55,7 +59,7 @@ var replicaSoakSteps = []soakStep{
 }
 
 func TestSoakWithReplicas(t *testing.T) {
-	sharing := &sharingSoak{}
+	sharing := &sharingSoak{seenEnded: sets.New[*harness.Controller]()}
 	var s *soak
 	observe := func(api http.Handler) http.Handler {
 		return sharing.refuseLateWrites(api, func(fault string) { s.witness.note(fault) })
@@ -103,7 +107,9 @@ func (sharing *sharingSoak) refuseLateWrites(api http.Handler, report func(fault
 			panic(http.ErrAbortHandler)
 		}
 		sharing.writes.Add(1)
-		if _, hasLost := sharing.lost.Load(identity); hasLost {
+		_, hasLost := sharing.lost.Load(identity)
+		_, isBuried := sharing.buried.Load(identity)
+		if hasLost && !isBuried {
 			report(fmt.Sprintf("%s sent %s %s after it had lost its Lease", identity, r.Method, r.URL))
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
@@ -139,11 +145,35 @@ func (s *soak) keepReplicas() {
 	if s.sharing == nil {
 		return
 	}
+	s.buryEnded()
 	for len(s.running()) < soakReplicas {
 		s.apiDown.Store(false)
 		s.join(1)
 	}
 	s.controller = s.anyAwakeReplica()
+}
+
+// buryEnded frees the Leases of most replicas that have ended, since the soak would otherwise mostly wait for those to run out.
+func (s *soak) buryEnded() {
+	const oneLeftIn = 8
+	for i, replica := range s.replicas {
+		if !replica.Ended() || s.sharing.seenEnded.Has(replica) {
+			continue
+		}
+		s.sharing.seenEnded.Insert(replica)
+		if i%oneLeftIn == 0 {
+			continue
+		}
+		var leases coordinationv1.LeaseList
+		require.NoError(s, s.cluster.Client.List(s.Context(), &leases, client.InNamespace(s.plane.namespace)))
+		for _, lease := range leases.Items {
+			if ptr.Deref(lease.Spec.HolderIdentity, "") == identityOf(replica) {
+				s.sharing.buried.Store(identityOf(replica), true)
+				lease.Spec.HolderIdentity = nil
+				_ = s.cluster.Client.Update(s.Context(), &lease) // Another replica may have been quicker.
+			}
+		}
+	}
 }
 
 // anyAwakeReplica does not draw from the seed, since how often it is called depends on timing.
