@@ -56,10 +56,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 
 func run(ctx context.Context, config *rest.Config, options Options) error {
 	in := newInstallation(options)
-	if options.LeaderElection {
-		if err := in.findReplicas(ctx, config); err != nil {
-			return err
-		}
+	if err := in.findReplicas(ctx, config); err != nil {
+		return err
+	}
+	if in.group != nil {
 		// A cluster's audit log then says which replica wrote.
 		config.UserAgent += "/" + in.identity
 	}

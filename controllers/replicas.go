@@ -23,7 +23,16 @@ import (
 
 // findReplicas comes before the cache is filled, which keeps only summaries of the other replicas' apps.
 func (in *installation) findReplicas(ctx context.Context, config *rest.Config) error {
-	var err error
+	compact := rest.CopyConfig(config)
+	compact.ContentType = runtime.ContentTypeProtobuf
+	coordination, err := leases.NewForConfig(compact)
+	if err != nil {
+		return err
+	}
+	if !in.options.LeaderElection {
+		return replicas.CheckAlone(ctx, coordination.Leases(in.options.Namespace))
+	}
+
 	in.identity, err = replicas.NewIdentity()
 	if err != nil {
 		return err
@@ -34,13 +43,6 @@ func (in *installation) findReplicas(ctx context.Context, config *rest.Config) e
 		return err
 	}
 	in.leadership = leader.NewFence(lock)
-
-	config = rest.CopyConfig(config)
-	config.ContentType = runtime.ContentTypeProtobuf
-	coordination, err := leases.NewForConfig(config)
-	if err != nil {
-		return err
-	}
 	in.group, err = replicas.Watch(ctx, coordination.Leases(in.options.Namespace), in.identity, in.options.Log)
 	return err
 }

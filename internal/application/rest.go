@@ -62,7 +62,7 @@ func (p *pass) stayAtRest(ctx context.Context, destination engine.Destination) (
 		checked = &checkedMemo{memo: p.Memos.open(p.stored), version: p.stored.ResourceVersion}
 	}
 	p.record.checkedMemo = nil
-	err = errors.New("it has no memo, or has been edited since")
+	err = errors.New("it has no memo, has been edited since, or the key has changed")
 	if checked.memo != nil {
 		progress, err = p.checkMemo(ctx, destination, checked)
 	}

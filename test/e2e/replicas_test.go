@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/harness"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
 )
 
@@ -347,4 +348,15 @@ func TestObjectWaitsForAFollowerThatIsYetToMoveIntoItsCluster(t *testing.T) {
 	c.at("west").awaitValue("moving", "2")
 	c.app("old", synced, noConditions)
 	assert.Equal(t, uid, c.at("west").uid("configmaps/moving"))
+}
+
+func TestProcessThatDoesNotShareRefusesToStartBesideAReplica(t *testing.T) {
+	c := newCrew(t)
+	c.join(1)
+
+	output := harness.Run(t, binary, t.TempDir(), "controller", "--kubeconfig", c.installation.User.Kubeconfig, "--namespace", c.plane.namespace,
+		"--health-probe-bind-address=0", "--metrics-bind-address=0", "--webhook-bind-address=0")
+
+	assert.Equal(t, 1, output.ExitCode)
+	assert.Contains(t, output.Stderr, identityOf(c.controller)+" serves namespace")
 }
