@@ -74,6 +74,9 @@ func (s *server) diff(r appRequest) (any, error) {
 	compared := comparedRevisions(r.app)
 	app := atRevisions(r.app, compared)
 	if query.Has("revision") {
+		if err := r.viewer.checkMayChoose(r.Context(), r.app, query["revision"]); err != nil {
+			return nil, err
+		}
 		app = atRevisions(r.app, query["revision"])
 	}
 	if query.Has("history") {

@@ -43,6 +43,9 @@ func (p planner) planSync(ctx context.Context) (*plan, error) {
 	}
 	made := p.newSyncPlan(ctx)
 	if revision := strings.TrimSpace(p.Revision); revision != "" {
+		if err := p.viewer.checkMayChoose(ctx, p.app, []string{revision}); err != nil {
+			return nil, err
+		}
 		// A branch may move, so the sync is of the commit that it names now.
 		if err := p.addRendered(ctx, made, atRevisions(p.app, []string{revision})); err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -19,6 +20,22 @@ func comparedRevisions(app *v1alpha1.Application) []string {
 		return nil
 	}
 	return revisions
+}
+
+// checkMayChoose lets only those who could sync a revision have it rendered. A render has the project's keys and the cluster's
+// lookups, so a chart on an unreviewed branch could print their values in a form that no mask knows.
+func (v *viewer) checkMayChoose(ctx context.Context, app *v1alpha1.Application, revisions []string) error {
+	if !v.isSignedIn() || slices.Equal(revisions, comparedRevisions(app)) {
+		return nil
+	}
+	maySync, err := v.mayPatch(ctx, v1alpha1.KindApplication, app.Namespace, app.Name)
+	if err != nil {
+		return err
+	}
+	if !maySync {
+		return fmt.Errorf("only those who may sync %s may choose a revision: ask for patch on the Application, or choose from its history", app.Name)
+	}
+	return nil
 }
 
 // atRevisions gives a copy of an app that renders at those revisions. With none it gives the app.

@@ -82,7 +82,19 @@ func TestServerMasksDecryptedValuesAtEveryRevision(t *testing.T) {
 		}
 	}
 	live := []string{"/live?object=:ConfigMap:$NS/a", "/live?object=apps:Deployment:$NS/web", "/live?object=apps:ReplicaSet:$NS/web"}
-	showsNoValue(append(live, "/desired?object=:ConfigMap:$NS/a", "/diff?revision="+plain)...)
+	showsNoValue(append(live, "/desired?object=:ConfigMap:$NS/a")...)
+
+	// Someone who may only look cannot have a revision of their choice rendered with the project's key.
+	_, refusal := page.Request(w.expand("/api/apps/$PLANE/a/diff?revision="+plain), "")
+	assert.Contains(t, refusal, "only those who may sync")
+	_, refusal = page.Request("/api/plan", w.intent("sync", "$PLANE", "a", `"revision": "`+plain+`"`))
+	assert.Contains(t, refusal, "only those who may sync")
+	w.plane.grant("staff", "operator")
+	w.await(func() error {
+		_, details := page.Request(w.expand("/api/apps/$PLANE/a"), "")
+		return says(details, []string{`"mayOperate":true`})
+	})
+	showsNoValue("/diff?revision=" + plain)
 	w.app("a", at(w.push(chart("word: plain"))))
 	showsNoValue(append(live, "/diff")...)
 }
