@@ -14,8 +14,8 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// checkCanMask objects while one of the app's Secrets could not be read, since another object may repeat its values.
-func (t *Tree) checkCanMask() error {
+// CheckCanMask objects while one of the app's Secrets could not be read, since another object may repeat its values.
+func (t *Tree) CheckCanMask() error {
 	for _, object := range t.Objects {
 		if object.interrupted && object.Key().GroupKind() == resource.Secret {
 			return fmt.Errorf("cannot read %s, whose values must be masked: %s", object.Key(), object.Unreadable)

@@ -169,7 +169,7 @@ func (t *Tree) FindLive(id string) (*Object, error) {
 	case object.live == nil:
 		return nil, fmt.Errorf("%s does not exist in the cluster", object.Key())
 	}
-	return object, t.checkCanMask()
+	return object, t.CheckCanMask()
 }
 
 // Mask hides the values of the app's Secrets in a text.

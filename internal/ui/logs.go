@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,6 +16,8 @@ const (
 	tailLines = 500
 	// maxLineBytes is where a line is cut for the page.
 	maxLineBytes = 16 << 10
+	// recheckInterval is for the rights whose end no watch reports: those in another cluster, or of another authorizer.
+	recheckInterval = 30 * time.Second
 )
 
 type logLine struct {
@@ -48,13 +51,11 @@ func (s *server) streamLogs(r *http.Request, v *viewer, out socket) error {
 
 	// Kubernetes checks a right only when a stream opens.
 	go func() {
-		for pause(ctx, updateInterval) {
-			if now := v.accessEpoch(); now != epoch {
-				epoch = now
-				_, err := v.client.App(ctx, nameInPath(r))
-				if err = errors.Join(err, reader.CheckMayReadLogs(ctx, pods)); err != nil {
-					stop(err)
-				}
+		for v.awaitDoubt(ctx, epoch) {
+			epoch = v.accessEpoch()
+			_, appErr := v.client.App(ctx, nameInPath(r))
+			if err := errors.Join(appErr, reader.CheckMayReadLogs(ctx, pods)); err != nil {
+				stop(err)
 			}
 		}
 	}()
@@ -75,7 +76,21 @@ func (s *server) streamLogs(r *http.Request, v *viewer, out socket) error {
 	return err
 }
 
+// awaitDoubt returns when the person's rights are worth checking again. It is false once the context has ended.
+func (v *viewer) awaitDoubt(ctx context.Context, epoch uint64) bool {
+	due := time.Now().Add(recheckInterval)
+	for pause(ctx, updateInterval) {
+		if v.accessEpoch() != epoch || (v.isSignedIn() && time.Now().After(due)) {
+			return true
+		}
+	}
+	return false
+}
+
 func podsBeneath(tree *inspect.Tree, id string) ([]corev1.Pod, error) {
+	if err := tree.CheckCanMask(); err != nil {
+		return nil, err
+	}
 	var top *inspect.Object
 	if id != "" {
 		var err error

@@ -236,6 +236,17 @@ func TestLookingLogsAndActionsAreSeparateRights(t *testing.T) {
 		return says(log.Next(), []string{"web-1/main?follow"})
 	})
 	assert.Contains(t, log.Next(), "Ready")
+
+	// No watch tells the server of this one.
+	there.delete("rolebindings/audit-logs")
+	assert.Contains(t, log.Next(), "may no longer read the logs")
+
+	there.grant("audit", "logs")
+	w.await(func() error {
+		log = page.Open(app + "/logs")
+		return says(log.Next(), []string{"web-1/main?follow"})
+	})
+	assert.Contains(t, log.Next(), "Ready")
 	w.plane.delete("rolebindings/audit-viewer")
 	assert.Contains(t, log.Next(), "is forbidden")
 }
