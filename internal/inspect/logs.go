@@ -125,17 +125,24 @@ func (c *Cluster) readLog(ctx context.Context, pod *corev1.Pod, options LogOptio
 	}
 	defer stream.Close()
 
-	reader := bufio.NewReaderSize(stream, maxLineBytes)
-	for {
-		line, _, err := reader.ReadLine()
-		if errors.Is(err, io.EOF) {
-			return nil
+	return readLines(stream, func(line string) error { return write(pod.Name+"/"+request.Container, line) })
+}
+
+// readLines has a buffer that grows only for a long line, since a server holds one for each pod of each open log.
+func readLines(stream io.Reader, write func(line string) error) error {
+	lines := bufio.NewScanner(stream)
+	lines.Buffer(nil, maxLineBytes)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		advance, line, err := bufio.ScanLines(data, atEOF)
+		if advance == 0 && len(data) >= maxLineBytes {
+			return len(data), data, nil
 		}
-		if err != nil {
-			return err
-		}
-		if err := write(pod.Name+"/"+request.Container, string(line)); err != nil {
+		return advance, line, err
+	})
+	for lines.Scan() {
+		if err := write(lines.Text()); err != nil {
 			return err
 		}
 	}
+	return lines.Err()
 }

@@ -16,7 +16,7 @@ const (
 	heartbeatInterval = 5 * time.Second
 	sendTimeout       = 30 * time.Second
 	// maxStreams is for one session. A page holds up to three.
-	maxStreams = 1000
+	maxStreams = 100
 )
 
 // socket carries JSON messages to a page. An empty object is a heartbeat, and one with an error is the last.
