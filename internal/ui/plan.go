@@ -16,6 +16,9 @@ import (
 // Whatever a person does to an app takes two requests. The first gives a plan, which the page shows. The second makes
 // the plan again, and carries it out only if its digest is the same. So nothing is deleted or synced that was not shown.
 
+// nodeKinds are the kinds that the fleet has rows for.
+var nodeKinds = []string{v1alpha1.KindApplication, v1alpha1.KindApplicationSet, flotilla.KindAppsSource}
+
 // intent is what a person asks for.
 type intent struct {
 	Verb      string `json:"verb"`
@@ -66,6 +69,8 @@ type deletion struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Note      string `json:"note,omitempty"`
+	// cause is the ID of the app, set or source whose deletion or prune this is.
+	cause string
 }
 
 // planner makes the plans for one intent about one app.
@@ -100,12 +105,15 @@ func (s *server) makePlan(r *http.Request, v *viewer) (intent, *plan, error) {
 	if err != nil {
 		return wanted, nil, err
 	}
+	if err := s.addCascades(r.Context(), v, made); err != nil {
+		return wanted, nil, err
+	}
 	made.Digest = digestOf([]any{wanted.Verb, wanted.Kind, wanted.target(), made.Revisions, made.Deletes, made.Unlisted, made.basis})
 	return wanted, made, nil
 }
 
 func (s *server) planFor(ctx context.Context, v *viewer, wanted intent) (*plan, error) {
-	if !slices.Contains([]string{v1alpha1.KindApplication, v1alpha1.KindApplicationSet, flotilla.KindAppsSource}, wanted.Kind) {
+	if !slices.Contains(nodeKinds, wanted.Kind) {
 		return nil, fmt.Errorf("there is no kind %q", wanted.Kind)
 	}
 	if wanted.Verb == "approve" {

@@ -8,7 +8,6 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/operate"
-	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // addRendered renders a copy of the app, and notes its revisions and, if the intent prunes, what that would delete.
@@ -20,7 +19,7 @@ func (p planner) addRendered(ctx context.Context, made *plan, app *v1alpha1.Appl
 	made.Revisions = preview.Revisions
 	if p.deletesAnything() {
 		made.Warnings = append(made.Warnings, preview.Warnings...)
-		made.Deletes = append(made.Deletes, p.deletionsAmong(preview.Objects)...)
+		made.Deletes = append(made.Deletes, p.deletionsAmong(app, preview.Objects)...)
 	}
 	return nil
 }
@@ -37,27 +36,27 @@ func (p planner) addPendingPrunes(ctx context.Context, made *plan, app *v1alpha1
 	preview, err := p.preview(ctx, atRevisions(app, comparedRevisions(app)))
 	if err != nil || preview.Approximate {
 		made.Deletes = append(made.Deletes, extra...)
-		made.Warnings = append(made.Warnings, "The list for "+app.Name+" is the controller's. A guard may spare some of it, and an Application takes its own objects along.")
+		made.Warnings = append(made.Warnings, "The list for "+app.Name+" is the controller's. A guard may spare some of it.")
 		return
 	}
 	made.Warnings = append(made.Warnings, preview.Warnings...)
-	made.Deletes = append(made.Deletes, p.deletionsAmong(preview.Objects)...)
+	made.Deletes = append(made.Deletes, p.deletionsAmong(app, preview.Objects)...)
 }
 
 // deletionsAmong counts what is held, since that goes once its hold lifts.
-func (p planner) deletionsAmong(objects []change.Item) []deletion {
+func (p planner) deletionsAmong(app *v1alpha1.Application, objects []change.Item) []deletion {
 	var all []deletion
 	isSelected := true
 	for _, item := range objects {
 		// What the status does not list descends from the item before it.
-		i := slices.IndexFunc(p.app.Status.Resources, func(listed v1alpha1.ResourceStatus) bool { return isListed(item, listed) })
+		i := slices.IndexFunc(app.Status.Resources, func(listed v1alpha1.ResourceStatus) bool { return isListed(item, listed) })
 		if len(p.Only) > 0 && i >= 0 {
-			isSelected = slices.Contains(p.Only, idOfListed(p.app.Status.Resources[i]))
+			isSelected = slices.Contains(p.Only, idOfListed(app.Status.Resources[i]))
 		}
 		if !isSelected || (item.Action != change.Deleted && item.Action != change.Held) {
 			continue
 		}
-		doomed := deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Note}
+		doomed := deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Note, cause: idOfApp(app)}
 		if item.Action == change.Held {
 			doomed.Note = "held for now: " + item.Note
 		}
@@ -70,29 +69,18 @@ func listedObjects(app *v1alpha1.Application, isWanted func(v1alpha1.ResourceSta
 	var all []deletion
 	for _, listed := range app.Status.Resources {
 		if isWanted(listed) {
-			all = append(all, deletion{Kind: listed.Kind, Namespace: listed.Namespace, Name: listed.Name})
+			all = append(all, deletion{Kind: listed.Kind, Namespace: listed.Namespace, Name: listed.Name, cause: idOfApp(app)})
 		}
 	}
 	return all
 }
 
-// addWholeApp adds an app and, if its deletion cascades, its objects.
 func addWholeApp(made *plan, app *v1alpha1.Application, why string) {
-	made.Deletes = append(made.Deletes, deletion{Kind: v1alpha1.KindApplication, Namespace: app.Namespace, Name: app.Name, Note: why})
-	if !v1alpha1.Cascades(app) {
-		return
-	}
-	made.Deletes = append(made.Deletes, listedObjects(app, func(listed v1alpha1.ResourceStatus) bool {
-		return listed.Health == nil || listed.Health.Status != v1alpha1.HealthMissing
-	})...)
-	made.Warnings = append(made.Warnings, "Objects of "+app.Name+" that a guard protects, such as those with Delete=false, stay.")
-	if slices.ContainsFunc(app.Status.Resources, makesApps) {
-		made.Warnings = append(made.Warnings, "Each Application, set or source in the list takes its own objects along.")
-	}
+	made.Deletes = append(made.Deletes, deletion{Kind: v1alpha1.KindApplication, Namespace: app.Namespace, Name: app.Name, Note: why, cause: idOfApp(app)})
 }
 
-func makesApps(listed v1alpha1.ResourceStatus) bool {
-	return resource.MakesApps(resource.Key{Group: listed.Group, Kind: listed.Kind}.GroupKind())
+func idOfApp(app *v1alpha1.Application) string {
+	return operate.NodeID(v1alpha1.KindApplication, app.Namespace, app.Name)
 }
 
 // prunesUnasked is true of an app whose automation, or whose waiting sync, deletes what has left git.
@@ -117,10 +105,10 @@ func planApproval(ctx context.Context, v *viewer, wanted intent) (*plan, error) 
 			return v.client.Approve(ctx, wanted.Kind, wanted.target(), hold.Digest)
 		},
 	}
+	holder := operate.NodeID(wanted.Kind, wanted.Namespace, wanted.Name)
 	for _, item := range hold.Items {
-		made.Deletes = append(made.Deletes, deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Reason})
+		made.Deletes = append(made.Deletes, deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Reason, cause: holder})
 	}
-	made.Warnings = []string{"An Application with a resources finalizer takes its objects along."}
 	return made, nil
 }
 

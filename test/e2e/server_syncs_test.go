@@ -98,3 +98,24 @@ func TestServerMasksDecryptedValuesAtEveryRevision(t *testing.T) {
 	w.app("a", at(w.push(chart("word: plain"))))
 	showsNoValue(append(live, "/diff")...)
 }
+
+func TestServerListsWhatADeletedAppTakesAlong(t *testing.T) {
+	w := newIdleWorld(t)
+	page := w.signInAs("operator")
+	other := w.in("$NS-other").create()
+	deploying := func(objects string) string { return "status: {resources: [" + objects + "]}" }
+	const nested = "{group: argoproj.io, version: v1alpha1, kind: Application, "
+	other.apply(application("theirs", cascading, deploying("{version: v1, kind: ConfigMap, namespace: $NS, name: private}")))
+	w.plane.apply(
+		application("inner", cascading, deploying("{version: v1, kind: ConfigMap, namespace: $NS, name: deep}")),
+		application("keeper", deploying("{version: v1, kind: ConfigMap, namespace: $NS, name: kept}")),
+		application("outer", cascading, paused, deploying(nested+"namespace: $PLANE, name: inner}, "+
+			nested+"namespace: $PLANE, name: keeper}, "+nested+"namespace: $NS-other, name: theirs}")),
+	)
+	awaitSight(page.Fleet(), "inner", "keeper", "outer")
+	w.cluster.Kubectl(t, "", "delete", "applications/outer", "-n", w.plane.namespace, "--wait=false")
+
+	_, plan := page.Request("/api/plan", w.intent("resume", "$PLANE", "outer"))
+	assert.NoError(t, says(plan, []string{`"name":"deep","note":"with inner"`, `"name":"keeper"`, `"name":"theirs"`, "cannot be shown to you"}))
+	assert.NotRegexp(t, "private|kept", plan)
+}

@@ -26,7 +26,7 @@ export function StepView({ step: { target, plan, error }, isAlone }: { step: Ste
         <Notice tone="bad" title={`This deletes ${count(deletionCount(plan), "object")}`}>
           <ul class="deletes">
             {plan.deletes?.map((object) => (
-              <li key={`${object.kind} ${qualifiedName(object)}`}>
+              <li key={`${object.kind} ${qualifiedName(object)} ${object.note}`}>
                 {object.kind} <code>{qualifiedName(object)}</code> {object.note && <span class="muted">({object.note})</span>}
               </li>
             ))}
