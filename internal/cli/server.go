@@ -93,10 +93,11 @@ func (f *serverFlags) run(command *cobra.Command, _ []string) error {
 	// The control plane is never taken from an app's status, which its team can write.
 	rendering := inspect.Options{ControlPlane: controlPlane, Fetch: f.inputs.fetch, Render: f.inputs.render, Git: f.inputs.git, OnBehalf: true}
 	return ui.ServeShared(ctx, ui.Options{
-		Address: f.address,
-		Client:  client,
-		Inspect: func(*v1alpha1.Application) (inspect.Options, error) { return rendering, nil },
-		Ready:   func(url string) { logger.Info("Serving the dashboard", "url", url, "version", version()) },
-		Log:     logger,
+		Address:      f.address,
+		Client:       client,
+		ControlPlane: controlPlane,
+		Inspect:      func(*v1alpha1.Application) (inspect.Options, error) { return rendering, nil },
+		Ready:        func(url string) { logger.Info("Serving the dashboard", "url", url, "version", version()) },
+		Log:          logger,
 	}, signIn)
 }

@@ -43,8 +43,9 @@ func (f *uiFlags) run(command *cobra.Command, _ []string) error {
 		f.cluster.allNamespaces = f.mayListAllNamespaces(ctx)
 	}
 	err := ui.ServeLocal(ctx, ui.Options{
-		Address: f.address,
-		Client:  f.cluster.client,
+		Address:      f.address,
+		Client:       f.cluster.client,
+		ControlPlane: f.cluster.namespace,
 		Inspect: func(app *v1alpha1.Application) (inspect.Options, error) {
 			return f.rendering.inspectOptions(controlPlaneOf(app))
 		},

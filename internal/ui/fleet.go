@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -47,13 +48,13 @@ type fleet struct {
 	current atomic.Pointer[snapshot]
 }
 
-func watchFleet(ctx context.Context, hierarchy *operate.Hierarchy) *fleet {
+func watchFleet(ctx context.Context, hierarchy *operate.Hierarchy, controller *controllerPulse) *fleet {
 	f := &fleet{}
 	f.current.Store(&snapshot{loading: true})
 	go func() {
 		var previous []operate.Node
 		for pause(ctx, updateInterval) {
-			outage := hierarchy.Outage()
+			outage := cmp.Or(hierarchy.Outage(), controller.outage())
 			if errors.Is(outage, operate.ErrLoading) {
 				continue
 			}

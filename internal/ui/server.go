@@ -25,6 +25,8 @@ type Options struct {
 	Address string
 	// Client has the rights of whoever runs the process.
 	Client *operate.Client
+	// ControlPlane is the namespace in which the controller's Lease is looked for.
+	ControlPlane string
 	// Inspect says how to render an app.
 	Inspect func(*v1alpha1.Application) (inspect.Options, error)
 	// Ready is given the address to open.
@@ -47,9 +49,10 @@ type server struct {
 }
 
 func newServer(ctx context.Context, options Options, selection operate.Selection) *server {
+	controller := watchController(ctx, options.Client.Core, options.ControlPlane)
 	return &server{
 		Options:     options,
-		fleet:       watchFleet(ctx, options.Client.Watch(ctx, selection)),
+		fleet:       watchFleet(ctx, options.Client.Watch(ctx, selection), controller),
 		renderSlots: make(chan struct{}, rendersAtOnce),
 	}
 }

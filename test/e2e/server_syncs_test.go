@@ -119,3 +119,15 @@ func TestServerListsWhatADeletedAppTakesAlong(t *testing.T) {
 	assert.NoError(t, says(plan, []string{`"name":"deep","note":"with inner"`, `"name":"keeper"`, `"name":"theirs"`, "cannot be shown to you"}))
 	assert.NotRegexp(t, "private|kept", plan)
 }
+
+func TestServerNoticesAStoppedController(t *testing.T) {
+	w := newIdleWorld(t)
+	w.start("--leader-elect")
+	fleet := w.signInAs("viewer").Fleet()
+	assert.JSONEq(t, `{"complete": true}`, fleet.Stream.Next())
+	w.plane.awaitField("leases/flotilla", ".metadata.name", "flotilla")
+	w.kill()
+	assert.Contains(t, fleet.Stream.Next(), "the controller has stopped")
+	w.start("--leader-elect")
+	assert.JSONEq(t, `{"complete": true}`, fleet.Stream.Next())
+}
