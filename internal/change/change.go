@@ -10,12 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// lastApplied repeats a whole object, and so a Secret's values.
-const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+// hiddenAnnotations are never shown. The first repeats a whole object, and so a Secret's values. The others are the controller's bookkeeping.
+var hiddenAnnotations = []string{"kubectl.kubernetes.io/last-applied-configuration", v1alpha1.AnnotationMemo, v1alpha1.AnnotationReport}
 
 // Action is what happens to one thing.
 type Action string
@@ -79,14 +80,16 @@ func toYAML(object map[string]any) string {
 	return string(encoded)
 }
 
-// readable is a copy without what the server keeps, and without the annotation that repeats a whole Secret.
+// readable is a copy without what the server keeps, and without the hidden annotations.
 func readable(object map[string]any) map[string]any {
 	if object == nil {
 		return nil
 	}
 	copied := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(diff.Content(object))}
 	annotations := copied.GetAnnotations()
-	delete(annotations, lastApplied)
+	for _, name := range hiddenAnnotations {
+		delete(annotations, name)
+	}
 	if len(annotations) == 0 {
 		annotations = nil
 	}

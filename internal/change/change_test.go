@@ -90,3 +90,10 @@ func TestASecretsLinesDoNotMaskTheShapeOfOtherObjects(t *testing.T) {
 	shown := Between(nil, configMap("plain"), knowing("apiVersion: v1\nkind: Config\ndata:\n"))
 	assert.Contains(t, shown, "+apiVersion: v1\n+data:\n+  value: plain\n+kind: ConfigMap\n")
 }
+
+func TestBookkeepingIsNotShown(t *testing.T) {
+	noted := secret(t, "metadata: {annotations: {flotilla.dev/memo: a, flotilla.dev/report: b, own: c}}")
+	plain := secret(t, "metadata: {annotations: {own: c}}")
+	assert.Empty(t, Between(noted, plain))
+	assert.Equal(t, plain, Masked(noted, diff.NewRedactor()))
+}

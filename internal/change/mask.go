@@ -29,7 +29,9 @@ type masker struct {
 func Masked(object map[string]any, redactor *diff.Redactor) map[string]any {
 	copied := runtime.DeepCopyJSON(object)
 	unstructured.RemoveNestedField(copied, "metadata", "managedFields")
-	unstructured.RemoveNestedField(copied, "metadata", "annotations", lastApplied)
+	for _, name := range hiddenAnnotations {
+		unstructured.RemoveNestedField(copied, "metadata", "annotations", name)
+	}
 	own := diff.NewRedactor()
 	own.AddObject(object)
 	m := &masker{redactor: own.With(redactor)}
