@@ -66,7 +66,21 @@ func discover(ctx context.Context, config *Config) (*provider, error) {
 		base := strings.TrimSuffix(cmp.Or(config.UserInfoBaseURL, config.Issuer), "/")
 		p.userInfoURL = base + "/" + strings.TrimPrefix(config.UserInfoPath, "/")
 	}
-	return p, nil
+	return p, p.checkEndpoints()
+}
+
+// checkEndpoints keeps the client's secret and people's tokens from being sent in the clear.
+func (p *provider) checkEndpoints() error {
+	if _, err := parseSecureURL(p.oauth.Endpoint.TokenURL); err != nil {
+		return fmt.Errorf("the provider's token endpoint %w", err)
+	}
+	if !p.config.EnableUserInfoGroups {
+		return nil
+	}
+	if _, err := parseSecureURL(p.userInfoURL); err != nil {
+		return fmt.Errorf("oidc.config has enableUserInfoGroups, and the user info endpoint %w", err)
+	}
+	return nil
 }
 
 func (p *provider) loginURL(a attempt) string {
