@@ -2,10 +2,12 @@ package e2e_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/harness"
@@ -130,4 +132,32 @@ func TestServerNoticesAStoppedController(t *testing.T) {
 	assert.Contains(t, fleet.Stream.Next(), "the controller has stopped")
 	w.start("--leader-elect")
 	assert.JSONEq(t, `{"complete": true}`, fleet.Stream.Next())
+}
+
+func TestServerDiffsAsTheProjectsServiceAccount(t *testing.T) {
+	w := newIdleWorld(t)
+	w.configure(map[string]string{"application.sync.impersonation.enabled": "true"})
+	w.start()
+	w.apply(with(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: deployer},
+  roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: deployer}]}`))
+	w.plane.apply(project("team", "spec: {destinationServiceAccounts: [{server: '*', namespace: '*', defaultServiceAccount: deployer}]}"))
+	w.deploy("a", files{"a/c.yaml": configMap("a", "before")}, inTeam, manual, "operation: {sync: {}}")
+	w.app("a", outOfSync, at(w.push(files{"a/c.yaml": configMap("a", "after")})))
+	server := w.startServer("")
+	w.plane.grant("staff", "viewer")
+	page := must(server.SignIn(w.expand("ann+$NS-staff")))
+
+	audit := w.cluster.Audit(w, server.User.Name)
+	_, answer := page.Request(w.expand("/api/apps/$PLANE/a/diff"), "")
+	assert.NoError(t, says(answer, []string{"before", "after", `"approximate":false`}))
+	w.await(func() error {
+		patchers := sets.New[string]()
+		for _, request := range audit.Requests() {
+			if request.Verb == "patch" {
+				patchers.Insert(request.ImpersonatedUser.Username)
+			}
+		}
+		return expect(strings.Join(sets.List(patchers), ","), w.expand("system:serviceaccount:$NS:deployer"))
+	})
+	assert.Equal(t, "before", w.value("a"))
 }
