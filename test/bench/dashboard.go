@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -23,7 +24,8 @@ import (
 
 const (
 	openPages = 200
-	restTime  = 30 * time.Second
+	// restTime is longer than the two minutes after which an idle Go program collects its garbage.
+	restTime = 150 * time.Second
 )
 
 // dashboard measures the shared server, and its page in a browser.
@@ -158,7 +160,13 @@ func (b *benchmark) measureOpenPages(server *harness.Server) {
 		scope.Check(b.t, err)
 		return memory.Pss >> 20
 	}
-	before := mebibytes()
+	// Garbage from the start would make room for the pages, and hide what they cost.
+	before := uint64(math.MaxUint64)
+	for now := mebibytes(); now < before-1; now = mebibytes() {
+		before = now
+		time.Sleep(restTime)
+	}
+	before = mebibytes()
 	for i := range openPages {
 		b.openPage(server, fmt.Sprint("person-", i))
 	}
