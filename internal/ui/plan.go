@@ -69,8 +69,8 @@ type deletion struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Note      string `json:"note,omitempty"`
-	// cause is the ID of the app, set or source whose deletion or prune this is.
-	cause string
+	// isRemote is true in another cluster, where an Application may have the name of one here.
+	isRemote bool
 }
 
 // planner makes the plans for one intent about one app.

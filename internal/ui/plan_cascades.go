@@ -38,7 +38,7 @@ func (s *server) addCascades(ctx context.Context, v *viewer, made *plan) error {
 		return err
 	}
 	for _, doomed := range made.Deletes {
-		c.listed.Insert(doomed.nodeID())
+		c.note(doomed)
 	}
 
 	direct := len(made.Deletes)
@@ -49,8 +49,8 @@ func (s *server) addCascades(ctx context.Context, v *viewer, made *plan) error {
 			return err
 		}
 		for _, doomed := range along {
-			if !doomed.isNode() || !c.listed.Has(doomed.nodeID()) {
-				c.listed.Insert(doomed.nodeID())
+			if doomed.isRemote || !c.listed.Has(doomed.nodeID()) {
+				c.note(doomed)
 				made.Deletes = append(made.Deletes, doomed)
 			}
 		}
@@ -64,6 +64,12 @@ func (s *server) addCascades(ctx context.Context, v *viewer, made *plan) error {
 	return nil
 }
 
+func (c *cascade) note(doomed deletion) {
+	if doomed.isNode() && !doomed.isRemote {
+		c.listed.Insert(doomed.nodeID())
+	}
+}
+
 func (d deletion) isNode() bool { return slices.Contains(nodeKinds, d.Kind) }
 
 func (d deletion) nodeID() string { return operate.NodeID(d.Kind, d.Namespace, d.Name) }
@@ -73,9 +79,7 @@ func (c *cascade) takenAlong(ctx context.Context, doomed deletion) ([]deletion, 
 		return nil, nil
 	}
 	r := c.fleet.byID[doomed.nodeID()]
-	// An Application in another cluster may have the name of one here, which then has another parent.
-	isThatOne := r != nil && (r.ID == doomed.cause || r.Parent == doomed.cause || c.listed.Has(r.Parent))
-	if !isThatOne || !c.sees(r) || c.appsRead >= maxCascadeApps {
+	if r == nil || doomed.isRemote || !c.sees(r) || c.appsRead >= maxCascadeApps {
 		c.isPartial = true
 		return nil, nil
 	}
@@ -107,7 +111,7 @@ func (c *cascade) childrenOf(parent *row) []deletion {
 		switch {
 		case r.Parent != parent.ID:
 		case c.sees(r):
-			children = append(children, deletion{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name, Note: "with " + parent.Name, cause: parent.ID})
+			children = append(children, deletion{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name, Note: "with " + parent.Name})
 		default:
 			c.isPartial = true
 		}

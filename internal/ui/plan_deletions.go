@@ -8,6 +8,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/internal/promotion"
 )
 
 // addRendered renders a copy of the app, and notes its revisions and, if the intent prunes, what that would delete.
@@ -56,7 +57,7 @@ func (p planner) deletionsAmong(app *v1alpha1.Application, objects []change.Item
 		if !isSelected || (item.Action != change.Deleted && item.Action != change.Held) {
 			continue
 		}
-		doomed := deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Note, cause: idOfApp(app)}
+		doomed := deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Note, isRemote: deploysRemotely(app)}
 		if item.Action == change.Held {
 			doomed.Note = "held for now: " + item.Note
 		}
@@ -69,18 +70,20 @@ func listedObjects(app *v1alpha1.Application, isWanted func(v1alpha1.ResourceSta
 	var all []deletion
 	for _, listed := range app.Status.Resources {
 		if isWanted(listed) {
-			all = append(all, deletion{Kind: listed.Kind, Namespace: listed.Namespace, Name: listed.Name, cause: idOfApp(app)})
+			all = append(all, deletion{Kind: listed.Kind, Namespace: listed.Namespace, Name: listed.Name, isRemote: deploysRemotely(app)})
 		}
 	}
 	return all
 }
 
 func addWholeApp(made *plan, app *v1alpha1.Application, why string) {
-	made.Deletes = append(made.Deletes, deletion{Kind: v1alpha1.KindApplication, Namespace: app.Namespace, Name: app.Name, Note: why, cause: idOfApp(app)})
+	made.Deletes = append(made.Deletes, deletion{Kind: v1alpha1.KindApplication, Namespace: app.Namespace, Name: app.Name, Note: why})
 }
 
-func idOfApp(app *v1alpha1.Application) string {
-	return operate.NodeID(v1alpha1.KindApplication, app.Namespace, app.Name)
+func deploysRemotely(app *v1alpha1.Application) bool {
+	// A pin that cannot be read moves nothing.
+	running, _ := promotion.Running(app)
+	return running.Spec.Destination.Server != v1alpha1.InClusterServer && running.Spec.Destination.Name != v1alpha1.InClusterName
 }
 
 // prunesUnasked is true of an app whose automation, or whose waiting sync, deletes what has left git.
@@ -105,9 +108,16 @@ func planApproval(ctx context.Context, v *viewer, wanted intent) (*plan, error) 
 			return v.client.Approve(ctx, wanted.Kind, wanted.target(), hold.Digest)
 		},
 	}
-	holder := operate.NodeID(wanted.Kind, wanted.Namespace, wanted.Name)
+	isRemote := false
+	if wanted.Kind == v1alpha1.KindApplication {
+		holder, err := v.client.App(ctx, wanted.target())
+		if err != nil {
+			return nil, err
+		}
+		isRemote = deploysRemotely(holder)
+	}
 	for _, item := range hold.Items {
-		made.Deletes = append(made.Deletes, deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Reason, cause: holder})
+		made.Deletes = append(made.Deletes, deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Reason, isRemote: isRemote})
 	}
 	return made, nil
 }

@@ -101,9 +101,10 @@ func TestDashboardFromTheFleetToTheLogLine(t *testing.T) {
 
 	b.press(".top", "Applications")
 	b.press(".virtual", "Review…")
-	b.shows("dialog", "This deletes 2 objects", "$PLANE/search-prod", "$PLANE/search-staging", "it is no longer generated")
+	b.shows("dialog", "This deletes 4 objects", "$PLANE/search-prod", "$PLANE/search-staging", "it is no longer generated",
+		"ConfigMap $NS/search-prod (with search-prod)")
 	b.review("approve")
-	b.confirm("Approve and delete 2 objects")
+	b.confirm("Approve and delete 4 objects")
 	w.plane.awaitGone("applications/search-prod", "applications/search-staging")
 	b.lacks(".virtual", "search-prod")
 }
