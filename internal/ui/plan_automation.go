@@ -8,6 +8,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/inspect"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/promotion"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // The verbs in this file write no object themselves. They let automation go on, so their plans say what that will delete.
@@ -55,12 +56,7 @@ func (p planner) addIfAbandoned(ctx context.Context, made *plan) bool {
 	}
 	parent := current.byID[own.Parent]
 	if parent.Kind == v1alpha1.KindApplication {
-		deployer, err := p.Client.App(ctx, parent.NamespacedName())
-		isDropped := err == nil && prunesUnasked(deployer) && len(listedObjects(deployer, p.isExtraApp)) > 0
-		if isDropped {
-			addWholeApp(made, p.app, "the app that deploys it no longer has it")
-		}
-		return isDropped
+		return p.addIfDroppedByApp(ctx, made, parent)
 	}
 
 	isDropped, err := render(ctx, p.server, "dropped", p.app,
@@ -76,6 +72,24 @@ func (p planner) addIfAbandoned(ctx context.Context, made *plan) bool {
 		addWholeApp(made, p.app, "its set or source no longer generates it")
 	}
 	return isDropped
+}
+
+// addIfDroppedByApp does not take the parent's status at its word, since another team may have written that.
+func (p planner) addIfDroppedByApp(ctx context.Context, made *plan, parent *row) bool {
+	deployer, err := p.Client.App(ctx, parent.NamespacedName())
+	if err != nil || deploysRemotely(deployer) || !prunesUnasked(deployer) || len(listedObjects(deployer, p.isExtraApp)) == 0 {
+		return false
+	}
+	deployed, err := p.openDeployed(ctx, deployer)
+	if err == nil {
+		_, err = deployed.Tree(ctx).FindLive(inspect.ObjectID(resource.NewKey(resource.Application, p.Namespace, p.Name)))
+	}
+	if err != nil {
+		made.Warnings = append(made.Warnings, "Another app lists this one for pruning, and could not be confirmed as its owner. If it is, it deletes this app and its objects.")
+		return false
+	}
+	addWholeApp(made, p.app, "the app that deploys it no longer has it")
+	return true
 }
 
 func (p planner) isExtraApp(listed v1alpha1.ResourceStatus) bool {

@@ -161,3 +161,17 @@ func TestServerDiffsAsTheProjectsServiceAccount(t *testing.T) {
 	})
 	assert.Equal(t, "before", w.value("a"))
 }
+
+func TestServerBelievesOnlyTheOwnerThatWouldPruneAnApp(t *testing.T) {
+	w := newIdleWorld(t)
+	page := w.signInAs("operator")
+	w.plane.apply(application("a", paused), application("root", `spec: {syncPolicy: {automated: {prune: true}}}`,
+		"status: {resources: [{group: argoproj.io, version: v1alpha1, kind: Application, namespace: $PLANE, name: a, requiresPruning: true}]}"))
+	awaitSight(page.Fleet(), "a", "root")
+	_, plan := page.Request("/api/plan", w.intent("resume", "$PLANE", "a"))
+	assert.NoError(t, says(plan, []string{`"deletes":null`, "could not be confirmed"}))
+
+	w.plane.edit("applications/a", argo("tracking-id", "root:argoproj.io/Application:$PLANE/a", "installation-id", "$NS"))
+	_, plan = page.Request("/api/plan", w.intent("resume", "$PLANE", "a"))
+	assert.Contains(t, plan, "the app that deploys it no longer has it")
+}
