@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
+	"time"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,6 +23,11 @@ import (
 
 // ErrLoading says that a hierarchy has not been filled yet.
 var ErrLoading = errors.New("the first list is still being read")
+
+// maxWatchOpening is how long a request for a watch may go unanswered before that counts as an outage.
+const maxWatchOpening = 5 * time.Second
+
+var errNoAnswer = errors.New("the API server does not answer")
 
 // Watch returns at once, with a hierarchy that follows the cluster until the context ends.
 // Unlike Track it never gives up: Outage says when the hierarchy cannot be believed.
@@ -62,7 +69,13 @@ func startWatch[T any](ctx context.Context, c *Client, s Selection, store *kindS
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			waiting := time.AfterFunc(maxWatchOpening, func() { store.noteOutcome(errNoAnswer) })
 			opened, err := source.WatchWithContext(ctx, options)
+			waiting.Stop()
+			// That is what client-go returns, with no error, once its requests have timed out or been cut off.
+			if reflect.TypeOf(opened) == reflect.TypeOf(watch.NewEmptyWatch()) {
+				opened, err = nil, errNoAnswer
+			}
 			// A server that cannot stream the first list refuses so, and the reflector then asks for a plain one.
 			lacksStreaming := options.SendInitialEvents != nil && apierrors.IsInvalid(err)
 			if !lacksStreaming {

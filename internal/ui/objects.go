@@ -162,7 +162,7 @@ func (s *server) act(r appRequest) (any, error) {
 		return nil, err
 	}
 	err = found.tree.Act(r.Context(), actor, found.object, request.Action, request.Parameters)
-	s.Log.Info("Ran an action", "user", r.viewer.person.UserName, "app", client.ObjectKeyFromObject(r.app).String(),
+	s.Log.Info("Was asked for an action", "user", r.viewer.person.UserName, "app", client.ObjectKeyFromObject(r.app).String(),
 		"object", found.object.Key().String(), "action", request.Action, "refusal", textOf(err))
 	return struct{}{}, err
 }

@@ -27,7 +27,7 @@ func (p planner) resume(ctx context.Context) (*plan, error) {
 		run:     func(ctx context.Context) error { return p.viewer.client.Pause(ctx, p.target(), false) },
 	}
 	if p.app.Spec.Automated() != nil {
-		made.Summary = "Undo the pause, and let it sync by itself to " + operate.Revision(p.app)
+		made.Summary = "Undo the pause, and let it sync by itself to whatever git has. That was last seen to be " + operate.Revision(p.app)
 	}
 	if !p.addIfAbandoned(ctx, made) {
 		p.addWaitingDeletions(ctx, made, p.app)

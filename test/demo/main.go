@@ -177,7 +177,7 @@ func (d *demo) stayUp() {
 In another terminal:
 
   export KUBECONFIG=%s
-  export PATH="$PATH:%s"
+  export PATH="%s:$PATH:%s"
   kubectl get applications -n argocd --watch
 
 Edit, add or remove a folder here, and commit. Flotilla looks every two seconds.
@@ -186,6 +186,6 @@ Edit, add or remove a folder here, and commit. Flotilla looks every two seconds.
 
 Flotilla's log is %s
 Press Ctrl-C to stop, and to delete all of it.
-`, d.cluster.Kubeconfig, filepath.Dir(localcluster.Program(d.t, "kubectl")), filepath.Join(d.repo.Dir, apps), d.controller.LogFile)
+`, d.cluster.Kubeconfig, filepath.Dir(d.binary), filepath.Dir(localcluster.Program(d.t, "kubectl")), filepath.Join(d.repo.Dir, apps), d.controller.LogFile)
 	<-d.t.Context().Done()
 }

@@ -145,6 +145,7 @@ func TestDashboardDoesOnlyWhatItShowed(t *testing.T) {
 	assert.Equal(t, "three", w.value("a"))
 
 	b.press("main", "History")
+	b.shows(".entries", "ID 0", "Deployed")
 	b.press(".entries", "Roll back to "+first[:7])
 	b.shows("dialog .diff", "value: one")
 	b.confirm("Roll back")
@@ -277,6 +278,9 @@ func TestDashboardStaysTrueToAChangingCluster(t *testing.T) {
 	relay.Mend()
 	b.shows("#connection", "Live")
 	b.shows(".tiles", "1 All")
+
+	relay.Hang()
+	b.shows("[role=alert]", "has not been current since", "does not answer")
 }
 
 func TestDashboardLabelsTheDiffOfSomeoneWhoMayOnlyRead(t *testing.T) {

@@ -51,6 +51,7 @@ type Relay struct {
 
 	server *httptest.Server
 	isCut  atomic.Bool
+	isHung atomic.Bool
 }
 
 // Relay serves one until the scope ends.
@@ -58,6 +59,10 @@ func (c *Cluster) Relay(t scope.T) *Relay {
 	r := &Relay{}
 	proxy := Proxy(t, c.Config)
 	r.server = Listen(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if r.isHung.Load() {
+			<-request.Context().Done()
+			return
+		}
 		if r.isCut.Load() {
 			http.Error(w, "Unauthorized", http.StatusUnauthorized)
 			return
@@ -71,6 +76,12 @@ func (c *Cluster) Relay(t scope.T) *Relay {
 // Cut ends every watch, and answers from then on as to credentials that have run out.
 func (r *Relay) Cut() {
 	r.isCut.Store(true)
+	r.server.CloseClientConnections()
+}
+
+// Hang ends every watch, and answers no request from then on.
+func (r *Relay) Hang() {
+	r.isHung.Store(true)
 	r.server.CloseClientConnections()
 }
 

@@ -33,6 +33,7 @@ export function AppButtons({ app, details, ask }: { app: FleetNode; details: Det
   return (
     <div class="buttons">
       <output class="muted">{refresh}</output>
+      {app.paused && <small>Resume it to sync or roll back.</small>}
       {prominent
         .filter((verb) => appliesTo(verb, app))
         .map((verb, i) => (

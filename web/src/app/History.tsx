@@ -10,6 +10,10 @@ export function History({ app, details, ask }: { app: FleetNode; details: Detail
   if (!lastSync && !history) {
     return <Empty title="The app has not been synced yet" />;
   }
+  const [latest] = history ?? [];
+  // After a sync that failed, or was of something else, going back to the latest entry does change the cluster.
+  const isLatestDeployed = lastSync?.phase === "Succeeded" && !lastSync.dryRun && lastSync.revision === latest?.revision;
+  const deployed = isLatestDeployed ? latest : undefined;
   return (
     <>
       {lastSync && <Operation sync={lastSync} />}
@@ -24,10 +28,12 @@ export function History({ app, details, ask }: { app: FleetNode; details: Detail
                     <code>{past.revision}</code> {past.subject}
                   </p>
                   <small>
+                    {`ID ${past.id} · `}
                     {past.author && `${past.author} · `}synced <Ago time={past.at} /> · {past.by}
                   </small>
                 </div>
-                {mayOperate && (
+                {past === deployed && <Badge tone="good">Deployed</Badge>}
+                {mayOperate && past !== deployed && (
                   <button
                     type="button"
                     aria-label={`Roll back to ${past.revision}`}
