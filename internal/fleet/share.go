@@ -87,7 +87,7 @@ func (s *Share) add(clusters []string) {
 	defer s.mu.Unlock()
 	for _, cluster := range clusters {
 		shared := &sharedCluster{}
-		shared.ctx, shared.cutShort = context.WithCancel(context.Background()) //nolint:gosec // Close calls it.
+		shared.ctx, shared.cutShort = context.WithCancel(context.Background())
 		s.clusters[cluster] = shared
 	}
 }
