@@ -12,7 +12,7 @@ tests:
     alertname: FlotillaHasNoLeader
     exp_alerts:
     - exp_labels: {severity: critical}
-      exp_annotations: {summary: "No replica reconciles. Look at the pods, and at the Lease flotilla."}
+      exp_annotations: {summary: "No replica leads. Look at the pods, and at the Lease flotilla."}
 
 - name: a retry does not start the wait again, and manual and synced apps are left alone
   interval: 1m
