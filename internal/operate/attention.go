@@ -50,6 +50,11 @@ func AwaitingConfirmation(app *v1alpha1.Application) []v1alpha1.ResourceStatus {
 	if app.Operation == nil || app.Operation.Sync == nil || !app.Operation.Sync.Prune {
 		return nil
 	}
+	// Until the controller has started the sync, an approval would answer the one before it.
+	state := app.Status.OperationState
+	if state == nil || state.Phase.Completed() {
+		return nil
+	}
 	return slices.DeleteFunc(slices.Clone(app.Status.Resources), func(object v1alpha1.ResourceStatus) bool {
 		return !object.RequiresDeletionConfirmation
 	})

@@ -1,0 +1,29 @@
+package operate
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+func TestOnlyASyncThatHasStartedAwaitsConfirmation(t *testing.T) {
+	tests := map[string]struct {
+		state *v1alpha1.OperationState
+		want  int
+	}{
+		"no sync has ever started":        {nil, 0},
+		"the state is that of an old one": {&v1alpha1.OperationState{Phase: v1alpha1.OperationSucceeded}, 0},
+		"it runs":                         {&v1alpha1.OperationState{Phase: v1alpha1.OperationRunning}, 1},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			app := &v1alpha1.Application{Operation: &v1alpha1.Operation{Sync: &v1alpha1.SyncOperation{Prune: true}}}
+			app.Status.OperationState = test.state
+			app.Status.Resources = []v1alpha1.ResourceStatus{{Name: "kept", RequiresDeletionConfirmation: true}, {Name: "other"}}
+
+			assert.Len(t, AwaitingConfirmation(app), test.want)
+		})
+	}
+}
