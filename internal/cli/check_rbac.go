@@ -22,6 +22,8 @@ func (f *checkFlags) printTranslatedRBAC(command *cobra.Command) error {
 	if len(translation.Objects) == 0 {
 		fmt.Fprintf(out, "# Nothing in namespace %s grants a right that can be carried over.\n", f.cluster.namespace)
 	}
+	fmt.Fprintln(out, "# Apply this file, if it has objects. Then revoke what only earlier runs granted:")
+	fmt.Fprintf(out, "#   kubectl delete rolebindings,roles --all-namespaces -l '%s'\n", translation.StaleSelector)
 	if len(translation.Notes) > 0 {
 		fmt.Fprintln(out, "# Not carried over, or changed:")
 	}
@@ -29,7 +31,8 @@ func (f *checkFlags) printTranslatedRBAC(command *cobra.Command) error {
 		fmt.Fprintln(out, "# -", change.Printable(note))
 	}
 	for _, object := range translation.Objects {
-		if err := printData(command, "yaml", object); err != nil {
+		err := printData(command, "yaml", object)
+		if err != nil {
 			return err
 		}
 	}
