@@ -50,12 +50,13 @@ test: build cluster sops web-tools
 	go test -count=1 -timeout 30m $(PACKAGES) $(if $(RUN),-run '$(RUN)') $(TESTFLAGS)
 
 # The controller is built with the detector too. It is a process of its own, so its reports go to files.
+# client-go's mutation detector ends it if it changes an object of its cache.
 RACE_TESTS ?= TestSoak|TestRollingSync|TestRestore|TestObjectsMove|TestReplica|TestRestart|AcrossReplicas|TestSetPlaces|TestDeadCluster|TestPhasesAndWaves|TestCommitStatus|TestEachService|TestTeamsSeeOnlyTheirOwn
 RACE := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
 race: cluster sops web-tools
 	$(RACE) go test -count=1 ./internal/... ./generators/... ./render/...
 	rm -rf bin/races && mkdir -p bin/races
-	$(RACE) GORACE="log_path=$(CURDIR)/bin/races/report" go test -count=1 -timeout 30m ./test/e2e -run '$(RACE_TESTS)'; \
+	$(RACE) KUBE_CACHE_MUTATION_DETECTOR=true GORACE="log_path=$(CURDIR)/bin/races/report" go test -count=1 -timeout 30m ./test/e2e -run '$(RACE_TESTS)'; \
 		status=$$?; ! grep -r -h '' bin/races && exit $$status
 
 soak: build cluster

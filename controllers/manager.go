@@ -46,6 +46,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	config.QPS = -1
 	config.RateLimiter = nil
 	config.UserAgent = fieldOwner
+	// This API server is close by, so packing a long list would take both sides longer than sending it.
+	config.DisableCompression = true
 
 	err := run(ctx, config, options)
 	if meta.IsNoMatchError(err) {

@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"context"
 	"reflect"
 	"time"
 
@@ -21,6 +22,40 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/intern"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
+
+// planeCache lets a Plane read Applications from their informer's store. The manager's own reader would copy each.
+type planeCache struct {
+	cache.Cache
+	// apps is set once the informer has been asked for.
+	apps toolscache.SharedIndexInformer
+}
+
+// NewCache makes the manager's cache for a Plane, from the options that CacheOptions gave.
+func NewCache(config *rest.Config, options cache.Options) (cache.Cache, error) {
+	made := &planeCache{}
+	options.Mapper = &rememberingMapper{RESTMapper: options.Mapper}
+	newInformer := options.NewInformer
+	options.NewInformer = func(
+		source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers,
+	) toolscache.SharedIndexInformer {
+		informer := newInformer(source, example, resync, indexers)
+		if _, isApp := example.(*v1alpha1.Application); isApp {
+			made.apps = informer
+		}
+		return informer
+	}
+	var err error
+	made.Cache, err = cache.New(config, options)
+	return made, err
+}
+
+// applications starts nothing by itself: the informer starts with the manager.
+func (c *planeCache) applications(ctx context.Context) (toolscache.Indexer, error) {
+	if _, err := c.GetInformer(ctx, &v1alpha1.Application{}); err != nil {
+		return nil, err
+	}
+	return c.apps.GetIndexer(), c.apps.AddIndexers(toolscache.Indexers{byParent: parentKeys})
+}
 
 // CacheOptions configures the manager's cache for a Plane.
 func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) (cache.Options, error) {
@@ -55,9 +90,10 @@ func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) 
 	if err != nil {
 		return cache.Options{}, err
 	}
+	apps := applicationSource{client: argo, namespace: reach, tolerant: tolerantDecoder{serializer.NewCodecFactory(scheme).UniversalDeserializer()}}
 	all := fields.Everything()
 	tolerantSources := map[reflect.Type]toolscache.ListerWatcher{
-		reflect.TypeFor[*v1alpha1.Application]():    toolscache.NewListWatchFromClient(argo, "applications", reach, all),
+		reflect.TypeFor[*v1alpha1.Application]():    apps.listerWatcher(),
 		reflect.TypeFor[*v1alpha1.ApplicationSet](): toolscache.NewListWatchFromClient(argo, "applicationsets", reach, all),
 		reflect.TypeFor[*v1alpha1.AppProject]():     toolscache.NewListWatchFromClient(argo, "appprojects", options.Namespace, all),
 		reflect.TypeFor[*flotilla.AppsSource]():     toolscache.NewListWatchFromClient(own, "appssources", reach, all),
@@ -98,7 +134,9 @@ func (o Options) transform(object any) (any, error) {
 // slim drops what is never read, and shares what is repeated, before an object is cached.
 func slim(object any) (any, error) {
 	switch typed := object.(type) {
-	case *v1alpha1.Application, *v1alpha1.ApplicationSet:
+	case *v1alpha1.Application:
+		Compact(typed)
+	case *v1alpha1.ApplicationSet:
 		intern.Fields(typed)
 	case *corev1.Secret:
 		if !settings.IsSetting(typed) {

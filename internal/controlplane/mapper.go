@@ -6,17 +6,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 )
 
-// NewCache is cache.New with a mapper that remembers. The cache asks for a kind's scope on every read, which searches all the server's kinds.
-func NewCache(config *rest.Config, options cache.Options) (cache.Cache, error) {
-	options.Mapper = &rememberingMapper{RESTMapper: options.Mapper}
-	return cache.New(config, options)
-}
-
 // rememberingMapper is only for the few kinds that are cached, whose scope and plural never change.
+// The cache asks for a kind's scope on every read, which would search all the server's kinds.
 type rememberingMapper struct {
 	meta.RESTMapper
 	// mappings holds a *meta.RESTMapping for each schema.GroupVersionKind.

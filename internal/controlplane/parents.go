@@ -33,11 +33,11 @@ func ParentKey(app metav1.Object) string {
 	return app.GetLabels()[v1alpha1.LabelParentUID]
 }
 
-func parentKeys(app client.Object) []string {
-	if key := ParentKey(app); key != "" {
-		return []string{key}
+func parentKeys(app any) ([]string, error) {
+	if key := ParentKey(app.(*v1alpha1.Application)); key != "" {
+		return []string{key}, nil
 	}
-	return nil
+	return nil, nil
 }
 
 // NameOfParent identifies a set or a source.
@@ -101,9 +101,9 @@ func (p *Plane) HasChildrenElsewhere(parent client.Object) bool {
 // ChildrenOf lists the Applications that name a set or a source as their parent.
 func (p *Plane) ChildrenOf(parent client.Object) []*v1alpha1.Application {
 	key := ownerKey(NameOfParent(parent).Kind, parent.GetNamespace(), parent.GetName())
-	found := p.servedApps(client.MatchingFields{byParent: key})
+	found := p.served(p.appsBy(byParent, key))
 	if p.HasChildrenElsewhere(parent) {
-		found = append(found, p.servedApps(client.MatchingFields{byParent: string(parent.GetUID())})...)
+		found = append(found, p.served(p.appsBy(byParent, string(parent.GetUID())))...)
 	}
 	return found
 }

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
@@ -44,6 +45,7 @@ type Options struct {
 // Plane is safe for concurrent use. Read from it only once the cache has synced.
 type Plane struct {
 	cache   client.Reader
+	apps    toolscache.Indexer
 	options Options
 	// argo reads from the API server.
 	argo *rest.RESTClient
@@ -60,7 +62,7 @@ type Plane struct {
 	settingVersions map[types.UID]string
 }
 
-// New registers the informers and the indexes. They start with the manager.
+// New registers the informers and the indexes. They start with the manager, whose cache must come from NewCache.
 func New(ctx context.Context, cluster cluster.Cluster, options Options) (*Plane, error) {
 	informers := cluster.GetCache()
 	argo, err := tolerantClient(cluster.GetConfig(), cluster.GetScheme(), v1alpha1.GroupVersion)
@@ -86,7 +88,8 @@ func New(ctx context.Context, cluster cluster.Cluster, options Options) (*Plane,
 			return nil, err
 		}
 	}
-	if err := informers.IndexField(ctx, &v1alpha1.Application{}, byParent, parentKeys); err != nil {
+	p.apps, err = informers.(*planeCache).applications(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if err := informers.IndexField(ctx, &v1alpha1.AppProject{}, bySource, sourceKeys); err != nil {
@@ -120,23 +123,31 @@ func (p *Plane) list(into client.ObjectList, options ...client.ListOption) {
 
 // App returns nil for an Application that is absent, or in a namespace that is not served.
 func (p *Plane) App(name types.NamespacedName) *v1alpha1.Application {
-	app := &v1alpha1.Application{}
-	if !p.Sees(name.Namespace) || !p.Get(name, app) {
+	found, exists, _ := p.apps.GetByKey(name.String()) // A store in memory cannot fail.
+	if !exists || !p.Sees(name.Namespace) {
 		return nil
 	}
-	return app
+	return found.(*v1alpha1.Application)
 }
 
 // Apps lists the Applications of all served namespaces.
-func (p *Plane) Apps() []*v1alpha1.Application { return p.servedApps() }
+func (p *Plane) Apps() []*v1alpha1.Application { return p.served(p.apps.List()) }
 
-func (p *Plane) servedApps(options ...client.ListOption) []*v1alpha1.Application {
-	var list v1alpha1.ApplicationList
-	p.list(&list, options...)
-	apps := make([]*v1alpha1.Application, 0, len(list.Items))
-	for i := range list.Items {
-		if p.Sees(list.Items[i].Namespace) {
-			apps = append(apps, &list.Items[i])
+// appsBy panics as Get does.
+func (p *Plane) appsBy(index, value string) []any {
+	found, err := p.apps.ByIndex(index, value)
+	if err != nil {
+		panic(fmt.Errorf("cannot read Applications from the cache: %w", err))
+	}
+	return found
+}
+
+func (p *Plane) served(stored []any) []*v1alpha1.Application {
+	apps := make([]*v1alpha1.Application, 0, len(stored))
+	for _, found := range stored {
+		app := found.(*v1alpha1.Application)
+		if p.Sees(app.Namespace) {
+			apps = append(apps, app)
 		}
 	}
 	return apps
@@ -145,10 +156,8 @@ func (p *Plane) servedApps(options ...client.ListOption) []*v1alpha1.Application
 // ObjectsIn lists the sets, the sources and the Applications of one namespace, whether or not it is served.
 func (p *Plane) ObjectsIn(namespace string) []client.Object {
 	objects := p.parents(client.InNamespace(namespace))
-	var apps v1alpha1.ApplicationList
-	p.list(&apps, client.InNamespace(namespace))
-	for i := range apps.Items {
-		objects = append(objects, &apps.Items[i])
+	for _, app := range p.appsBy(toolscache.NamespaceIndex, namespace) {
+		objects = append(objects, app.(*v1alpha1.Application))
 	}
 	return objects
 }

@@ -14,12 +14,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
+	"github.com/flotilla-cd/flotilla/internal/kubejson"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 )
 
@@ -108,6 +108,12 @@ func (c *client) request(verb string, at endpoint, namespace, name string) *rest
 }
 
 func (c *client) do(ctx context.Context, request *rest.Request) (*unstructured.Unstructured, error) {
+	return c.doWith(ctx, request, kubejson.Object)
+}
+
+func (c *client) doWith(
+	ctx context.Context, request *rest.Request, decode func([]byte) (map[string]any, error),
+) (*unstructured.Unstructured, error) {
 	if err := request.Error(); err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
@@ -120,11 +126,11 @@ func (c *client) do(ctx context.Context, request *rest.Request) (*unstructured.U
 	}
 
 	body, _ := result.Raw()
-	reply := &unstructured.Unstructured{}
-	if err := utiljson.Unmarshal(body, &reply.Object); err != nil {
+	content, err := decode(body)
+	if err != nil {
 		return nil, c.unreachable("its reply is not JSON")
 	}
-	return reply, nil
+	return &unstructured.Unstructured{Object: content}, nil
 }
 
 // UnreachableError is a request that the API server did not judge. Another try may do.

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+
+	"github.com/flotilla-cd/flotilla/internal/kubejson"
 )
 
 const (
@@ -54,6 +56,7 @@ type reflector struct {
 	namespace    string
 	metadataOnly bool
 	sink         sink
+	reader       kubejson.Reader
 
 	// version is where to resume. It is empty when a list is needed.
 	version string
@@ -66,6 +69,8 @@ type reflector struct {
 }
 
 func (r *reflector) run(ctx context.Context) {
+	// A sink only reads the objects.
+	r.reader.SharesFieldSets = true
 	for {
 		err := catchPanic(ctx, func() error { return r.listAndWatch(ctx) })
 		if ctx.Err() != nil {
@@ -157,7 +162,7 @@ func (r *reflector) listPage(ctx context.Context, continueToken string) (*unstru
 
 	cancelReport := r.reportIfUnanswered(ctx)
 	defer cancelReport()
-	return r.client.do(ctx, request)
+	return r.client.doWith(ctx, request, r.reader.Object)
 }
 
 // reportIfUnanswered tells the sink that the cluster is silent, unless it is cancelled in time.

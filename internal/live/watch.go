@@ -12,7 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	kjson "sigs.k8s.io/json"
+
+	"github.com/flotilla-cd/flotilla/internal/kubejson"
 )
 
 const (
@@ -30,7 +31,6 @@ const (
 // The texts of these errors hold no version or address, so that an app's status rests while they recur.
 var (
 	errClosedEarly = errors.New("the server closed the watch early")
-	errNotAnEvent  = errors.New("the server sent something that is not a watch event")
 	errExpired     = errors.New("the watch's resource version has expired, or is unknown to the server")
 )
 
@@ -114,24 +114,23 @@ func (r *reflector) explainHang(ctx context.Context, err error) error {
 
 // readEvents passes a stream's events to the sink, and says why the stream ended.
 func (r *reflector) readEvents(stream io.Reader, afterEvent func()) error {
-	body := &errorRecorder{reader: stream}
-	decoder := kjson.NewDecoderCaseSensitivePreserveInts(body)
+	events := kubejson.NewEvents(stream)
 	for {
-		var event struct {
-			Type   watch.EventType `json:"type"`
-			Object map[string]any  `json:"object"`
-		}
-		err := decoder.Decode(&event)
+		event, err := events.Next()
 		switch {
 		case errors.Is(err, io.EOF):
 			return errClosedEarly
-		case err != nil && body.err != nil:
+		case errors.Is(err, kubejson.ErrNotAnEvent):
+			return err
+		case err != nil:
 			return r.client.unreachable("the connection of a watch was lost")
-		case err != nil || event.Object == nil:
-			return errNotAnEvent
 		}
 
-		object := &unstructured.Unstructured{Object: event.Object}
+		content, err := r.reader.Object(event.Object)
+		if err != nil {
+			return kubejson.ErrNotAnEvent
+		}
+		object := &unstructured.Unstructured{Object: content}
 		switch event.Type {
 		case watch.Added, watch.Modified, watch.Deleted, watch.Bookmark:
 			r.version = object.GetResourceVersion()
@@ -140,7 +139,7 @@ func (r *reflector) readEvents(stream io.Reader, afterEvent func()) error {
 		case watch.Error:
 			return errorOfEvent(object)
 		default:
-			return errNotAnEvent
+			return kubejson.ErrNotAnEvent
 		}
 	}
 }
@@ -149,25 +148,11 @@ func errorOfEvent(status *unstructured.Unstructured) error {
 	err := apierrors.FromObject(status)
 	if _, isStatus := errors.AsType[*apierrors.StatusError](err); !isStatus {
 		// Its text would quote the object, which may be a Secret.
-		return errNotAnEvent
+		return kubejson.ErrNotAnEvent
 	}
 	tooLarge := apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 	if tooLarge || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
 		return errExpired
 	}
 	return err
-}
-
-// errorRecorder tells a broken connection from a stream that cannot be decoded.
-type errorRecorder struct {
-	reader io.Reader
-	err    error
-}
-
-func (e *errorRecorder) Read(buffer []byte) (int, error) {
-	n, err := e.reader.Read(buffer)
-	if err != nil && !errors.Is(err, io.EOF) {
-		e.err = err
-	}
-	return n, err
 }
