@@ -151,6 +151,7 @@ func (p *Parent) own(app *v1alpha1.Application) *v1alpha1.Application {
 
 // Write creates a child, or patches the live one.
 type Write struct {
+	// Desired shares its fields with what was generated, and Live is nil for a child to create.
 	Desired, Live *v1alpha1.Application
 	// PatchType says whether Patch is a merge patch or a JSON patch.
 	PatchType types.PatchType
@@ -166,7 +167,7 @@ func (p *Parent) Writes(desired []*v1alpha1.Application, existing Existing) (wri
 	for _, app := range desired {
 		live := existing[NameOf(app)]
 		if live == nil {
-			writes = append(writes, Write{Desired: p.own(app).DeepCopy()})
+			writes = append(writes, Write{Desired: p.own(app)})
 			continue
 		}
 		write, err := p.update(app, live, ignores)

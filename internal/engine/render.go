@@ -18,7 +18,8 @@ type Rendered struct {
 	Target *desired.Target
 	Err    error
 
-	placement placement
+	// placement is nil if the result has not been placed.
+	placement *placement
 }
 
 // placement is all that a target depends on.
@@ -69,7 +70,7 @@ func Place(d Destination, rendered Rendered) Rendered {
 	}
 
 	app := d.App
-	placed.placement = placement{
+	placed.placement = &placement{
 		result:        rendered.Result,
 		api:           api,
 		server:        app.Cluster.Server,
@@ -78,7 +79,7 @@ func Place(d Destination, rendered Rendered) Rendered {
 		confinedTo:    app.Project.Boundary(),
 		discovered:    SourceOf(app.Application) != "",
 	}
-	if placed.placement == rendered.placement {
+	if rendered.placement != nil && *placed.placement == *rendered.placement {
 		return rendered
 	}
 	placed.Target, placed.Err = desired.NewTarget(rendered.Result, desired.Placement{

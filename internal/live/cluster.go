@@ -34,7 +34,7 @@ type cluster struct {
 	// views is by instance name, and owned lists the objects whose marker gives that name.
 	views map[string]*View
 	owned index[string, resource.Key]
-	// interested lists the views that asked about a key. A key with no name stands for a list.
+	// interested lists the views that asked about an object which may not be their own. A key with no name stands for a list.
 	interested index[resource.Key, *View]
 	// autoscalers lists the autoscalers that target a workload.
 	autoscalers index[resource.Key, resource.Key]
@@ -104,12 +104,22 @@ func (c *cluster) wakeDependents(o *Object, writer *View) {
 	}
 	if workload := o.scaleTarget(); workload != nil {
 		keys = append(keys, *workload)
+		wake(c.ownerOf(*workload))
 	}
 	for _, key := range keys {
 		for _, view := range c.interested[key].all() {
 			wake(view)
 		}
 	}
+}
+
+// ownerOf gives the view of the app that an object is marked with, or nil.
+func (c *cluster) ownerOf(key resource.Key) *View {
+	object := c.object(key)
+	if object == nil {
+		return nil
+	}
+	return c.views[object.Marker.Owner()]
 }
 
 // shardOf gives nil if no watch covers the key.

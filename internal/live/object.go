@@ -19,14 +19,23 @@ type Object struct {
 	ResourceVersion string
 	Marker          resource.Marker
 	Directives      *resource.Directives
-	// HasOwner says that it has an owner reference, and so is its owner's to delete.
-	HasOwner bool
 	// Updaters are the field managers that wrote it other than by server-side apply.
 	Updaters []string
 	// LastEditor is the field manager, other than ours, that wrote it last.
 	LastEditor string
 	// Contested is diff.History.Contested, as text. It is empty for an object that we alone have written.
 	Contested string
+	// HookRun names the attempt that created it, if it is a hook that Flotilla made.
+	HookRun string
+	// Subject is the workload that an autoscaler targets, the kind that a CRD defines, or a claim's StorageClass.
+	Subject *resource.Key
+	// ConfinedTo names the confined project that it descends from, if any.
+	ConfinedTo string
+	// Children is the number of Applications of a set or a source.
+	Children int
+
+	// HasOwner says that it has an owner reference, and so is its owner's to delete.
+	HasOwner bool
 	// LostFields says that someone has taken over a field that git declared.
 	LostFields bool
 	// Incomplete says that the watch has left out a field that the object has.
@@ -35,15 +44,7 @@ type Object struct {
 	Recorded bool
 	// HasSetReplicas says that something other than an autoscaler last set its spec.replicas.
 	HasSetReplicas bool
-	// HookRun names the attempt that created it, if it is a hook that Flotilla made.
-	HookRun       string
-	HookFinalizer bool
-	// Subject is the workload that an autoscaler targets, the kind that a CRD defines, or a claim's StorageClass.
-	Subject *resource.Key
-	// ConfinedTo names the confined project that it descends from, if any.
-	ConfinedTo string
-	// Children is the number of Applications of a set or a source.
-	Children int
+	HookFinalizer  bool
 	// Paused is set on a paused Application, and PausedByUs if a sync applied that annotation.
 	Paused, PausedByUs bool
 

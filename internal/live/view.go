@@ -32,7 +32,7 @@ type View struct {
 }
 
 func (c *cluster) newView(app types.NamespacedName, instance string) *View {
-	view := &View{cluster: c, app: app, instance: instance, keys: map[resource.Key]bool{}, kinds: map[*kindCache]bool{}}
+	view := &View{cluster: c, app: app, instance: instance, kinds: map[*kindCache]bool{}}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -79,10 +79,14 @@ func (v *View) End() {
 
 	v.cluster.census.endPass(v)
 	for key, asked := range v.keys {
-		if !asked {
+		// An app hears of its own objects anyway, and most ask about no other.
+		if !asked || v.cluster.ownerOf(key) == v {
 			delete(v.keys, key)
 			v.cluster.interested.remove(key, v)
 		}
+	}
+	if len(v.keys) == 0 {
+		v.keys = nil
 	}
 	for kind, asked := range v.kinds {
 		if !asked {
@@ -138,6 +142,9 @@ func (v *View) Watch(kind schema.GroupVersionKind) error {
 func (v *View) noteInterest(key resource.Key) {
 	if _, known := v.keys[key]; !known {
 		v.cluster.interested.add(key, v)
+	}
+	if v.keys == nil {
+		v.keys = map[resource.Key]bool{}
 	}
 	v.keys[key] = true
 }

@@ -32,6 +32,7 @@ func TestWhatWakesAnApp(t *testing.T) {
 			view.Get(keyOf("forgotten"))
 			view.Begin("")
 			require.NoError(t, view.Watch(widgetKind))
+			view.Get(keyOf("own"))
 			view.Get(keyOf("wanted"))
 			view.End()
 			wakes := f.wakes.Load()

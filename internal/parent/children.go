@@ -175,12 +175,14 @@ func (p *pass) planWrites() (writes []children.Write, putOff []*v1alpha1.Applica
 func (p *pass) write(ctx context.Context, write children.Write) reply {
 	var result reply
 	if write.Live == nil {
-		result.app = write.Desired
+		result.app = write.Desired.DeepCopy()
 		result.err = p.Client.Create(ctx, result.app)
 	} else {
 		result.app = named(write.Live)
 		result.err = p.Client.Patch(ctx, result.app, client.RawPatch(write.PatchType, write.Patch))
 	}
+	// A large parent holds thousands of replies at once.
+	controlplane.Compact(result.app)
 	// An object may have moved to this child, so prunes must wait for it even before the watch shows it.
 	if result.err == nil && !p.GenerateOnly {
 		p.Fleet.Expect(result.app)

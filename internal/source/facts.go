@@ -1,9 +1,6 @@
 package source
 
-import (
-	"path"
-	"strings"
-)
+import "strings"
 
 // presenceOf starts with a 1, so that a plain file's is not the zero Hash of an absent path.
 func presenceOf(e entry) Hash { return Hash{1, typeByte(e)} }
@@ -59,11 +56,13 @@ func (s *Snapshot) Hash(fact Fact) (Hash, error) {
 	return contentOf(found), nil
 }
 
-// lookup finds a path without following links.
+// lookup finds a clean path without following links.
 func (s *Snapshot) lookup(name string) (entry, bool, error) {
 	at := "."
 	current := s.root
+	end := -1
 	for part := range strings.SplitSeq(name, "/") {
+		end += len("/") + len(part)
 		if part == "." {
 			continue
 		}
@@ -71,7 +70,7 @@ func (s *Snapshot) lookup(name string) (entry, bool, error) {
 		if !exists {
 			return entry{}, false, err
 		}
-		at = path.Join(at, part)
+		at = name[:end]
 		current = next
 	}
 	return current, true, nil

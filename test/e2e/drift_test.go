@@ -145,6 +145,15 @@ func TestReplicasUnderAnAutoscalerHold(t *testing.T) {
 
 	w.push(files{"a/hpa.yaml": removed})
 	w.awaitField("deployments/web", ".spec.replicas", "1")
+
+	// The same goes for an autoscaler that is not the app's.
+	w.cluster.Apply(t, w.namespace, autoscaler)
+	w.rests("a")
+	w.cluster.Kubectl(t, "", "scale", "deployment/web", "--replicas=5", "-n", w.namespace)
+	w.rests("a")
+	assert.Equal(t, "5", w.field("deployments/web", ".spec.replicas"))
+	w.cluster.Kubectl(t, "", "delete", "hpa/web", "-n", w.namespace)
+	w.awaitField("deployments/web", ".spec.replicas", "1")
 }
 
 func TestRandomPasswordsHoldUntilTheInputsChange(t *testing.T) {

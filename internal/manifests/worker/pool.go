@@ -18,6 +18,8 @@ import (
 
 const (
 	idleLife = 20 * time.Second
+	// One worker waits longer for the next commit, since starting it takes as long as all else that a small commit needs.
+	lastIdleLife = 2 * time.Minute
 	// A render that takes longer than slowRender stops counting against the
 	// pool's size, so that a few endless ones do not delay the rest.
 	slowRender     = time.Second
@@ -106,16 +108,24 @@ func (p *Pool) putIdle(worker *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, worker)
+	worker.idleSince = time.Now()
 	worker.idleTimer = time.AfterFunc(idleLife, func() { p.stopIfIdle(worker) })
 }
 
 func (p *Pool) stopIfIdle(worker *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i := slices.Index(p.idle, worker); i >= 0 {
-		p.idle = slices.Delete(p.idle, i, i+1)
-		worker.stop()
+	i := slices.Index(p.idle, worker)
+	if i < 0 {
+		return
 	}
+	left := lastIdleLife - time.Since(worker.idleSince)
+	if i == len(p.idle)-1 && left > 0 {
+		worker.idleTimer.Reset(min(left, idleLife))
+		return
+	}
+	p.idle = slices.Delete(p.idle, i, i+1)
+	worker.stop()
 }
 
 // Close ends the idle workers.

@@ -40,6 +40,7 @@ type process struct {
 	earlierCPU time.Duration
 	// idleTimer ends the process when it has been idle too long.
 	idleTimer *time.Timer
+	idleSince time.Time
 	// killed says that the process must not be given another job.
 	killed atomic.Bool
 }
