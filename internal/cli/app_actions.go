@@ -65,6 +65,8 @@ func (a *appCommands) pickObjects(command *cobra.Command, name string, f *action
 		return pickedObjects{}, err
 	}
 	picked := pickedObjects{cluster: cluster, tree: inspect.DeployedIn(cluster, app).Tree(command.Context())}
+	// The person has read these objects with their own rights, so nothing needs a render to be kept from them.
+	picked.tree.ShowLiveMessages(nil)
 	for _, object := range picked.tree.Objects {
 		switch {
 		case !f.picks(object):

@@ -60,7 +60,11 @@ func (f *envsFlags) run(command *cobra.Command, args []string) error {
 	out.row("APP", "ENVIRONMENT", "RUNS", "IMAGES", "SYNC", "HEALTH", "BEHIND", "REASON")
 	for _, d := range deployments {
 		images := cmp.Or(strings.Join(d.Images, ","), "-")
-		out.row(d.App, d.Environment, cmp.Or(d.Revision, "-"), images, string(d.Sync), string(d.Health), cmp.Or(d.Behind, "-"), d.Reason)
+		runs := cmp.Or(d.Revision, "-")
+		if d.Partial {
+			runs += " (partly)"
+		}
+		out.row(d.App, d.Environment, runs, images, string(d.Sync), string(d.Health), cmp.Or(d.Behind, "-"), d.Reason)
 	}
 	return out.Flush()
 }

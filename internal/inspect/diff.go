@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,11 +24,31 @@ type Preview struct {
 	Warnings  []string      `json:"warnings"`
 	// Approximate is true if the caller may not make dry runs, or read the settings, as the controller does.
 	Approximate bool `json:"approximate"`
+	// Recreations are the objects that any sync deletes, to make them again.
+	Recreations []change.Item `json:"-"`
+}
+
+// WithOutOfSync adds what the controller finds OutOfSync to an approximate preview, which may have seen no difference there.
+func (p Preview) WithOutOfSync(app *v1alpha1.Application) Preview {
+	compared := v1alpha1.RevisionList(app.Status.Sync.Revision, app.Status.Sync.Revisions)
+	if !p.Approximate || !slices.Equal(p.Revisions, compared) {
+		return p
+	}
+	p.Objects = slices.Clone(p.Objects)
+	for _, listed := range app.Status.Resources {
+		key := keyOfListed(listed)
+		isShown := slices.ContainsFunc(p.Objects, func(item change.Item) bool { return keyOfItem(item) == key })
+		if listed.Status == v1alpha1.SyncStatusOutOfSync && !listed.Hook && !isShown {
+			p.Objects = append(p.Objects, change.New(key, change.Changed, "the controller finds it OutOfSync, and an approximate diff cannot show how"))
+		}
+	}
+	return p
 }
 
 // Diff returns what a sync of one app would change: one item, or none. It also returns warnings, even with an error.
 func Diff(ctx context.Context, client *operate.Client, app *v1alpha1.Application, options Options) ([]change.Item, []string, error) {
 	preview, err := PreviewSync(ctx, client, app, options)
+	preview = preview.WithOutOfSync(app)
 	if err != nil || len(preview.Objects) == 0 {
 		return nil, preview.Warnings, err
 	}
@@ -64,6 +85,13 @@ func PreviewSync(ctx context.Context, client *operate.Client, app *v1alpha1.Appl
 			return preview, err
 		}
 		objects, err = s.compare(ctx, rendered)
+		if err != nil {
+			return preview, err
+		}
+	}
+	preview.Recreations, err = findRecreations(ctx, rendered, objects, hasForcedSync(app))
+	if err != nil {
+		return preview, errors.New(rendered.target.Redactor.Text(err.Error()))
 	}
 	if options.OnBehalf {
 		withholdUnowned(rendered, objects)
@@ -71,7 +99,7 @@ func PreviewSync(ctx context.Context, client *operate.Client, app *v1alpha1.Appl
 	preview.Revisions = rendered.revisions
 	preview.Objects = objects
 	preview.Approximate = preview.Approximate || dryRunRefused.Load()
-	return preview, err
+	return preview, nil
 }
 
 // renderAlone opens a session for one app, with as much of the settings as the caller may read. Unless it fails, close the session.

@@ -41,9 +41,9 @@ type LineWriter func(container, line string) error
 
 // Logs reads one pod after another, or to follow them, all at once. It goes on after a pod has failed.
 func (c *Cluster) Logs(ctx context.Context, pods []corev1.Pod, options LogOptions, write LineWriter) error {
-	pods = slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return containerOf(&pod, options.Container) == "" })
+	pods = withContainer(pods, options.Container)
 	if len(pods) == 0 {
-		return fmt.Errorf("none of the pods has a container %q", options.Container)
+		return errNoContainer(options.Container)
 	}
 	if options.Follow && len(pods) > maxFollowedPods {
 		return ErrTooManyPods
@@ -74,6 +74,14 @@ func (c *Cluster) Logs(ctx context.Context, pods []corev1.Pod, options LogOption
 		errs = append(errs, read(pod))
 	}
 	return errors.Join(errs...)
+}
+
+func withContainer(pods []corev1.Pod, container string) []corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return containerOf(&pod, container) == "" })
+}
+
+func errNoContainer(name string) error {
+	return fmt.Errorf("none of the pods has a container %q", name)
 }
 
 // CheckMayReadLogs objects unless the caller may still read the logs of these pods.

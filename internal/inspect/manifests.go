@@ -52,6 +52,9 @@ type Decrypted struct {
 	isUnknown bool
 }
 
+// Redactor knows the values. It is nil for an app with none.
+func (d Decrypted) Redactor() *diff.Redactor { return d.redactor }
+
 // alsoMaskedIn gives a copy of a target whose diff hides these values too.
 func (d Decrypted) alsoMaskedIn(target *desired.Target) *desired.Target {
 	if d.masked == nil {

@@ -3,15 +3,13 @@ package inspect
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"strconv"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/actions"
@@ -46,6 +44,8 @@ type Object struct {
 	Created    metav1.Time      `json:"created,omitzero"`
 	Containers []string         `json:"containers,omitempty"`
 	Actions    []actions.Action `json:"actions,omitempty"`
+	// Failing names the container of a pod whose log says what is wrong.
+	Failing string `json:"failing,omitempty"`
 	// Version changes with every write, and Content only with one that a diff could show.
 	Version string `json:"version,omitempty"`
 	Content string `json:"content,omitempty"`
@@ -53,6 +53,10 @@ type Object struct {
 	live        *unstructured.Unstructured
 	root        *Object
 	interrupted bool
+	// isForeign is true if it exists, and lacks the app's marker.
+	isForeign bool
+	// liveMessage may repeat a decrypted value, so it is kept from Message until Tree.ShowLiveMessages.
+	liveMessage string
 }
 
 // contentSeed never leaves the process, so that nobody can guess a Secret's value from its Content.
@@ -83,7 +87,7 @@ func newObject(key resource.Key, live *unstructured.Unstructured) *Object {
 	if health.IsBuiltIn(key.GroupKind()) {
 		assessed := health.NewChecker(nil, nil).Assess(live).Health
 		o.Health = assessed.Status
-		o.Message = assessed.Message
+		o.liveMessage = assessed.Message
 	}
 	if pod := o.pod(); pod != nil {
 		o.describePod(pod)
@@ -107,18 +111,22 @@ func describeListed(app *v1alpha1.Application, listed v1alpha1.ResourceStatus, l
 	if readErr != nil {
 		o.Unreadable = readErr.Error()
 		o.interrupted = IsInterruption(readErr)
+		o.isForeign = errors.Is(readErr, errNotTheApps)
 	}
 	if listed.Health != nil {
 		if o.Health != listed.Health.Status {
-			o.Message = ""
+			o.liveMessage = ""
 		}
 		o.Health = listed.Health.Status
-		o.Message = cmp.Or(listed.Health.Message, o.Message)
+		o.Message = listed.Health.Message
 	}
 	for _, result := range hookResults(app) {
 		if (resource.Key{Group: result.Group, Kind: result.Kind, Namespace: result.Namespace, Name: result.Name}) == o.Key() {
 			o.noteHookResult(result)
 		}
+	}
+	if o.Message != "" {
+		o.liveMessage = ""
 	}
 	return o
 }
@@ -143,41 +151,4 @@ func summarizeReplicas(live *unstructured.Unstructured) string {
 	}
 	ready, _, _ := unstructured.NestedInt64(live.Object, "status", "readyReplicas")
 	return fmt.Sprintf("%d/%d ready", ready, wanted)
-}
-
-// pod is nil for any other kind.
-func (o *Object) pod() *corev1.Pod {
-	if o.live == nil || o.Key().GroupKind() != podKind.GroupKind() {
-		return nil
-	}
-	pod := &corev1.Pod{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.live.Object, pod); err != nil {
-		return nil
-	}
-	return pod
-}
-
-// describePod puts the default container first.
-func (o *Object) describePod(pod *corev1.Pod) {
-	first := containerOf(pod, "")
-	o.Containers = []string{first}
-	for _, container := range append(pod.Spec.Containers, pod.Spec.InitContainers...) {
-		if container.Name != first {
-			o.Containers = append(o.Containers, container.Name)
-		}
-	}
-
-	state := string(pod.Status.Phase)
-	var restarts int32
-	for _, container := range pod.Status.ContainerStatuses {
-		restarts += container.RestartCount
-		if waiting := container.State.Waiting; waiting != nil {
-			state = cmp.Or(waiting.Reason, state)
-		}
-	}
-	words := []string{state}
-	if restarts > 0 {
-		words = append(words, fmt.Sprintf("restarts: %d", restarts))
-	}
-	o.Summary = strings.Join(words, ", ")
 }

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/diff"
@@ -55,21 +57,38 @@ func maskEarlierValues(masked map[string]any, object *Object, decrypted Decrypte
 	}
 }
 
-// Events lists those about a live object of the tree.
-func (t *Tree) Events(ctx context.Context, object *Object) ([]corev1.Event, error) {
-	namespace := object.Namespace
-	if namespace == "" {
-		namespace = metav1.NamespaceDefault
-	}
-	options := metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(object.live.GetUID())}
-	list, err := t.deployed.cluster.core.CoreV1().Events(namespace).List(ctx, options)
+// Events lists those about a live object of the tree, with Secret values and decrypted ones masked.
+func (t *Tree) Events(ctx context.Context, object *Object, decrypted *diff.Redactor) ([]corev1.Event, error) {
+	options := metav1.ListOptions{FieldSelector: eventSelector(object.live.GetUID())}
+	list, err := t.deployed.cluster.core.CoreV1().Events(object.eventNamespace()).List(ctx, options)
 	if err != nil {
 		return nil, err
 	}
+	redactor := t.Redactor(decrypted)
 	for i := range list.Items {
-		list.Items[i].Message = t.Mask(list.Items[i].Message)
+		list.Items[i].Message = redactor.Text(list.Items[i].Message)
 	}
 	return list.Items, nil
+}
+
+func eventSelector(about types.UID) string { return "involvedObject.uid=" + string(about) }
+
+func (o *Object) eventNamespace() string { return cmp.Or(o.Namespace, metav1.NamespaceDefault) }
+
+// Redactor knows the values of the app's Secrets as they are now, and those given.
+func (t *Tree) Redactor(others ...*diff.Redactor) *diff.Redactor { return t.secrets.With(others...) }
+
+// HasLiveMessages reports whether any message was read from the cluster, and so has not been masked by the controller.
+func (t *Tree) HasLiveMessages() bool {
+	return slices.ContainsFunc(t.Objects, func(object *Object) bool { return object.liveMessage != "" })
+}
+
+// ShowLiveMessages gives the objects the messages that were read from the cluster. Until then they have only the controller's.
+func (t *Tree) ShowLiveMessages(decrypted *diff.Redactor) {
+	redactor := t.Redactor(decrypted)
+	for _, object := range t.Objects {
+		object.Message = cmp.Or(object.Message, redactor.Text(object.liveMessage))
+	}
 }
 
 // Pods lists the pods at and beneath an object, or with none, all of the app's.

@@ -57,11 +57,7 @@ type Tree struct {
 // Tree reads the objects as they are now. One that cannot be read says so, and hides no other.
 func (d *Deployed) Tree(ctx context.Context) *Tree {
 	t := &Tree{deployed: d, secrets: diff.NewRedactor(), children: map[types.UID][]*unstructured.Unstructured{}, searched: sets.New[ownerList]()}
-	listed := d.listed()
-	roots := parallel.Map(readsAtOnce, listed[:min(len(listed), maxTreeObjects)], func(entry v1alpha1.ResourceStatus) *Object {
-		object, err := d.read(ctx, entry)
-		return describeListed(d.app, entry, object, err)
-	})
+	roots := d.readRoots(ctx)
 	isRoot := sets.New[types.UID]()
 	for _, root := range roots {
 		t.Interrupted = t.Interrupted || root.interrupted
@@ -82,6 +78,15 @@ func (d *Deployed) Tree(ctx context.Context) *Tree {
 		object.Summary = t.secrets.Text(object.Summary)
 	}
 	return t
+}
+
+// readRoots reads the app's own objects, without their descendants.
+func (d *Deployed) readRoots(ctx context.Context) []*Object {
+	listed := d.listed()
+	return parallel.Map(readsAtOnce, listed[:min(len(listed), maxTreeObjects)], func(entry v1alpha1.ResourceStatus) *Object {
+		object, err := d.read(ctx, entry)
+		return describeListed(d.app, entry, object, err)
+	})
 }
 
 // addDescendants follows owner references by UID, and not labels, which the pods of two apps may share.
@@ -171,6 +176,3 @@ func (t *Tree) FindLive(id string) (*Object, error) {
 	}
 	return object, t.CheckCanMask()
 }
-
-// Mask hides the values of the app's Secrets in a text.
-func (t *Tree) Mask(text string) string { return t.secrets.Text(text) }

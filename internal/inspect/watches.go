@@ -7,22 +7,26 @@ import (
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 )
 
-// Watches tells those who look at a Tree when to read it again. They share one watch for each cluster, kind and
-// namespace, which lasts while anyone needs it, and keeps no object. The zero value is ready.
+// Watches tells those who show live objects when to read them again. They share one watch for each cluster and
+// list, which lasts while anyone needs it, and keeps no object. The zero value is ready.
 type Watches struct {
 	mu   sync.Mutex
 	open map[watchKey]*sharedWatch
 }
 
 type watchKey struct {
-	host string
-	ownerList
+	host          string
+	resource      schema.GroupVersionResource
+	namespace     string
+	fieldSelector string
 }
 
 type sharedWatch struct {
@@ -32,9 +36,9 @@ type sharedWatch struct {
 	listeners map[*Listener]sets.Set[string]
 }
 
-// Listener is one reader of one app's tree.
+// Listener is one reader.
 type Listener struct {
-	// Changed receives when the tree may have changed, or a watch has failed.
+	// Changed receives when what it follows may have changed, or a watch has failed.
 	Changed chan struct{}
 	watches *Watches
 }
@@ -44,22 +48,18 @@ func (w *Watches) NewListener() *Listener {
 	return &Listener{Changed: make(chan struct{}, 1), watches: w}
 }
 
-// Follow takes the place of what the listener followed before. With nil it follows nothing, and holds no watch open.
-func (l *Listener) Follow(tree *Tree) {
-	wanted := tree.interests()
-	// Discovery may make a request, which must not hold up the other listeners.
-	starts := map[watchKey]*cache.ListWatch{}
-	for key := range wanted {
-		if source, err := tree.deployed.listWatch(key.ownerList); err == nil {
-			starts[key] = source
-		}
+// Follow takes the place of what the listener followed before. With no interest, it holds no watch open.
+func (l *Listener) Follow(interests ...Interest) {
+	wanted := map[watchKey]Interest{}
+	for _, interest := range interests {
+		wanted[interest.key] = interest
 	}
 
 	w := l.watches
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for key, shared := range w.open {
-		if starts[key] == nil {
+		if _, isWanted := wanted[key]; !isWanted {
 			delete(shared.listeners, l)
 		}
 		if len(shared.listeners) == 0 {
@@ -67,14 +67,19 @@ func (l *Listener) Follow(tree *Tree) {
 			delete(w.open, key)
 		}
 	}
-	for key, source := range starts {
+	for key, interest := range wanted {
 		if w.open[key] == nil {
+			source, err := listWatch(interest.config, key)
+			if err != nil {
+				// The reader has just made a client from the same settings.
+				continue
+			}
 			w.start(key, source)
 		}
 		before, wasListening := w.open[key].listeners[l]
-		w.open[key].listeners[l] = wanted[key]
-		// A change between the read of the tree and now has gone unheard.
-		if !wasListening || !before.Equal(wanted[key]) {
+		w.open[key].listeners[l] = interest.names
+		// A change between the listener's read and now has gone unheard.
+		if !wasListening || !before.Equal(interest.names) {
 			l.wake()
 		}
 	}
@@ -87,45 +92,21 @@ func (l *Listener) wake() {
 	}
 }
 
-// interests gives, for each list, the names whose changes matter to the tree.
-func (t *Tree) interests() map[watchKey]sets.Set[string] {
-	if t == nil {
-		return nil
-	}
-	host := t.deployed.config.Host
-	wanted := map[watchKey]sets.Set[string]{}
-	for _, object := range t.Objects {
-		if object.live == nil {
-			continue
-		}
-		key := watchKey{host, ownerList{object.live.GroupVersionKind(), object.Namespace}}
-		if wanted[key] == nil {
-			wanted[key] = sets.New[string]()
-		}
-		wanted[key].Insert(object.Name)
-	}
-	// A new descendant may have any name.
-	for list := range t.searched {
-		wanted[watchKey{host, list}] = nil
-	}
-	return wanted
-}
-
-func (d *Deployed) listWatch(list ownerList) (*cache.ListWatch, error) {
-	mapping, err := d.cluster.objects.RESTMapper().RESTMapping(list.kind.GroupKind(), list.kind.Version)
+func listWatch(config *rest.Config, key watchKey) (*cache.ListWatch, error) {
+	client, err := metadata.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
-	client, err := metadata.NewForConfig(d.config)
-	if err != nil {
-		return nil, err
-	}
-	objects := client.Resource(mapping.Resource).Namespace(list.namespace)
+	objects := client.Resource(key.resource).Namespace(key.namespace)
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.FieldSelector = key.fieldSelector
 			return objects.List(ctx, options)
 		},
-		WatchFuncWithContext: objects.Watch,
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = key.fieldSelector
+			return objects.Watch(ctx, options)
+		},
 	}, nil
 }
 
@@ -137,7 +118,7 @@ func (w *Watches) start(key watchKey, source *cache.ListWatch) {
 	}
 	w.open[key] = shared
 
-	// When a watch fails, or works again, the listeners read their trees and so find out what is wrong.
+	// When a watch fails, or works again, the listeners read again and so find out what is wrong.
 	openWatch := source.WatchFuncWithContext
 	hasFailed := false
 	source.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {

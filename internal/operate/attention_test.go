@@ -27,3 +27,28 @@ func TestOnlyASyncThatHasStartedAwaitsConfirmation(t *testing.T) {
 		})
 	}
 }
+
+func TestADegradedAppKeepsItsAttentionUntilItIsWell(t *testing.T) {
+	const degraded, progressing, healthy = v1alpha1.HealthDegraded, v1alpha1.HealthProgressing, v1alpha1.HealthHealthy
+	tests := map[string]struct {
+		healths []v1alpha1.HealthStatusCode
+		want    Attention
+	}{
+		"an ordinary rollout":       {[]v1alpha1.HealthStatusCode{healthy, progressing}, ""},
+		"a restart of a broken app": {[]v1alpha1.HealthStatusCode{degraded, progressing, progressing}, AttentionUnrecovered},
+		"it has recovered":          {[]v1alpha1.HealthStatusCode{degraded, progressing, healthy}, ""},
+		"a rollout after that":      {[]v1alpha1.HealthStatusCode{degraded, progressing, healthy, progressing}, ""},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			hierarchy := &Hierarchy{entries: map[string]*entry{}}
+			for _, health := range test.healths {
+				app := &v1alpha1.Application{}
+				app.Status.Sync.Status = v1alpha1.SyncStatusSynced
+				app.Status.Health.Status = health
+				hierarchy.update(appEntry(app), false)
+			}
+			assert.Equal(t, test.want, hierarchy.Nodes()[0].Attention)
+		})
+	}
+}

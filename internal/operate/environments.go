@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -18,8 +19,10 @@ type Deployment struct {
 	Environment string `json:"environment"`
 	Namespace   string `json:"namespace"`
 	Name        string `json:"name"`
-	// Revision is the last one that the cluster was known to match. It is empty if there has been none.
+	// Revision is the newest one that was deployed. It is empty if there has been none.
 	Revision string `json:"revision"`
+	// Partial is true if the sync of that revision wrote objects, and did not deploy it in full.
+	Partial bool `json:"partial,omitempty"`
 	// Images are those of its workloads, when they last matched their manifests.
 	Images []string                  `json:"images"`
 	Sync   v1alpha1.SyncStatusCode   `json:"sync"`
@@ -46,6 +49,7 @@ func Deployments(apps []*v1alpha1.Application, parent types.UID) []Deployment {
 			Namespace:   app.Namespace,
 			Name:        app.Name,
 			Revision:    runningRevision(app),
+			Partial:     PartialSync(app) != nil,
 			Images:      append([]string{}, app.Status.Summary.Images...),
 			Sync:        SyncStatus(app),
 			Health:      Health(app),
@@ -96,14 +100,51 @@ func newerRevision(app *v1alpha1.Application) string {
 	return ""
 }
 
+// runningRevision is the newest one of which the cluster has objects.
 func runningRevision(app *v1alpha1.Application) string {
 	history := app.Status.History
+	partial := PartialSync(app)
 	switch {
 	case app.Status.Sync.Status == v1alpha1.SyncStatusSynced:
 		return Revision(app)
+	case partial != nil:
+		return ShortRevisions(partial.Revision, partial.Revisions)
 	case len(history) == 0:
 		return ""
 	}
 	last := history[len(history)-1]
 	return ShortRevisions(last.Revision, last.Revisions)
+}
+
+// PartialSync is the result of the last sync, if that wrote objects of a new revision and did not deploy it in full:
+// it failed, still runs, or was of chosen objects. It is nil for an app that is Synced.
+func PartialSync(app *v1alpha1.Application) *v1alpha1.SyncOperationResult {
+	state := app.Status.OperationState
+	if app.Status.Sync.Status == v1alpha1.SyncStatusSynced || state == nil || state.SyncResult == nil {
+		return nil
+	}
+	request := cmp.Or(state.Operation.Sync, &v1alpha1.SyncOperation{})
+	// Self-heal chooses objects too, of a revision that is deployed already.
+	isSelective := len(request.Resources) > 0 && !state.Operation.InitiatedBy.Automated
+	if request.DryRun || (state.Phase == v1alpha1.OperationSucceeded && !isSelective) {
+		return nil
+	}
+
+	result := state.SyncResult
+	revisions := v1alpha1.RevisionList(result.Revision, result.Revisions)
+	if len(revisions) == 0 || !slices.ContainsFunc(result.Resources, wasWritten) {
+		return nil
+	}
+	if history := app.Status.History; len(history) > 0 {
+		last := history[len(history)-1]
+		isSameSource := equality.Semantic.DeepEqual(v1alpha1.SourceList(last.Source, last.Sources), v1alpha1.SourceList(result.Source, result.Sources))
+		if isSameSource && slices.Equal(revisions, v1alpha1.RevisionList(last.Revision, last.Revisions)) {
+			return nil
+		}
+	}
+	return result
+}
+
+func wasWritten(result v1alpha1.ResourceResult) bool {
+	return result.HookType == "" && (result.Status == v1alpha1.ResultSynced || result.Status == v1alpha1.ResultPruned)
 }

@@ -109,6 +109,7 @@ func (h *Hierarchy) update(e *entry, gone bool) {
 	if gone {
 		delete(h.entries, e.ID)
 	} else {
+		e.noteEarlier(h.entries[e.ID])
 		h.entries[e.ID] = e
 	}
 }
@@ -127,7 +128,7 @@ func (h *Hierarchy) Nodes() []Node {
 	parents := h.findParents(ordered)
 	h.nodes = make([]Node, len(ordered))
 	for i, e := range ordered {
-		h.nodes[i] = e.node(parents[e])
+		h.nodes[i] = e.node(parents)
 	}
 	return h.nodes
 }
@@ -164,4 +165,14 @@ func (p parentMap) link(child, parent *entry) {
 		}
 	}
 	p[child] = parent
+}
+
+// isHeldAbove reports whether the hold of an ancestor lists the entry.
+func (p parentMap) isHeldAbove(e *entry) bool {
+	for above := p[e]; above != nil; above = p[above] {
+		if above.held.Has(e.ID) {
+			return true
+		}
+	}
+	return false
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
@@ -39,8 +40,9 @@ type Node struct {
 	Stem string `json:"stem,omitempty"`
 	// Family is the same for the environments of one app, and tells it from namesakes of other teams or repositories.
 	Family string `json:"family,omitempty"`
-	// Running, Images, Behind and Follows are those of a Deployment.
+	// Running, Partial, Images, Behind and Follows are those of a Deployment.
 	Running string `json:"running,omitempty"`
+	Partial bool   `json:"partial,omitempty"`
 	Images  string `json:"images,omitempty"`
 	Behind  string `json:"behind,omitempty"`
 	Follows string `json:"follows,omitempty"`
@@ -67,6 +69,8 @@ type Node struct {
 	Digest    string `json:"digest,omitempty"`
 	HeldNames string `json:"heldNames,omitempty"`
 	HeldCause string `json:"heldCause,omitempty"`
+	// AwaitsDeletion is true of an app whose folder has gone, and that only an ancestor's hold keeps. That hold has the attention.
+	AwaitsDeletion bool `json:"awaitsDeletion,omitempty"`
 	// Version changes whenever the object does.
 	Version string `json:"version"`
 }
@@ -90,6 +94,12 @@ type entry struct {
 	deploys []string
 	// environments are those that a source lists.
 	environments []string
+	// held has the IDs of what its hold would delete.
+	held sets.Set[string]
+	// lacksFolder is true of an app whose only error is that its source.path does not exist.
+	lacksFolder bool
+	// wasDegraded is true of an app that has only been Progressing since it was last seen Degraded.
+	wasDegraded bool
 }
 
 func newEntry(kind string, object metav1.Object) *entry {
@@ -121,7 +131,9 @@ func (e *entry) noteHold(hold *guard.HeldDeletion) {
 		return
 	}
 	var names []string
+	e.held = sets.New[string]()
 	for _, item := range hold.Items {
+		e.held.Insert(NodeID(item.Kind, item.Namespace, item.Name))
 		names = append(names, item.Name)
 	}
 	e.Digest = hold.Digest
@@ -172,6 +184,7 @@ func appEntry(app *v1alpha1.Application) *entry {
 	e.Syncing = app.Operation != nil
 	e.Proposed = Proposal(app)
 	e.Running = runningRevision(app)
+	e.Partial = PartialSync(app) != nil
 	e.Images = strings.Join(app.Status.Summary.Images, " ")
 	e.Behind = newerRevision(app)
 	e.Follows = promotion.LeaderOf(app)
@@ -185,6 +198,7 @@ func appEntry(app *v1alpha1.Application) *entry {
 		e.noteCondition(condition.Type, condition.Message)
 	}
 	e.Attention = attentionOf(app, &e.Node)
+	e.lacksFolder = lacksOnlyItsFolder(app)
 	for _, object := range app.Status.Resources {
 		if resource.MakesApps(schema.GroupKind{Group: object.Group, Kind: object.Kind}) {
 			e.deploys = append(e.deploys, NodeID(object.Kind, object.Namespace, object.Name))
@@ -218,9 +232,13 @@ func sourceEntry(source *flotilla.AppsSource) *entry {
 	return e
 }
 
-// node completes the entry's Node. parent may be nil.
-func (e *entry) node(parent *entry) Node {
+// node completes the entry's Node.
+func (e *entry) node(parents parentMap) Node {
 	node := e.Node
+	if e.lacksFolder && parents.isHeldAbove(e) {
+		deferToHold(&node)
+	}
+	parent := parents[e]
 	if parent != nil {
 		node.Parent = parent.ID
 	}

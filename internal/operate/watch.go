@@ -134,6 +134,9 @@ func (s *kindStore[T]) Replace(objects []any, _ string) error {
 	h := s.hierarchy
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	for _, e := range entries {
+		e.noteEarlier(h.entries[e.ID])
+	}
 	maps.DeleteFunc(h.entries, func(_ string, e *entry) bool { return e.Kind == s.kind })
 	for _, e := range entries {
 		h.entries[e.ID] = e

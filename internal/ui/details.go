@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -14,7 +12,6 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/promotion"
 	"github.com/flotilla-cd/flotilla/internal/settings"
-	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
 // details has only part of the spec, since the rest may hold values and credentials.
@@ -29,7 +26,6 @@ type details struct {
 	Conditions []v1alpha1.ApplicationCondition `json:"conditions"`
 	LastSync   *lastSync                       `json:"lastSync"`
 	History    []pastSync                      `json:"history"`
-	Freeze     string                          `json:"freeze,omitempty"`
 	// AwaitsConfirmation is true while a sync waits at Prune=confirm.
 	AwaitsConfirmation bool `json:"awaitsConfirmation"`
 	// MayOperate and MayFreeze only decide which buttons are offered. Kubernetes decides what happens.
@@ -92,7 +88,6 @@ func (s *server) details(r appRequest) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.Freeze = s.freezeOver(ctx, app, options.ControlPlane)
 	d.MayOperate, err = r.viewer.mayPatch(ctx, v1alpha1.KindApplication, app.Namespace, app.Name)
 	if err != nil {
 		return nil, err
@@ -103,16 +98,6 @@ func (s *server) details(r appRequest) (any, error) {
 
 func (v *viewer) mayPatch(ctx context.Context, kind, namespace, name string) (bool, error) {
 	return access.May(ctx, v.client.Core, "patch", access.Scope{Resource: operate.ResourceOf(kind), Namespace: namespace}, name)
-}
-
-// freezeOver is empty if there is none, if projects cannot be read, or if the app names a project that is not for it.
-func (s *server) freezeOver(ctx context.Context, app *v1alpha1.Application, controlPlane string) string {
-	projects, _ := s.Client.Projects(ctx, controlPlane) // The controller enforces a freeze in any case.
-	project, _ := tenancy.Resolve(app.Spec.ProjectName(), projects, &settings.Settings{Namespace: controlPlane})
-	if project == nil || project.CheckTenant(app) != nil {
-		return ""
-	}
-	return projects.FreezeOver(app.Spec.ProjectName(), time.Now())
 }
 
 func describeLastSync(state *v1alpha1.OperationState) *lastSync {
@@ -134,38 +119,4 @@ func describeLastSync(state *v1alpha1.OperationState) *lastSync {
 		last.Results = result.Resources
 	}
 	return last
-}
-
-type event struct {
-	At      time.Time `json:"at"`
-	Type    string    `json:"type"`
-	Reason  string    `json:"reason"`
-	Message string    `json:"message"`
-	Count   int32     `json:"count"`
-}
-
-// events lists those of the app, or of one of its objects, newest first.
-func (s *server) events(r appRequest) (any, error) {
-	found, err := s.readEvents(r)
-	if err != nil {
-		return nil, err
-	}
-	all := []event{}
-	for _, e := range slices.Backward(found) {
-		at := cmp.Or(e.LastTimestamp.Time, e.EventTime.Time, e.CreationTimestamp.Time)
-		all = append(all, event{At: at, Type: e.Type, Reason: e.Reason, Message: e.Message, Count: e.Count})
-	}
-	slices.SortStableFunc(all, func(a, b event) int { return b.At.Compare(a.At) })
-	return all, nil
-}
-
-func (s *server) readEvents(r appRequest) ([]corev1.Event, error) {
-	if r.FormValue("object") == "" {
-		return s.Client.Events(r.Context(), r.app)
-	}
-	found, err := s.findLive(r)
-	if err != nil {
-		return nil, err
-	}
-	return found.tree.Events(r.Context(), found.object)
 }

@@ -16,43 +16,6 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// findDecrypted renders each version that the cluster may hold, other than except.
-func (s *server) findDecrypted(ctx context.Context, app, except *v1alpha1.Application) ([]inspect.Decrypted, error) {
-	versions := []*v1alpha1.Application{atRevisions(app, comparedRevisions(app))}
-	if operate.SyncStatus(app) != v1alpha1.SyncStatusSynced {
-		// The last sync may have failed halfway.
-		if state := app.Status.OperationState; state != nil && state.SyncResult != nil && state.Phase != v1alpha1.OperationSucceeded {
-			tried := state.SyncResult
-			if revisions := v1alpha1.RevisionList(tried.Revision, tried.Revisions); len(revisions) > 0 && len(tried.Resources) > 0 {
-				versions = append(versions, pinned(app, v1alpha1.SourceList(tried.Source, tried.Sources), revisions))
-			}
-		}
-		if history := app.Status.History; len(history) > 0 {
-			deployed, _ := asInHistory(app, history[len(history)-1].ID) // That entry is there.
-			versions = append(versions, deployed)
-		}
-	}
-
-	isCovered := map[string]bool{}
-	if except != nil {
-		isCovered[except.Annotations[v1alpha1.AnnotationPin]] = true
-	}
-	var all []inspect.Decrypted
-	for _, version := range versions {
-		pin := version.Annotations[v1alpha1.AnnotationPin]
-		if isCovered[pin] {
-			continue
-		}
-		isCovered[pin] = true
-		decrypted, err := render(ctx, s, "decrypted", version, inspect.FindDecrypted)
-		if err != nil {
-			return nil, fmt.Errorf("the live objects may hold decrypted values, and are not shown until a render says which: %w", err)
-		}
-		all = append(all, decrypted)
-	}
-	return all, nil
-}
-
 // preview is for the names of what would change. Only diff may show the text of its items.
 func (s *server) preview(ctx context.Context, app *v1alpha1.Application) (inspect.Preview, error) {
 	return withWarnings(render(ctx, s, "preview", app, inspect.PreviewSync))
@@ -102,6 +65,7 @@ func (s *server) diff(r appRequest) (any, error) {
 		}))
 	if preview.Approximate && !query.Has("history") && slices.Equal(preview.Revisions, compared) {
 		preview.Objects = withoutSynced(preview.Objects, r.app)
+		preview = preview.WithOutOfSync(r.app)
 	}
 	return preview, err
 }

@@ -35,8 +35,21 @@ type snapshot struct {
 	scopes []access.Scope
 	// loading is true until the first list has been read.
 	loading bool
-	// outage says why the rows cannot be believed.
-	outage string
+	outage  outage
+}
+
+// outage says why the rows cannot be believed, and since when. It is zero while they can.
+type outage struct {
+	cause string
+	since time.Time
+}
+
+// next keeps the start of an outage that goes on, whatever its cause is now.
+func (o outage) next(cause error, now time.Time) outage {
+	if cause == nil {
+		return outage{}
+	}
+	return outage{cause: cause.Error(), since: cmp.Or(o.since, now)}
 }
 
 func (s *snapshot) app(name types.NamespacedName) *row {
@@ -54,15 +67,17 @@ func watchFleet(ctx context.Context, hierarchy *operate.Hierarchy, controller *c
 	go func() {
 		var previous []operate.Node
 		for pause(ctx, updateInterval) {
-			outage := cmp.Or(hierarchy.Outage(), controller.outage())
-			if errors.Is(outage, operate.ErrLoading) {
+			cause := cmp.Or(hierarchy.Outage(), controller.outage())
+			if errors.Is(cause, operate.ErrLoading) {
 				continue
 			}
 			nodes := hierarchy.Nodes()
 			// The hierarchy returns the very same list until something changes.
 			isSame := len(nodes) == len(previous) && (len(nodes) == 0 || &nodes[0] == &previous[0])
-			if last := f.current.Load(); !isSame || last.loading || last.outage != textOf(outage) {
-				f.current.Store(last.next(nodes, textOf(outage)))
+			last := f.current.Load()
+			outage := last.outage.next(cause, time.Now())
+			if !isSame || last.loading || last.outage != outage {
+				f.current.Store(last.next(nodes, outage))
 			}
 			previous = nodes
 		}
@@ -78,7 +93,7 @@ func textOf(err error) string {
 }
 
 // next keeps the rows that have not changed. Scopes are only ever added, so that those rows' indexes hold.
-func (s *snapshot) next(nodes []operate.Node, outage string) *snapshot {
+func (s *snapshot) next(nodes []operate.Node, outage outage) *snapshot {
 	next := &snapshot{rows: make([]*row, len(nodes)), byID: make(map[string]*row, len(nodes)), scopes: slices.Clip(s.scopes), outage: outage}
 	scopeIndexes := make(map[access.Scope]int, len(s.scopes))
 	for i, scope := range s.scopes {

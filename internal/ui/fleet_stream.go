@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net/http"
+	"time"
 )
 
 const (
@@ -20,6 +21,8 @@ type fleetUpdate struct {
 	// Complete says that the page now has all that it may see.
 	Complete bool   `json:"complete"`
 	Outage   string `json:"outage,omitempty"`
+	// OutageSince is the server's, so that a page which is loaded later says the same.
+	OutageSince time.Time `json:"outageSince,omitzero"`
 }
 
 // view is what one page has been sent.
@@ -66,7 +69,7 @@ func (v view) hidesParentOf(r *row) bool { return r.Parent != "" && !v.sees(v.by
 // sendChanges sends nothing if all that changed is out of the person's sight.
 func sendChanges(out socket, before, after view) error {
 	puts := putWriter{out: out}
-	update := fleetUpdate{Complete: true, Outage: after.outage}
+	update := fleetUpdate{Complete: true, Outage: after.outage.cause, OutageSince: after.outage.since}
 	rightsChanged := before.epoch != after.epoch
 
 	// Both lists are in one order, so a single walk pairs their rows.

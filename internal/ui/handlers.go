@@ -3,12 +3,15 @@ package ui
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
@@ -16,6 +19,8 @@ import (
 const (
 	maxRequestBytes = 1 << 20
 	requestTimeout  = 5 * time.Minute
+	// maxRequests is how many of one session are served at once. An action on a selection makes four.
+	maxRequests = 32
 )
 
 // endpoint gives a value, which is sent as JSON, or an error, which is sent as text.
@@ -28,6 +33,12 @@ func (s *server) answer(handle endpoint) http.Handler {
 			s.refuseStranger(w)
 			return
 		}
+		underWay := v.requests.Add(1)
+		defer v.requests.Add(-1)
+		if underWay > maxRequests {
+			http.Error(w, fmt.Sprintf("you have more than %d requests under way: try again when they have ended", maxRequests), http.StatusTooManyRequests)
+			return
+		}
 		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
 		r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
@@ -36,6 +47,8 @@ func (s *server) answer(handle endpoint) http.Handler {
 		switch {
 		case apierrors.IsForbidden(err):
 			http.Error(w, err.Error(), http.StatusForbidden)
+		case isTemporary(err):
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		case err != nil:
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		default:
@@ -43,6 +56,13 @@ func (s *server) answer(handle endpoint) http.Handler {
 			_ = json.NewEncoder(w).Encode(value) // An error means that the browser has gone.
 		}
 	})
+}
+
+// isTemporary is true if the cluster failed to answer. The page then asks again by itself.
+func isTemporary(err error) bool {
+	_, isNetworkError := errors.AsType[*net.OpError](err)
+	return isNetworkError || utilnet.IsProbableEOF(err) || utilnet.IsTimeout(err) || apierrors.IsServiceUnavailable(err) ||
+		apierrors.IsInternalError(err) || apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err)
 }
 
 // refuseStranger tells the page, by a header, whether there is somewhere to sign in.

@@ -9,71 +9,103 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/inspect"
 )
 
 const (
 	tailLines = 500
-	// maxLineBytes is where a line is cut for the page.
-	maxLineBytes = 16 << 10
 	// recheckInterval is for the rights whose end no watch reports: those in another cluster, or of another authorizer.
 	recheckInterval = 30 * time.Second
 )
 
-type logLine struct {
-	// From is pod/container.
-	From string `json:"from"`
-	Text string `json:"text"`
+// logStream is one open log.
+type logStream struct {
+	*server
+	writer  *logWriter
+	options inspect.LogOptions
+	stop    context.CancelCauseFunc
 }
 
 // streamLogs follows the pods at and beneath an object, or all of the app's. It reads their logs as the person.
 func (s *server) streamLogs(r *http.Request, v *viewer, out socket) error {
 	ctx, stop := context.WithCancelCause(r.Context())
 	defer stop(nil)
-	epoch := v.accessEpoch()
-	app, err := v.client.App(ctx, nameInPath(r))
-	if err != nil {
-		return err
-	}
-	deployed, err := s.openDeployed(ctx, app)
-	if err != nil {
-		return err
-	}
-	tree := deployed.Tree(ctx)
-	pods, err := podsBeneath(tree, r.FormValue("object"))
-	if err != nil {
-		return err
-	}
-	reader, err := deployed.As(ctx, v.person)
-	if err != nil {
-		return err
-	}
+	r = r.WithContext(ctx)
+	log := &logStream{server: s, writer: newLogWriter(out), stop: stop}
+	log.options = inspect.LogOptions{Container: r.FormValue("container"), Previous: r.FormValue("previous") == "true", Tail: tailLines}
 
-	// Kubernetes checks a right only when a stream opens.
-	go func() {
-		for v.awaitDoubt(ctx, epoch) {
-			epoch = v.accessEpoch()
-			_, appErr := v.client.App(ctx, nameInPath(r))
-			if err := errors.Join(appErr, reader.CheckMayReadLogs(ctx, pods)); err != nil {
-				stop(err)
-			}
-		}
-	}()
-
-	previous := r.FormValue("previous") == "true"
-	options := inspect.LogOptions{Container: r.FormValue("container"), Previous: previous, Follow: !previous, Tail: tailLines}
-	options.OnFailure = func(err error) { _ = out.send(map[string]string{"warning": err.Error()}) }
-	err = reader.Logs(ctx, pods, options, func(container, line string) error {
-		line = tree.Mask(line)
-		if len(line) > maxLineBytes {
-			line = strings.ToValidUTF8(line[:maxLineBytes], "") + "…"
-		}
-		return out.send(logLine{From: container, Text: line})
-	})
+	read := log.follow
+	if log.options.Previous {
+		read = log.sendPrevious
+	}
+	err := read(r, v)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+// sendPrevious sends the logs from before the last restart, which no longer grow.
+func (l *logStream) sendPrevious(r *http.Request, v *viewer) error {
+	ctx := r.Context()
+	app, err := v.client.App(ctx, nameInPath(r))
+	if err != nil {
+		return err
+	}
+	found, err := l.findPods(appRequest{Request: r, viewer: v, app: app})
+	if err != nil {
+		return err
+	}
+	reader, err := found.connect(ctx, v)
+	if err != nil {
+		return err
+	}
+	l.options.OnFailure = func(err error) { l.writer.warn("", err) }
+	return reader.Logs(ctx, found.pods, l.options, l.writer.send)
+}
+
+// follow takes up new pods, restarted containers and changed Secrets as they come.
+func (l *logStream) follow(r *http.Request, v *viewer) error {
+	ctx := r.Context()
+	epoch := v.accessEpoch()
+	go func() { l.stop(l.writer.sendQueued(ctx)) }()
+
+	var follower *inspect.LogFollower
+	return l.followApp(r, v, func(r appRequest) (dependencies, error) {
+		found, err := l.findPods(r)
+		if err != nil {
+			return dependencies{}, err
+		}
+		if follower == nil {
+			reader, err := found.connect(ctx, v)
+			if err != nil {
+				return dependencies{}, err
+			}
+			queue := func(container, line string) error { return l.writer.queue(ctx, container, line) }
+			follower = reader.NewLogFollower(l.options, inspect.LogSink{Line: queue, Problem: l.writer.warn, Refused: l.stop})
+			go l.recheckRights(r, epoch, reader, follower)
+		}
+		// A changed Secret must be read within lineDelay.
+		depends := dependencies{interests: found.tree.Interests(), isUrgent: true}
+		if found.tree.Interrupted {
+			depends.expires = time.Now().Add(retryInterval)
+		}
+		return depends, follower.Follow(ctx, found.pods)
+	})
+}
+
+// recheckRights runs for as long as the log is open, because Kubernetes checks a right only when a stream opens.
+func (l *logStream) recheckRights(r appRequest, epoch uint64, reader *inspect.Cluster, follower *inspect.LogFollower) {
+	ctx := r.Context()
+	for r.viewer.awaitDoubt(ctx, epoch) {
+		epoch = r.viewer.accessEpoch()
+		_, appErr := r.viewer.client.App(ctx, nameInPath(r.Request))
+		err := errors.Join(appErr, reader.CheckMayReadLogs(ctx, follower.Pods()))
+		if err != nil {
+			l.stop(err)
+		}
+	}
 }
 
 // awaitDoubt returns when the person's rights are worth checking again. It is false once the context has ended.
@@ -87,21 +119,49 @@ func (v *viewer) awaitDoubt(ctx context.Context, epoch uint64) bool {
 	return false
 }
 
-func podsBeneath(tree *inspect.Tree, id string) ([]corev1.Pod, error) {
-	if err := tree.CheckCanMask(); err != nil {
-		return nil, err
-	}
-	var top *inspect.Object
-	if id != "" {
+// livePods are those whose logs a request asks for.
+type livePods struct {
+	deployed *inspect.Deployed
+	tree     *inspect.Tree
+	pods     []corev1.Pod
+}
+
+// findPods also widens the mask to the values that the app has now.
+func (l *logStream) findPods(r appRequest) (livePods, error) {
+	ctx := r.Context()
+	var found livePods
+	err := l.writer.widenMask(func() (*diff.Redactor, error) {
 		var err error
-		top, err = tree.FindLive(id)
+		found.deployed, err = l.openDeployed(ctx, r.app)
 		if err != nil {
 			return nil, err
 		}
+		found.tree = found.deployed.Tree(ctx)
+		found.pods, err = podsBeneath(found.tree, r.FormValue("object"))
+		if err != nil {
+			return nil, err
+		}
+		decrypted, err := l.decryptedValues(ctx, r.app)
+		return found.tree.Redactor(decrypted), err
+	})
+	return found, err
+}
+
+// connect gives a reader with the person's rights, unless there is nothing to read.
+func (p livePods) connect(ctx context.Context, v *viewer) (*inspect.Cluster, error) {
+	if len(p.pods) == 0 {
+		return nil, errors.New(strings.Join(append([]string{"there is no pod"}, p.tree.Warnings...), "; "))
 	}
-	pods := tree.Pods(top)
-	if len(pods) == 0 {
-		return nil, errors.New(strings.Join(append([]string{"there is no pod"}, tree.Warnings...), "; "))
+	return p.deployed.As(ctx, v.person)
+}
+
+func podsBeneath(tree *inspect.Tree, id string) ([]corev1.Pod, error) {
+	if id == "" {
+		return tree.Pods(nil), tree.CheckCanMask()
 	}
-	return pods, nil
+	top, err := tree.FindLive(id)
+	if err != nil {
+		return nil, err
+	}
+	return tree.Pods(top), nil
 }

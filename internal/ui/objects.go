@@ -2,12 +2,9 @@ package ui
 
 import (
 	"context"
-	"encoding/json"
-	"net/http"
-	"slices"
+	"errors"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -15,8 +12,8 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/inspect"
 )
 
-// retryInterval is for a tree that could not be read in full, and so may have no watch to say when it can.
-const retryInterval = 15 * time.Second
+// maxMessageWait is how long a tree waits for the render that its messages need, before it is sent without them.
+const maxMessageWait = 400 * time.Millisecond
 
 func (s *server) openDeployed(ctx context.Context, app *v1alpha1.Application) (*inspect.Deployed, error) {
 	options, err := s.Inspect(app)
@@ -26,81 +23,32 @@ func (s *server) openDeployed(ctx context.Context, app *v1alpha1.Application) (*
 	return inspect.OpenDeployed(ctx, s.Client, app, options)
 }
 
-// streamObjects sends an app's tree, and again whenever it changes.
-func (s *server) streamObjects(r *http.Request, v *viewer, out socket) error {
-	ctx := r.Context()
-	name := nameInPath(r)
-	listener := s.watches.NewListener()
-	defer listener.Follow(nil)
-
-	var sent []byte
-	for {
-		started := time.Now()
-		seen := s.stateOf(name, v)
-		// Each round asks anew whether the person may read the app.
-		app, err := v.client.App(ctx, name)
-		if err != nil {
-			return err
-		}
-		message := s.readTree(ctx, app)
-		listener.Follow(message.Tree)
-
-		encoded, _ := json.Marshal(message) // It has only strings, flags and times.
-		if !slices.Equal(encoded, sent) {
-			if err := out.sendEncoded(encoded); err != nil {
-				return err
-			}
-			sent = encoded
-		}
-		// An app that is large or busy gets at most half of its page's time.
-		pause(ctx, min(max(updateInterval, time.Since(started)), retryInterval))
-		if !s.awaitChange(ctx, name, v, seen, listener, message.isInterrupted) {
-			return nil
-		}
-	}
-}
-
-// treeMessage has a tree or a problem. A problem does not end the stream, since the page would only ask again and again.
-type treeMessage struct {
-	*inspect.Tree
-	Problem       string `json:"problem,omitempty"`
-	isInterrupted bool
-}
-
-func (s *server) readTree(ctx context.Context, app *v1alpha1.Application) treeMessage {
-	deployed, err := s.openDeployed(ctx, app)
+func (s *server) objects(r appRequest) (any, dependencies) {
+	deployed, err := s.openDeployed(r.Context(), r.app)
 	if err != nil {
-		return treeMessage{Problem: err.Error(), isInterrupted: inspect.IsInterruption(err)}
+		return problemOf(err, inspect.IsInterruption(err))
 	}
-	tree := deployed.Tree(ctx)
-	return treeMessage{Tree: tree, isInterrupted: tree.Interrupted}
-}
-
-// appState is all, besides the objects themselves, that a person's view of an app depends on.
-type appState struct {
-	row    *row
-	epoch  uint64
-	outage string
-}
-
-func (s *server) stateOf(name types.NamespacedName, v *viewer) appState {
-	current := s.fleet.current.Load()
-	return appState{row: current.app(name), epoch: v.accessEpoch(), outage: current.outage}
-}
-
-// awaitChange is false once the context has ended.
-func (s *server) awaitChange(ctx context.Context, name types.NamespacedName, v *viewer, seen appState, listener *inspect.Listener, retries bool) bool {
-	retryAt := time.Now().Add(retryInterval)
-	for s.stateOf(name, v) == seen && (!retries || time.Now().Before(retryAt)) {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-listener.Changed:
-			return true
-		case <-time.After(pollInterval):
-		}
+	tree := deployed.Tree(r.Context())
+	depends := dependencies{interests: tree.Interests()}
+	if tree.Interrupted {
+		depends.expires = time.Now().Add(retryInterval)
 	}
-	return ctx.Err() == nil
+	if !tree.HasLiveMessages() {
+		return tree, depends
+	}
+
+	ctx, cancel := context.WithTimeout(r.Context(), maxMessageWait)
+	defer cancel()
+	decrypted, err := s.decryptedValues(ctx, r.app)
+	switch {
+	case err == nil:
+		tree.ShowLiveMessages(decrypted)
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		depends.expires = time.Now()
+	default:
+		tree.Warnings = append(tree.Warnings, "the messages of some objects are left out: "+err.Error())
+	}
+	return tree, depends
 }
 
 // liveObject is an object that has just been found to be the app's.

@@ -32,8 +32,8 @@ type intent struct {
 	Revision       string `json:"revision"`
 	// Only has the IDs of the objects to sync, if not all.
 	Only []string `json:"only"`
-	// History is the ID of the sync to go back to.
-	History int64  `json:"history"`
+	// History is the ID of the sync to go back to, if not the version before the current one.
+	History *int64 `json:"history"`
 	Hard    bool   `json:"hard"`
 	Reason  string `json:"reason"`
 	// Minutes is how long a freeze lasts. Zero is until a thaw.
@@ -57,7 +57,9 @@ type plan struct {
 	Warnings []string `json:"warnings"`
 	// Freeze is set if the plan goes ahead only by overruling it.
 	Freeze string `json:"freeze,omitempty"`
-	Digest string `json:"digest"`
+	// History is the ID of the sync that a rollback goes back to.
+	History *int64 `json:"history,omitempty"`
+	Digest  string `json:"digest"`
 
 	// basis is whatever else must stay as it was shown.
 	basis any
@@ -108,7 +110,7 @@ func (s *server) makePlan(r *http.Request, v *viewer) (intent, *plan, error) {
 	if err := s.addCascades(r.Context(), v, made); err != nil {
 		return wanted, nil, err
 	}
-	made.Digest = digestOf([]any{wanted.Verb, wanted.Kind, wanted.target(), made.Revisions, made.Deletes, made.Unlisted, made.basis})
+	made.Digest = digestOf([]any{wanted.Verb, wanted.Kind, wanted.target(), made.Revisions, made.Deletes, made.Unlisted, made.Freeze, made.History, made.basis})
 	return wanted, made, nil
 }
 
@@ -122,6 +124,9 @@ func (s *server) planFor(ctx context.Context, v *viewer, wanted intent) (*plan, 
 	verb := appVerbs[wanted.Verb]
 	if verb == nil || wanted.Kind != v1alpha1.KindApplication {
 		return nil, fmt.Errorf("there is no action %q for the kind %s", wanted.Verb, wanted.Kind)
+	}
+	if len(wanted.Only) > 0 && wanted.Verb != "sync" {
+		return nil, fmt.Errorf("the action %q is of the whole app: choose no objects", wanted.Verb)
 	}
 	app, err := v.client.App(ctx, wanted.target())
 	if err != nil {
@@ -146,6 +151,9 @@ func (s *server) carryOut(r *http.Request, v *viewer) (any, error) {
 	}
 	if made.Digest != wanted.Digest {
 		return nil, errors.New("nothing was done, because this has changed since it was shown: look at it again")
+	}
+	if made.Freeze != "" && !wanted.OverruleFreeze {
+		return nil, fmt.Errorf("nothing was done, because the %s: overrule the freeze, or wait", made.Freeze)
 	}
 	err = made.run(r.Context())
 	s.Log.Info("Carried out a request", "user", v.person.UserName, "verb", wanted.Verb, "kind", wanted.Kind,

@@ -42,8 +42,8 @@ func (p planner) addWaitingDeletions(ctx context.Context, made *plan, app *v1alp
 		addWholeApp(made, app, "it is being deleted")
 	case prunesUnasked(app) && operate.SyncStatus(app) == v1alpha1.SyncStatusUnknown:
 		made.Warnings = append(made.Warnings, app.Name+" cannot be compared now. Once it can, it prunes whatever has left git.")
-	case prunesUnasked(app):
-		p.addPendingPrunes(ctx, made, app)
+	default:
+		p.addPending(ctx, made, app, deletionKinds{prunes: prunesUnasked(app), recreations: hasWaitingSync(app)})
 	}
 }
 
@@ -111,14 +111,18 @@ func (p planner) unpin(ctx context.Context) (*plan, error) {
 	return made, nil
 }
 
-// addAutomatedSync adds what automation will prune once the app is as given.
+// addAutomatedSync adds what automation will delete once the app is as given.
 func (p planner) addAutomatedSync(ctx context.Context, made *plan, future *v1alpha1.Application) {
-	if !prunesUnasked(future) {
+	kinds := deletionKinds{prunes: prunesUnasked(future), recreations: true}
+	if !kinds.prunes && future.Spec.Automated() == nil {
 		return
 	}
-	p.Prune, p.DryRun, p.Only = true, false, nil
-	if err := p.addRendered(ctx, made, future); err != nil {
+	err := p.addRendered(ctx, made, future, kinds)
+	switch {
+	case err != nil && kinds.prunes:
 		made.Warnings = append(made.Warnings, "It will prune whatever that version lacks, which cannot be listed: "+err.Error())
+	case err != nil:
+		made.Warnings = append(made.Warnings, recreationsUnknown(future))
 	}
 }
 

@@ -7,41 +7,91 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
+	"github.com/flotilla-cd/flotilla/internal/inspect"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/promotion"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-// addRendered renders a copy of the app, and notes its revisions and, if the intent prunes, what that would delete.
-func (p planner) addRendered(ctx context.Context, made *plan, app *v1alpha1.Application) error {
+// deletionKinds says which deletions a sync makes.
+type deletionKinds struct {
+	// prunes are of what has left git, and recreations of what is made again, such as with Force=true.
+	prunes, recreations bool
+}
+
+// addRendered renders a copy of the app, and notes its revisions and what a sync of it would delete.
+func (p planner) addRendered(ctx context.Context, made *plan, app *v1alpha1.Application, kinds deletionKinds) error {
 	preview, err := p.preview(ctx, app)
 	if err != nil {
 		return err
 	}
 	made.Revisions = preview.Revisions
-	if p.deletesAnything() {
-		made.Warnings = append(made.Warnings, preview.Warnings...)
-		made.Deletes = append(made.Deletes, p.deletionsAmong(app, preview.Objects)...)
+	if kinds.prunes {
+		p.addPrunes(made, app, preview)
+	}
+	if kinds.recreations {
+		p.addRecreations(made, app, preview)
 	}
 	return nil
 }
 
-// addPendingPrunes adds what a sync with prune would delete at the revisions that the controller has compared.
-// The status says whether there is any. Only a render says which of it the guards spare, and what goes with it.
-func (p planner) addPendingPrunes(ctx context.Context, made *plan, app *v1alpha1.Application) {
+// addPending adds what a sync would delete at the revisions that the controller has compared.
+// The status says whether there is anything to prune. Only a render says which of it the guards spare, and what goes with it.
+func (p planner) addPending(ctx context.Context, made *plan, app *v1alpha1.Application, kinds deletionKinds) {
 	extra := listedObjects(app, func(listed v1alpha1.ResourceStatus) bool {
-		return listed.RequiresPruning && (len(p.Only) == 0 || slices.Contains(p.Only, idOfListed(listed)))
+		return kinds.prunes && listed.RequiresPruning && p.isChosen(idOfListed(listed))
 	})
-	if len(extra) == 0 {
+	mayRecreate := kinds.recreations && p.mayRecreate(ctx, app)
+	if len(extra) == 0 && !mayRecreate {
 		return
 	}
+
 	preview, err := p.preview(ctx, atRevisions(app, comparedRevisions(app)))
-	if err != nil || preview.Approximate {
+	switch {
+	case len(extra) == 0:
+	case err != nil || preview.Approximate:
 		made.Deletes = append(made.Deletes, extra...)
 		made.Warnings = append(made.Warnings, "The list for "+app.Name+" is the controller's. A guard may spare some of it.")
-		return
+	default:
+		p.addPrunes(made, app, preview)
 	}
+	switch {
+	case !mayRecreate:
+	case err != nil:
+		made.Warnings = append(made.Warnings, recreationsUnknown(app))
+	default:
+		p.addRecreations(made, app, preview)
+	}
+}
+
+// mayRecreate spares most apps that are Synced a render, since their live objects have the options that git gives them.
+func (p planner) mayRecreate(ctx context.Context, app *v1alpha1.Application) bool {
+	if operate.SyncStatus(app) != v1alpha1.SyncStatusSynced {
+		return true
+	}
+	deployed, err := p.openDeployed(ctx, app)
+	return err != nil || deployed.MayRecreate(ctx)
+}
+
+func recreationsUnknown(app *v1alpha1.Application) string {
+	return app.Name + " cannot be rendered here, so an object that is deleted and made again, as with Force=true, is not listed."
+}
+
+func (p planner) isChosen(id string) bool { return len(p.Only) == 0 || slices.Contains(p.Only, id) }
+
+func (p planner) addPrunes(made *plan, app *v1alpha1.Application, preview inspect.Preview) {
 	made.Warnings = append(made.Warnings, preview.Warnings...)
 	made.Deletes = append(made.Deletes, p.deletionsAmong(app, preview.Objects)...)
+}
+
+func (p planner) addRecreations(made *plan, app *v1alpha1.Application, preview inspect.Preview) {
+	for _, item := range preview.Recreations {
+		key := resource.Key{Group: item.Group, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}
+		if p.isChosen(inspect.ObjectID(key)) {
+			recreated := deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Note, isRemote: deploysRemotely(app)}
+			made.Deletes = append(made.Deletes, recreated)
+		}
+	}
 }
 
 // deletionsAmong counts what is held, since that goes once its hold lifts.
@@ -93,6 +143,14 @@ func prunesUnasked(app *v1alpha1.Application) bool {
 	}
 	automated := app.Spec.Automated()
 	return automated != nil && automated.Prune
+}
+
+// hasWaitingSync is true of an app with a sync that writes as soon as nothing holds it back.
+func hasWaitingSync(app *v1alpha1.Application) bool {
+	if app.Operation != nil && app.Operation.Sync != nil && !app.Operation.Sync.DryRun {
+		return true
+	}
+	return app.Spec.Automated() != nil && operate.SyncStatus(app) == v1alpha1.SyncStatusOutOfSync
 }
 
 func planApproval(ctx context.Context, v *viewer, wanted intent) (*plan, error) {

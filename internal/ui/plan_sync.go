@@ -37,17 +37,17 @@ func (p planner) planSync(ctx context.Context) (*plan, error) {
 	if err := operate.CheckCanSync(p.target(), p.app); err != nil {
 		return nil, err
 	}
-	request, err := p.syncRequest()
+	made := p.newSyncPlan(ctx)
+	request, err := p.syncRequest(made)
 	if err != nil {
 		return nil, err
 	}
-	made := p.newSyncPlan(ctx)
 	if revision := strings.TrimSpace(p.Revision); revision != "" {
 		if err := p.viewer.checkMayChoose(ctx, p.app, []string{revision}); err != nil {
 			return nil, err
 		}
 		// A branch may move, so the sync is of the commit that it names now.
-		if err := p.addRendered(ctx, made, atRevisions(p.app, []string{revision})); err != nil {
+		if err := p.addRendered(ctx, made, atRevisions(p.app, []string{revision}), p.deletions()); err != nil {
 			return nil, err
 		}
 		request.Revision = made.Revisions[0]
@@ -58,12 +58,13 @@ func (p planner) planSync(ctx context.Context) (*plan, error) {
 			return nil, fmt.Errorf("%s could not be compared, so nothing can say what a sync would do: %s", p.Name, operate.Reason(p.app))
 		}
 		request.Compared = made.Revisions
-		if p.deletesAnything() {
-			p.addPendingPrunes(ctx, made, p.app)
-		}
+		p.addPending(ctx, made, p.app, p.deletions())
 	}
 
 	made.Summary = "Sync to " + operate.ShortRevisions("", made.Revisions)
+	if len(p.Only) > 0 {
+		made.Summary += ", only the chosen objects and with no hook"
+	}
 	made.run = func(ctx context.Context) error {
 		_, err := p.viewer.client.Sync(ctx, p.target(), request)
 		return err
@@ -75,43 +76,70 @@ func (p planner) rollback(ctx context.Context) (*plan, error) {
 	if err := operate.CheckCanSync(p.target(), p.app); err != nil {
 		return nil, err
 	}
-	earlier, err := asInHistory(p.app, p.History)
-	if err != nil {
-		return nil, err
-	}
-	request, err := p.syncRequest()
+	past, err := p.findPastSync()
 	if err != nil {
 		return nil, err
 	}
 	made := p.newSyncPlan(ctx)
-	made.Revisions = v1alpha1.PinnedRevisions(earlier)
-	if p.deletesAnything() {
-		if err := p.addRendered(ctx, made, earlier); err != nil {
-			return nil, fmt.Errorf("nothing can say what this would prune, so roll back without: %w", err)
-		}
+	request, err := p.syncRequest(made)
+	if err != nil {
+		return nil, err
 	}
-	made.Summary = "Roll back to " + operate.ShortRevisions("", made.Revisions)
+	earlier := asInEntry(p.app, past.RevisionHistory)
+	made.History = &past.ID
+	made.Revisions = v1alpha1.PinnedRevisions(earlier)
+	if !p.DryRun {
+		err = p.addRendered(ctx, made, earlier, p.deletions())
+	}
+	switch {
+	case err != nil && p.Prune:
+		return nil, fmt.Errorf("nothing can say what this would prune, so roll back without: %w", err)
+	case err != nil:
+		made.Warnings = append(made.Warnings, recreationsUnknown(p.app))
+	}
+
+	made.Summary = fmt.Sprintf("Roll back to %s, as in the sync with the ID %d", operate.ShortRevisions("", made.Revisions), past.ID)
+	if _, subjects := past.AuthorsAndSubjects(); subjects != "" {
+		made.Summary += " (" + subjects + ")"
+	}
 	made.Warnings = append(made.Warnings, "An app that would be synced forward again is pinned there, until someone unpins it.")
 	made.run = func(ctx context.Context) error {
-		_, err := p.viewer.client.Rollback(ctx, p.target(), &p.History, request)
+		_, err := p.viewer.client.Rollback(ctx, p.target(), made.History, request)
 		return err
 	}
 	return made, nil
 }
 
-func (p planner) deletesAnything() bool { return p.Prune && !p.DryRun }
+func (p planner) findPastSync() (operate.PastSync, error) {
+	entry := operate.FindPastSync(p.app, p.History)
+	switch {
+	case entry == nil && p.History == nil:
+		return operate.PastSync{}, fmt.Errorf("the history of %s has no version before the current one", p.Name)
+	case entry == nil:
+		return operate.PastSync{}, fmt.Errorf("the history of %s no longer has the sync %d", p.Name, *p.History)
+	}
+	history := operate.History(p.app)
+	return history[slices.IndexFunc(history, func(past operate.PastSync) bool { return past.ID == entry.ID })], nil
+}
+
+// deletions says which a sync with the intent's options makes.
+func (p planner) deletions() deletionKinds {
+	return deletionKinds{prunes: p.Prune && !p.DryRun, recreations: !p.DryRun}
+}
 
 func (p planner) newSyncPlan(ctx context.Context) *plan {
 	running, _ := promotion.Running(p.app)
 	made := &plan{basis: []any{p.app.UID, running.Spec, p.Prune, p.DryRun, p.Only}}
 	if !p.DryRun {
-		made.Freeze = p.freezeOver(ctx, p.app, p.controlPlane)
+		freeze, _ := p.freezeOver(ctx, p.app, p.controlPlane) // The controller enforces a freeze in any case.
+		made.Freeze = freeze.Message
 	}
 	return made
 }
 
-func (p planner) syncRequest() (operate.SyncRequest, error) {
-	request := operate.SyncRequest{Reason: p.Reason, OverruleFreeze: p.OverruleFreeze}
+// syncRequest overrules only a freeze that the plan shows.
+func (p planner) syncRequest(made *plan) (operate.SyncRequest, error) {
+	request := operate.SyncRequest{Reason: p.Reason, OverruleFreeze: p.OverruleFreeze && made.Freeze != ""}
 	request.Prune = p.Prune
 	request.DryRun = p.DryRun
 	if p.Revision != "" && p.app.Spec.HasMultipleSources() {

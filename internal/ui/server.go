@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/inspect"
@@ -46,6 +47,8 @@ type server struct {
 	// renders lets the viewers of one app share a render, and renderSlots bounds how many run.
 	renders     singleflight.Group
 	renderSlots chan struct{}
+	// decrypted holds a valuesLookup for each version of an app that someone has looked at.
+	decrypted *cache.LRUExpireCache
 }
 
 func newServer(ctx context.Context, options Options, selection operate.Selection) *server {
@@ -54,6 +57,7 @@ func newServer(ctx context.Context, options Options, selection operate.Selection
 		Options:     options,
 		fleet:       watchFleet(ctx, options.Client.Watch(ctx, selection), controller),
 		renderSlots: make(chan struct{}, rendersAtOnce),
+		decrypted:   cache.NewLRUExpireCache(maxRememberedVersions),
 	}
 }
 
@@ -68,10 +72,11 @@ func (s *server) routes() *http.ServeMux {
 
 	mux.Handle("GET "+app, s.answer(aboutApp(s.details)))
 	mux.Handle("GET "+app+"/diff", s.answer(aboutApp(s.diff)))
-	mux.Handle("GET "+app+"/events", s.answer(aboutApp(s.events)))
 	mux.Handle("GET "+app+"/live", s.answer(aboutApp(s.liveManifest)))
 	mux.Handle("GET "+app+"/desired", s.answer(aboutApp(s.desiredManifest)))
-	mux.Handle("GET "+app+"/objects", s.stream(s.streamObjects))
+	mux.Handle("GET "+app+"/objects", s.streamAboutApp(s.objects))
+	mux.Handle("GET "+app+"/events", s.streamAboutApp(s.events))
+	mux.Handle("GET "+app+"/freeze", s.streamAboutApp(s.currentFreeze))
 	mux.Handle("GET "+app+"/logs", s.stream(s.streamLogs))
 	mux.Handle("POST "+app+"/action", s.answer(aboutApp(s.act)))
 

@@ -15,7 +15,7 @@ const (
 	// heartbeatInterval lets a page tell a quiet fleet from a dead connection, and keeps proxies from closing it.
 	heartbeatInterval = 5 * time.Second
 	sendTimeout       = 30 * time.Second
-	// maxStreams is for one session. A page holds up to three.
+	// maxStreams is for one session. A page holds up to four, and a dialog more.
 	maxStreams = 100
 )
 

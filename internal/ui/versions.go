@@ -60,5 +60,9 @@ func asInHistory(app *v1alpha1.Application, id int64) (*v1alpha1.Application, er
 	if past == nil {
 		return nil, fmt.Errorf("the history of %s no longer has the sync %d", app.Name, id)
 	}
-	return pinned(app, v1alpha1.SourceList(past.Source, past.Sources), v1alpha1.RevisionList(past.Revision, past.Revisions)), nil
+	return asInEntry(app, *past), nil
+}
+
+func asInEntry(app *v1alpha1.Application, past v1alpha1.RevisionHistory) *v1alpha1.Application {
+	return pinned(app, v1alpha1.SourceList(past.Source, past.Sources), v1alpha1.RevisionList(past.Revision, past.Revisions))
 }

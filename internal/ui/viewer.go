@@ -15,8 +15,8 @@ import (
 type viewer struct {
 	// client has the person's rights, and no others.
 	client *operate.Client
-	// streams counts their open WebSockets.
-	streams atomic.Int64
+	// streams counts their open WebSockets, and requests their plain requests that are under way.
+	streams, requests atomic.Int64
 
 	// The rest is unset for the one person of flotilla ui, whose own watches show only what they may see.
 	person   rest.ImpersonationConfig

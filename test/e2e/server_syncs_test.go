@@ -105,21 +105,41 @@ func TestServerListsWhatADeletedAppTakesAlong(t *testing.T) {
 	w := newIdleWorld(t)
 	page := w.signInAs("operator")
 	other := w.in("$NS-other").create()
-	deploying := func(objects string) string { return "status: {resources: [" + objects + "]}" }
+	// deployed makes ConfigMaps with an app's marker, and gives the entries of its status.
+	deployed := func(app string, patchByName map[string]string) (listed string) {
+		for name, patch := range patchByName {
+			w.apply(configMap(name, "1", argo("tracking-id", app+":/ConfigMap:$NS/"+name, "installation-id", "$NS"), patch))
+			listed += "{version: v1, kind: ConfigMap, namespace: $NS, name: " + name + "}, "
+		}
+		return listed
+	}
+	status := func(listed string) string { return "status: {resources: [" + listed + "]}" }
+	ofOuter := func(name string) string {
+		return argo("tracking-id", "outer:argoproj.io/Application:"+name, "installation-id", "$NS")
+	}
 	const nested = "{group: argoproj.io, version: v1alpha1, kind: Application, "
-	other.apply(application("theirs", cascading, deploying("{version: v1, kind: ConfigMap, namespace: $NS, name: private}")))
+	w.apply(configMap("owner", "1"))
+	inner := deployed("inner", map[string]string{
+		"deep":          "{}",
+		"spared-option": argo("sync-options", "Delete=false"),
+		"spared-helm":   "metadata: {annotations: {helm.sh/resource-policy: keep}}",
+		"spared-owned":  w.ownedBy("configmaps/owner"),
+	})
+	inner += deployed("another", map[string]string{"spared-foreign": "{}"}) + "{version: v1, kind: ConfigMap, namespace: $NS, name: spared-absent}"
+	other.apply(application("theirs", cascading, ofOuter("$NS-other/theirs"), status(deployed("theirs", map[string]string{"private": "{}"}))))
 	w.plane.apply(
-		application("inner", cascading, deploying("{version: v1, kind: ConfigMap, namespace: $NS, name: deep}")),
-		application("keeper", deploying("{version: v1, kind: ConfigMap, namespace: $NS, name: kept}")),
-		application("outer", cascading, paused, deploying(nested+"namespace: $PLANE, name: inner}, "+
-			nested+"namespace: $PLANE, name: keeper}, "+nested+"namespace: $NS-other, name: theirs}")),
+		application("inner", cascading, ofOuter("$PLANE/inner"), status(inner)),
+		application("keeper", ofOuter("$PLANE/keeper"), status(deployed("keeper", map[string]string{"spared-no-finalizer": "{}"}))),
+		application("spared-paused", cascading, paused, ofOuter("$PLANE/spared-paused")),
+		application("outer", cascading, paused, status(nested+"namespace: $PLANE, name: inner}, "+nested+"namespace: $PLANE, name: keeper}, "+
+			nested+"namespace: $PLANE, name: spared-paused}, "+nested+"namespace: $NS-other, name: theirs}")),
 	)
-	awaitSight(page.Fleet(), "inner", "keeper", "outer")
+	awaitSight(page.Fleet(), "inner", "keeper", "outer", "spared-paused")
 	w.cluster.Kubectl(t, "", "delete", "applications/outer", "-n", w.plane.namespace, "--wait=false")
 
 	_, plan := page.Request("/api/plan", w.intent("resume", "$PLANE", "outer"))
 	assert.NoError(t, says(plan, []string{`"name":"deep","note":"with inner"`, `"name":"keeper"`, `"name":"theirs"`, "cannot be shown to you"}))
-	assert.NotRegexp(t, "private|kept", plan)
+	assert.NotRegexp(t, "private|spared-", plan)
 }
 
 func TestServerNoticesAStoppedController(t *testing.T) {

@@ -147,13 +147,13 @@ func TestTeamsSeeOnlyTheirOwn(t *testing.T) {
 		return w.expand("/api/apps/" + app + part + "?object=" + url.QueryEscape(w.expand(object)))
 	}
 	const restart, theirs, ours = `{"action": "restart"}`, "$NS-blog/news", "$NS-shop/cart"
-	for _, part := range []string{"", "/diff", "/events", "/live", "/desired"} {
+	for _, part := range []string{"", "/diff", "/live", "/desired"} {
 		status, refusal := ann.Request(about(theirs, part, "apps:Deployment:"+theirs), "")
 		assert.Equal(t, http.StatusForbidden, status, part)
 		_, absent := ann.Request(about("$NS-blog/none", part, ""), "")
 		assert.Equal(t, refusal, strings.ReplaceAll(absent, "none", "news"), "a refusal does not say whether the app exists")
 	}
-	for _, part := range []string{"/objects", "/logs"} {
+	for _, part := range []string{"/objects", "/logs", "/events", "/freeze"} {
 		assert.Regexp(t, `^{"error":".*is forbidden`, ann.Open(about(theirs, part, "")).Next())
 	}
 	status, _ := ann.Request(about(theirs, "/action", "apps:Deployment:"+theirs), restart)
@@ -189,11 +189,13 @@ func TestTeamsSeeOnlyTheirOwn(t *testing.T) {
 	assert.NoError(t, says(tree, []string{"not permitted", "does not belong to this app"}))
 	assert.NotRegexp(t, `ReplicaSet|unowned-1|"version"`, tree)
 	for _, object := range []string{"apps:Deployment:" + theirs, ":Pod:$NS-blog/news-1", "apps:Deployment:$NS/unowned", ":Secret:$PLANE/provider"} {
-		for part, body := range map[string]string{"/live": "", "/events": "", "/action": restart} {
+		for part, body := range map[string]string{"/live": "", "/action": restart} {
 			_, answer := ann.Request(about(ours, part, object), body)
 			assert.Regexp(t, "not permitted|does not belong", answer, part)
 		}
-		assert.Regexp(t, "not permitted|does not belong", ann.Open(about(ours, "/logs", object)).Next())
+		for _, part := range []string{"/logs", "/events"} {
+			assert.Regexp(t, "not permitted|does not belong", ann.Open(about(ours, part, object)).Next(), part)
+		}
 	}
 	shop.edit("applications/cart", "spec: {project: blog}")
 	assert.Contains(t, ann.Open(about(ours, "/objects", "")).Next(), "does not admit Applications")

@@ -99,13 +99,15 @@ function Connection({ fleet }: { fleet: Fleet }) {
 }
 
 function Outage({ cause, since, signInPath }: NonNullable<Fleet["outage"]>) {
+  const isToday = since.toDateString() === new Date().toDateString();
+  const start = isToday ? since.toLocaleTimeString() : since.toLocaleString();
   const signIn = signInPath && (
     <a class="button" href={signInPage(signInPath)}>
       Sign in
     </a>
   );
   return (
-    <Notice tone="bad" title={`This page has not been current since ${since.toLocaleTimeString()}`} actions={signIn} isAlert>
+    <Notice tone="bad" title={`This page has not been current since ${start}`} actions={signIn} isAlert>
       {sentence(cause)}
     </Notice>
   );

@@ -6,6 +6,7 @@ import type { FleetMessage, FleetNode } from "./types";
 
 /** How long messages may gather before the page is drawn again. */
 const batchTime = 60;
+const outageKey = "flotilla-outage-start";
 
 export interface Fleet {
   /** In the order of their names. */
@@ -24,6 +25,7 @@ export function useFleet(): Fleet {
 }
 
 function followFleet(onChange: (fleet: Fleet) => void): () => void {
+  forgetOutageUnlessReloaded();
   let shown = new Map<string, FleetNode>();
   // After a lost connection the old rows stay, marked as old, until the new ones are all here.
   let arriving = shown;
@@ -34,8 +36,13 @@ function followFleet(onChange: (fleet: Fleet) => void): () => void {
     batchTime,
   );
 
-  function noteOutage(cause: string | undefined, signInPath?: string | null) {
-    outage = cause ? { cause, since: outage?.since ?? new Date(), signInPath } : undefined;
+  function noteOutage(cause: string | undefined, signInPath?: string | null, reportedStart?: string) {
+    if (cause) {
+      outage = { cause, since: rememberStart(reportedStart), signInPath };
+    } else {
+      outage = undefined;
+      sessionStorage.removeItem(outageKey);
+    }
     publishSoon();
   }
 
@@ -54,7 +61,7 @@ function followFleet(onChange: (fleet: Fleet) => void): () => void {
       if (message.complete) {
         shown = arriving;
         isComplete = true;
-        noteOutage(message.outage);
+        noteOutage(message.outage, null, message.outageSince);
       }
       publishSoon();
     },
@@ -67,6 +74,22 @@ function followFleet(onChange: (fleet: Fleet) => void): () => void {
       return true;
     },
   });
+}
+
+/** Gives the earliest known start of the outage. The tab keeps it through a reload, since a server that is cut off may not say. */
+function rememberStart(reported?: string): Date {
+  const starts = [sessionStorage.getItem(outageKey), reported].flatMap((start) => (start ? Date.parse(start) : []));
+  const earliest = new Date(Math.min(Date.now(), ...starts));
+  sessionStorage.setItem(outageKey, earliest.toISOString());
+  return earliest;
+}
+
+/** A tab that comes back from elsewhere cannot know that an outage is still the same one. */
+function forgetOutageUnlessReloaded() {
+  const [load] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
+  if (load?.type !== "reload") {
+    sessionStorage.removeItem(outageKey);
+  }
 }
 
 function byName(a: FleetNode, b: FleetNode): number {

@@ -24,19 +24,24 @@ export class NotSignedIn extends Error {
   }
 }
 
+/** The same request may well succeed later. */
+export class TemporaryError extends Error {}
+
 async function request<T>(path: string, init: RequestInit): Promise<T> {
   const headers = new Headers({ "Content-Type": "application/json" });
   if (token()) {
     headers.set("Authorization", `Bearer ${token()}`);
   }
   const response = await fetch(path, { ...init, headers }).catch(() => {
-    throw new Error("The server does not answer.");
+    throw new TemporaryError("The server does not answer.");
   });
   if (response.status === 401) {
     throw new NotSignedIn(await response.text(), response.headers.get("Flotilla-Sign-In"));
   }
   if (!response.ok) {
-    throw new Error((await response.text()).trim() || response.statusText);
+    const message = (await response.text()).trim() || response.statusText;
+    const isTemporary = response.status === 429 || response.status >= 500;
+    throw isTemporary ? new TemporaryError(message) : new Error(message);
   }
   return response.json();
 }

@@ -8,7 +8,7 @@ export type Phase = "Running" | "Terminating" | "Succeeded" | "Failed" | "Error"
 
 /** operate.Attention */
 export type Attention =
-  "Error" | "SyncFailed" | "Degraded" | "NeedsApproval" | "DeletionHeld" | "Proposed" | "Unknown" | "OutOfSync";
+  "Error" | "SyncFailed" | "Degraded" | "NotRecovered" | "NeedsApproval" | "DeletionHeld" | "Proposed" | "Unknown" | "OutOfSync";
 
 /** operate.Node: an Application, a set or a source. */
 export interface FleetNode {
@@ -25,6 +25,7 @@ export interface FleetNode {
   stem?: string;
   family?: string;
   running?: string;
+  partial?: boolean;
   images?: string;
   behind?: string;
   follows?: string;
@@ -39,6 +40,7 @@ export interface FleetNode {
   proposed?: string;
   digest?: string;
   heldNames?: string;
+  awaitsDeletion?: boolean;
 }
 
 /** ui.fleetUpdate */
@@ -47,6 +49,7 @@ export interface FleetMessage {
   gone?: string[];
   complete?: boolean;
   outage?: string;
+  outageSince?: string;
 }
 
 /** ui.sessionInfo */
@@ -65,7 +68,6 @@ export interface Details {
   conditions: { type: string; message: string }[] | null;
   lastSync: LastSync | null;
   history: PastSync[] | null;
-  freeze?: string;
   awaitsConfirmation: boolean;
   mayOperate: boolean;
   mayFreeze: boolean;
@@ -103,6 +105,16 @@ export interface PastSync {
   subject?: string;
 }
 
+/** ui.freezeInfo */
+export interface Freeze {
+  message: string;
+}
+
+/** ui.eventList */
+export interface EventList {
+  events: ClusterEvent[];
+}
+
 /** ui.event */
 export interface ClusterEvent {
   at: string;
@@ -112,9 +124,8 @@ export interface ClusterEvent {
   count: number;
 }
 
-/** ui.treeMessage */
+/** inspect.Tree */
 export interface Tree {
-  problem?: string;
   objects: TreeObject[] | null;
   warnings: string[] | null;
 }
@@ -136,6 +147,7 @@ export interface TreeObject {
   unreadable?: string;
   created?: string;
   containers?: string[];
+  failing?: string;
   actions?: Action[];
   version?: string;
   content?: string;
@@ -168,10 +180,11 @@ export interface Change {
   diff?: string;
 }
 
-/** ui.logLine */
+/** ui.logLine, or ui.logWarning */
 export interface LogMessage {
   from?: string;
   text?: string;
+  pod?: string;
   warning?: string;
 }
 
@@ -210,5 +223,6 @@ export interface Plan {
   unlisted: number;
   warnings: string[] | null;
   freeze?: string;
+  history?: number;
   digest: string;
 }

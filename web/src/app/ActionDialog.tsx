@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { appAPI, messageOf, type Named, post } from "../api/http";
 import type { Action, TreeObject } from "../api/types";
 import { Dialog } from "../widgets/Dialog";
-import { Notice } from "../widgets/Notice";
+import { Notice, Waiting } from "../widgets/Notice";
 import { qualifiedName, sentence } from "../words";
 
 interface ActionDialogProps {
@@ -35,8 +35,9 @@ export function ActionDialog({ app, object, action, onClose }: ActionDialogProps
       title={`${label}: ${object.kind} ${qualifiedName(object)}`}
       confirm={label}
       isReady={!isRunning}
+      isBusy={isRunning}
       onConfirm={run}
-      onClose={onClose}
+      onClose={() => isRunning || onClose()}
     >
       <p>{action.description}.</p>
       {action.parameter && (
@@ -52,6 +53,7 @@ export function ActionDialog({ app, object, action, onClose }: ActionDialogProps
           />
         </label>
       )}
+      {isRunning && <Waiting>The request is sent, and cannot be taken back…</Waiting>}
       {error && (
         <Notice tone="bad" isAlert>
           {sentence(error)}

@@ -7,11 +7,18 @@ import { Menu } from "../widgets/Menu";
 
 const prominent: Verb[] = ["accept", "promote", "sync", "resume", "unpin", "pause"];
 
-export function AppButtons({ app, details, ask }: { app: FleetNode; details: Details; ask: Ask }) {
+interface AppButtonsProps {
+  app: FleetNode;
+  details: Details;
+  freeze?: string;
+  ask: Ask;
+}
+
+export function AppButtons({ app, details, freeze, ask }: AppButtonsProps) {
   const [refresh, setRefresh] = useState("");
   const freezeButton = details.mayFreeze && (
-    <button type="button" onClick={() => ask(details.freeze ? "thaw" : "freeze", [app])}>
-      {details.freeze ? "Thaw" : "Freeze"} the project…
+    <button type="button" onClick={() => ask(freeze ? "thaw" : "freeze", [app])}>
+      {freeze ? "Thaw" : "Freeze"} the project…
     </button>
   );
   if (!details.mayOperate) {

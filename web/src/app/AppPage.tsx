@@ -1,8 +1,9 @@
 import { returnToList, useQuery, useTitle } from "../address";
 import type { Fleet } from "../api/fleet";
 import { appAPI } from "../api/http";
-import type { Details, FleetNode, Tree } from "../api/types";
+import type { Details, FleetNode, Freeze, Tree } from "../api/types";
 import { type Resource, useResource } from "../api/useResource";
+import { useStream } from "../api/useStream";
 import { Ancestors } from "../fleet/Ancestors";
 import { type Ask, useIntents } from "../intents/useIntents";
 import { HealthBadge, StatusBadge, SyncBadge, Tags } from "../widgets/Badge";
@@ -17,7 +18,7 @@ import { Facts } from "./Facts";
 import { History } from "./History";
 import { Logs } from "./Logs";
 import { Objects } from "./Objects";
-import { isPod, useTree } from "./useTree";
+import { doubtsAboutPods, isPod, liveVersion, useTree } from "./useTree";
 
 const tabs = [
   { id: "", label: "Objects" },
@@ -47,11 +48,11 @@ function App({ app, fleet }: { app: FleetNode; fleet: Fleet }) {
   const tab = useQuery().get("tab") ?? "";
   // An object's panel closes first.
   useKey("Escape", () => document.querySelector(".panel") || returnToList());
-  const { ask, dialog, timesAsked } = useIntents();
-  // A freeze changes the project, and not always the app.
-  const details = useResource<Details>(appAPI(app), `${app.version} ${timesAsked} ${Boolean(fleet.outage)}`);
+  const { ask, dialog } = useIntents();
+  const freeze = useStream<Freeze>(appAPI(app, "/freeze")).value?.message;
+  const details = useResource<Details>(appAPI(app), `${app.version} ${Boolean(fleet.outage)}`);
   const tree = useTree(app);
-  const isFailing = app.attention === "Error" || app.attention === "SyncFailed" || app.attention === "NeedsApproval";
+  const isFailing = ["Error", "SyncFailed", "NotRecovered", "NeedsApproval"].includes(app.attention ?? "");
 
   return (
     <>
@@ -65,13 +66,13 @@ function App({ app, fleet }: { app: FleetNode; fleet: Fleet }) {
             <SyncBadge sync={app.sync} />
             <Tags node={app} />
           </div>
-          {details.value && <AppButtons app={app} details={details.value} ask={ask} />}
+          {details.value && <AppButtons app={app} details={details.value} freeze={freeze} ask={ask} />}
         </div>
       </div>
       <Loaded resource={details}>
         {(value) => (
           <>
-            <Diagnosis app={app} details={value} objects={tree.value?.objects ?? []} ask={ask} />
+            <Diagnosis app={app} details={value} freeze={freeze} objects={tree.value?.objects ?? []} ask={ask} />
             <Facts app={app} details={value} />
             <Tabs label="About this app" parameter="tab" tabs={tabs} current={tab} />
             <TabContent tab={tab} app={app} details={value} tree={tree} ask={ask} />
@@ -100,9 +101,13 @@ function TabContent({ tab, app, details, tree, ask }: TabContentProps) {
         <Waiting>Loading…</Waiting>
       );
     case "logs":
-      return <Loaded resource={tree}>{({ objects }) => <Logs app={app} pods={objects?.filter(isPod) ?? []} />}</Loaded>;
+      return (
+        <Loaded resource={tree}>
+          {(value) => <Logs app={app} pods={value.objects?.filter(isPod) ?? []} doubts={doubtsAboutPods(value)} />}
+        </Loaded>
+      );
     case "events":
-      return <Events path={appAPI(app, "/events")} version={app.version} />;
+      return <Events path={appAPI(app, "/events")} />;
     case "history":
       return <History app={app} details={details} ask={ask} />;
     default:
@@ -112,6 +117,5 @@ function TabContent({ tab, app, details, tree, ask }: TabContentProps) {
 
 /** Changes when either side of the diff does. */
 function diffVersion(details: Details, tree?: Tree): string {
-  const live = tree?.objects?.filter((object) => !object.owner).map((object) => [object.content, object.sync]);
-  return JSON.stringify([details.compared, details.spec, live]);
+  return JSON.stringify([details.compared, details.spec, liveVersion(tree)]);
 }

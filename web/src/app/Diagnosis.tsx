@@ -10,6 +10,7 @@ import { atAndBeneath, isPod } from "./useTree";
 interface DiagnosisProps {
   app: FleetNode;
   details: Details;
+  freeze?: string;
   objects: TreeObject[];
   ask: Ask;
 }
@@ -27,18 +28,24 @@ function findCulprit(objects: TreeObject[]): TreeObject | undefined {
   return family.find((object) => isPod(object) && isBroken(object)) ?? family.findLast(isBroken);
 }
 
+/** For a pod, it leads to the log of the container that fails. */
+function addressOf(culprit: TreeObject): string {
+  const view = isPod(culprit) ? "logs" : "";
+  return withQuery({ tab: "", object: culprit.id, view, container: culprit.failing ?? "", previous: "", filter: "" });
+}
+
 /** Says why an app is not well, and leads to the next step. */
-export function Diagnosis({ app, details, objects, ask }: DiagnosisProps) {
+export function Diagnosis({ app, details, freeze, objects, ask }: DiagnosisProps) {
   const culprit = findCulprit(objects);
   const reason = app.reason ?? "";
-  const otherConditions = details.conditions?.filter(
-    ({ type, message }) => !reason.includes(message) && type !== "Paused" && type !== "Pinned",
-  );
+  const isExplained = (type: string) =>
+    type === "Paused" || type === "Pinned" || (app.awaitsDeletion && type === "ComparisonError");
+  const otherConditions = details.conditions?.filter(({ type, message }) => !reason.includes(message) && !isExplained(type));
 
   const nextSteps = (
     <>
       {culprit && (
-        <Link class="button" href={withQuery({ tab: "", object: culprit.id, view: isPod(culprit) ? "logs" : "" })}>
+        <Link class="button" href={addressOf(culprit)}>
           {isPod(culprit) ? "Read its log" : "Look at it"}
         </Link>
       )}
@@ -80,7 +87,7 @@ export function Diagnosis({ app, details, objects, ask }: DiagnosisProps) {
           {sentence(message)}
         </Notice>
       ))}
-      {details.freeze && !reason.includes(details.freeze) && <Notice tone="busy">The {details.freeze}</Notice>}
+      {freeze && !reason.includes(freeze) && <Notice tone="busy">The {freeze}</Notice>}
     </>
   );
 }

@@ -5,9 +5,18 @@ import { Empty, Loaded, Notice, Waiting, Warnings } from "../widgets/Notice";
 import { qualifiedName, sentence, shortRevisions } from "../words";
 import { Patch } from "./Patch";
 
-interface DiffProps {
-  path: string;
-  version?: string;
+/** Shows nothing of a diff that is out of date. */
+export function Diff({ path, version }: { path: string; version: string }) {
+  const preview = useResource<Preview>(path, version);
+  if (preview.isOutdated || (!preview.value && !preview.error)) {
+    return <Waiting>Comparing the cluster with git…</Waiting>;
+  }
+  const current = preview.error ? { ...preview, value: undefined } : preview;
+  return <Loaded resource={current}>{(value) => <DiffView preview={value} />}</Loaded>;
+}
+
+interface DiffViewProps {
+  preview: Preview;
   /** The IDs of the objects to show, if not all. */
   only?: string[];
   /** It is unset where no sync has been chosen yet. */
@@ -18,39 +27,34 @@ function idOf(change: Change): string {
   return `${change.group ?? ""}:${change.kind}:${change.namespace ?? ""}/${change.name}`;
 }
 
-/** Shows nothing of a diff that is out of date. */
-export function Diff({ path, version, only, prunes }: DiffProps) {
-  const preview = useResource<Preview>(path, version);
-  if (preview.isOutdated || (!preview.value && !preview.error)) {
-    return <Waiting>Comparing the cluster with git…</Waiting>;
+export function DiffView({ preview, only, prunes }: DiffViewProps) {
+  const { objects, warnings, approximate } = preview;
+  const revisions = shortRevisions(preview.revisions);
+  const changes = (objects ?? []).filter((change) => !only || only.includes(idOf(change)));
+  let noChanges = only ? `The chosen objects match ${revisions}` : `The cluster matches ${revisions}`;
+  if (approximate) {
+    noChanges = `No difference from ${revisions} could be seen, but there may be one`;
   }
   return (
-    <Loaded resource={preview}>
-      {({ revisions, objects, warnings, approximate }) => {
-        const changes = (objects ?? []).filter((change) => !only || only.includes(idOf(change)));
-        return (
-          <div class="diff">
-            {approximate && changes.length > 0 && (
-              <Notice tone="warn" title="This diff is approximate">
-                An exact one takes dry runs and the controller's settings, and some of that was refused. The objects do differ,
-                but a line may show a default, or lack an edit that was made in the cluster.
-              </Notice>
-            )}
-            <Warnings warnings={warnings} />
-            {changes.length === 0 ? (
-              <Empty title={`The cluster matches ${shortRevisions(revisions)}`} />
-            ) : (
-              <p class="muted">
-                From the cluster (−) to <code>{shortRevisions(revisions)}</code> (+)
-              </p>
-            )}
-            {changes.map((change) => (
-              <ChangeView key={idOf(change)} change={change} prunes={prunes} />
-            ))}
-          </div>
-        );
-      }}
-    </Loaded>
+    <div class="diff">
+      {approximate && (
+        <Notice tone="warn" title="This diff is approximate">
+          An exact one takes dry runs and the controller's settings, and some of that was refused. A line may show a default, and
+          an edit that was made in the cluster may be missing.
+        </Notice>
+      )}
+      <Warnings warnings={warnings} />
+      {changes.length === 0 ? (
+        <Empty title={noChanges} />
+      ) : (
+        <p class="muted">
+          From the cluster (−) to <code>{revisions}</code> (+)
+        </p>
+      )}
+      {changes.map((change) => (
+        <ChangeView key={idOf(change)} change={change} prunes={prunes} />
+      ))}
+    </div>
   );
 }
 

@@ -15,7 +15,10 @@ export function Facts({ app, details }: { app: FleetNode; details: Details }) {
     <dl class="facts card">
       <div>
         <dt>Runs</dt>
-        <dd>{app.running ? <code>{app.running}</code> : "Not deployed yet"}</dd>
+        <dd>
+          {app.running ? <code>{app.running}</code> : "Not deployed yet"}
+          {app.partial && ", partly deployed"}
+        </dd>
         {app.behind && (
           <dd class="muted">
             <code>{app.behind}</code> is waiting

@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { setQuery, useQuery } from "../address";
 import { appAPI, type Named } from "../api/http";
 import type { TreeObject } from "../api/types";
@@ -14,21 +14,39 @@ interface LogsProps {
   /** The ID of the object whose pods these are, unless they are all of the app's. */
   beneath?: string;
   pods: TreeObject[];
+  /** Why some pods may be missing. */
+  doubts: string[];
 }
 
 export function Logs(props: LogsProps) {
-  return props.pods.length === 0 ? <Empty title="The app has no pods" /> : <PodLogs {...props} />;
+  const { beneath, pods, doubts } = props;
+  // The lines and the choice of a container outlast their pods.
+  const containers = useRef(new Set<string>()).current;
+  for (const name of pods.flatMap((pod) => pod.containers ?? [])) {
+    containers.add(name);
+  }
+
+  let absence = beneath ? "It has no pods" : "The app has no pods";
+  if (doubts.length > 0) {
+    absence = "No pod could be found";
+  }
+  return (
+    <>
+      {!beneath && <Warnings warnings={doubts} />}
+      {containers.size === 0 ? <Empty title={absence} /> : <PodLogs {...props} containers={[...containers]} />}
+    </>
+  );
 }
 
-function PodLogs({ app, beneath = "", pods }: LogsProps) {
+function PodLogs({ app, beneath = "", pods, containers }: LogsProps & { containers: string[] }) {
   const query = useQuery();
-  const containers = [...new Set(pods.flatMap((pod) => pod.containers ?? []))];
   const container = containers.find((name) => name === query.get("container")) ?? "";
   const previous = query.get("previous") ?? "";
   const filter = query.get("filter") ?? "";
-  // A pod that comes, goes or restarts needs a new stream.
-  const version = pods.map((pod) => pod.id + pod.summary).join();
-  const { lines, problems, hasEnded } = useLog(appAPI(app, "/logs", { object: beneath, container, previous }), version);
+  const [attempt, setAttempt] = useState(0);
+  const { lines, problems, hasEnded } = useLog(appAPI(app, "/logs", { object: beneath, container, previous }), attempt);
+  const currentProblems = problems.filter(({ pod }) => !pod || pods.some(({ name }) => name === pod));
+  const hasSeveralSources = pods.length > 1 || lines.some((line) => line.from !== lines[0]?.from);
   const shown = lines.filter((line) => line.text.toLowerCase().includes(filter.toLowerCase()));
 
   // The view follows new lines, until the person scrolls up to read.
@@ -69,12 +87,17 @@ function PodLogs({ app, beneath = "", pods }: LogsProps) {
           <input type="checkbox" checked={Boolean(previous)} onChange={() => setQuery({ previous: previous ? "" : "true" })} />
           Before the last restart
         </label>
+        {hasEnded && (
+          <button type="button" onClick={() => setAttempt(attempt + 1)}>
+            Read it again
+          </button>
+        )}
       </div>
-      <Warnings warnings={problems} />
+      <Warnings warnings={currentProblems.map(({ text }) => text)} />
       <Scrollable class="code log" label="Log" boxRef={box} onScroll={noteScroll}>
         {shown.map((line) => (
           <div key={line.id} class={looksBad.test(line.text) ? "alarming" : ""}>
-            {pods.length > 1 && <span class="key">{line.from} </span>}
+            {hasSeveralSources && <span class="key">{line.from} </span>}
             {line.text}
           </div>
         ))}

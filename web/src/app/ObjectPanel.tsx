@@ -21,10 +21,12 @@ interface ObjectPanelProps {
   details: Details;
   objects: TreeObject[];
   object: TreeObject;
+  /** Why some pods may be missing. */
+  doubts: string[];
   ask: Ask;
 }
 
-export function ObjectPanel({ app, details, objects, object, ask }: ObjectPanelProps) {
+export function ObjectPanel({ app, details, objects, object, doubts, ask }: ObjectPanelProps) {
   const [action, setAction] = useState<Action>();
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
@@ -42,13 +44,14 @@ export function ObjectPanel({ app, details, objects, object, ask }: ObjectPanelP
 
   const pods = atAndBeneath(objects, object).filter(isPod);
   const exists = Boolean(object.version);
+  const wanted = useQuery().get("view");
   const tabs = [
     { id: "events", label: "Events", isOffered: exists },
-    { id: "logs", label: "Logs", isOffered: pods.length > 0 },
+    // An open log stays while a rollout has no pod.
+    { id: "logs", label: "Logs", isOffered: pods.length > 0 || (exists && wanted === "logs") },
     { id: "live", label: "Live YAML", isOffered: exists },
     { id: "desired", label: "Desired YAML", isOffered: !object.owner && !object.extra },
   ].filter((tab) => tab.isOffered);
-  const wanted = useQuery().get("view");
   const view = (tabs.find((tab) => tab.id === wanted) ?? tabs[0])?.id ?? "";
   const about = { object: object.id };
 
@@ -94,8 +97,8 @@ export function ObjectPanel({ app, details, objects, object, ask }: ObjectPanelP
         )}
       </div>
       <Tabs label="About this object" parameter="view" tabs={tabs} current={view} />
-      {view === "events" && <Events path={appAPI(app, "/events", about)} version={object.version} />}
-      {view === "logs" && <Logs app={app} beneath={object.id} pods={pods} />}
+      {view === "events" && <Events path={appAPI(app, "/events", about)} />}
+      {view === "logs" && <Logs app={app} beneath={object.id} pods={pods} doubts={doubts} />}
       {view === "live" && <Manifest path={appAPI(app, "/live", about)} version={object.version} />}
       {view === "desired" && <Manifest path={appAPI(app, "/desired", about)} version={`${details.compared} ${details.spec}`} />}
       {action && <ActionDialog app={app} object={object} action={action} onClose={() => setAction(undefined)} />}

@@ -7,7 +7,8 @@ import { Empty, Warnings } from "../widgets/Notice";
 import { VirtualList } from "../widgets/VirtualList";
 import { Graph } from "./Graph";
 import { ObjectPanel } from "./ObjectPanel";
-import { withoutIdleReplicaSets } from "./useTree";
+import { doubtsAboutPods, withoutIdleReplicaSets } from "./useTree";
+import { Vanished } from "./Vanished";
 
 export function Objects({ app, details, tree, ask }: { app: FleetNode; details: Details; tree: Tree; ask: Ask }) {
   const query = useQuery();
@@ -15,8 +16,19 @@ export function Objects({ app, details, tree, ask }: { app: FleetNode; details: 
   const objects = withoutIdleReplicaSets(all);
   const selected = all.find((object) => object.id === query.get("object"));
   const isGraph = query.get("layout") === "graph";
+  const notices = (
+    <>
+      <Warnings warnings={tree.warnings} />
+      <Vanished id={query.get("object") ?? ""} tree={tree} />
+    </>
+  );
   if (all.length === 0) {
-    return <Empty title="The app has no objects" />;
+    return (
+      <>
+        {notices}
+        <Empty title="The app has no objects" />
+      </>
+    );
   }
 
   const depths = new Map<string, number>();
@@ -26,7 +38,7 @@ export function Objects({ app, details, tree, ask }: { app: FleetNode; details: 
 
   return (
     <>
-      <Warnings warnings={tree.warnings} />
+      {notices}
       <div class={selected ? "split has-panel" : "split"}>
         <div class="card objects">
           <nav class="switch" aria-label="Layout">
@@ -45,7 +57,17 @@ export function Objects({ app, details, tree, ask }: { app: FleetNode; details: 
             </VirtualList>
           )}
         </div>
-        {selected && <ObjectPanel key={selected.id} app={app} details={details} objects={all} object={selected} ask={ask} />}
+        {selected && (
+          <ObjectPanel
+            key={selected.id}
+            app={app}
+            details={details}
+            objects={all}
+            object={selected}
+            doubts={doubtsAboutPods(tree)}
+            ask={ask}
+          />
+        )}
       </div>
     </>
   );

@@ -16,15 +16,16 @@ export interface LogLine {
 
 export interface Log {
   lines: LogLine[];
-  problems: string[];
+  /** A problem with a pod lasts until that pod writes a line. */
+  problems: { pod?: string; text: string }[];
   hasEnded: boolean;
 }
 
-/** Follows a log, and keeps its last lines. It starts again when version changes. */
-export function useLog(path: string, version: string): Log {
+/** Follows a log, and keeps its last lines. It starts again when attempt changes. */
+export function useLog(path: string, attempt: number): Log {
   const [log, setLog] = useState<Log>({ lines: [], problems: [], hasEnded: false });
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: A new version is the signal to start again.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: A new attempt is the signal to start again.
   useEffect(() => {
     let current: Log = { lines: [], problems: [], hasEnded: false };
     let nextID = 0;
@@ -41,18 +42,20 @@ export function useLog(path: string, version: string): Log {
       onOpen() {
         current = { lines: [], problems: [], hasEnded: false };
       },
-      onMessage({ from = "", text = "", warning }) {
+      onMessage({ from = "", text = "", pod, warning }) {
         if (warning) {
-          current.problems = [...current.problems, warning];
+          const others = current.problems.filter((known) => !pod || known.pod !== pod);
+          current.problems = [...others, { pod, text: warning }];
         } else {
+          current.problems = current.problems.filter((known) => !from.startsWith(`${known.pod}/`));
           current.lines.push({ id: nextID++, from, text: text.replace(colourCodes, "") });
         }
         publishSoon();
       },
       onEnd(problem, isFromServer) {
         // The server's last word repeats its warnings.
-        if (problem && !current.problems.some((known) => problem.includes(known))) {
-          current.problems = [...current.problems, problem];
+        if (problem && !current.problems.some((known) => problem.includes(known.text))) {
+          current.problems = [...current.problems, { text: problem }];
         }
         current.hasEnded = true;
         publishSoon();
@@ -63,7 +66,7 @@ export function useLog(path: string, version: string): Log {
       stop();
       isStopped = true;
     };
-  }, [path, version]);
+  }, [path, attempt]);
 
   return log;
 }

@@ -1,25 +1,24 @@
-import { useEffect, useState } from "preact/hooks";
 import { appAPI, type Named } from "../api/http";
-import { openStream } from "../api/stream";
 import type { Tree, TreeObject } from "../api/types";
 import type { Resource } from "../api/useResource";
+import { useStream } from "../api/useStream";
+import { qualifiedName } from "../words";
 
-/** Follows an app's objects. After an error it has no value, so that nothing old passes for current. */
 export function useTree(app: Named): Resource<Tree> {
-  const path = appAPI(app, "/objects");
-  const [tree, setTree] = useState<Resource<Tree>>({});
-  useEffect(
-    () =>
-      openStream<Tree>(path, {
-        onMessage: (value) => setTree(value.problem ? { error: value.problem } : { value }),
-        onEnd(problem) {
-          setTree({ error: problem ?? "The server has stopped." });
-          return true;
-        },
-      }),
-    [path],
-  );
-  return tree;
+  return useStream<Tree>(appAPI(app, "/objects"));
+}
+
+/** Changes when the cluster's side of a diff does. */
+export function liveVersion(tree?: Tree): string {
+  const own = tree?.objects?.filter((object) => !object.owner) ?? [];
+  return JSON.stringify(own.map((object) => [object.content, object.sync]));
+}
+
+/** Says why the tree may lack some of the app's pods. */
+export function doubtsAboutPods({ objects, warnings }: Tree): string[] {
+  const mayRunPods = ({ group, kind }: TreeObject) => (group ? !group.endsWith(".k8s.io") : kind === "Pod");
+  const unreadable = (objects ?? []).filter((object) => object.unreadable && mayRunPods(object));
+  return [...(warnings ?? []), ...unreadable.map((object) => `${object.kind} ${qualifiedName(object)}: ${object.unreadable}`)];
 }
 
 /** Lists an object and its descendants. The tree has every owner before what it owns. */

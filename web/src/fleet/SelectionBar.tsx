@@ -6,6 +6,7 @@ const maxSelected = 500;
 const offered: Verb[] = [
   "sync",
   "refresh",
+  "rollback",
   "pause",
   "resume",
   "promote",

@@ -20,7 +20,8 @@ export const states = [
     id: "healthy",
     label: "Healthy",
     tone: "good",
-    matches: (node: FleetNode) => isApp(node) && !node.attention && !node.syncing && node.health === "Healthy",
+    matches: (node: FleetNode) =>
+      isApp(node) && !node.attention && !node.syncing && !node.awaitsDeletion && node.health === "Healthy",
   },
   { id: "paused", label: "Paused or pinned", tone: "plain", matches: (node: FleetNode) => Boolean(node.paused || node.pinned) },
 ] as const;

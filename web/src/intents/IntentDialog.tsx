@@ -1,13 +1,13 @@
-import { useEffect, useState } from "preact/hooks";
-import { appAPI } from "../api/http";
-import type { FleetNode, IntentOptions, Plan, Verb } from "../api/types";
-import { Diff } from "../app/Diff";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { FleetNode, IntentOptions, Verb } from "../api/types";
 import { Dialog } from "../widgets/Dialog";
 import { Notice, Waiting } from "../widgets/Notice";
 import { count } from "../words";
 import { IntentForm } from "./IntentForm";
-import { carryOut, makePlans, type Step } from "./requests";
+import { carryOut, type Step } from "./requests";
+import { StepDiff, useDiffProgress } from "./StepDiff";
 import { deletionCount, StepView } from "./StepView";
+import { usePlans } from "./usePlans";
 import { isAboutProjects, isSync, verbs } from "./verbs";
 
 export interface Intent {
@@ -16,85 +16,134 @@ export interface Intent {
   options: IntentOptions;
 }
 
-export function IntentDialog({ verb, targets, options: initial, onClose }: Intent & { onClose(): void }) {
+export function IntentDialog({ verb, targets: allTargets, options: initial, onClose }: Intent & { onClose(): void }) {
   const [options, setOptions] = useState(initial);
-  const [outcome, setOutcome] = useState<Step[] | "running">();
-  const { steps, planAgain } = usePlans(verb, targets, options);
-
-  const plans = steps?.flatMap((step) => step.plan ?? []) ?? [];
-  const deletions = plans.reduce((sum, plan) => sum + deletionCount(plan), 0);
-  const freeze = plans.find((plan) => plan.freeze)?.freeze;
-  const isReady = plans.length > 0 && !outcome && (!freeze || Boolean(options.overruleFreeze));
-  const only = targets.length === 1 ? targets[0] : undefined;
+  const { targets, steps, planAgain } = usePlans(verb, allTargets, options);
+  const { progress, outcome, start, stop, reset } = useRun(onClose);
+  const diffs = useDiffProgress();
+  const only = allTargets.length === 1 ? allTargets[0] : undefined;
   const title = `${verbs[verb].label} ${describeTargets(verb, targets)}`;
 
-  async function goAhead() {
-    setOutcome("running");
-    const results = await carryOut(verb, steps ?? [], options);
-    const hasNewFailure = results.some((result, i) => result.error && !steps?.[i]?.error);
-    if (hasNewFailure) {
-      setOutcome(results);
-    } else {
-      onClose();
-    }
-  }
+  // The tick is for the freezes that were on screen. It lapses if a later plan shows others.
+  const frozen = steps?.filter((step) => step.plan?.freeze) ?? [];
+  const freezes = JSON.stringify(frozen.map((step) => [step.target.id, step.plan?.freeze]));
+  const [overruled, setOverruled] = useState("");
+  const overruleFreeze = overruled === freezes;
 
-  if (Array.isArray(outcome)) {
-    const failed = outcome.filter((step) => !step.isDone);
+  const runnable = steps?.filter(({ plan }) => plan && (overruleFreeze || !plan.freeze)) ?? [];
+  const deletions = runnable.reduce((sum, { plan }) => sum + (plan ? deletionCount(plan) : 0), 0);
+  const awaitsDiff = isSync(verb) && (only ? !diffs.isShown(only) : diffs.isAnyLoading);
+  const isReady = runnable.length > 0 && !progress && !awaitsDiff;
+
+  if (outcome) {
+    const doneIDs = new Set(outcome.filter((step) => step.isDone).map((step) => step.target.id));
+    const remaining = targets.filter((target) => !doneIDs.has(target.id));
     const lookAgain = () => {
-      setOutcome(undefined);
-      planAgain(failed.map((step) => step.target));
+      reset();
+      planAgain(remaining);
     };
+    const confirm = remaining.length > 0 ? "Look again" : undefined;
     return (
-      <Dialog title={title} confirm="Look again" isReady onConfirm={lookAgain} onClose={onClose}>
-        {!only && (
-          <Notice tone="plain">
-            Done for {outcome.length - failed.length} of {outcome.length}.
-          </Notice>
-        )}
-        {failed.map((step) => (
-          <StepView key={step.target.id} step={step} isAlone={Boolean(only)} />
-        ))}
+      <Dialog title={title} confirm={confirm} isReady onConfirm={lookAgain} onClose={onClose}>
+        <Outcome steps={outcome} total={targets.length} isAlone={Boolean(only)} />
       </Dialog>
     );
   }
 
-  const confirm = options.dryRun ? "Dry run" : verbs[verb].label + (deletions ? ` and delete ${count(deletions, "object")}` : "");
+  let confirm = options.dryRun ? "Dry run" : verbs[verb].label;
+  if (runnable.length > 0 && runnable.length < targets.length) {
+    confirm += ` ${runnable.length} of ${targets.length}`;
+  }
+  if (deletions > 0) {
+    confirm += ` and delete ${count(deletions, "object")}`;
+  }
+  const goAhead = () => start((signal) => carryOut(verb, runnable, { ...options, overruleFreeze }, signal));
+
   return (
-    <Dialog title={title} confirm={confirm} isReady={isReady} isDangerous={deletions > 0} onConfirm={goAhead} onClose={onClose}>
-      <IntentForm verb={verb} isForOne={Boolean(only)} freeze={freeze} options={options} onChange={setOptions} />
+    <Dialog
+      title={title}
+      confirm={confirm}
+      isReady={isReady}
+      isDangerous={deletions > 0}
+      isBusy={Boolean(progress)}
+      onConfirm={goAhead}
+      onClose={progress ? stop : onClose}
+    >
+      {progress && (
+        <Waiting>{progress === "running" ? "Working…" : "Stopping, once the requests that are sent have ended…"}</Waiting>
+      )}
+      <fieldset class="step" disabled={Boolean(progress)}>
+        <IntentForm verb={verb} app={only} options={options} onChange={setOptions} />
+        {frozen.length > 0 && (
+          <label class="check">
+            <input type="checkbox" checked={overruleFreeze} onChange={() => setOverruled(overruleFreeze ? "" : freezes)} />
+            Overrule the freeze{!only && ` for ${count(frozen.length, "app")}`}
+          </label>
+        )}
+      </fieldset>
       {!steps && <Waiting>Working out what this does…</Waiting>}
       {steps?.toSorted(byWeight).map((step) => (
-        <StepView key={step.target.id} step={step} isAlone={Boolean(only)} />
+        <StepView key={step.target.id} step={step} isAlone={Boolean(only)} overrulesFreeze={overruleFreeze}>
+          {isSync(verb) && step.plan && (
+            <StepDiff app={step.target} plan={step.plan} options={options} isFolded={!only} onProgress={diffs.note} />
+          )}
+        </StepView>
       ))}
-      {only && plans[0] && isSync(verb) && (
-        <Diff path={diffPath(only, plans[0], options)} only={options.only} prunes={Boolean(options.prune)} />
-      )}
-      {outcome === "running" && <Waiting>Working…</Waiting>}
     </Dialog>
   );
 }
 
-/** Plans again whenever an option changes that bears on the plans. Until then there are no steps, and nothing can be confirmed. */
-function usePlans(verb: Verb, allTargets: FleetNode[], { prune, dryRun, revision, only, history }: IntentOptions) {
-  const [targets, planAgain] = useState(allTargets);
-  const [made, setMade] = useState<{ targets: FleetNode[]; question: string; steps: Step[] }>();
-  const question = JSON.stringify({ prune, dryRun, revision, only, history });
+/** Runs the steps. It closes the dialog if all of them succeed, unless the person has asked to stop and so must hear what was done. */
+function useRun(onClose: () => void) {
+  const [progress, setProgress] = useState<"running" | "stopping">();
+  const [outcome, setOutcome] = useState<Step[]>();
+  const queue = useRef<AbortController>();
+  // Leaving the page stops the queue too.
+  useEffect(() => () => queue.current?.abort(), []);
 
-  useEffect(() => {
-    const request = new AbortController();
-    makePlans(verb, targets, JSON.parse(question), request.signal).then(
-      (steps) => request.signal.aborted || setMade({ targets, question, steps }),
-    );
-    return () => request.abort();
-  }, [verb, targets, question]);
+  async function start(run: (stop: AbortSignal) => Promise<Step[]>) {
+    queue.current = new AbortController();
+    const { signal } = queue.current;
+    setProgress("running");
+    const results = await run(signal);
+    if (!signal.aborted && results.every((step) => step.isDone)) {
+      onClose();
+      return;
+    }
+    setProgress(undefined);
+    setOutcome(results);
+  }
 
-  return { steps: made?.question === question && made.targets === targets ? made.steps : undefined, planAgain };
+  function stop() {
+    queue.current?.abort();
+    setProgress("stopping");
+  }
+
+  return { progress, outcome, start, stop, reset: () => setOutcome(undefined) };
 }
 
-/** What deletes comes first, and then what cannot be done. */
+function Outcome({ steps, total, isAlone }: { steps: Step[]; total: number; isAlone: boolean }) {
+  const done = steps.filter((step) => step.isDone);
+  const failed = steps.filter((step) => step.error);
+  const untried = total - done.length - failed.length;
+  return (
+    <>
+      {(!isAlone || failed.length === 0) && (
+        <Notice tone="plain" title={`Done for ${done.length} of ${total}`} isAlert>
+          {done.map((step) => step.target.name).join(", ")}
+        </Notice>
+      )}
+      {untried > 0 && <p>Nothing was sent for {untried} of them.</p>}
+      {failed.map((step) => (
+        <StepView key={step.target.id} step={step} isAlone={isAlone} />
+      ))}
+    </>
+  );
+}
+
+/** What deletes comes first, and then what is frozen or cannot be done. */
 function byWeight(a: Step, b: Step): number {
-  const weight = ({ plan }: Step) => (plan ? deletionCount(plan) : 0.5);
+  const weight = ({ plan }: Step) => (plan ? deletionCount(plan) + (plan.freeze ? 0.5 : 0) : 0.5);
   return weight(b) - weight(a);
 }
 
@@ -106,16 +155,4 @@ function describeTargets(verb: Verb, targets: FleetNode[]): string {
     return targets.length === 1 ? `the deletion in ${targets[0]?.name}` : count(targets.length, "deletion");
   }
   return targets.length === 1 ? `${targets[0]?.name}` : count(targets.length, "app");
-}
-
-/** The diff is of the very revisions that the plan syncs. */
-function diffPath(app: FleetNode, plan: Plan, { history }: IntentOptions): string {
-  if (history !== undefined) {
-    return appAPI(app, "/diff", { history: String(history) });
-  }
-  return appAPI(
-    app,
-    "/diff",
-    (plan.revisions ?? []).map((revision) => ["revision", revision]),
-  );
 }

@@ -1,12 +1,12 @@
-import type { IntentOptions, Verb } from "../api/types";
-import { Notice } from "../widgets/Notice";
+import { useState } from "preact/hooks";
+import type { FleetNode, IntentOptions, Verb } from "../api/types";
+import { ObjectChoice } from "./ObjectChoice";
 import { isSync } from "./verbs";
 
 interface IntentFormProps {
   verb: Verb;
-  isForOne: boolean;
-  /** The freeze that a sync would have to overrule. */
-  freeze?: string;
+  /** It is unset for a selection. */
+  app?: FleetNode;
   options: IntentOptions;
   onChange(options: IntentOptions): void;
 }
@@ -19,13 +19,13 @@ const freezeLengths = [
   { minutes: 10_080, label: "A week" },
 ];
 
-export function IntentForm({ verb, isForOne, freeze, options, onChange }: IntentFormProps) {
-  const checkbox = (name: "prune" | "dryRun" | "hard" | "overruleFreeze", label: string) => (
+export function IntentForm({ verb, app, options, onChange }: IntentFormProps) {
+  const checkbox = (name: "prune" | "dryRun" | "hard", label: string) => (
     <label class="check">
       <input
         type="checkbox"
         name={name}
-        checked={options[name]}
+        checked={Boolean(options[name])}
         onChange={() => onChange({ ...options, [name]: !options[name] })}
       />
       {label}
@@ -52,14 +52,11 @@ export function IntentForm({ verb, isForOne, freeze, options, onChange }: Intent
           {checkbox("dryRun", "Dry run: write nothing")}
         </div>
       )}
-      {verb === "sync" && isForOne && !options.only && (
-        <details>
-          <summary>Sync another revision</summary>
-          <label class="field">
-            Commit, tag or branch
-            <input name="revision" onChange={(event) => onChange({ ...options, revision: event.currentTarget.value })} />
-          </label>
-        </details>
+      {verb === "sync" && app && (
+        <>
+          <ObjectChoice app={app} chosen={options.only} onChange={(only) => onChange({ ...options, only })} />
+          <RevisionField revision={options.revision ?? ""} onChange={(revision) => onChange({ ...options, revision })} />
+        </>
       )}
       {(verb === "rollback" || options.revision) && text("reason", "Reason, shown while the app is pinned")}
       {verb === "refresh" && checkbox("hard", "Render again, even if no source has changed")}
@@ -68,7 +65,10 @@ export function IntentForm({ verb, isForOne, freeze, options, onChange }: Intent
           {text("reason", "Reason, shown on every app that waits")}
           <label class="field">
             For how long
-            <select onChange={(event) => onChange({ ...options, minutes: Number(event.currentTarget.value) })}>
+            <select
+              value={options.minutes ?? 0}
+              onChange={(event) => onChange({ ...options, minutes: Number(event.currentTarget.value) })}
+            >
               {freezeLengths.map(({ minutes, label }) => (
                 <option key={minutes} value={minutes}>
                   {label}
@@ -78,11 +78,26 @@ export function IntentForm({ verb, isForOne, freeze, options, onChange }: Intent
           </label>
         </>
       )}
-      {freeze && (
-        <Notice tone="warn" title={`The ${freeze}`}>
-          {checkbox("overruleFreeze", "Overrule the freeze")}
-        </Notice>
-      )}
     </>
+  );
+}
+
+/** Each revision costs the server a render, so what is typed counts only once the field is left. */
+function RevisionField({ revision, onChange }: { revision: string; onChange(revision: string): void }) {
+  const [typed, setTyped] = useState(revision);
+  const [isOpen, setOpen] = useState(Boolean(revision));
+  return (
+    <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>Sync another revision</summary>
+      <label class="field">
+        Commit, tag or branch
+        <input
+          name="revision"
+          value={typed}
+          onInput={(event) => setTyped(event.currentTarget.value)}
+          onChange={(event) => onChange(event.currentTarget.value)}
+        />
+      </label>
+    </details>
   );
 }

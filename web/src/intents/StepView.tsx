@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import type { Plan } from "../api/types";
 import { Notice, Warnings } from "../widgets/Notice";
 import { count, qualifiedName, sentence } from "../words";
@@ -7,8 +8,15 @@ export function deletionCount(plan: Plan): number {
   return (plan.deletes?.length ?? 0) + plan.unlisted;
 }
 
+interface StepViewProps {
+  step: Step;
+  isAlone: boolean;
+  overrulesFreeze?: boolean;
+  children?: ComponentChildren;
+}
+
 /** Says what will happen to one target, or why nothing will. */
-export function StepView({ step: { target, plan, error }, isAlone }: { step: Step; isAlone: boolean }) {
+export function StepView({ step: { target, plan, error }, isAlone, overrulesFreeze, children }: StepViewProps) {
   if (!plan) {
     return (
       <Notice tone="bad" title={isAlone ? undefined : qualifiedName(target)} isAlert={isAlone}>
@@ -22,6 +30,11 @@ export function StepView({ step: { target, plan, error }, isAlone }: { step: Ste
         {!isAlone && <strong>{qualifiedName(target)}: </strong>}
         {plan.summary}.
       </p>
+      {plan.freeze && (
+        <Notice tone="warn" title={`The ${plan.freeze}`}>
+          {overrulesFreeze ? "This overrules the freeze." : "Nothing is done to this app, unless you overrule the freeze."}
+        </Notice>
+      )}
       {deletionCount(plan) > 0 && (
         <Notice tone="bad" title={`This deletes ${count(deletionCount(plan), "object")}`}>
           <ul class="deletes">
@@ -37,6 +50,7 @@ export function StepView({ step: { target, plan, error }, isAlone }: { step: Ste
         </Notice>
       )}
       <Warnings warnings={plan.warnings} />
+      {children}
     </div>
   );
 }

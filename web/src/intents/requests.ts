@@ -16,12 +16,15 @@ function intentOf(verb: Verb, { kind, namespace, name }: FleetNode, options: Int
   return { ...options, verb, kind, namespace, name };
 }
 
-/** One failure stops no other step. */
-async function forEachStep(steps: Step[], advance: (step: Step) => Promise<Step>): Promise<Step[]> {
+/** One failure stops no other step. Once stop is aborted, the steps that have not begun are left as they are. */
+async function forEachStep(steps: Step[], advance: (step: Step) => Promise<Step>, stop?: AbortSignal): Promise<Step[]> {
   const results = [...steps];
   const queue = steps.entries();
   async function work() {
     for (const [i, step] of queue) {
+      if (stop?.aborted) {
+        return;
+      }
       results[i] = await advance(step).catch((error) => ({ target: step.target, error: messageOf(error) }));
     }
   }
@@ -29,20 +32,26 @@ async function forEachStep(steps: Step[], advance: (step: Step) => Promise<Step>
   return results;
 }
 
-export function makePlans(verb: Verb, targets: FleetNode[], options: IntentOptions, signal?: AbortSignal): Promise<Step[]> {
+export function makePlans(verb: Verb, targets: FleetNode[], options: IntentOptions, stop?: AbortSignal): Promise<Step[]> {
   return forEachStep(
     targets.map((target) => ({ target })),
-    async ({ target }) => ({ target, plan: await post<Plan>("/api/plan", intentOf(verb, target, options), signal) }),
+    async ({ target }) => ({ target, plan: await post<Plan>("/api/plan", intentOf(verb, target, options), stop) }),
+    stop,
   );
 }
 
-/** The server refuses a step whose plan is no longer the one that was shown. */
-export function carryOut(verb: Verb, steps: Step[], options: IntentOptions): Promise<Step[]> {
-  return forEachStep(steps, async (step) => {
+/**
+ * The server refuses a step whose plan is no longer the one that was shown.
+ * A request that is under way is never aborted, since only its answer says whether it took effect.
+ */
+export function carryOut(verb: Verb, steps: Step[], options: IntentOptions, stop?: AbortSignal): Promise<Step[]> {
+  async function advance(step: Step): Promise<Step> {
     if (!step.plan) {
       return step;
     }
-    await post("/api/do", { ...intentOf(verb, step.target, options), digest: step.plan.digest });
+    const overruleFreeze = Boolean(options.overruleFreeze && step.plan.freeze);
+    await post("/api/do", { ...intentOf(verb, step.target, options), overruleFreeze, digest: step.plan.digest });
     return { ...step, isDone: true };
-  });
+  }
+  return forEachStep(steps, advance, stop);
 }

@@ -8,14 +8,11 @@ export type Ask = (verb: Verb, targets: FleetNode[], options?: IntentOptions) =>
 
 export function useIntents() {
   const [intent, setIntent] = useState<Intent>();
-  const [timesAsked, setTimesAsked] = useState(0);
   const ask: Ask = (verb, targets, options = {}) => {
     const oneForEachProject = [...new Map(targets.map((target) => [target.project, target])).values()];
     setIntent({ verb, targets: isAboutProjects(verb) ? oneForEachProject : targets, options });
   };
-  function close() {
-    setIntent(undefined);
-    setTimesAsked(timesAsked + 1);
-  }
-  return { ask, timesAsked, dialog: intent && <IntentDialog {...intent} onClose={close} /> };
+  // A dialog closes only itself, and never one that was opened after it.
+  const close = () => setIntent((current) => (current === intent ? undefined : current));
+  return { ask, dialog: intent && <IntentDialog {...intent} onClose={close} /> };
 }

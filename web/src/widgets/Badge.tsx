@@ -51,6 +51,7 @@ export const attentions: Record<Attention, { label: string; tone: Tone }> = {
   Error: { label: "Error", tone: "bad" },
   SyncFailed: { label: "Sync failed", tone: "bad" },
   Degraded: { label: "Degraded", tone: "bad" },
+  NotRecovered: { label: "Not recovered", tone: "warn" },
   NeedsApproval: { label: "Needs approval", tone: "warn" },
   DeletionHeld: { label: "Deletion held", tone: "warn" },
   Proposed: { label: "Proposed", tone: "warn" },
@@ -76,6 +77,9 @@ export function StatusBadge({ node }: { node: FleetNode }) {
     const { label, tone } = attentions[node.attention];
     return <Badge tone={tone}>{label}</Badge>;
   }
+  if (node.awaitsDeletion) {
+    return <Badge tone="plain">To be deleted</Badge>;
+  }
   return node.syncing ? <Badge tone="busy">Syncing</Badge> : <HealthBadge health={node.health} />;
 }
 
@@ -84,6 +88,7 @@ export function Tags({ node }: { node: FleetNode }) {
     <>
       {node.kind !== "Application" && <span class="tag">{node.kind}</span>}
       {node.paused && <span class="tag">Paused</span>}
+      {node.partial && <span class="tag">Partly deployed</span>}
       {node.pinned && <span class="tag">Pinned</span>}
     </>
   );

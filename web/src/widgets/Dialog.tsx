@@ -8,13 +8,15 @@ interface DialogProps {
   confirm?: string;
   isReady: boolean;
   isDangerous?: boolean;
+  /** Requests are under way, so the dialog stays open until its owner has shown how they ended. */
+  isBusy?: boolean;
   onConfirm(): void;
   onClose(): void;
   children: ComponentChildren;
 }
 
 /** The browser's own modal dialog, which keeps the focus inside and closes on Escape. */
-export function Dialog({ title, confirm, isReady, isDangerous, onConfirm, onClose, children }: DialogProps) {
+export function Dialog({ title, confirm, isReady, isDangerous, isBusy, onConfirm, onClose, children }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
 
   useLayoutEffect(() => {
@@ -32,8 +34,16 @@ export function Dialog({ title, confirm, isReady, isDangerous, onConfirm, onClos
     }
   }
 
+  // A page cannot always refuse Escape, so a busy dialog opens again.
+  function closed() {
+    if (isBusy) {
+      dialog.current?.showModal();
+    }
+    onClose();
+  }
+
   return (
-    <dialog ref={dialog} aria-labelledby="dialog-title" onClose={onClose}>
+    <dialog ref={dialog} aria-labelledby="dialog-title" onClose={closed}>
       <form onSubmit={submit}>
         <h2 id="dialog-title">{title}</h2>
         <Scrollable class="content" label="What will happen">

@@ -55,10 +55,24 @@ export function Waiting({ children }: { children: string }) {
   );
 }
 
-/** Shows a resource once it is here, and otherwise why it is not. */
+/** Shows a resource once it is here, and otherwise why it is not. A value that could not be read again stays, with a warning. */
 export function Loaded<T>({ resource, children }: { resource: Resource<T>; children: (value: T) => ComponentChildren }) {
-  if (resource.error) {
-    return <Notice tone="bad">{sentence(resource.error)}</Notice>;
-  }
-  return resource.value === undefined ? <Waiting>Loading…</Waiting> : children(resource.value);
+  const { value, error, retry } = resource;
+  const hasValue = value !== undefined;
+  const retryButton = retry && (
+    <button type="button" onClick={retry}>
+      Try again
+    </button>
+  );
+  return (
+    <>
+      {error && (
+        <Notice tone={hasValue ? "warn" : "bad"} title={hasValue ? "This may be out of date" : undefined} actions={retryButton}>
+          {sentence(error)}
+        </Notice>
+      )}
+      {!error && !hasValue && <Waiting>Loading…</Waiting>}
+      {hasValue && children(value)}
+    </>
+  );
 }

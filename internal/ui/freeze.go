@@ -1,0 +1,55 @@
+package ui
+
+import (
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/change"
+	"github.com/flotilla-cd/flotilla/internal/inspect"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
+)
+
+// freezeInfo is the freeze over an app.
+type freezeInfo struct {
+	// Message is empty if there is none.
+	Message string `json:"message"`
+	// until is zero unless it ends by itself.
+	until time.Time
+}
+
+// currentFreeze has a stream of its own, because a freeze changes the project, and not always the app.
+func (s *server) currentFreeze(r appRequest) (any, dependencies) {
+	options, err := s.Inspect(r.app)
+	if err != nil {
+		return problemOf(err, false)
+	}
+	freeze, err := s.freezeOver(r.Context(), r.app, options.ControlPlane)
+	if err != nil {
+		return problemOf(err, !apierrors.IsForbidden(err))
+	}
+	projects := inspect.InterestInProjects(s.Client, options.ControlPlane)
+	return freeze, dependencies{interests: []inspect.Interest{projects}, expires: freeze.until}
+}
+
+// freezeOver finds none for an app that names a project which is not for it.
+func (s *server) freezeOver(ctx context.Context, app *v1alpha1.Application, controlPlane string) (freezeInfo, error) {
+	projects, err := s.Client.Projects(ctx, controlPlane)
+	if err != nil {
+		return freezeInfo{}, err
+	}
+	project, _ := tenancy.Resolve(app.Spec.ProjectName(), projects, &settings.Settings{Namespace: controlPlane})
+	isTenant := project != nil && project.CheckTenant(app) == nil
+	if !isTenant {
+		return freezeInfo{}, nil
+	}
+	var freeze freezeInfo
+	until, frozen := project.CheckFreeze(time.Now())
+	if frozen != nil {
+		freeze = freezeInfo{Message: change.Printable(frozen.Error()), until: until}
+	}
+	return freeze, nil
+}
