@@ -30,6 +30,14 @@ func InterestInProjects(client *operate.Client, controlPlane string) Interest {
 	return newInterest(client.Config, projects, controlPlane)
 }
 
+// InterestInApp covers one Application.
+func InterestInApp(client *operate.Client, app *v1alpha1.Application) Interest {
+	apps := operate.ResourceOf(v1alpha1.KindApplication).WithVersion(v1alpha1.GroupVersion.Version)
+	interest := newInterest(client.Config, apps, app.Namespace)
+	interest.key.fieldSelector = "metadata.name=" + app.Name
+	return interest
+}
+
 // InterestInAppEvents covers the Events about an Application itself.
 func InterestInAppEvents(client *operate.Client, app *v1alpha1.Application) Interest {
 	return interestInEvents(client.Config, app.Namespace, app.UID)

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,6 +42,8 @@ type Listener struct {
 	// Changed receives when what it follows may have changed, or a watch has failed.
 	Changed chan struct{}
 	watches *Watches
+	// changedAt is guarded by the lock of watches.
+	changedAt time.Time
 }
 
 // NewListener makes a Listener that follows nothing yet.
@@ -85,7 +88,16 @@ func (l *Listener) Follow(interests ...Interest) {
 	}
 }
 
+// ChangedAt is when the listener was last told of a change.
+func (l *Listener) ChangedAt() time.Time {
+	l.watches.mu.Lock()
+	defer l.watches.mu.Unlock()
+	return l.changedAt
+}
+
+// wake needs the lock of watches.
 func (l *Listener) wake() {
+	l.changedAt = time.Now()
 	select {
 	case l.Changed <- struct{}{}:
 	default:

@@ -20,15 +20,15 @@ type dependencies struct {
 	interests []inspect.Interest
 	// expires is zero unless time alone outdates the reading.
 	expires time.Time
-	// isUrgent keeps a slow reading from putting off the next one.
-	isUrgent bool
 }
 
+// appReader reads something about an app. The app itself was read after started.
+type appReader func(r appRequest, started time.Time) (dependencies, error)
+
 // followApp calls read, and again whenever its result may have changed, until it fails or the request ends.
-func (s *server) followApp(r *http.Request, v *viewer, read func(appRequest) (dependencies, error)) error {
+func (s *server) followApp(r *http.Request, v *viewer, listener *inspect.Listener, read appReader) error {
 	ctx := r.Context()
 	name := nameInPath(r)
-	listener := s.watches.NewListener()
 	defer listener.Follow()
 
 	for {
@@ -39,18 +39,14 @@ func (s *server) followApp(r *http.Request, v *viewer, read func(appRequest) (de
 		if err != nil {
 			return err
 		}
-		depends, err := read(appRequest{Request: r, viewer: v, app: app})
+		depends, err := read(appRequest{Request: r, viewer: v, app: app}, started)
 		if err != nil {
 			return err
 		}
 		listener.Follow(depends.interests...)
 
 		// An app that is large or busy gets at most half of its page's time.
-		rest := min(max(updateInterval, time.Since(started)), retryInterval)
-		if depends.isUrgent {
-			rest = updateInterval
-		}
-		pause(ctx, rest)
+		pause(ctx, min(max(updateInterval, time.Since(started)), retryInterval))
 		if !s.awaitChange(ctx, name, v, seen, listener, depends.expires) {
 			return nil
 		}
@@ -61,7 +57,7 @@ func (s *server) followApp(r *http.Request, v *viewer, read func(appRequest) (de
 func (s *server) streamAboutApp(read func(appRequest) (any, dependencies)) http.Handler {
 	return s.stream(func(r *http.Request, v *viewer, out socket) error {
 		var sent []byte
-		return s.followApp(r, v, func(r appRequest) (dependencies, error) {
+		return s.followApp(r, v, s.watches.NewListener(), func(r appRequest, _ time.Time) (dependencies, error) {
 			message, depends := read(r)
 			encoded, err := json.Marshal(message)
 			if err != nil || slices.Equal(encoded, sent) {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/flotilla-cd/flotilla/internal/diff"
+	"github.com/flotilla-cd/flotilla/internal/inspect"
 )
 
 const (
@@ -41,45 +42,50 @@ type logWriter struct {
 	queued chan logLine
 	room   *semaphore.Weighted
 
-	// mu is held while the app is read again, which makes the lines wait for the new mask.
+	// changes hears of all that may give the app new values to mask.
+	changes *inspect.Listener
+
 	mu sync.Mutex
 	// mask only ever grows, since a pod may repeat a value long after it was rotated.
 	mask *diff.Redactor
-	// maskErr is set once the mask may lack a value. No line is sent from then on.
-	maskErr error
+	// maskedUntil is a time up to which the mask has all of the app's values.
+	maskedUntil time.Time
 }
 
-func newLogWriter(out socket) *logWriter {
-	return &logWriter{out: out, queued: make(chan logLine, maxQueuedLines), room: semaphore.NewWeighted(maxQueuedBytes)}
+func newLogWriter(out socket, changes *inspect.Listener) *logWriter {
+	return &logWriter{out: out, queued: make(chan logLine, maxQueuedLines), room: semaphore.NewWeighted(maxQueuedBytes), changes: changes}
 }
 
-func (w *logWriter) widenMask(read func() (*diff.Redactor, error)) error {
+func (w *logWriter) widenMask(values *diff.Redactor, readAfter time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	values, err := read()
 	w.mask = w.mask.With(values)
-	w.maskErr = err
-	return err
+	w.maskedUntil = readAfter
 }
 
-func (w *logWriter) masked(text string) (string, error) {
+func (w *logWriter) masked(text string) string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.mask.Text(text), w.maskErr
+	return w.mask.Text(text)
+}
+
+// canMask is false while a change that came before the line has yet to be read.
+func (w *logWriter) canMask(line logLine) bool {
+	changedAt := w.changes.ChangedAt()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.maskedUntil.After(line.readAt) || w.maskedUntil.After(changedAt)
 }
 
 func (w *logWriter) send(container, line string) error {
-	line, err := w.masked(line)
-	if err != nil {
-		return err
-	}
+	line = w.masked(line)
 	if len(line) > maxLineBytes {
 		line = strings.ToValidUTF8(line[:maxLineBytes], "") + "…"
 	}
 	return w.out.send(logLine{From: container, Text: line})
 }
 
-// queue is send after lineDelay.
+// queue has a line sent once the mask is sure to cover it.
 func (w *logWriter) queue(ctx context.Context, container, line string) error {
 	if err := w.room.Acquire(ctx, weightOf(line)); err != nil {
 		return err
@@ -100,7 +106,7 @@ func (w *logWriter) sendQueued(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case line := <-w.queued:
-			if !pause(ctx, time.Until(line.readAt.Add(lineDelay))) {
+			if !w.awaitMask(ctx, line) {
 				return ctx.Err()
 			}
 			if err := w.send(line.From, line.Text); err != nil {
@@ -111,9 +117,18 @@ func (w *logWriter) sendQueued(ctx context.Context) error {
 	}
 }
 
-func (w *logWriter) warn(pod string, problem error) {
-	text, err := w.masked(problem.Error())
-	if err == nil {
-		_ = w.out.send(logWarning{Pod: pod, Warning: text}) // An error means that the browser has gone.
+// awaitMask is false once the context has ended.
+func (w *logWriter) awaitMask(ctx context.Context, line logLine) bool {
+	wait := time.Until(line.readAt.Add(lineDelay))
+	for pause(ctx, wait) {
+		if w.canMask(line) {
+			return true
+		}
+		wait = pollInterval
 	}
+	return false
+}
+
+func (w *logWriter) warn(pod string, problem error) {
+	_ = w.out.send(logWarning{Pod: pod, Warning: w.masked(problem.Error())}) // An error means that the browser has gone.
 }

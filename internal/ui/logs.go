@@ -32,7 +32,7 @@ func (s *server) streamLogs(r *http.Request, v *viewer, out socket) error {
 	ctx, stop := context.WithCancelCause(r.Context())
 	defer stop(nil)
 	r = r.WithContext(ctx)
-	log := &logStream{server: s, writer: newLogWriter(out), stop: stop}
+	log := &logStream{server: s, writer: newLogWriter(out, s.watches.NewListener()), stop: stop}
 	log.options = inspect.LogOptions{Container: r.FormValue("container"), Previous: r.FormValue("previous") == "true", Tail: tailLines}
 
 	read := log.follow
@@ -61,6 +61,7 @@ func (l *logStream) sendPrevious(r *http.Request, v *viewer) error {
 	if err != nil {
 		return err
 	}
+	l.writer.widenMask(found.mask, time.Now())
 	l.options.OnFailure = func(err error) { l.writer.warn("", err) }
 	return reader.Logs(ctx, found.pods, l.options, l.writer.send)
 }
@@ -72,11 +73,12 @@ func (l *logStream) follow(r *http.Request, v *viewer) error {
 	go func() { l.stop(l.writer.sendQueued(ctx)) }()
 
 	var follower *inspect.LogFollower
-	return l.followApp(r, v, func(r appRequest) (dependencies, error) {
+	return l.followApp(r, v, l.writer.changes, func(r appRequest, started time.Time) (dependencies, error) {
 		found, err := l.findPods(r)
 		if err != nil {
 			return dependencies{}, err
 		}
+		l.writer.widenMask(found.mask, started)
 		if follower == nil {
 			reader, err := found.connect(ctx, v)
 			if err != nil {
@@ -86,8 +88,8 @@ func (l *logStream) follow(r *http.Request, v *viewer) error {
 			follower = reader.NewLogFollower(l.options, inspect.LogSink{Line: queue, Problem: l.writer.warn, Refused: l.stop})
 			go l.recheckRights(r, epoch, reader, follower)
 		}
-		// A changed Secret must be read within lineDelay.
-		depends := dependencies{interests: found.tree.Interests(), isUrgent: true}
+		// The fleet tells of a new revision too late for the lines that wait, so the app has a watch of its own.
+		depends := dependencies{interests: append(found.tree.Interests(), inspect.InterestInApp(l.Client, r.app))}
 		if found.tree.Interrupted {
 			depends.expires = time.Now().Add(retryInterval)
 		}
@@ -124,27 +126,26 @@ type livePods struct {
 	deployed *inspect.Deployed
 	tree     *inspect.Tree
 	pods     []corev1.Pod
+	// mask knows the values that their logs must not show.
+	mask *diff.Redactor
 }
 
-// findPods also widens the mask to the values that the app has now.
-func (l *logStream) findPods(r appRequest) (livePods, error) {
+func (s *server) findPods(r appRequest) (livePods, error) {
 	ctx := r.Context()
-	var found livePods
-	err := l.writer.widenMask(func() (*diff.Redactor, error) {
-		var err error
-		found.deployed, err = l.openDeployed(ctx, r.app)
-		if err != nil {
-			return nil, err
-		}
-		found.tree = found.deployed.Tree(ctx)
-		found.pods, err = podsBeneath(found.tree, r.FormValue("object"))
-		if err != nil {
-			return nil, err
-		}
-		decrypted, err := l.decryptedValues(ctx, r.app)
-		return found.tree.Redactor(decrypted), err
-	})
-	return found, err
+	deployed, err := s.openDeployed(ctx, r.app)
+	if err != nil {
+		return livePods{}, err
+	}
+	tree := deployed.Tree(ctx)
+	pods, err := podsBeneath(tree, r.FormValue("object"))
+	if err != nil {
+		return livePods{}, err
+	}
+	decrypted, err := s.decryptedValues(ctx, r.app)
+	if err != nil {
+		return livePods{}, err
+	}
+	return livePods{deployed: deployed, tree: tree, pods: pods, mask: tree.Redactor(decrypted)}, nil
 }
 
 // connect gives a reader with the person's rights, unless there is nothing to read.

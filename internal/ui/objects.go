@@ -44,7 +44,7 @@ func (s *server) objects(r appRequest) (any, dependencies) {
 	case err == nil:
 		tree.ShowLiveMessages(decrypted)
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
-		depends.expires = time.Now()
+		depends.expires = time.Now().Add(time.Second)
 	default:
 		tree.Warnings = append(tree.Warnings, "the messages of some objects are left out: "+err.Error())
 	}

@@ -101,7 +101,7 @@ func TestServerMasksDecryptedValuesInWhatPodsSay(t *testing.T) {
 	assert.Contains(t, log.Next(), `"swaps *** for ***"`)
 
 	// A commit that does not render keeps nobody from the Events, and the version before the deployed one is still masked.
-	w.push(files{"a/bad.yaml": "{"})
+	w.push(files{"a/bad.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {"})
 	w.app("a", condition("ComparisonError"))
 	w.recordEvent("again", "pods/web-1", "still no zebra-second")
 	events := page.Open(app + w.expand("/events?object=:Pod:$NS/web-1")).Next()
