@@ -150,6 +150,7 @@ func TestDashboardDoesOnlyWhatItShowed(t *testing.T) {
 	b.shows("dialog .diff", "value: one")
 	b.confirm("Roll back")
 	w.awaitValue("a", "one")
+	w.app("a", idle)
 
 	w.push(files{"a/hook.yaml": job("check", "metadata: {annotations: {argocd.argoproj.io/hook: PostSync}}")})
 	w.plane.edit("applications/a", "operation: {sync: {}}")
