@@ -94,6 +94,10 @@ func (r *DryRuns) record(i *item, answer dryRun) {
 	// An object that equals its target field for field is recognised without an answer.
 	if answer.same && i.isSameByDigest() && len(i.Live.Updaters) == 0 {
 		delete(r.answers, i.Key)
+		// An empty map would keep its memory, in every app that a commit has touched.
+		if len(r.answers) == 0 {
+			r.answers = nil
+		}
 		return
 	}
 	if r.answers == nil {
