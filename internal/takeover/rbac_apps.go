@@ -13,6 +13,7 @@ import (
 var (
 	getApp        = operation{"applications", "get"}
 	syncApp       = operation{"applications", "sync"}
+	rollBackApp   = operation{"applications", "rollback"}
 	getSet        = operation{"applicationsets", "get"}
 	updateSet     = operation{"applicationsets", "update"}
 	getProject    = operation{"projects", "get"}
@@ -22,8 +23,8 @@ var (
 // bindAppRoles makes a Role and its binding in each namespace that holds apps.
 func (t *translator) bindAppRoles(g grantee) {
 	for _, namespace := range t.appNamespaces() {
-		readRules := t.appRules(g, namespace, getApp, []string{"get", "list", "watch"}, []string{"get"})
-		syncRules := t.appRules(g, namespace, syncApp, []string{"patch"}, []string{"patch"})
+		readRules := t.appRules(g, namespace, []operation{getApp}, []string{"get", "list", "watch"}, []string{"get"})
+		syncRules := t.appRules(g, namespace, t.patchOperations(), []string{"patch"}, []string{"patch"})
 		if len(syncRules) > 0 {
 			t.note("sync becomes patch, which also allows pause, rollback, promote and an app's approvals, and with a kubeconfig any edit of the app")
 		}
@@ -37,17 +38,26 @@ func (t *translator) bindAppRoles(g grantee) {
 	}
 }
 
-// appRules gives one rule, or none if the operation is allowed on no app of the namespace.
-func (t *translator) appRules(g grantee, namespace string, op operation, verbsForAll, verbsByName []string) []rbacv1.PolicyRule {
+// patchOperations are those that a subject must have to get patch, which cannot be split.
+func (t *translator) patchOperations() []operation {
+	if t.in.ConfigMaps["argocd-cm"]["server.rbac.rollback.enforce.enable"] != "true" {
+		return []operation{syncApp}
+	}
+	t.note("argocd-cm makes rollback an action of its own, and patch allows both, so sync is carried over only together with rollback")
+	return []operation{syncApp, rollBackApp}
+}
+
+// appRules gives one rule, or none if no app of the namespace allows all the operations.
+func (t *translator) appRules(g grantee, namespace string, ops []operation, verbsForAll, verbsByName []string) []rbacv1.PolicyRule {
 	rule := rbacv1.PolicyRule{APIGroups: []string{v1alpha1.Group}, Resources: []string{"applications"}}
-	if g.allowsAll(t.anyIn(namespace), op) {
+	if g.allowsAll(t.anyIn(namespace), ops...) {
 		rule.Verbs = verbsForAll
 		return []rbacv1.PolicyRule{rule}
 	}
 
 	rule.Verbs = verbsByName
 	for _, app := range t.appsByNamespace[namespace] {
-		if g.allows(app, op) {
+		if g.allows(app, ops...) {
 			rule.ResourceNames = append(rule.ResourceNames, app.Name)
 		}
 	}

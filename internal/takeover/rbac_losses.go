@@ -9,7 +9,7 @@ import (
 
 var (
 	// appOperations are carried over app by app.
-	appOperations = slices.Concat([]operation{getApp, syncApp}, logsRole.operations, actionsRole.operations)
+	appOperations = slices.Concat([]operation{getApp, syncApp, rollBackApp}, logsRole.operations, actionsRole.operations)
 	// parentOperations are carried over only for all the sets of a namespace, or all projects.
 	parentOperations = []operation{getSet, updateSet, getProject, updateProject}
 )

@@ -40,6 +40,8 @@ type rbacCase struct {
 	policy string
 	// keys are the other keys of argocd-rbac-cm.
 	keys map[string]string
+	// config is argocd-cm.
+	config map[string]string
 	// blogRole holds the policies of the role dev of the project blog, which the group writers has.
 	blogRole []string
 	// apps take the place of the usual four.
@@ -53,7 +55,7 @@ func (c rbacCase) installation() *Installation {
 	for key, value := range c.keys {
 		data[key] = value
 	}
-	in := &Installation{Namespace: "argocd", ConfigMaps: map[string]map[string]string{"argocd-rbac-cm": data}, Apps: c.apps}
+	in := &Installation{Namespace: "argocd", ConfigMaps: map[string]map[string]string{"argocd-rbac-cm": data, "argocd-cm": c.config}, Apps: c.apps}
 	if c.apps == nil {
 		in.Apps = []*v1alpha1.Application{
 			testApp("shop/argocd/cart", "shop", "apps/Deployment/shop"),
@@ -153,6 +155,12 @@ func TestRBACForApps(t *testing.T) {
 			keys:   map[string]string{"policy.default": "role:look", "policy.matchMode": "regex"},
 			policy: "p, role:look, applications$, get, ^.*/team/.*$, allow",
 			want:   groupGets("all", "team: get applications"),
+		},
+		"sync needs rollback where that is an action of its own": {
+			policy: devMay("applications, sync, */*, allow", "applications, rollback, blog/*, allow"),
+			config: map[string]string{"server.rbac.rollback.enforce.enable": "true"},
+			want:   devGets("argocd: patch applications news"),
+			notes:  []string{"only together with rollback"},
 		},
 		"admin": {
 			policy: "g, dev, role:admin",
