@@ -198,6 +198,28 @@ func maskLike(value, model any) any {
 	return value
 }
 
+// TextsLike lists the texts of an object that have a mask at the same place in the model.
+func TextsLike(value, model any) []string {
+	var texts []string
+	switch typed := value.(type) {
+	case map[string]any:
+		models, _ := model.(map[string]any)
+		for key, item := range typed {
+			texts = append(texts, TextsLike(item, models[key])...)
+		}
+	case []any:
+		models, _ := model.([]any)
+		for i := range min(len(typed), len(models)) {
+			texts = append(texts, TextsLike(typed[i], models[i])...)
+		}
+	case string:
+		if model == diff.Mask {
+			texts = append(texts, typed)
+		}
+	}
+	return texts
+}
+
 // MaskAll hides every value but those that say which object it is.
 func MaskAll(object map[string]any) {
 	content := &unstructured.Unstructured{Object: object}

@@ -89,7 +89,7 @@ func PreviewSync(ctx context.Context, client *operate.Client, app *v1alpha1.Appl
 			return preview, err
 		}
 	}
-	preview.Recreations, err = findRecreations(ctx, rendered, objects, hasForcedSync(app))
+	preview.Recreations, err = findRecreations(ctx, rendered, objects, app)
 	if err != nil {
 		return preview, errors.New(rendered.target.Redactor.Text(err.Error()))
 	}

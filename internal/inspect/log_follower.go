@@ -6,10 +6,17 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+)
+
+// A log that breaks off while its container runs is opened again after a delay, which doubles between these two.
+const (
+	firstReopenDelay = 2 * time.Second
+	maxReopenDelay   = 30 * time.Second
 )
 
 // LogSink is where a LogFollower's output goes. Its functions may be called at once.
@@ -22,7 +29,7 @@ type LogSink struct {
 	Refused func(error)
 }
 
-// LogFollower follows the logs of pods that come, go and restart. It reads each run of a container once.
+// LogFollower follows the logs of pods that come, go and restart. It reads each run of a container once, unless that breaks off.
 type LogFollower struct {
 	cluster *Cluster
 	options LogOptions
@@ -39,6 +46,9 @@ type podLog struct {
 	// run is the one that the attempt was of.
 	run                                containerRun
 	isTried, isOpen, isRefused, isRead bool
+	// heardAt is when the last line of that run came, and reopenDelay the last wait after it broke off.
+	heardAt     time.Time
+	reopenDelay time.Duration
 }
 
 // containerRun changes when a container starts, or starts again.
@@ -103,14 +113,38 @@ func (f *LogFollower) openIfDue(ctx context.Context, log *podLog) {
 	}
 	log.run = run
 	log.isTried = true
+	log.isRead = false
 	log.isOpen = true
-	go f.read(ctx, log, log.pod)
+	log.reopenDelay = 0
+	go f.read(ctx, log, log.pod, f.options)
 }
 
-func (f *LogFollower) read(ctx context.Context, log *podLog, pod corev1.Pod) {
-	isRead := false
-	err := f.cluster.readLog(ctx, &pod, f.options, func(container, line string) error {
-		isRead = true
+// reopenIfBroken is called a while after a log has ended, by when a container that has exited no longer shows as running.
+func (f *LogFollower) reopenIfBroken(ctx context.Context, log *podLog, ended containerRun) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	status := statusOf(&log.pod, containerOf(&log.pod, f.options.Container))
+	isFollowed := ctx.Err() == nil && f.logs[log.pod.UID] == log
+	if !isFollowed || log.isOpen || log.run != ended || status.State.Running == nil {
+		return
+	}
+	options := f.options
+	if log.isRead {
+		options.SinceSeconds = int64(time.Since(log.heardAt)/time.Second) + 1
+	}
+	log.isOpen = true
+	pod := log.pod
+	go func() {
+		f.sink.Problem(pod.Name, fmt.Errorf("the log of pod %s/%s broke off, and is opened again: lines may be missing or repeated", pod.Namespace, pod.Name))
+		f.read(ctx, log, pod, options)
+	}()
+}
+
+func (f *LogFollower) read(ctx context.Context, log *podLog, pod corev1.Pod, options LogOptions) {
+	opened := time.Now()
+	var heardAt time.Time
+	err := f.cluster.readLog(ctx, &pod, options, func(container, line string) error {
+		heardAt = time.Now()
 		return f.sink.Line(container, line)
 	})
 	if ctx.Err() != nil {
@@ -124,7 +158,10 @@ func (f *LogFollower) read(ctx context.Context, log *podLog, pod corev1.Pod) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	log.isOpen = false
-	log.isRead = isRead
+	if !heardAt.IsZero() {
+		log.isRead = true
+		log.heardAt = heardAt
+	}
 	log.isRefused = apierrors.IsForbidden(err)
 	if f.isAllRefused() {
 		f.sink.Refused(err)
@@ -132,6 +169,16 @@ func (f *LogFollower) read(ctx context.Context, log *podLog, pod corev1.Pod) {
 	}
 	// The container may have restarted while its last run was still being read.
 	f.openIfDue(ctx, log)
+	if log.isOpen || log.isRefused {
+		return
+	}
+
+	if time.Since(opened) > maxReopenDelay {
+		log.reopenDelay = 0
+	}
+	log.reopenDelay = min(max(2*log.reopenDelay, firstReopenDelay), maxReopenDelay)
+	ended := log.run
+	time.AfterFunc(log.reopenDelay, func() { f.reopenIfBroken(ctx, log, ended) })
 }
 
 func (f *LogFollower) isAllRefused() bool {
@@ -144,11 +191,17 @@ func (f *LogFollower) isAllRefused() bool {
 }
 
 func runOf(pod *corev1.Pod, container string) containerRun {
+	status := statusOf(pod, container)
+	hasStarted := status.State.Running != nil || status.State.Terminated != nil || status.LastTerminationState.Terminated != nil
+	return containerRun{restarts: status.RestartCount, hasStarted: hasStarted}
+}
+
+// statusOf is empty for a container that has none yet.
+func statusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
 	for _, status := range containerStatuses(pod) {
 		if status.Name == container {
-			hasStarted := status.State.Running != nil || status.State.Terminated != nil || status.LastTerminationState.Terminated != nil
-			return containerRun{restarts: status.RestartCount, hasStarted: hasStarted}
+			return status
 		}
 	}
-	return containerRun{}
+	return corev1.ContainerStatus{}
 }

@@ -52,8 +52,16 @@ type Decrypted struct {
 	isUnknown bool
 }
 
-// Redactor knows the values. It is nil for an app with none.
-func (d Decrypted) Redactor() *diff.Redactor { return d.redactor }
+// ForMessages keeps only what Tree.Redactor needs, which is far less.
+func (d Decrypted) ForMessages() Decrypted {
+	small := Decrypted{redactor: d.redactor, masked: map[resource.Key]map[string]any{}}
+	for key, model := range d.masked {
+		if len(change.TextsLike(model, model)) > 0 {
+			small.masked[key] = model
+		}
+	}
+	return small
+}
 
 // alsoMaskedIn gives a copy of a target whose diff hides these values too.
 func (d Decrypted) alsoMaskedIn(target *desired.Target) *desired.Target {
@@ -66,6 +74,12 @@ func (d Decrypted) alsoMaskedIn(target *desired.Target) *desired.Target {
 	return &wider
 }
 
+// undecryptable is in the error of a file that no key opens. Only text comes back from a render worker, or is kept in a status.
+const undecryptable = "cannot be decrypted"
+
+// LacksKey reports whether a render failed at an encrypted file.
+func LacksKey(err error) bool { return err != nil && strings.Contains(err.Error(), undecryptable) }
+
 // FindDecrypted renders an app. With an error, the result masks every value.
 func FindDecrypted(ctx context.Context, client *operate.Client, app *v1alpha1.Application, options Options) (Decrypted, error) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -76,7 +90,7 @@ func FindDecrypted(ctx context.Context, client *operate.Client, app *v1alpha1.Ap
 	}
 	isKey := func(secret corev1.Secret) bool { return secret.Labels[v1alpha1.LabelSOPSProject] != "" }
 	mayDecrypt := func(renderErr error) bool {
-		lacksKey := strings.Contains(fmt.Sprint(renderErr, app.Status.Conditions), "cannot be decrypted")
+		lacksKey := LacksKey(renderErr) || strings.Contains(fmt.Sprint(app.Status.Conditions), undecryptable)
 		return lacksKey || slices.ContainsFunc(config.secrets, isKey)
 	}
 	// A server reads every key that the controller does, so where there is none it can spare the render.

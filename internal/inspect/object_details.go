@@ -58,7 +58,7 @@ func maskEarlierValues(masked map[string]any, object *Object, decrypted Decrypte
 }
 
 // Events lists those about a live object of the tree, with Secret values and decrypted ones masked.
-func (t *Tree) Events(ctx context.Context, object *Object, decrypted *diff.Redactor) ([]corev1.Event, error) {
+func (t *Tree) Events(ctx context.Context, object *Object, decrypted []Decrypted) ([]corev1.Event, error) {
 	options := metav1.ListOptions{FieldSelector: eventSelector(object.live.GetUID())}
 	list, err := t.deployed.cluster.core.CoreV1().Events(object.eventNamespace()).List(ctx, options)
 	if err != nil {
@@ -75,8 +75,22 @@ func eventSelector(about types.UID) string { return "involvedObject.uid=" + stri
 
 func (o *Object) eventNamespace() string { return cmp.Or(o.Namespace, metav1.NamespaceDefault) }
 
-// Redactor knows the values of the app's Secrets as they are now, and those given.
-func (t *Tree) Redactor(others ...*diff.Redactor) *diff.Redactor { return t.secrets.With(others...) }
+// Redactor knows the values of the app's Secrets as they are now, and the decrypted ones of some versions.
+func (t *Tree) Redactor(versions []Decrypted) *diff.Redactor {
+	// A sync that failed halfway may have left the values of a version that no status names any more.
+	live := diff.NewRedactor()
+	redactor := t.secrets
+	for _, decrypted := range versions {
+		redactor = redactor.With(decrypted.redactor)
+		for _, object := range t.Objects {
+			model := decrypted.masked[object.Key()]
+			if model != nil && object.live != nil {
+				live.AddValues(change.TextsLike(object.live.Object, model)...)
+			}
+		}
+	}
+	return redactor.With(live)
+}
 
 // HasLiveMessages reports whether any message was read from the cluster, and so has not been masked by the controller.
 func (t *Tree) HasLiveMessages() bool {
@@ -84,7 +98,7 @@ func (t *Tree) HasLiveMessages() bool {
 }
 
 // ShowLiveMessages gives the objects the messages that were read from the cluster. Until then they have only the controller's.
-func (t *Tree) ShowLiveMessages(decrypted *diff.Redactor) {
+func (t *Tree) ShowLiveMessages(decrypted []Decrypted) {
 	redactor := t.Redactor(decrypted)
 	for _, object := range t.Objects {
 		object.Message = cmp.Or(object.Message, redactor.Text(object.liveMessage))

@@ -18,12 +18,17 @@ import (
 )
 
 // findRecreations lists the objects that a sync deletes although git still has them, to make them again. Hooks are not among them.
-func findRecreations(ctx context.Context, app *renderedApp, changes []change.Item, isSyncForced bool) ([]change.Item, error) {
+func findRecreations(ctx context.Context, app *renderedApp, changes []change.Item, stored *v1alpha1.Application) ([]change.Item, error) {
 	changed := map[resource.Key]bool{}
 	for _, item := range changes {
 		changed[keyOfItem(item)] = item.Action == change.Changed
 	}
+	isSyncForced := hasForcedSync(stored)
 	appOptions := app.destination.App.SyncOptions()
+	// An operation that waits goes by its own options.
+	if stored.Operation != nil && stored.Operation.Sync != nil {
+		appOptions = stored.Operation.Sync.SyncOptions
+	}
 
 	var recreations []change.Item
 	for _, object := range app.target.Objects {

@@ -20,6 +20,8 @@ type dependencies struct {
 	interests []inspect.Interest
 	// expires is zero unless time alone outdates the reading.
 	expires time.Time
+	// rendered is nil unless the reading lacks what a render is yet to say.
+	rendered <-chan struct{}
 }
 
 // appReader reads something about an app. The app itself was read after started.
@@ -47,8 +49,12 @@ func (s *server) followApp(r *http.Request, v *viewer, listener *inspect.Listene
 
 		// An app that is large or busy gets at most half of its page's time.
 		pause(ctx, min(max(updateInterval, time.Since(started)), retryInterval))
-		if !s.awaitChange(ctx, name, v, seen, listener, depends.expires) {
-			return nil
+		err = s.awaitChange(ctx, name, v, seen, listener, depends)
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // The page has gone.
+		}
+		if err != nil {
+			return err
 		}
 	}
 }
@@ -94,16 +100,30 @@ func (s *server) stateOf(name types.NamespacedName, v *viewer) appState {
 	return appState{row: current.app(name), epoch: v.accessEpoch(), outage: current.outage.cause}
 }
 
-// awaitChange is false once the context has ended.
-func (s *server) awaitChange(ctx context.Context, name types.NamespacedName, v *viewer, seen appState, listener *inspect.Listener, expires time.Time) bool {
-	for s.stateOf(name, v) == seen && (expires.IsZero() || time.Now().Before(expires)) {
+// awaitChange fails if the person may no longer read the app.
+func (s *server) awaitChange(ctx context.Context, name types.NamespacedName, v *viewer, seen appState, listener *inspect.Listener, depends dependencies) error {
+	for depends.expires.IsZero() || time.Now().Before(depends.expires) {
+		now := s.stateOf(name, v)
+		if now.row != seen.row || now.outage != seen.outage {
+			return nil
+		}
+		// Most changes to a cluster's RBAC are about someone else, and are no reason to read everything again.
+		if now.epoch != seen.epoch {
+			seen.epoch = now.epoch
+			if _, err := v.client.App(ctx, name); err != nil {
+				return err
+			}
+		}
+
 		select {
 		case <-ctx.Done():
-			return false
+			return ctx.Err()
 		case <-listener.Changed:
-			return true
+			return nil
+		case <-depends.rendered:
+			return nil
 		case <-time.After(pollInterval):
 		}
 	}
-	return ctx.Err() == nil
+	return nil
 }

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/inspect"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/promotion"
+	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
 // The decrypted values of a version are remembered, since Events, logs and trees need them at every change.
@@ -61,39 +61,44 @@ func (s *server) findDecrypted(ctx context.Context, app, except *v1alpha1.Applic
 	return all, nil
 }
 
-// decryptedValues knows the values from encrypted files that an app's pods and Events may repeat. It is nil if there are none.
-func (s *server) decryptedValues(ctx context.Context, app *v1alpha1.Application) (*diff.Redactor, error) {
+// decryptedValues gives those from encrypted files that an app's pods and Events may repeat.
+func (s *server) decryptedValues(ctx context.Context, app *v1alpha1.Application) ([]inspect.Decrypted, error) {
 	needed := appliedVersions(app)
 	// A commit that does not render was never applied, and must not keep the logs from those who try to mend it.
 	if len(needed) == 0 || operate.SyncStatus(app) != v1alpha1.SyncStatusUnknown {
 		needed = append(needed, atRevisions(app, comparedRevisions(app)))
 	}
-	var values *diff.Redactor
+	var all []inspect.Decrypted
 	for _, version := range needed {
 		found, err := s.valuesOf(ctx, version)
 		if err != nil {
 			return nil, fmt.Errorf("this may repeat decrypted values, and is not shown until a render says which: %w", err)
 		}
-		values = values.With(found)
+		all = append(all, found)
 	}
 
-	// The pods of the version before run until a rollout has replaced them. Its key may be gone, so it need not render.
-	if previous := operate.FindPastSync(app, nil); previous != nil {
-		found, _ := s.valuesOf(ctx, asInEntry(app, *previous))
-		values = values.With(found)
+	previous := operate.FindPastSync(app, nil)
+	if previous == nil {
+		return all, nil
 	}
-	return values, ctx.Err()
+	found, err := s.valuesOf(ctx, asInEntry(app, *previous))
+	// The pods of the version before run until a rollout has replaced them. But a key or a revision that is gone will not come back.
+	mayStillRun := app.Status.Health.Status != v1alpha1.HealthHealthy
+	if err != nil && mayStillRun && !inspect.LacksKey(err) && !source.IsUnknownRevision(err) {
+		return nil, fmt.Errorf("this may repeat decrypted values of the version before, and is not shown until a render says which: %w", err)
+	}
+	return append(all, found), ctx.Err()
 }
 
 // valuesLookup is one render. Its other fields are set once done is closed.
 type valuesLookup struct {
 	done   chan struct{}
-	values *diff.Redactor
+	values inspect.Decrypted
 	err    error
 }
 
 // valuesOf leaves its render running if the context ends, so that a later call finds the answer.
-func (s *server) valuesOf(ctx context.Context, version *v1alpha1.Application) (*diff.Redactor, error) {
+func (s *server) valuesOf(ctx context.Context, version *v1alpha1.Application) (inspect.Decrypted, error) {
 	// A pin that cannot be read fails the render.
 	running, _ := promotion.Running(version)
 	key := digestOf([]any{version.UID, running.Spec, version.Annotations[v1alpha1.AnnotationPin]})
@@ -109,14 +114,14 @@ func (s *server) valuesOf(ctx context.Context, version *v1alpha1.Application) (*
 	case <-lookup.done:
 		return lookup.values, lookup.err
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return inspect.Decrypted{}, ctx.Err()
 	}
 }
 
 func (s *server) lookUpValues(ctx context.Context, key string, version *v1alpha1.Application, lookup *valuesLookup) {
 	defer close(lookup.done)
 	decrypted, err := render(ctx, s, "decrypted", version, inspect.FindDecrypted)
-	lookup.values = decrypted.Redactor()
+	lookup.values = decrypted.ForMessages()
 	lookup.err = err
 	if err != nil {
 		s.decrypted.Add(key, lookup, retryInterval)

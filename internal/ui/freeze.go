@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -9,6 +10,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
 	"github.com/flotilla-cd/flotilla/internal/inspect"
+	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
@@ -19,6 +21,38 @@ type freezeInfo struct {
 	Message string `json:"message"`
 	// until is zero unless it ends by itself.
 	until time.Time
+}
+
+// sharedProjects lets one list serve all the pages that a change of a project wakes.
+type sharedProjects struct {
+	mu sync.Mutex
+	// listedAt is when the last list that worked began.
+	listedAt     time.Time
+	controlPlane string
+	projects     operate.Projects
+}
+
+// read gives a list that began after the call did. The caller must not change it.
+func (p *sharedProjects) read(ctx context.Context, client *operate.Client, controlPlane string) (operate.Projects, error) {
+	asked := time.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.controlPlane == controlPlane && p.listedAt.After(asked) {
+		return p.projects, nil
+	}
+
+	// A list that hangs must not hold the lock for as long as its page stays open.
+	ctx, cancel := context.WithDeadline(ctx, asked.Add(retryInterval))
+	defer cancel()
+	began := time.Now()
+	projects, err := client.Projects(ctx, controlPlane)
+	if err != nil {
+		return nil, err
+	}
+	p.listedAt = began
+	p.controlPlane = controlPlane
+	p.projects = projects
+	return projects, nil
 }
 
 // currentFreeze has a stream of its own, because a freeze changes the project, and not always the app.
@@ -37,7 +71,7 @@ func (s *server) currentFreeze(r appRequest) (any, dependencies) {
 
 // freezeOver finds none for an app that names a project which is not for it.
 func (s *server) freezeOver(ctx context.Context, app *v1alpha1.Application, controlPlane string) (freezeInfo, error) {
-	projects, err := s.Client.Projects(ctx, controlPlane)
+	projects, err := s.projects.read(ctx, s.Client, controlPlane)
 	if err != nil {
 		return freezeInfo{}, err
 	}

@@ -44,11 +44,22 @@ func (s *server) objects(r appRequest) (any, dependencies) {
 	case err == nil:
 		tree.ShowLiveMessages(decrypted)
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
-		depends.expires = time.Now().Add(time.Second)
+		depends.rendered = s.whenRendered(r.Context(), r.app)
 	default:
+		depends.expires = time.Now().Add(retryInterval)
 		tree.Warnings = append(tree.Warnings, "the messages of some objects are left out: "+err.Error())
 	}
 	return tree, depends
+}
+
+// whenRendered gives a channel that is closed once decryptedValues has its answer at hand.
+func (s *server) whenRendered(ctx context.Context, app *v1alpha1.Application) <-chan struct{} {
+	rendered := make(chan struct{})
+	go func() {
+		defer close(rendered)
+		_, _ = s.decryptedValues(ctx, app) // The answer is remembered.
+	}()
+	return rendered
 }
 
 // liveObject is an object that has just been found to be the app's.

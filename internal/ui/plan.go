@@ -82,6 +82,8 @@ type planner struct {
 	viewer       *viewer
 	app          *v1alpha1.Application
 	controlPlane string
+	// goesByStatus spares the renders of what an app is waiting to delete.
+	goesByStatus bool
 }
 
 var appVerbs = map[string]func(planner, context.Context) (*plan, error){

@@ -35,6 +35,8 @@ type cascade struct {
 	appsFound int
 	// isPartial is true once something takes along what cannot be named.
 	isPartial atomic.Bool
+	// reliesOnPolicy is true once a set's own policy spares its children. The server cannot see whether the controller honours that.
+	reliesOnPolicy atomic.Bool
 }
 
 // doomedNode is an Application, a set or a source that a plan deletes, and that the person may see.
@@ -69,6 +71,9 @@ func (s *server) addCascades(ctx context.Context, v *viewer, made *plan) error {
 	}
 	if len(made.Deletes) > direct {
 		made.Warnings = append(made.Warnings, "Of what goes with an app, an object that another app declares too passes to that app, and stays.")
+	}
+	if c.reliesOnPolicy.Load() {
+		made.Warnings = append(made.Warnings, "A set in the list keeps its apps, by its applicationsSync. If the controller has --enable-policy-override=false, they may go too.")
 	}
 	if c.isPartial.Load() {
 		made.Warnings = append(made.Warnings, "An Application, set or source in the list may take along more, which cannot be shown to you here.")
@@ -188,6 +193,7 @@ func (c *cascade) childrenOf(ctx context.Context, parent *row) []deletion {
 		// A set that cannot be read is taken to delete its children.
 		set, err := operate.Get[v1alpha1.ApplicationSet](ctx, c.viewer.client, parent.Kind, parent.NamespacedName())
 		if err == nil && inspect.KeepsChildren(set) {
+			c.reliesOnPolicy.Store(true)
 			return nil
 		}
 	}

@@ -41,6 +41,10 @@ func (p planner) addPending(ctx context.Context, made *plan, app *v1alpha1.Appli
 	extra := listedObjects(app, func(listed v1alpha1.ResourceStatus) bool {
 		return kinds.prunes && listed.RequiresPruning && p.isChosen(idOfListed(listed))
 	})
+	if p.goesByStatus {
+		made.Deletes = append(made.Deletes, extra...)
+		return
+	}
 	mayRecreate := kinds.recreations && p.mayRecreate(ctx, app)
 	if len(extra) == 0 && !mayRecreate {
 		return
@@ -85,6 +89,9 @@ func (p planner) addPrunes(made *plan, app *v1alpha1.Application, preview inspec
 }
 
 func (p planner) addRecreations(made *plan, app *v1alpha1.Application, preview inspect.Preview) {
+	if preview.Approximate {
+		made.Warnings = append(made.Warnings, "The diff of "+app.Name+" is approximate, so an object that is deleted and made again, as with Force=true, may not be listed.")
+	}
 	for _, item := range preview.Recreations {
 		key := resource.Key{Group: item.Group, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}
 		if p.isChosen(inspect.ObjectID(key)) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
 )
 
 func (p planner) freeze(context.Context) (*plan, error) {
@@ -65,6 +66,7 @@ func (p planner) addReleased(ctx context.Context, made *plan, isReleased func(pr
 	released := map[string]bool{}
 	noted := map[string]bool{}
 	hidden := 0
+	var waiting []*row
 	for _, r := range current.rows {
 		if _, isKnown := released[r.Project]; !isKnown {
 			released[r.Project] = r.Project != "" && isReleased(r.Project)
@@ -84,14 +86,48 @@ func (p planner) addReleased(ctx context.Context, made *plan, isReleased func(pr
 			hidden++
 			continue
 		}
-		app, err := p.viewer.client.App(ctx, r.NamespacedName())
-		if err != nil {
-			return err
-		}
-		p.addWaitingDeletions(ctx, made, app)
+		waiting = append(waiting, r)
 	}
 	if hidden > 0 {
 		made.Warnings = append(made.Warnings, "Apps that you may not see wait too, and may delete objects.")
+	}
+	return p.addAllWaiting(ctx, made, waiting)
+}
+
+// maxThawRenders keeps the plan for a large project within the time of a request.
+const maxThawRenders = 100
+
+// addAllWaiting renders the first of some apps, and goes by the status of the rest.
+func (p planner) addAllWaiting(ctx context.Context, made *plan, waiting []*row) error {
+	type part struct {
+		plan
+		err error
+	}
+	planPart := func(p planner) func(*row) part {
+		return func(r *row) (result part) {
+			var app *v1alpha1.Application
+			app, result.err = p.viewer.client.App(ctx, r.NamespacedName())
+			if result.err == nil {
+				p.addWaitingDeletions(ctx, &result.plan, app)
+			}
+			return result
+		}
+	}
+	rendered := min(len(waiting), maxThawRenders)
+	parts := parallel.Map(rendersAtOnce, waiting[:rendered], planPart(p))
+	p.goesByStatus = true
+	parts = append(parts, parallel.Map(appsAtOnce, waiting[rendered:], planPart(p))...)
+
+	for _, part := range parts {
+		if part.err != nil {
+			return part.err
+		}
+		made.Deletes = append(made.Deletes, part.Deletes...)
+		made.Warnings = append(made.Warnings, part.Warnings...)
+	}
+	if rest := len(waiting) - rendered; rest > 0 {
+		made.Warnings = append(made.Warnings, fmt.Sprintf("Only the first %d apps that wait were rendered. For the other %d, the list is the controller's: "+
+			"a guard may spare some of it, and it lacks objects that are deleted and made again, as with Force=true.", rendered, rest))
 	}
 	return nil
 }

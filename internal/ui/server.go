@@ -42,8 +42,9 @@ type server struct {
 	// trustedHost is where the page is served from, if a proxy may have replaced the Host header.
 	trustedHost string
 
-	fleet   *fleet
-	watches inspect.Watches
+	fleet    *fleet
+	watches  inspect.Watches
+	projects sharedProjects
 	// renders lets the viewers of one app share a render, and renderSlots bounds how many run.
 	renders     singleflight.Group
 	renderSlots chan struct{}

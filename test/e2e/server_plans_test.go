@@ -83,6 +83,10 @@ func TestServerListsWhatASyncMakesAgain(t *testing.T) {
 	w.plane.edit("applications/a", "spec: {syncPolicy: {syncOptions: null, automated: {}}}")
 	w.app("a", outOfSync, at(w.push(version("3", "edit"))))
 	assert.ElementsMatch(t, []string{"always", "immutable"}, w.plannedDeletions(page, "resume", "a"))
+
+	// An operation that another client wrote has options of its own.
+	w.plane.edit("applications/a", "operation: {sync: {syncStrategy: {apply: {force: true}}, syncOptions: [Replace=true]}}")
+	assert.Subset(t, w.plannedDeletions(page, "resume", "a"), []string{"immutable-same", "plain", "binding"})
 }
 
 func TestServerOverrulesOnlyTheFreezeThatItShowed(t *testing.T) {

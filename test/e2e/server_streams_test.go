@@ -128,6 +128,25 @@ func TestServerKeepsAnOpenLogCurrent(t *testing.T) {
 	logs.of("web-1") <- endOfLog
 	w.setStatus("pods/web-1", `{containerStatuses: [{name: main, image: web, imageID: "", ready: true, restartCount: 1, state: {running: {}}}]}`)
 	assert.Contains(t, log.Next(), "web-1 starts")
+
+	// This time the container goes on running.
+	logs.of("web-1") <- endOfLog
+	assert.Contains(t, log.Next(), "broke off")
+	assert.Contains(t, log.Next(), "web-1 starts")
+}
+
+func TestServerMasksWhatIsLiveInADecryptedField(t *testing.T) {
+	w := newWorld(t)
+	page := w.signInToReadLogs()
+	key := harness.NewAgeKey(t)
+	w.plane.apply(key.Secret("keys", "default"))
+	w.deploy("a", files{"a/web.yaml": deployment("web"), "a/c.yaml": key.EncryptData(configMap("a", "zebra-first"))}, manual, "operation: {sync: {}}")
+	w.runPods("web", "web-1")
+
+	// No revision that the status names has this value, as after a sync that failed halfway and was followed by another.
+	w.edit("configmaps/a", "data: {value: zebra-forgotten}")
+	w.recordEvent("pull", "pods/web-1", "cannot pull zebra-forgotten")
+	assert.Contains(t, page.Open(w.expand("/api/apps/$PLANE/a/events?object=:Pod:$NS/web-1")).Next(), "cannot pull ***")
 }
 
 func TestServerSendsEventsAndFreezesAsTheyCome(t *testing.T) {

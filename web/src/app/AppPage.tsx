@@ -7,7 +7,7 @@ import { useStream } from "../api/useStream";
 import { Ancestors } from "../fleet/Ancestors";
 import { type Ask, useIntents } from "../intents/useIntents";
 import { HealthBadge, StatusBadge, SyncBadge, Tags } from "../widgets/Badge";
-import { Empty, Loaded, Waiting } from "../widgets/Notice";
+import { Empty, Loaded, Waiting, Warnings } from "../widgets/Notice";
 import { Tabs } from "../widgets/Tabs";
 import { useKey } from "../widgets/useKey";
 import { AppButtons } from "./AppButtons";
@@ -49,7 +49,8 @@ function App({ app, fleet }: { app: FleetNode; fleet: Fleet }) {
   // An object's panel closes first.
   useKey("Escape", () => document.querySelector(".panel") || returnToList());
   const { ask, dialog } = useIntents();
-  const freeze = useStream<Freeze>(appAPI(app, "/freeze")).value?.message;
+  const freezeStream = useStream<Freeze>(appAPI(app, "/freeze"));
+  const freeze = freezeStream.value?.message;
   const details = useResource<Details>(appAPI(app), `${app.version} ${Boolean(fleet.outage)}`);
   const tree = useTree(app);
   const isFailing = ["Error", "SyncFailed", "NotRecovered", "NeedsApproval"].includes(app.attention ?? "");
@@ -73,6 +74,9 @@ function App({ app, fleet }: { app: FleetNode; fleet: Fleet }) {
         {(value) => (
           <>
             <Diagnosis app={app} details={value} freeze={freeze} objects={tree.value?.objects ?? []} ask={ask} />
+            {freezeStream.error && tree.value && (
+              <Warnings warnings={[`Whether this app is frozen is not known: ${freezeStream.error}`]} />
+            )}
             <Facts app={app} details={value} />
             <Tabs label="About this app" parameter="tab" tabs={tabs} current={tab} />
             <TabContent tab={tab} app={app} details={value} tree={tree} ask={ask} />
