@@ -66,7 +66,7 @@ func (r Removal) Held() (reason, message string) {
 				names = append(names, child.Name)
 			}
 		}
-		return verdict.Guard, "deleting " + guard.Names(names) + " is held, because " + verdict.Message
+		return verdict.Guard, guard.HoldMessage(names, verdict.Message)
 	}
 	if r.Hold != nil && !r.Hold.Approved {
 		return guard.MassDeletion, r.Hold.Message()

@@ -113,6 +113,19 @@ func Names(names []string) string {
 	return strings.Join(sorted, ", ")
 }
 
+// HoldMessage says that one of the guards holds the deletion of some children.
+func HoldMessage(names []string, cause string) string {
+	return "deleting " + Names(names) + " is held, because " + cause
+}
+
+// HoldMessageNames reports whether a HoldMessage names a child. A long list is cut short, and does not name them all.
+func HoldMessageNames(message, name string) bool {
+	subject, _, isHeld := strings.Cut(message, " is held, because ")
+	list, isDeleting := strings.CutPrefix(subject, "deleting ")
+	list, _, _ = strings.Cut(list, " and ")
+	return isHeld && isDeleting && slices.Contains(strings.Split(list, ", "), name)
+}
+
 // ReadHold returns the hold that a parent has stored, or nil. One that cannot be
 // read counts as none: the controller then holds the deletion anew.
 func ReadHold(annotations map[string]string) *HeldDeletion {

@@ -2,7 +2,8 @@ package inspect
 
 import (
 	"context"
-	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -13,17 +14,33 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/operate"
 )
 
-// IsDropped generates the children of a set or a source, and reports whether it would delete this one.
-func IsDropped(ctx context.Context, client *operate.Client, parent operate.Node, child *v1alpha1.Application, options Options) (bool, error) {
+// Generation is what a set or a source generates now. Its zero value drops no child.
+type Generation struct {
+	// names is nil for a parent that deletes no child.
+	names sets.Set[string]
+	// failure is that of a part of the parent, which may have generated more.
+	failure error
+}
+
+// Drops reports whether the parent would delete a child.
+func (g Generation) Drops(child string) (bool, error) {
+	if g.names == nil || g.names.Has(child) {
+		return false, nil
+	}
+	return g.failure == nil, g.failure
+}
+
+// Generate asks a set or a source for its children, as the controller does.
+func Generate(ctx context.Context, client *operate.Client, parent operate.Node, options Options) (Generation, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	config, err := readConfiguration(ctx, client, options.ControlPlane)
 	if err != nil {
-		return false, err
+		return Generation{}, err
 	}
 	if options.OnBehalf {
 		if err := checkServed(ctx, client, parent.Namespace, options.ControlPlane, config); err != nil {
-			return false, err
+			return Generation{}, err
 		}
 	}
 	s := newSession(ctx, client, options, config)
@@ -33,30 +50,32 @@ func IsDropped(ctx context.Context, client *operate.Client, parent operate.Node,
 	if parent.Kind == flotilla.KindAppsSource {
 		source, err := operate.Get[flotilla.AppsSource](ctx, client, parent.Kind, parent.NamespacedName())
 		if err != nil {
-			return false, err
+			return Generation{}, err
 		}
 		existing, err := childrenOf(ctx, client, source)
 		if err != nil {
-			return false, err
+			return Generation{}, err
 		}
 		generated, _ = desired.Discover(ctx, source, s.world, existing)
 	} else {
 		set, err := operate.Get[v1alpha1.ApplicationSet](ctx, client, parent.Kind, parent.NamespacedName())
 		if err != nil {
-			return false, err
+			return Generation{}, err
 		}
 		if rules := rulesOf(set); !rules.MayDelete() {
-			return false, nil
+			return Generation{}, nil
 		}
 		generated = desired.Generate(ctx, set, s.world)
 	}
-	if slices.ContainsFunc(generated.Applications, func(app *v1alpha1.Application) bool { return app.Name == child.Name }) {
-		return false, nil
+
+	generation := Generation{names: sets.New[string]()}
+	for _, app := range generated.Applications {
+		generation.names.Insert(app.Name)
 	}
 	if len(generated.Failures) > 0 {
-		return false, generated.Failures[0].Err
+		generation.failure = generated.Failures[0].Err
 	}
-	return true, nil
+	return generation, nil
 }
 
 // childrenOf gives what a scan needs so that the apps that exist keep their names.

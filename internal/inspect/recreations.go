@@ -39,7 +39,7 @@ func findRecreations(ctx context.Context, app *renderedApp, changes []change.Ite
 		if current == nil {
 			continue
 		}
-		options := resource.Options(slices.Concat(object.Options, current.Directives.Options))
+		options := slices.Concat(object.Options, current.Directives.Options)
 		// The controller does not take Force=true from an app's own options.
 		isForced := isSyncForced || options.Has(resource.Force)
 		isReplaced := options.Has(resource.Replace) || appOptions.Has(resource.Replace)

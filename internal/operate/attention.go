@@ -74,7 +74,7 @@ func lacksOnlyItsFolder(app *v1alpha1.Application) bool {
 // deferToHold takes the missing folder for what it is: the cause of the hold, and no fault of the app's.
 func deferToHold(node *Node) {
 	node.AwaitsDeletion = true
-	node.Reason = "its folder has left git, and its deletion waits for approval"
+	node.Reason = "its folder has left git, and its deletion is held"
 	node.Attention = ""
 	if node.Health == v1alpha1.HealthDegraded {
 		node.Attention = AttentionDegraded

@@ -14,6 +14,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 )
 
 // Hierarchy is the Applications, sets and sources in view. It is safe for concurrent use.
@@ -169,6 +170,10 @@ func (p parentMap) link(child, parent *entry) {
 
 // isHeldAbove reports whether the hold of an ancestor lists the entry.
 func (p parentMap) isHeldAbove(e *entry) bool {
+	// A hold that waits for no approval, such as a freeze's, is only in a message.
+	if parent := p[e]; parent != nil && guard.HoldMessageNames(parent.Held, e.Name) {
+		return true
+	}
 	for above := p[e]; above != nil; above = p[above] {
 		if above.held.Has(e.ID) {
 			return true

@@ -121,6 +121,10 @@ func positionToGoBackTo(app *v1alpha1.Application) int {
 	newest := len(app.Status.History) - 1
 	last := engine.LastAttempt(app)
 	if last == nil || last.Outcome == engine.Succeeded || last.Outcome == engine.Superseded {
+		// A sync of chosen objects is no attempt, but has moved them on from the newest entry.
+		if PartialSync(app) != nil && !v1alpha1.IsPinned(app) {
+			return newest
+		}
 		return positionBeforeCurrent(app)
 	}
 	for i, entry := range slices.Backward(app.Status.History) {

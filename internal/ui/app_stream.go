@@ -51,7 +51,7 @@ func (s *server) followApp(r *http.Request, v *viewer, listener *inspect.Listene
 		pause(ctx, min(max(updateInterval, time.Since(started)), retryInterval))
 		err = s.awaitChange(ctx, name, v, seen, listener, depends)
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // The page has gone.
+			return nil
 		}
 		if err != nil {
 			return err

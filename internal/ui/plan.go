@@ -55,6 +55,8 @@ type plan struct {
 	// Unlisted counts what is deleted too, and cannot be named.
 	Unlisted int      `json:"unlisted"`
 	Warnings []string `json:"warnings"`
+	// Prunes is true of a sync after which what has left git is deleted, by the sync or by the app's automation.
+	Prunes bool `json:"prunes,omitempty"`
 	// Freeze is set if the plan goes ahead only by overruling it.
 	Freeze string `json:"freeze,omitempty"`
 	// History is the ID of the sync that a rollback goes back to.

@@ -1,8 +1,11 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/inspect"
@@ -41,7 +44,7 @@ func (p planner) addWaitingDeletions(ctx context.Context, made *plan, app *v1alp
 	case app.DeletionTimestamp != nil:
 		addWholeApp(made, app, "it is being deleted")
 	case prunesUnasked(app) && operate.SyncStatus(app) == v1alpha1.SyncStatusUnknown:
-		made.Warnings = append(made.Warnings, app.Name+" cannot be compared now. Once it can, it prunes whatever has left git.")
+		made.Warnings = append(made.Warnings, "The app "+app.Name+" cannot be compared now. Once it can, it prunes whatever has left git.")
 	default:
 		p.addPending(ctx, made, app, deletionKinds{prunes: prunesUnasked(app), recreations: hasWaitingSync(app)})
 	}
@@ -59,19 +62,32 @@ func (p planner) addIfAbandoned(ctx context.Context, made *plan) bool {
 		return p.addIfDroppedByApp(ctx, made, parent)
 	}
 
-	isDropped, err := render(ctx, p.server, "dropped", p.app,
-		func(ctx context.Context, client *operate.Client, app *v1alpha1.Application, options inspect.Options) (bool, error) {
-			return inspect.IsDropped(ctx, client, parent.Node, app, options)
+	return p.addDropped(ctx, made, parent, []*row{own}).Has(own.ID)
+}
+
+// addDropped adds those of some children that their set or source no longer generates, and returns their IDs.
+func (p planner) addDropped(ctx context.Context, made *plan, parent *row, children []*row) sets.Set[string] {
+	generation, failure := render(ctx, p.server, "generation of "+parent.ID, p.app,
+		func(ctx context.Context, client *operate.Client, _ *v1alpha1.Application, options inspect.Options) (inspect.Generation, error) {
+			return inspect.Generate(ctx, client, parent.Node, options)
 		})
-	if err != nil {
+
+	dropped := sets.New[string]()
+	for _, child := range children {
+		isDropped, err := generation.Drops(child.Name)
+		failure = cmp.Or(failure, err)
+		if isDropped {
+			dropped.Insert(child.ID)
+			doomed := deletion{Kind: child.Kind, Namespace: child.Namespace, Name: child.Name, Note: "its set or source no longer generates it"}
+			made.Deletes = append(made.Deletes, doomed)
+		}
+	}
+	if failure != nil {
 		// The cause is about the parent, which the person may have no right to read.
-		p.Log.Warn("Cannot tell whether an app is still generated", "app", p.target().String(), "cause", err.Error())
-		made.Warnings = append(made.Warnings, "Its set or source could not be asked whether it still generates this app. If not, it deletes the app and its objects.")
+		p.Log.Warn("Cannot tell whether an app is still generated", "parent", parent.ID, "cause", failure.Error())
+		made.Warnings = append(made.Warnings, "A set or source could not be asked which apps it still generates. It deletes any other, with its objects.")
 	}
-	if isDropped {
-		addWholeApp(made, p.app, "its set or source no longer generates it")
-	}
-	return isDropped
+	return dropped
 }
 
 // addIfDroppedByApp does not take the parent's status at its word, since another team may have written that.
@@ -120,7 +136,7 @@ func (p planner) addAutomatedSync(ctx context.Context, made *plan, future *v1alp
 	err := p.addRendered(ctx, made, future, kinds)
 	switch {
 	case err != nil && kinds.prunes:
-		made.Warnings = append(made.Warnings, "It will prune whatever that version lacks, which cannot be listed: "+err.Error())
+		made.Warnings = append(made.Warnings, prunesUnknown(err))
 	case err != nil:
 		made.Warnings = append(made.Warnings, recreationsUnknown(future))
 	}

@@ -77,8 +77,12 @@ func (p planner) mayRecreate(ctx context.Context, app *v1alpha1.Application) boo
 	return err != nil || deployed.MayRecreate(ctx)
 }
 
+func prunesUnknown(cause error) string {
+	return "It will prune whatever that version lacks, which cannot be listed: " + cause.Error()
+}
+
 func recreationsUnknown(app *v1alpha1.Application) string {
-	return app.Name + " cannot be rendered here, so an object that is deleted and made again, as with Force=true, is not listed."
+	return "The app " + app.Name + " cannot be rendered here, so an object that is deleted and made again, as with Force=true, is not listed."
 }
 
 func (p planner) isChosen(id string) bool { return len(p.Only) == 0 || slices.Contains(p.Only, id) }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,32 +66,38 @@ func (p planner) addReleased(ctx context.Context, made *plan, isReleased func(pr
 		return err
 	}
 	released := map[string]bool{}
-	noted := map[string]bool{}
+	// heldChildren has, for each set or source that holds a deletion, its children that the thaw releases.
+	heldChildren := map[string][]*row{}
 	hidden := 0
 	var waiting []*row
 	for _, r := range current.rows {
 		if _, isKnown := released[r.Project]; !isKnown {
 			released[r.Project] = r.Project != "" && isReleased(r.Project)
 		}
-		if !released[r.Project] {
-			continue
-		}
-		if parent := current.byID[r.Parent]; parent != nil && parent.Held != "" && sees(parent) && !noted[parent.ID] {
-			noted[parent.ID] = true
-			made.Warnings = append(made.Warnings, fmt.Sprintf("%s %s may then delete children. Until now, %s", parent.Kind, parent.Name, parent.Held))
-		}
+		parent := current.byID[r.Parent]
+		isHeld := parent != nil && parent.Kind != v1alpha1.KindApplication && parent.Held != ""
 		// An app that is Synced, and not being deleted, has no reason.
-		if r.Reason == "" || r.Paused {
+		if !released[r.Project] || r.Paused || (r.Reason == "" && !isHeld) {
 			continue
 		}
 		if !sees(r) {
 			hidden++
 			continue
 		}
-		waiting = append(waiting, r)
+		// A pin holds the deletion in its turn.
+		if isHeld && !r.Pinned {
+			heldChildren[parent.ID] = append(heldChildren[parent.ID], r)
+		}
+		if r.Reason != "" {
+			waiting = append(waiting, r)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(heldChildren)) {
+		dropped := p.addDropped(ctx, made, current.byID[id], heldChildren[id])
+		waiting = slices.DeleteFunc(waiting, func(r *row) bool { return dropped.Has(r.ID) })
 	}
 	if hidden > 0 {
-		made.Warnings = append(made.Warnings, "Apps that you may not see wait too, and may delete objects.")
+		made.Warnings = append(made.Warnings, "Apps that you may not see are released too, and may delete objects.")
 	}
 	return p.addAllWaiting(ctx, made, waiting)
 }

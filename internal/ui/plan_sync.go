@@ -47,7 +47,8 @@ func (p planner) planSync(ctx context.Context) (*plan, error) {
 			return nil, err
 		}
 		// A branch may move, so the sync is of the commit that it names now.
-		if err := p.addRendered(ctx, made, atRevisions(p.app, []string{revision}), p.deletions()); err != nil {
+		whole, kinds := p.withWhatFollows(made, true)
+		if err := whole.addRendered(ctx, made, atRevisions(p.app, []string{revision}), kinds); err != nil {
 			return nil, err
 		}
 		request.Revision = made.Revisions[0]
@@ -58,8 +59,10 @@ func (p planner) planSync(ctx context.Context) (*plan, error) {
 			return nil, fmt.Errorf("%s could not be compared, so nothing can say what a sync would do: %s", p.Name, operate.Reason(p.app))
 		}
 		request.Compared = made.Revisions
-		p.addPending(ctx, made, p.app, p.deletions())
+		whole, kinds := p.withWhatFollows(made, false)
+		whole.addPending(ctx, made, p.app, kinds)
 	}
+	p.explainUnaskedPrunes(made)
 
 	made.Summary = "Sync to " + operate.ShortRevisions("", made.Revisions)
 	if len(p.Only) > 0 {
@@ -89,14 +92,18 @@ func (p planner) rollback(ctx context.Context) (*plan, error) {
 	made.History = &past.ID
 	made.Revisions = v1alpha1.PinnedRevisions(earlier)
 	if !p.DryRun {
-		err = p.addRendered(ctx, made, earlier, p.deletions())
+		whole, kinds := p.withWhatFollows(made, true)
+		err = whole.addRendered(ctx, made, earlier, kinds)
 	}
 	switch {
 	case err != nil && p.Prune:
 		return nil, fmt.Errorf("nothing can say what this would prune, so roll back without: %w", err)
+	case err != nil && made.Prunes:
+		made.Warnings = append(made.Warnings, prunesUnknown(err))
 	case err != nil:
 		made.Warnings = append(made.Warnings, recreationsUnknown(p.app))
 	}
+	p.explainUnaskedPrunes(made)
 
 	made.Summary = fmt.Sprintf("Roll back to %s, as in the sync with the ID %d", operate.ShortRevisions("", made.Revisions), past.ID)
 	if _, subjects := past.AuthorsAndSubjects(); subjects != "" {
@@ -122,9 +129,25 @@ func (p planner) findPastSync() (operate.PastSync, error) {
 	return history[slices.IndexFunc(history, func(past operate.PastSync) bool { return past.ID == entry.ID })], nil
 }
 
-// deletions says which a sync with the intent's options makes.
-func (p planner) deletions() deletionKinds {
-	return deletionKinds{prunes: p.Prune && !p.DryRun, recreations: !p.DryRun}
+// withWhatFollows says which deletions the sync makes, or leaves to the app's automation, and gives a planner that lists them.
+// Automation goes on after a sync of the whole app, and takes the whole app to a version that it is pinned to.
+func (p planner) withWhatFollows(made *plan, pins bool) (planner, deletionKinds) {
+	if p.DryRun {
+		return p, deletionKinds{}
+	}
+	made.Prunes = p.Prune
+	automated := p.app.Spec.Automated()
+	if automated != nil && (pins || len(p.Only) == 0) {
+		made.Prunes = p.Prune || automated.Prune
+		p.Only = nil
+	}
+	return p, deletionKinds{prunes: made.Prunes, recreations: true}
+}
+
+func (p planner) explainUnaskedPrunes(made *plan) {
+	if made.Prunes && !p.Prune && len(made.Deletes) > 0 {
+		made.Warnings = append(made.Warnings, "The app prunes by itself, so what this version lacks is deleted even without Prune.")
+	}
 }
 
 func (p planner) newSyncPlan(ctx context.Context) *plan {

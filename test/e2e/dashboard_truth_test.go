@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -93,4 +94,37 @@ func TestDashboardPutsTheAttentionOnTheCause(t *testing.T) {
 	w.setStatus("deployments/web", "{conditions: null}")
 	w.makeReady("web")
 	b.shows(".tiles", "1 Needs attention")
+}
+
+func TestDashboardListsTheAppsThatAThawDeletes(t *testing.T) {
+	w := newWorld(t)
+	w.commit(folders("a", "b", "c"))
+	w.plane.apply(folderSet())
+	for _, name := range []string{"a", "b", "c"} {
+		w.app(name, synced)
+	}
+	b := w.browse()
+	w.flotilla(0, "freeze", "default", "--reason", "an outage")
+	w.push(files{"apps/c": removed})
+	w.app("c", condition(v1alpha1.ConditionComparisonError))
+	b.shows(".virtual", "To be deleted")
+	b.shows(".tiles", "1 Needs attention")
+
+	// The keyboard comes back to the row that it left.
+	b.eval("[...document.querySelectorAll('.virtual a')].find(link => link.pathname.endsWith('/c')).focus()")
+	b.do(chromedp.KeyEvent(kb.Enter))
+	b.shows(".page-head", "More")
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.shows(".tiles", "1 Needs attention")
+	b.awaitTrue("document.activeElement.id === 'main'")
+	b.do(chromedp.KeyEvent(kb.ArrowDown))
+	b.awaitTrue("document.activeElement.pathname?.endsWith('/c')")
+
+	b.open("/apps/$PLANE/a")
+	b.shows(".notice", "an outage")
+	b.press(".page-head", "More")
+	b.press(".menu", "Thaw the project…")
+	b.shows("dialog .deletes", "Application $PLANE/c", "ConfigMap $NS/c")
+	b.confirm("Thaw and delete 2 objects")
+	w.awaitGone("configmaps/c")
 }

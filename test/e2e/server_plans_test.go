@@ -113,3 +113,34 @@ func TestServerOverrulesOnlyTheFreezeThatItShowed(t *testing.T) {
 	assert.Contains(t, refusal(w.planned(page, "sync", "a")), "another outage")
 	assert.JSONEq(t, "{}", refusal(w.planned(page, "sync", "a", overrule)))
 }
+
+func TestServerListsWhatAutomationPrunesAfterARollback(t *testing.T) {
+	w := newWorld(t)
+	page := w.signInAs("operator")
+	first := w.deploy("web", files{"web/old.yaml": configMap("old", "1")}).Status.Sync.Revision
+	w.app("web", synced, idle, at(w.push(files{"web/new.yaml": configMap("new", "1")})))
+
+	assert.Empty(t, w.plannedDeletions(page, "rollback", "web", `"dryRun": true`))
+	assert.Equal(t, []string{"new"}, w.plannedDeletions(page, "sync", "web", `"revision": "`+first+`"`, `"only": [":ConfigMap:$NS/old"]`))
+	assert.Equal(t, []string{"new"}, w.plannedDeletions(page, "rollback", "web"))
+	status, answer := page.Request("/api/do", w.planned(page, "rollback", "web"))
+	require.Equal(t, http.StatusOK, status, answer)
+	w.awaitGone("configmaps/new")
+}
+
+func TestServerRollsBackASyncOfChosenObjects(t *testing.T) {
+	w := newWorld(t)
+	page := w.signInAs("operator")
+	version := func(value string) files {
+		return files{"a/all.yaml": join(configMap("one", value), configMap("two", value))}
+	}
+	w.deploy("a", version("1"), manual, "operation: {sync: {}}")
+	w.app("a", outOfSync, at(w.push(version("2"))))
+	w.plane.edit("applications/a", "operation: {sync: {resources: [{kind: ConfigMap, name: one}]}}")
+	w.awaitField("configmaps/one", ".data.value", "2")
+	w.app("a", idle)
+
+	status, answer := page.Request("/api/do", w.planned(page, "rollback", "a"))
+	require.Equal(t, http.StatusOK, status, answer)
+	w.awaitField("configmaps/one", ".data.value", "1")
+}

@@ -222,6 +222,8 @@ export interface Plan {
   deletes: { kind: string; namespace: string; name: string; note?: string }[] | null;
   unlisted: number;
   warnings: string[] | null;
+  /** What has left git is deleted, by this sync or by the app's automation. */
+  prunes?: boolean;
   freeze?: string;
   history?: number;
   digest: string;

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { FleetNode, TreeObject } from "../api/types";
 import { useTree } from "../app/useTree";
-import { SyncBadge } from "../widgets/Badge";
+import { Badge, SyncBadge } from "../widgets/Badge";
 import { Loaded } from "../widgets/Notice";
 import { qualifiedName } from "../words";
 
@@ -44,7 +44,11 @@ function ObjectList({ app, chosen, onChange }: Required<ObjectChoiceProps>) {
                 <span>
                   {object.kind} {qualifiedName(object)}
                 </span>
-                {object.sync !== "Synced" && <SyncBadge sync={object.sync} />}
+                {object.extra ? (
+                  <Badge tone="warn">Left git</Badge>
+                ) : (
+                  object.sync !== "Synced" && <SyncBadge sync={object.sync} />
+                )}
               </label>
             ))}
         </fieldset>

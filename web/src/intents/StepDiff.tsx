@@ -68,7 +68,7 @@ function CurrentDiff({ version, ...props }: StepDiffProps & { version: string })
       <Shown {...props} />
       {preview.isOutdated && <Waiting>The cluster has changed since this diff. Comparing again…</Waiting>}
       <Loaded resource={preview}>
-        {(value) => <DiffView preview={value} only={options.only} prunes={Boolean(options.prune)} />}
+        {(value) => <DiffView preview={value} only={options.only} prunes={Boolean(options.prune || plan.prunes)} />}
       </Loaded>
     </>
   );

@@ -1,6 +1,7 @@
 import { measureElement, observeWindowOffset, observeWindowRect, Virtualizer, windowScroll } from "@tanstack/virtual-core";
 import type { ComponentChildren } from "preact";
 import { useCallback, useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
+import { useKey } from "./useKey";
 
 interface VirtualListProps<T> {
   label: string;
@@ -11,6 +12,9 @@ interface VirtualListProps<T> {
 }
 
 const steps: Record<string, number> = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: Infinity, Home: -Infinity };
+
+/** The ID of the row that last had the focus. It outlasts its list, for when the person comes back. */
+let lastFocused: string | undefined;
 
 /** Draws only the rows that are in the window. A row keeps its elements while it changes, so no click on it is lost. */
 export function VirtualList<T extends { id: string }>({ label, items, rowHeight, children }: VirtualListProps<T>) {
@@ -53,11 +57,18 @@ export function VirtualList<T extends { id: string }>({ label, items, rowHeight,
     const row = event.target instanceof Element ? event.target.closest("li") : null;
     if (step && row && !event.altKey) {
       event.preventDefault();
-      wantsFocus.current = Math.max(0, Math.min(items.length - 1, Number(row.dataset.index) + step));
-      virtualizer.scrollToIndex(wantsFocus.current);
-      redraw();
+      focusRow(Number(row.dataset.index) + step);
     }
   }
+
+  function focusRow(index: number) {
+    wantsFocus.current = Math.max(0, Math.min(items.length - 1, index));
+    virtualizer.scrollToIndex(wantsFocus.current);
+    redraw();
+  }
+
+  // A page that has just opened has its focus on neither a row nor a control.
+  useKey("ArrowDown", () => focusRow(items.findIndex((item) => item.id === lastFocused)), "body, #main");
 
   return (
     <ul class="virtual" aria-label={label} ref={list} style={{ height: virtualizer.getTotalSize() }} onKeyDown={moveFocus}>
@@ -70,6 +81,9 @@ export function VirtualList<T extends { id: string }>({ label, items, rowHeight,
             aria-posinset={index + 1}
             aria-setsize={items.length}
             ref={virtualizer.measureElement}
+            onFocusIn={() => {
+              lastFocused = item.id;
+            }}
             style={{ transform: `translateY(${start - top}px)` }}
           >
             {children(item)}
