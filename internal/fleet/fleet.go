@@ -97,6 +97,8 @@ type member struct {
 	lastBegun int64
 	// isDeleting is true once a reconcile has begun on the deleted app.
 	isDeleting bool
+	// declaresNewest is true while the app's declarations are the last that git gave, and not those of a pin or a promotion.
+	declaresNewest bool
 }
 
 // New makes an empty Fleet.
@@ -271,7 +273,13 @@ func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, app *v1alpha1.Appli
 	if !f.has(app) {
 		return
 	}
+	known := f.members[ticket.name]
+	// An app is often rolled back because its folder no longer renders. What had moved into the folder by then must still wait for it.
+	if known.declaresNewest && render.Newest != nil && render.Newest.Err != nil {
+		f.Reservations.reserve(ticket.name, f.Ownership.declared(ticket.name))
+	}
 	if render.Err == nil {
+		known.declaresNewest = render.Newest == nil
 		f.Ownership.declare(ticket.name, render.Declared)
 	} else {
 		// The key without a name stands for whatever the app has in its namespace.
@@ -279,6 +287,7 @@ func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, app *v1alpha1.Appli
 		f.Ownership.presume(ticket.name, Declared{Cluster: f.clusterOf(app), Keys: append(listedKeys(app), inNamespace)})
 	}
 	if render.Newest != nil && render.Newest.Err == nil {
+		known.declaresNewest = false
 		f.Reservations.reserve(ticket.name, render.Newest.Declared)
 	} else if render.Newest == nil && render.Err == nil {
 		f.Reservations.reserve(ticket.name, Declared{})

@@ -147,3 +147,27 @@ func TestRestoreOfEtcdLeavesNoAppPending(t *testing.T) {
 	assert.Empty(t, w.Renders.Awaited(named("web"), true))
 	assert.Empty(t, w.Readiness.Blocker(named("web"), []Name{named("restored")}))
 }
+
+func TestAppThatIsPinnedWhileBrokenReservesWhatGitLastDeclared(t *testing.T) {
+	w := settledWorld(t, "from", "to")
+	w.render("to", login)
+	w.failToRender("to")
+	renderPinned := func(newest Render) {
+		running := w.begin("to")
+		running.result.Declared = Declared{Cluster: cluster}
+		running.result.Newest = &newest
+		running.end()
+	}
+	isReserved := func() bool {
+		_, found := w.Reservations.Holder(named("from"), cluster, login)
+		return found
+	}
+
+	for range 2 {
+		renderPinned(Render{Err: errBroken})
+		assert.True(t, isReserved())
+	}
+
+	renderPinned(Render{Declared: Declared{Cluster: cluster}})
+	assert.False(t, isReserved(), "the mended folder no longer has it")
+}

@@ -305,6 +305,12 @@ func (o *Ownership) presume(name Name, presumed Declared) {
 	o.apps[name].presumed = presumed
 }
 
+func (o *Ownership) declared(name Name) Declared {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.apps[name].Declared
+}
+
 // declare replaces an app's declarations.
 func (o *Ownership) declare(name Name, declared Declared) {
 	o.mu.Lock()
