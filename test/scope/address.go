@@ -16,7 +16,7 @@ const (
 // FreeAddress finds a port on loopback that nothing listens on.
 func FreeAddress(t T) string {
 	for range lastPort - firstPort {
-		address := fmt.Sprint("127.0.0.1:", firstPort+rand.IntN(lastPort-firstPort)) //nolint:gosec // A port is no secret.
+		address := fmt.Sprint("127.0.0.1:", firstPort+rand.IntN(lastPort-firstPort))
 		if _, isTaken := handedOut.LoadOrStore(address, true); isTaken {
 			continue
 		}
