@@ -147,17 +147,14 @@ const (
 func (g *Gate) deleteObject(
 	ctx context.Context, scope Scope, object *live.Object, propagation metav1.DeletionPropagation, cause string, log journal.Journal,
 ) error {
-	request := func() error { return scope.View.Delete(ctx, object, propagation) }
-	var err error
+	if err := scope.View.Delete(ctx, object, propagation); err != nil {
+		return err
+	}
 	if resource.MakesApps(object.GroupKind()) {
-		err = g.onPurpose(object.UID, request)
-	} else {
-		err = request()
+		g.noteMeant(object.UID)
 	}
-	if err == nil {
-		log.Info("Deleted", cause, "object", object.String())
-	}
-	return err
+	log.Info("Deleted", cause, "object", object.String())
+	return nil
 }
 
 // DeleteChildren deletes the children whose verdict is Delete. It returns those that it
@@ -204,7 +201,11 @@ func (g *Gate) deleteChild(ctx context.Context, child *v1alpha1.Application) err
 	// The version matters as well as the UID: the child may just have been paused, or orphaned.
 	judged := client.Preconditions{UID: &child.UID, ResourceVersion: &child.ResourceVersion}
 	named := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: child.Namespace, Name: child.Name}}
-	return g.onPurpose(child.UID, func() error { return g.client.Delete(ctx, named, judged) })
+	if err := g.client.Delete(ctx, named, judged); err != nil {
+		return err
+	}
+	g.noteMeant(child.UID)
+	return nil
 }
 
 // DeleteProjects deletes the projects whose verdict is Delete. One that has changed since it was judged gives a conflict.
@@ -258,16 +259,9 @@ func (g *Gate) DeleteOwn(ctx context.Context, object client.Object, cause string
 	return nil
 }
 
-// onPurpose sends a request, and remembers that the deletion is meant. It does so
-// beforehand, because the object's finalizer may run before the reply arrives.
-func (g *Gate) onPurpose(uid types.UID, request func() error) error {
-	g.meant.Set(uid, true, meantLife)
-	err := request()
-	if err != nil {
-		g.meant.Delete(uid)
-	}
-	return err
-}
+// noteMeant spares an object's finalizer the requests that tell whether it was deleted on purpose.
+// It is only for a deletion that has succeeded: until the reply, the garbage collector may have been quicker.
+func (g *Gate) noteMeant(uid types.UID) { g.meant.Set(uid, true, meantLife) }
 
 // announce leaves one Event for a batch. The log has a line for each object.
 func announce(log journal.Journal, deleted []string, cause string) {

@@ -29,7 +29,7 @@ func (g *Gate) JudgeOrigin(ctx context.Context, deleted client.Object) (guard.Ve
 	}
 	verdict := origin.Judge()
 	if verdict.Outcome == guard.Delete {
-		g.meant.Set(deleted.GetUID(), true, meantLife)
+		g.noteMeant(deleted.GetUID())
 	}
 	return verdict, nil
 }

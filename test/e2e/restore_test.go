@@ -1,9 +1,12 @@
 package e2e_test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -103,6 +106,36 @@ func TestRestoreFromABackupKeepsTheWorkloads(t *testing.T) {
 			w.awaitGone("configmaps/a", "configmaps/b", "configmaps/c")
 		})
 	}
+}
+
+func TestRestoreOvertakesASetsOwnDeletion(t *testing.T) {
+	w := newIdleWorld(t)
+	server := localcluster.Proxy(t, w.installation.User.Config)
+	var isDeleting atomic.Bool
+	held, release := context.WithCancel(t.Context())
+	defer release()
+	proxy := localcluster.Listen(t, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/applications/dropped") {
+			isDeleting.Store(true)
+			<-held.Done()
+		}
+		server.ServeHTTP(out, r)
+	}))
+	w.installation.User.Kubeconfig = localcluster.Kubeconfig(t, proxy.URL)
+	w.start()
+	w.launch([]string{"a", "dropped"})
+	survived := w.workloadsSurvive("dropped")
+	w.push(without("dropped"))
+	w.await(func() error { return expect(isDeleting.Load(), true) })
+
+	w.plane.edit("applications/dropped", `metadata: {ownerReferences: [
+		{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, name: fleet, uid: from-a-backup, controller: true}]}`)
+
+	w.plane.awaitEvent("dropped", "its objects were kept")
+	survived()
+	release()
+	w.plane.awaitEvent("fleet", "Deleted Application "+w.plane.namespace+"/dropped")
+	w.awaitGone("configmaps/dropped")
 }
 
 func TestDeletingTheNamespaceKeepsTheWorkloads(t *testing.T) {

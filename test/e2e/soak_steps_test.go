@@ -234,8 +234,14 @@ func (s *soak) restore() {
 		if !slices.Contains(withOwners, app) {
 			continue
 		}
+		name := s.plane.namespace + "/" + app
 		s.await(func() error {
-			return says(s.logsSinceStart(), []string{`msg="Made the app again, and kept its objects" app=` + s.plane.namespace + "/" + app + " "})
+			logs := s.logsSinceStart()
+			// The set may be quicker than the garbage collector to delete an app whose folder has gone.
+			if strings.Contains(logs, `object="Application `+name+`" cause="it is no longer generated"`) {
+				return nil
+			}
+			return says(logs, []string{`msg="Made the app again, and kept its objects" app=` + name + " "})
 		})
 	}
 	for app := range s.paused {
