@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // alwaysPreserved are set on a child by people and by controllers.
@@ -44,10 +44,10 @@ func (p *Parent) update(generated, live *v1alpha1.Application, ignores []ignore)
 		after.Spec = desired.Spec
 		after.Finalizers = keepHookFinalizers(desired.Finalizers, live.Finalizers)
 		after.Labels = preserve(desired.Labels, live.Labels, p.Preserved.Labels)
-		after.Annotations = preserve(desired.Annotations, live.Annotations, slices.Concat(alwaysPreserved, p.Preserved.Annotations))
+		after.Annotations = preserve(desired.Annotations, live.Annotations, alwaysPreserved, p.Preserved.Annotations)
 	}
 	p.markAsChild(after, desired, live)
-	if equality.Semantic.DeepEqual(before, after) {
+	if sameManagedPart(before, after) {
 		return nil, nil
 	}
 
@@ -86,6 +86,12 @@ func managedPart(app *v1alpha1.Application) *v1alpha1.Application {
 	}}
 }
 
+// sameManagedPart goes field by field, since a parent asks this of every child whose status has changed.
+func sameManagedPart(a, b *v1alpha1.Application) bool {
+	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Finalizers, b.Finalizers) &&
+		resource.Equal(a.OwnerReferences, b.OwnerReferences) && resource.Equal(&a.Spec, &b.Spec)
+}
+
 // markAsChild sets, in the updated child, what ties it to its parent.
 func (p *Parent) markAsChild(updated, desired, live *v1alpha1.Application) {
 	if live.Namespace != p.Namespace {
@@ -121,11 +127,11 @@ func (p *Parent) shouldSetOwner(live *v1alpha1.Application) bool {
 	return owner.UID != p.Reference.UID && len(live.Finalizers) == 0
 }
 
-func preserve(desired, live map[string]string, keys []string) map[string]string {
+func preserve(desired, live map[string]string, keyLists ...[]string) map[string]string {
 	kept := make(map[string]string, len(desired))
 	maps.Copy(kept, desired)
-	for _, key := range keys {
-		if value, isSet := live[key]; isSet {
+	for key, value := range live {
+		if slices.ContainsFunc(keyLists, func(keys []string) bool { return slices.Contains(keys, key) }) {
 			kept[key] = value
 		}
 	}

@@ -42,11 +42,11 @@ func paceCollector(percentFor func(liveBytes uint64) int) {
 // gcPercent saves memory in a large fleet, where it counts, and processor time in a small one.
 func gcPercent(liveBytes uint64) int {
 	const (
-		leastPercent  = 40
-		mostPercent   = 150
-		headroomBytes = 15 << 20
+		leastPercent, usualPercent, mostPercent = 25, 50, 150
+		leastHeadroom, mostHeadroom             = 15 << 20, 48 << 20
 	)
-	percent := 100 * headroomBytes / float64(liveBytes+1)
+	headroom := min(max(liveBytes*usualPercent/100, leastHeadroom), mostHeadroom)
+	percent := 100 * float64(headroom) / float64(liveBytes+1)
 	return int(min(max(percent, leastPercent), mostPercent))
 }
 

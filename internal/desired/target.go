@@ -10,10 +10,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/diff"
+	"github.com/flotilla-cd/flotilla/internal/kubejson"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -269,8 +269,8 @@ func checkMetadata(content *unstructured.Unstructured) error {
 }
 
 func decode(data []byte) (*unstructured.Unstructured, error) {
-	content := &unstructured.Unstructured{}
-	return content, utiljson.Unmarshal(data, &content.Object)
+	content, err := kubejson.Object(data)
+	return &unstructured.Unstructured{Object: content}, err
 }
 
 // Autoscales reports whether the target has an autoscaler for a workload.

@@ -6,10 +6,13 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
+	"strings"
 )
+
+// usualKeys is a constant, so that the names in most maps are sorted on the stack.
+const usualKeys = 16
 
 // Digest stands for a value that is not kept.
 type Digest [16]byte
@@ -44,16 +47,70 @@ func encode(out []byte, value any) []byte {
 		return out
 	case map[string]any:
 		out = binary.AppendVarint(append(out, 'm'), int64(len(v)))
-		keys := slices.AppendSeq(make([]string, 0, len(v)), maps.Keys(v))
+		keys := make([]string, 0, usualKeys)
+		for key := range v {
+			keys = append(keys, key)
+		}
 		slices.Sort(keys)
 		for _, key := range keys {
 			out = encodeString(out, key)
 			out = encode(out, v[key])
 		}
 		return out
+	case ownedPart:
+		return v.encode(out)
 	default:
 		return encodeString(append(out, 'o'), fmt.Sprintf("%#v", v))
 	}
+}
+
+// ownedPart has the digest of extract(value, owned), and spares making that copy.
+type ownedPart struct {
+	value any
+	owned map[string]any
+}
+
+func (p ownedPart) encode(out []byte) []byte {
+	object, isMap := p.value.(map[string]any)
+	list, isList := p.value.([]any)
+	switch {
+	case len(p.owned) > 0 && isMap:
+		return encodeOwnedFields(out, object, p.owned)
+	case len(p.owned) > 0 && isList:
+		return encodeOwnedElements(out, list, p.owned)
+	}
+	return encode(out, p.value)
+}
+
+func encodeOwnedFields(out []byte, object, owned map[string]any) []byte {
+	elements := make([]string, 0, usualKeys)
+	for element := range owned {
+		name, isField := strings.CutPrefix(element, fieldPrefix)
+		_, exists := object[name]
+		if isField && exists {
+			elements = append(elements, element)
+		}
+	}
+	slices.Sort(elements)
+
+	out = binary.AppendVarint(append(out, 'm'), int64(len(elements)))
+	for _, element := range elements {
+		name := strings.TrimPrefix(element, fieldPrefix)
+		out = encodeString(out, name)
+		out = ownedPart{object[name], asMap(owned[element])}.encode(out)
+	}
+	return out
+}
+
+func encodeOwnedElements(out []byte, list []any, owned map[string]any) []byte {
+	found := ownedElements(list, owned)
+	out = binary.AppendVarint(append(out, 'l'), int64(len(found)))
+	for i, item := range list {
+		if fields, isOwned := found[i]; isOwned {
+			out = ownedPart{item, fields}.encode(out)
+		}
+	}
+	return out
 }
 
 func encodeString(out []byte, text string) []byte {

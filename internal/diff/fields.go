@@ -102,6 +102,7 @@ func parts(value any) []part {
 	var found []part
 	switch v := value.(type) {
 	case map[string]any:
+		found = make([]part, 0, len(v))
 		for key, item := range v {
 			found = append(found, part{name: key, step: key, value: item})
 		}

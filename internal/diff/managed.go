@@ -40,23 +40,50 @@ func stringField(object map[string]any, key string) string {
 	return value
 }
 
+// fieldPrefix starts the name of a field in managedFields.
+const fieldPrefix = "f:"
+
 // Applied extracts the fields that a manager owns through server-side apply.
 // If they equal a desired object, applying that object would change nothing.
 // The result shares values with the object.
 func Applied(object map[string]any, manager string) (map[string]any, bool) {
-	for _, entry := range Managers(object) {
-		if entry.Manager != manager || entry.Operation != metav1.ManagedFieldsOperationApply || entry.Subresource != "" {
-			continue
-		}
-		// Field paths of one version say nothing about an object served in another.
-		if entry.APIVersion != object["apiVersion"] {
-			return nil, false
-		}
-		applied := extractMap(object, entry.fields)
-		addIdentity(applied, object)
-		return applied, true
+	return appliedWith(object, manager, extract)
+}
+
+// SumApplied digests what Applied gives, and copies only the metadata of that.
+func SumApplied(object map[string]any, manager string) (digest Digest, metadata map[string]any, isApplied bool) {
+	applied, isApplied := appliedWith(object, manager, func(value any, owned map[string]any) any { return ownedPart{value, owned} })
+	if !isApplied {
+		return Digest{}, nil, false
 	}
-	return nil, false
+	return Sum(applied), child(applied, "metadata"), true
+}
+
+// appliedWith lets the caller say how the fields besides the metadata are extracted.
+func appliedWith(object map[string]any, manager string, extractField func(value any, owned map[string]any) any) (map[string]any, bool) {
+	managers := Managers(object)
+	ours := slices.IndexFunc(managers, func(entry Management) bool {
+		return entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
+	})
+	// Field paths of one version say nothing about an object served in another.
+	if ours < 0 || managers[ours].APIVersion != object["apiVersion"] {
+		return nil, false
+	}
+
+	applied := map[string]any{}
+	for element, fields := range managers[ours].fields {
+		name, isField := strings.CutPrefix(element, fieldPrefix)
+		value, exists := object[name]
+		switch {
+		case !isField || !exists:
+		case name == "metadata":
+			applied[name] = extract(value, asMap(fields))
+		default:
+			applied[name] = extractField(value, asMap(fields))
+		}
+	}
+	addIdentity(applied, object)
+	return applied, true
 }
 
 // LacksOwnedFields reports whether a custom resource lacks a field that its managedFields give to a manager.
@@ -124,7 +151,7 @@ func extract(value any, owned map[string]any) any {
 func extractMap(object, owned map[string]any) map[string]any {
 	extracted := make(map[string]any, len(owned))
 	for element, fields := range owned {
-		if name, isField := strings.CutPrefix(element, "f:"); isField {
+		if name, isField := strings.CutPrefix(element, fieldPrefix); isField {
 			if value, exists := object[name]; exists {
 				extracted[name] = extract(value, asMap(fields))
 			}
@@ -186,7 +213,7 @@ func ownedPaths(value any, owned map[string]any, at path) []path {
 	switch v := value.(type) {
 	case map[string]any:
 		for element, fields := range owned {
-			if name, isField := strings.CutPrefix(element, "f:"); isField && v[name] != nil {
+			if name, isField := strings.CutPrefix(element, fieldPrefix); isField && v[name] != nil {
 				paths = append(paths, ownedPaths(v[name], asMap(fields), append(at, name))...)
 			}
 		}

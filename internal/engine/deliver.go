@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"net/http"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -184,20 +185,28 @@ func (d delivery) send(ctx context.Context, current *unstructured.Unstructured, 
 
 // content is the manifest with its record of fields, and with the live values of the fields to keep. Leaving one out would reset it.
 func (d delivery) content(current *unstructured.Unstructured, desired diff.Fields) (*unstructured.Unstructured, error) {
-	content := d.manifest.DeepCopy()
+	content := withOwnMetadata(d.manifest)
 	var liveContent map[string]any
 	if current != nil {
 		liveContent = current.Object
 	}
 	if current != nil && !d.keep.IsZero() {
 		var err error
-		content.Object, err = d.keep.KeepLive(content.Object, current.Object)
+		content.Object, err = d.keep.KeepLive(d.manifest.DeepCopy().Object, current.Object)
 		if err != nil {
 			return nil, err
 		}
 	}
 	diff.Record(content.Object, desired, liveContent)
 	return content, nil
+}
+
+// withOwnMetadata is a copy of which only the fields directly in metadata may be changed.
+func withOwnMetadata(object *unstructured.Unstructured) *unstructured.Unstructured {
+	copied := maps.Clone(object.Object)
+	metadata, _ := copied["metadata"].(map[string]any)
+	copied["metadata"] = maps.Clone(metadata)
+	return &unstructured.Unstructured{Object: copied}
 }
 
 // migrateManagers makes the predecessors' fields ours, and returns the object as it then is.

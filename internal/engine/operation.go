@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // State is where an app's operation stands. It is read from the fields operation and
@@ -121,7 +121,7 @@ func (o Operation) IsOutdated(current Inputs) bool {
 
 func (o Operation) isStillRequested() bool {
 	request := o.app.Operation
-	return request != nil && equality.Semantic.DeepEqual(asRecorded(request), asRecorded(&o.app.Status.OperationState.Operation))
+	return request != nil && resource.Equal(asRecorded(request), asRecorded(&o.app.Status.OperationState.Operation))
 }
 
 // enter checks a transition. One that the table lacks is a bug, and fails this app's reconcile alone.

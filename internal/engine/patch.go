@@ -32,6 +32,8 @@ func (p patch) run(ctx context.Context) (delivered, error) {
 	if err != nil {
 		return delivered{}, err
 	}
+	// What is merged and repaired here must share nothing with the manifest.
+	content = content.DeepCopy()
 	trimmed, _, err := p.keep.Drop(p.current.Object, p.declared, p.desired)
 	if err != nil {
 		return delivered{}, err

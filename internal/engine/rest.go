@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -105,7 +104,7 @@ func (d Destination) FingerprintAtRest(method RestMethod) ([]byte, error) {
 		return mayBeExtra || object.HookFinalizer
 	}
 	listedHooks := slices.DeleteFunc(slices.Clone(app.Status.Resources), func(entry v1alpha1.ResourceStatus) bool { return !entry.Hook })
-	if slices.ContainsFunc(owned, needsAttention) || !equality.Semantic.DeepEqual(hookStatuses(owned), listedHooks) {
+	if slices.ContainsFunc(owned, needsAttention) || !resource.Equal(hookStatuses(owned), listedHooks) {
 		return nil, ErrNotAtRest
 	}
 	return method.fingerprint(app.Application, objects), nil

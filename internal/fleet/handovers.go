@@ -13,7 +13,7 @@ import (
 func (o *Ownership) BeginHandOver(giver Name, cluster string, key resource.Key, version string) (Name, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	owner, found := o.newOwner(giver, objectID{cluster, key})
+	owner, found := o.newOwner(giver, idOf(cluster, key))
 	if !found {
 		return Name{}, false
 	}

@@ -46,18 +46,13 @@ type declarer struct {
 	// Declared has no Cluster until the app has rendered once.
 	Declared
 	// presumed stands in until then, for an app that fails to render. It only keeps Namespaces and CRDs from being deleted.
-	presumed Declared
+	presumed *Declared
 	// folder is that of the app's first source, for messages.
 	folder string
 	// incoming holds the objects that other apps have handed to this one.
 	incoming map[resource.Key]string
 	// isAskedToRender is true once AwaitContents has woken it.
 	isAskedToRender bool
-}
-
-type objectID struct {
-	cluster string
-	key     resource.Key
 }
 
 // claim lists the apps that declare one object. Only the holder may write it.
@@ -92,14 +87,14 @@ func (s Standing) Shared() bool { return s.Owner != Name{} }
 func (o *Ownership) Standing(name Name, cluster string, key resource.Key, marked string) Standing {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.standing(name, objectID{cluster, key}, marked)
+	return o.standing(name, idOf(cluster, key), marked)
 }
 
 // Claim is Standing, and also reserves the object if it is free. Call it before a write.
 func (o *Ownership) Claim(name Name, cluster string, key resource.Key, marked string) Standing {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	id := objectID{cluster, key}
+	id := idOf(cluster, key)
 	standing := o.standing(name, id, marked)
 	if !standing.Shared() && o.declares(name, id) {
 		o.objects[id].holder = name
@@ -144,7 +139,7 @@ func (o *Ownership) mayStillWant(name Name, id objectID) bool {
 	if app == nil {
 		return o.peers.exists(name) || !o.options.Serves(name.Namespace)
 	}
-	return app.Cluster != id.cluster
+	return app.Cluster != id.cluster()
 }
 
 func (o *Ownership) declares(name Name, id objectID) bool {
@@ -172,7 +167,7 @@ func (o *Ownership) Exists(instance string) bool {
 func (o *Ownership) Declares(name Name, cluster string, key resource.Key) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.declares(name, objectID{cluster, key})
+	return o.declares(name, idOf(cluster, key))
 }
 
 // Describe names an app and its folder.
@@ -190,7 +185,7 @@ func (o *Ownership) Describe(name Name) string {
 func (o *Ownership) NewOwner(name Name, cluster string, key resource.Key) (Name, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.newOwner(name, objectID{cluster, key})
+	return o.newOwner(name, idOf(cluster, key))
 }
 
 func (o *Ownership) newOwner(name Name, id objectID) (Name, bool) {
@@ -215,8 +210,8 @@ func (o *Ownership) Occupant(name Name, cluster string, matches func(resource.Ke
 	var first Name
 	for otherName, other := range o.apps {
 		wanted := other.Declared
-		if wanted.Cluster == "" {
-			wanted = other.presumed
+		if wanted.Cluster == "" && other.presumed != nil {
+			wanted = *other.presumed
 		}
 		if otherName != name && wanted.Cluster == cluster && sortsBefore(otherName, first) && slices.ContainsFunc(wanted.Keys, matches) {
 			first = otherName
@@ -239,7 +234,7 @@ func (o *Ownership) Clash(name Name) (Name, resource.Key, bool) {
 	}
 	for _, key := range app.Keys {
 		var first Name
-		for _, otherName := range o.objects[objectID{app.Cluster, key}].apps {
+		for _, otherName := range o.objects[idOf(app.Cluster, key)].apps {
 			other := o.apps[otherName]
 			clashes := other != app && other.Source == app.Source && other.content(key) != app.content(key)
 			if clashes && sortsBefore(otherName, first) {
@@ -276,7 +271,7 @@ func (o *Ownership) AwaitContents(sibling, asker Name) bool {
 func (o *Ownership) IsDeclaredByAnother(name Name, cluster string, key resource.Key) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	existing := o.objects[objectID{cluster, key}]
+	existing := o.objects[idOf(cluster, key)]
 	return existing != nil && slices.ContainsFunc(existing.apps, func(other Name) bool { return other != name })
 }
 
@@ -302,7 +297,7 @@ func (o *Ownership) remove(name Name) {
 func (o *Ownership) presume(name Name, presumed Declared) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.apps[name].presumed = presumed
+	o.apps[name].presumed = &presumed
 }
 
 func (o *Ownership) declared(name Name) Declared {
@@ -318,7 +313,7 @@ func (o *Ownership) declare(name Name, declared Declared) {
 	app := o.apps[name]
 	before := app.Declared
 	app.Declared = declared
-	app.presumed = Declared{}
+	app.presumed = nil
 	app.isAskedToRender = false
 	if before.Cluster == declared.Cluster && slices.Equal(before.Keys, declared.Keys) {
 		return
@@ -327,11 +322,11 @@ func (o *Ownership) declare(name Name, declared Declared) {
 	kept := sets.New(declared.Keys...)
 	for _, key := range before.Keys {
 		if before.Cluster != declared.Cluster || !kept.Has(key) {
-			o.withdraw(name, objectID{before.Cluster, key})
+			o.withdraw(name, idOf(before.Cluster, key))
 		}
 	}
 	for _, key := range declared.Keys {
-		id := objectID{declared.Cluster, key}
+		id := idOf(declared.Cluster, key)
 		if o.objects[id] == nil {
 			o.objects[id] = &claim{}
 		}

@@ -28,7 +28,7 @@ func (r *Reservations) Holder(asker Name, cluster string, key resource.Key) (Nam
 	defer r.mu.Unlock()
 	var first Name
 	for name, reserved := range r.byApp {
-		if name != asker && reserved.Has(objectID{cluster, key}) && sortsBefore(name, first) {
+		if name != asker && reserved.Has(idOf(cluster, key)) && sortsBefore(name, first) {
 			first = name
 		}
 	}
@@ -63,8 +63,8 @@ func (r *Reservations) Abroad(name Name, runsIn string) Reserved {
 	defer r.mu.Unlock()
 	abroad := marks{}
 	for id := range r.byApp[name] {
-		if id.cluster != runsIn {
-			abroad.insert(markOfKey(id.key))
+		if id.cluster() != runsIn {
+			abroad.insert(markOfKey(id.key()))
 		}
 	}
 	return abroad
@@ -74,7 +74,7 @@ func (r *Reservations) Abroad(name Name, runsIn string) Reserved {
 func (r *Reservations) Has(name Name, cluster string, key resource.Key) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.byApp[name].Has(objectID{cluster, key})
+	return r.byApp[name].Has(idOf(cluster, key))
 }
 
 // reserve replaces an app's reservations.
@@ -87,7 +87,7 @@ func (r *Reservations) reserve(name Name, declared Declared) {
 	}
 	reserved := sets.New[objectID]()
 	for _, key := range declared.Keys {
-		reserved.Insert(objectID{declared.Cluster, key})
+		reserved.Insert(idOf(declared.Cluster, key))
 	}
 	r.byApp[name] = reserved
 }

@@ -41,7 +41,7 @@ type Events struct {
 	client typedcorev1.EventsGetter
 	log    *slog.Logger
 	// Warnings and deletions have a queue of their own, so that they never wait behind a large rollout.
-	urgent, routine chan *corev1.Event
+	urgent, routine chan *queuedEvent
 	serial          atomic.Int64
 }
 
@@ -50,36 +50,47 @@ func NewEvents(client typedcorev1.EventsGetter, log *slog.Logger) *Events {
 	events := &Events{
 		client:  client,
 		log:     log,
-		urgent:  make(chan *corev1.Event, maxQueued),
-		routine: make(chan *corev1.Event, maxQueued),
+		urgent:  make(chan *queuedEvent, maxQueued),
+		routine: make(chan *queuedEvent, maxQueued),
 	}
 	events.serial.Store(time.Now().UnixNano())
 	return events
 }
 
-func (e *Events) add(subject corev1.ObjectReference, eventType, reason, message string) {
-	prefix := strings.TrimRight(subject.Name[:min(len(subject.Name), maxNamePrefix)], ".-")
-	now := metav1.Now()
-	event := &corev1.Event{
-		ObjectMeta:          metav1.ObjectMeta{Namespace: subject.Namespace, Name: fmt.Sprintf("%s.%x", prefix, e.serial.Add(1))},
-		InvolvedObject:      subject,
-		Type:                eventType,
-		Reason:              reason,
-		Message:             message,
+// queuedEvent takes a third of an Event's memory, and a large rollout queues thousands.
+type queuedEvent struct {
+	subject                    corev1.ObjectReference
+	eventType, reason, message string
+	at                         metav1.Time
+	serial                     int64
+}
+
+func (q *queuedEvent) event() *corev1.Event {
+	prefix := strings.TrimRight(q.subject.Name[:min(len(q.subject.Name), maxNamePrefix)], ".-")
+	return &corev1.Event{
+		ObjectMeta:          metav1.ObjectMeta{Namespace: q.subject.Namespace, Name: fmt.Sprintf("%s.%x", prefix, q.serial)},
+		InvolvedObject:      q.subject,
+		Type:                q.eventType,
+		Reason:              q.reason,
+		Message:             q.message,
 		Count:               1,
-		FirstTimestamp:      now,
-		LastTimestamp:       now,
+		FirstTimestamp:      q.at,
+		LastTimestamp:       q.at,
 		Source:              corev1.EventSource{Component: "flotilla"},
 		ReportingController: "flotilla",
 	}
+}
+
+func (e *Events) add(subject corev1.ObjectReference, eventType, reason, message string) {
+	queued := &queuedEvent{subject: subject, eventType: eventType, reason: reason, message: message, at: metav1.Now(), serial: e.serial.Add(1)}
 	queue := e.routine
 	if eventType == corev1.EventTypeWarning || reason == ReasonDeleted {
 		queue = e.urgent
 	}
 	select {
-	case queue <- event:
+	case queue <- queued:
 	default:
-		e.drop(event, "too many Events are waiting")
+		e.drop(queued.event(), "too many Events are waiting")
 	}
 }
 
@@ -90,12 +101,12 @@ func (e *Events) Run(ctx context.Context) {
 	context.AfterFunc(ctx, func() { time.AfterFunc(flushTime, stop) })
 
 	var workers sync.WaitGroup
-	for _, queue := range []chan *corev1.Event{e.urgent, e.routine} {
+	for _, queue := range []chan *queuedEvent{e.urgent, e.routine} {
 		workers.Go(func() {
 			for writing.Err() == nil && (ctx.Err() == nil || len(queue) > 0) {
 				select {
-				case event := <-queue:
-					e.write(writing, event)
+				case queued := <-queue:
+					e.write(writing, queued.event())
 				case <-ctx.Done():
 				}
 			}

@@ -78,17 +78,19 @@ func (o *Object) readDigests(whole *unstructured.Unstructured) {
 	o.Incomplete = diff.LacksOwnedFields(whole.Object, resource.FieldManager)
 	o.HasSetReplicas = diff.HasSetReplicas(whole.Object)
 
-	applied, isApplied := diff.Applied(whole.Object, resource.FieldManager)
+	digest, appliedMetadata, isApplied := diff.SumApplied(whole.Object, resource.FieldManager)
+	o.Applied = digest
+	_, o.PausedByUs, _ = unstructured.NestedFieldNoCopy(appliedMetadata, "annotations", v1alpha1.AnnotationPaused)
 	if (isApplied || o.Recorded) && diff.MayBeContested(whole.Object) {
 		contested := diff.HistoryOf(whole.Object, nil, nil).Contested
 		o.Contested = intern(contested.String())
-		o.LostFields = !isApplied || !diff.FieldsOf(applied).Contains(contested)
+		o.LostFields = !isApplied || (len(contested) > 0 && !appliedFields(whole).Contains(contested))
 	}
-	if !isApplied {
-		return
-	}
-	o.Applied = diff.Sum(applied)
-	_, o.PausedByUs, _ = unstructured.NestedFieldNoCopy(applied, "metadata", "annotations", v1alpha1.AnnotationPaused)
+}
+
+func appliedFields(whole *unstructured.Unstructured) diff.Fields {
+	applied, _ := diff.Applied(whole.Object, resource.FieldManager)
+	return diff.FieldsOf(applied)
 }
 
 func (o *Object) readManagers(whole *unstructured.Unstructured) {

@@ -11,6 +11,10 @@ import (
 // Map gives the outputs in the order of the inputs. A panic is raised again
 // in the caller, so that it fails one reconcile and not the process.
 func Map[In, Out any](workers int, inputs []In, do func(In) Out) []Out {
+	// A new goroutine must first grow its stack, which costs more than most work on one input.
+	if len(inputs) == 1 {
+		return []Out{do(inputs[0])}
+	}
 	outputs := make([]Out, len(inputs))
 	var taken atomic.Int64
 	var panicked atomic.Value

@@ -183,6 +183,9 @@ func (p *pass) write(ctx context.Context, write children.Write) reply {
 	}
 	// A large parent holds thousands of replies at once.
 	controlplane.Compact(result.app)
+	if resource.Equal(&result.app.Spec, &write.Desired.Spec) {
+		result.app.Spec = write.Desired.Spec
+	}
 	// An object may have moved to this child, so prunes must wait for it even before the watch shows it.
 	if result.err == nil && !p.GenerateOnly {
 		p.Fleet.Expect(result.app)

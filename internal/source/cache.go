@@ -9,10 +9,23 @@ import (
 	"k8s.io/utils/lru"
 )
 
-const objectCacheBytes = 16 << 20
+const (
+	treeCacheBytes = 12 << 20
+	fileCacheBytes = 12 << 20
+	// maxCachedFiles holds what many apps share. A small file that one app reads is quickly read from its pack again.
+	maxCachedFiles = 2048
+)
 
-// objectCache keeps decoded git trees and blobs within one budget for all repositories.
+// objectCaches keep decoded git trees and files, within one budget for all repositories.
+type objectCaches struct{ trees, files *objectCache }
+
+func newObjectCaches() *objectCaches {
+	return &objectCaches{trees: newObjectCache(treeCacheBytes, 0), files: newObjectCache(fileCacheBytes, maxCachedFiles)}
+}
+
 type objectCache struct {
+	maxBytes int
+
 	mu    sync.Mutex
 	items *lru.Cache
 	bytes int
@@ -34,9 +47,10 @@ func (o *cachedObject) size() int {
 	return overhead + len(o.data) + perEntry*len(o.entries)
 }
 
-func newObjectCache() *objectCache {
-	c := &objectCache{}
-	c.items = lru.NewWithEvictionFunc(0, func(_ lru.Key, value any) { c.bytes -= value.(*cachedObject).size() })
+// newObjectCache takes zero for any number of objects.
+func newObjectCache(maxBytes, maxObjects int) *objectCache {
+	c := &objectCache{maxBytes: maxBytes}
+	c.items = lru.NewWithEvictionFunc(maxObjects, func(_ lru.Key, value any) { c.bytes -= value.(*cachedObject).size() })
 	return c
 }
 
@@ -55,7 +69,7 @@ func (c *objectCache) get(key cacheKey, load func() (*cachedObject, error)) (*ca
 	c.items.Remove(key)
 	c.items.Add(key, object)
 	c.bytes += object.size()
-	for c.bytes > objectCacheBytes && c.items.Len() > 1 {
+	for c.bytes > c.maxBytes && c.items.Len() > 1 {
 		c.items.RemoveOldest()
 	}
 	return object, nil

@@ -21,7 +21,7 @@ const gitlink = fs.ModeDir | fs.ModeSticky
 // so a fetch never disturbs a reader.
 type store struct {
 	repository   int64
-	cache        *objectCache
+	cache        *objectCaches
 	maxFileBytes int64
 	packs        []*pack
 	// shallows are the commits whose parents were not fetched.
@@ -123,7 +123,7 @@ func (s store) list(_ string, dir entry) ([]entry, error) {
 	}
 
 	key := cacheKey{repository: s.repository, hash: Hash(hash)}
-	cached, err := s.cache.get(key, func() (*cachedObject, error) { return s.loadTree(hash) })
+	cached, err := s.cache.trees.get(key, func() (*cachedObject, error) { return s.loadTree(hash) })
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +156,7 @@ func (s store) loadTree(hash plumbing.Hash) (*cachedObject, error) {
 
 func (s store) read(_ string, file entry) ([]byte, error) {
 	key := cacheKey{repository: s.repository, hash: file.hash}
-	cached, err := s.cache.get(key, func() (*cachedObject, error) { return s.loadBlob(plumbing.Hash(file.hash)) })
+	cached, err := s.cache.files.get(key, func() (*cachedObject, error) { return s.loadBlob(plumbing.Hash(file.hash)) })
 	if err != nil {
 		return nil, err
 	}

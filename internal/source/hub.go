@@ -35,7 +35,7 @@ type Options struct {
 type Hub struct {
 	ctx     context.Context
 	options Options
-	cache   *objectCache
+	cache   *objectCaches
 
 	// delivery is held from the moment that new answers are visible until all are notified.
 	delivery sync.RWMutex
@@ -70,7 +70,7 @@ func NewHub(ctx context.Context, options Options) *Hub {
 	return &Hub{
 		ctx:          ctx,
 		options:      options,
-		cache:        newObjectCache(),
+		cache:        newObjectCaches(),
 		refs:         map[Ref]*trackedRef{},
 		repositories: map[access]*repository{},
 		doubted:      map[string]sets.Set[*repository]{},
