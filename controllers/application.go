@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/application"
 	"github.com/flotilla-cd/flotilla/internal/appqueue"
 	"github.com/flotilla-cd/flotilla/internal/live"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // An Application is woken by a change to itself (appChanged), by a commit to what
@@ -74,7 +74,7 @@ func (in *installation) wakeApps(matches func(*v1alpha1.Application) bool) {
 
 // appChanged takes nil for the side on which the app does not exist.
 func (in *installation) appChanged(before, after *v1alpha1.Application) {
-	specChanged := before == nil || after == nil || !equality.Semantic.DeepEqual(&before.Spec, &after.Spec)
+	specChanged := before == nil || after == nil || !resource.Equal(&before.Spec, &after.Spec)
 	if specChanged && before != nil {
 		in.wakeDeletedProjects()
 		in.wakeSourceOfProjectNamed(before.Spec.ProjectName())

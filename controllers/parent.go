@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -22,6 +21,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/health"
 	"github.com/flotilla-cd/flotilla/internal/parent"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // A set or a source is woken by an edit of itself (edited), by its children
@@ -188,7 +188,7 @@ func sameProgress(a, b *v1alpha1.Application) bool {
 	before := children.ReportedProgress(a)
 	after := children.ReportedProgress(b)
 	before.Version = after.Version
-	return equality.Semantic.DeepEqual(before, after) && (a.Operation == nil) == (b.Operation == nil)
+	return resource.Equal(before, after) && (a.Operation == nil) == (b.Operation == nil)
 }
 
 func sameMetadata(a, b client.Object) bool {
@@ -197,5 +197,5 @@ func sameMetadata(a, b client.Object) bool {
 		maps.Equal(a.GetAnnotations(), b.GetAnnotations()) &&
 		slices.Equal(a.GetFinalizers(), b.GetFinalizers()) &&
 		a.GetDeletionTimestamp().Equal(b.GetDeletionTimestamp()) &&
-		equality.Semantic.DeepEqual(a.GetOwnerReferences(), b.GetOwnerReferences())
+		resource.Equal(a.GetOwnerReferences(), b.GetOwnerReferences())
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -16,6 +15,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 var syncs = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
@@ -75,7 +75,7 @@ func announceHealth(log journal.Journal, before, after v1alpha1.AppHealthStatus)
 
 func (p *pass) announceOperation(before, after *v1alpha1.Application) {
 	state := after.Status.OperationState
-	if state == nil || equality.Semantic.DeepEqual(state, before.Status.OperationState) {
+	if state == nil || resource.Equal(state, before.Status.OperationState) {
 		return
 	}
 	previous := cmp.Or(before.Status.OperationState, &v1alpha1.OperationState{})

@@ -5,12 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/health"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // reportedSpec is what the spec's sources render to, as far as it tells whether a failed sync still matters.
@@ -58,7 +57,7 @@ func (p *pass) syncFailure() string {
 	}
 
 	// Any other failure ends when the cluster matches git, and later drift does not bring it back.
-	endedNow := hasFailed(state) && !equality.Semantic.DeepEqual(state, p.stored.Status.OperationState)
+	endedNow := hasFailed(state) && !resource.Equal(state, p.stored.Status.OperationState)
 	isShown := syncErrorIn(p.stored.Status.Conditions) != ""
 	switch {
 	case engine.GaveWay(state) && !wholeSyncFailed:

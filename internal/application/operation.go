@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -16,6 +15,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // waitConditions holds the condition that shows each reason why an automated sync has not started.
@@ -125,7 +125,7 @@ func (p *pass) evaluateRequest(
 		return p.compareOther(ctx, destination, literal)
 	}
 
-	sameSources := equality.Semantic.DeepEqual(sources, p.app.Spec.AllSources())
+	sameSources := resource.Equal(sources, p.app.Spec.AllSources())
 	sameRevisions := len(revisions) == 0 || slices.Equal(revisions, current.rendered.Revisions)
 	// A later commit that leaves the app alone must not cost a rollout's sync a fetch of its own.
 	sameOutput := current.inputs.Output != "" && children.IsRolloutOf(p.app.Operation, current.inputs.Output)

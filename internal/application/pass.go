@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -85,6 +84,9 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 	progress, isAtRest, err := p.stayAtRest(ctx, destination)
 	if isAtRest {
 		return progress, err
+	}
+	if err := p.confirmStored(ctx); err != nil {
+		return children.Progress{}, err
 	}
 	engine.RecordOldDestination(destination.App)
 	p.answerAncestry(ctx, destination)
@@ -164,7 +166,7 @@ func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass
 	if record.uid == "" {
 		record.freshness.NotBefore(controlplane.CreatedBy(stored).Add(-grace))
 		p.noteEdit()
-	} else if !equality.Semantic.DeepEqual(sourcesBefore, stored.Spec.AllSources()) || record.wasPinned != v1alpha1.IsPinned(stored) {
+	} else if !resource.Equal(sourcesBefore, stored.Spec.AllSources()) || record.wasPinned != v1alpha1.IsPinned(stored) {
 		record.freshness.NotBefore(time.Now().Add(-grace))
 		p.noteEdit()
 	}
@@ -196,6 +198,11 @@ func (p *pass) run(ctx context.Context) error {
 		return nil
 	}
 
+	if isUnfinished(p.stored) {
+		if err := p.confirmStored(ctx); err != nil {
+			return err
+		}
+	}
 	// After a restart, what is yet to be delivered need not wait for a render.
 	p.offerNotifications(ctx)
 

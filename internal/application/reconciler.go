@@ -86,7 +86,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, name types.NamespacedName) (
 	}
 	defer leave()
 	if r.needsRead(record, stored) {
-		return r.readWhole(ctx, name, record)
+		return r.readWhole(ctx, record, stored)
 	}
 
 	defer r.Metrics.AppReconciled(stored, time.Now())

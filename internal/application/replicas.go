@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
@@ -50,15 +51,22 @@ func (r *Reconciler) newest(name types.NamespacedName, record *record) *v1alpha1
 // thing that that replica stored, so that a hook would run or a message be sent again. Any other version that is out of date fails at its claim.
 func (r *Reconciler) needsRead(record *record, stored *v1alpha1.Application) bool {
 	isTakenOver := record.uid == "" && record.read == nil && r.Fleet.Peers.IsShared()
-	state := stored.Status.OperationState
+	return controlplane.IsSummary(stored) || (isTakenOver && isUnfinished(stored))
+}
+
+func isUnfinished(app *v1alpha1.Application) bool {
+	state := app.Status.OperationState
 	isSyncing := state != nil && !state.Phase.Completed()
-	isUnfinished := isSyncing || stored.DeletionTimestamp != nil || stored.Annotations[v1alpha1.AnnotationOutbox] != ""
-	return controlplane.IsSummary(stored) || (isTakenOver && isUnfinished)
+	return isSyncing || app.DeletionTimestamp != nil || app.Annotations[v1alpha1.AnnotationOutbox] != ""
 }
 
 // readWhole asks the API server. The next reconcile finds the answer.
-func (r *Reconciler) readWhole(ctx context.Context, name types.NamespacedName, record *record) (again time.Duration, err error) {
-	record.read, err = r.Plane.ReadApp(ctx, name)
+func (r *Reconciler) readWhole(ctx context.Context, record *record, cached *v1alpha1.Application) (again time.Duration, err error) {
+	if isUnfinished(cached) {
+		record.read, err = r.Plane.ReadApp(ctx, client.ObjectKeyFromObject(cached))
+	} else {
+		record.read, err = r.Plane.ReadWhole(ctx, cached)
+	}
 	if apierrors.IsNotFound(err) {
 		return 0, nil
 	}

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/guard"
@@ -123,7 +121,7 @@ func (p *pass) reportRevisionsIfDue(revisions []string) {
 	status := &p.app.Status
 	reported := v1alpha1.RevisionList(status.Sync.Revision, status.Sync.Revisions)
 	before := &p.stored.Status.Sync
-	statusChanges := status.Sync.Status != before.Status || !equality.Semantic.DeepEqual(&status.Sync.ComparedTo, &before.ComparedTo)
+	statusChanges := status.Sync.Status != before.Status || !resource.Equal(&status.Sync.ComparedTo, &before.ComparedTo)
 	switch {
 	case p.record.reportNewestRevision || p.refreshed || statusChanges || len(reported) == 0:
 		p.reportRevisions(revisions)

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 const (
@@ -42,7 +42,7 @@ func (p *pass) statusToStore(ctx context.Context) *v1alpha1.ApplicationStatus {
 	p.cleanMessages(status)
 
 	// A refresh is answered with a new reconciledAt, even if nothing else has changed.
-	isUnchanged := func() bool { return !p.refreshed && equality.Semantic.DeepEqual(status, before) }
+	isUnchanged := func() bool { return !p.refreshed && resource.Equal(status, before) }
 	if isUnchanged() {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (p *pass) cleanMessages(status *v1alpha1.ApplicationStatus) {
 	}
 
 	state := status.OperationState
-	if state == nil || equality.Semantic.DeepEqual(state, p.stored.Status.OperationState) {
+	if state == nil || resource.Equal(state, p.stored.Status.OperationState) {
 		return
 	}
 	state.Message = p.log.Clean(state.Message)

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,13 +17,31 @@ import (
 
 var errConflict = errors.New("the Application was changed during the reconcile")
 
+// confirmStored comes before any side effect. A new process may have begun with a version that its predecessor, or a person, had replaced.
+func (p *pass) confirmStored(ctx context.Context) error {
+	if p.record.confirmedVersion == p.stored.ResourceVersion {
+		return nil
+	}
+	isOutdated, err := p.Plane.IsOutdated(ctx, p.stored)
+	if err != nil {
+		p.log.Warn("Cannot read the Application", err.Error())
+		p.requeue.Within(controlplane.LagRecheck)
+		return errConflict
+	}
+	if isOutdated {
+		return errConflict
+	}
+	p.record.confirmedVersion = p.stored.ResourceVersion
+	return nil
+}
+
 // save writes what the pass has changed. It fails with errConflict if someone else has written meanwhile.
 func (p *pass) save(ctx context.Context) error {
 	before := p.stored
 	after := *before
 	var steps []resource.PatchStep
 	// A null clears the field. Unlike a removal, it cannot fail before the lock is checked.
-	if !equality.Semantic.DeepEqual(p.app.Operation, before.Operation) {
+	if !resource.Equal(p.app.Operation, before.Operation) {
 		after.Operation = p.app.Operation.DeepCopy()
 		steps = append(steps, resource.SetField("/operation", after.Operation))
 	}

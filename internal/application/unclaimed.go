@@ -3,10 +3,9 @@ package application
 import (
 	"context"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/engine"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // A sync is claimed, by a write with an optimistic lock, before its first side effect. A simple
@@ -90,7 +89,7 @@ func (p *pass) takeUpUnstored() {
 	if unstored == nil {
 		return
 	}
-	if !equality.Semantic.DeepEqual(unstored.before, p.stored.Status.OperationState) {
+	if !resource.Equal(unstored.before, p.stored.Status.OperationState) {
 		p.record.unstored = nil
 		return
 	}

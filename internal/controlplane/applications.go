@@ -2,19 +2,24 @@ package controlplane
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/kubejson"
 )
+
+const applicationListKind = v1alpha1.KindApplication + "List"
 
 // applicationSource lists and watches Applications for the informer. They are many and often written,
 // and client-go would parse each event eight times.
@@ -23,6 +28,9 @@ type applicationSource struct {
 	namespace string
 	// tolerant decodes what kubejson refuses.
 	tolerant runtime.Decoder
+	// shrink is applied to each app of a list as it arrives.
+	shrink func(*v1alpha1.Application)
+	lag    *Lag
 }
 
 func (s applicationSource) listerWatcher() toolscache.ListerWatcher {
@@ -34,16 +42,50 @@ func (s applicationSource) request(options metav1.ListOptions) *rest.Request {
 }
 
 func (s applicationSource) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	result := s.request(options).Do(ctx)
-	if err := result.Error(); err != nil {
+	if options.Continue != "" || !s.lag.mayBegin() {
+		return s.listPage(ctx, options)
+	}
+	// One item tells the size of the fleet, and etcd's present version.
+	probe, err := s.listPage(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil || probe.Continue == "" {
+		return probe, err
+	}
+	if ptr.Deref(probe.RemainingItemCount, 0)+1 < manyApps || versionOf(probe) == 0 {
+		return s.listPage(ctx, options)
+	}
+
+	cached, err := s.listPage(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	if err == nil && versionOf(cached) < versionOf(probe) {
+		s.lag.begin(versionOf(probe))
+	}
+	return cached, err
+}
+
+func (s applicationSource) listPage(ctx context.Context, options metav1.ListOptions) (*metainternalversion.List, error) {
+	body, err := s.request(options).Stream(ctx)
+	if err != nil {
 		return nil, err
 	}
-	body, _ := result.Raw()
-	list := &v1alpha1.ApplicationList{}
-	if kubejson.Unmarshal(body, list) == nil && list.Kind == "ApplicationList" {
-		return list, nil
+	defer body.Close()
+
+	page := &metainternalversion.List{}
+	header, err := kubejson.EachItem(body, func(item []byte) error {
+		app, err := decodeApplication(item, s.tolerant)
+		if err != nil {
+			return err
+		}
+		s.shrink(app)
+		page.Items = append(page.Items, app)
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return result.Get()
+	if header.Kind != applicationListKind {
+		return nil, kubejson.ErrNotAList
+	}
+	page.ListMeta = header.ListMeta
+	return page, nil
 }
 
 func (s applicationSource) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
@@ -69,13 +111,28 @@ func (d *applicationEvents) Decode() (watch.EventType, runtime.Object, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	app := &v1alpha1.Application{}
-	if kubejson.Unmarshal(event.Object, app) == nil && app.Kind == v1alpha1.KindApplication {
-		return event.Type, app, nil
+	if event.Type == watch.Error {
+		status, err := runtime.Decode(d.tolerant, event.Object)
+		return event.Type, status, err
 	}
-	// It is the Status of a watch that has failed, or an app that does not fit its type.
-	object, err := runtime.Decode(d.tolerant, event.Object)
-	return event.Type, object, err
+	app, err := decodeApplication(event.Object, d.tolerant)
+	return event.Type, app, err
 }
 
 func (d *applicationEvents) Close() { _ = d.body.Close() }
+
+func decodeApplication(data []byte, tolerant runtime.Decoder) (*v1alpha1.Application, error) {
+	app := &v1alpha1.Application{}
+	if kubejson.Unmarshal(data, app) == nil && app.Kind == v1alpha1.KindApplication {
+		return app, nil
+	}
+	object, err := runtime.Decode(tolerant, data)
+	if err != nil {
+		return nil, err
+	}
+	app, isApp := object.(*v1alpha1.Application)
+	if !isApp {
+		return nil, fmt.Errorf("the API server sent a %T in place of an Application", object)
+	}
+	return app, nil
+}

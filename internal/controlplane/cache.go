@@ -67,9 +67,8 @@ func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) 
 		// A resync would only repeat what the handlers have seen.
 		SyncPeriod: new(time.Duration(0)),
 	}
-	reach := options.Namespace
+	reach := options.reach()
 	if options.ServesOtherNamespaces {
-		reach = metav1.NamespaceAll
 		ours := fields.OneTermEqualSelector(metav1.ObjectNameField, settings.RoleName(options.Namespace))
 		cacheOptions.ByObject = map[client.Object]cache.ByObject{
 			&v1alpha1.AppProject{}: {Namespaces: home},
@@ -90,7 +89,13 @@ func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) 
 	if err != nil {
 		return cache.Options{}, err
 	}
-	apps := applicationSource{client: argo, namespace: reach, tolerant: tolerantDecoder{serializer.NewCodecFactory(scheme).UniversalDeserializer()}}
+	apps := applicationSource{
+		client:    argo,
+		namespace: reach,
+		tolerant:  newTolerantDecoder(scheme),
+		shrink:    options.shrink,
+		lag:       options.Lag,
+	}
 	all := fields.Everything()
 	tolerantSources := map[reflect.Type]toolscache.ListerWatcher{
 		reflect.TypeFor[*v1alpha1.Application]():    apps.listerWatcher(),
@@ -118,24 +123,30 @@ func tolerantClient(config *rest.Config, scheme *runtime.Scheme, group schema.Gr
 	return rest.RESTClientFor(config)
 }
 
-// transform changes an object in place, and may be given it twice.
-func (o Options) transform(object any) (any, error) {
-	app, isApp := object.(*v1alpha1.Application)
-	if isApp && IsSummary(app) {
-		return app, nil
+// reach is the namespace whose Applications, sets and sources are watched.
+func (o Options) reach() string {
+	if o.ServesOtherNamespaces {
+		return metav1.NamespaceAll
 	}
-	slimmed, err := slim(object)
-	if isApp && o.IsElsewhere != nil && o.IsElsewhere(app) {
-		summarize(app)
-	}
-	return slimmed, err
+	return o.Namespace
 }
 
-// slim drops what is never read, and shares what is repeated, before an object is cached.
-func slim(object any) (any, error) {
+// shrink may be given an app twice.
+func (o Options) shrink(app *v1alpha1.Application) {
+	if !isCompact(app) {
+		Compact(app)
+	}
+	if !IsSummary(app) && o.IsElsewhere != nil && o.IsElsewhere(app) {
+		summarize(app)
+	}
+}
+
+// transform drops what is never read, and shares what is repeated, before an object is cached.
+// It changes the object in place, and may be given it twice.
+func (o Options) transform(object any) (any, error) {
 	switch typed := object.(type) {
 	case *v1alpha1.Application:
-		Compact(typed)
+		o.shrink(typed)
 	case *v1alpha1.ApplicationSet:
 		intern.Fields(typed)
 	case *corev1.Secret:

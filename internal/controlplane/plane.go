@@ -17,6 +17,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -40,6 +41,8 @@ type Options struct {
 	Preserved v1alpha1.PreservedFields
 	// IsElsewhere, if set, picks the apps of which the cache keeps only a summary. It may block until the settings are read.
 	IsElsewhere func(*v1alpha1.Application) bool
+	// Lag must be the same for CacheOptions and for New.
+	Lag *Lag
 }
 
 // Plane is safe for concurrent use. Read from it only once the cache has synced.
@@ -47,8 +50,10 @@ type Plane struct {
 	cache   client.Reader
 	apps    toolscache.Indexer
 	options Options
-	// argo reads from the API server.
-	argo *rest.RESTClient
+	// argo and direct read from the API server.
+	argo     *rest.RESTClient
+	direct   client.Reader
+	tolerant runtime.Decoder
 	// HasSources is false if the CRD of AppsSource is not installed, as may be the case beside Argo CD's own CRDs.
 	HasSources bool
 
@@ -73,7 +78,14 @@ func New(ctx context.Context, cluster cluster.Cluster, options Options) (*Plane,
 	if err != nil && !meta.IsNoMatchError(err) {
 		return nil, err
 	}
-	p := &Plane{cache: informers, options: options, argo: argo, HasSources: err == nil}
+	p := &Plane{
+		cache:      informers,
+		options:    options,
+		argo:       argo,
+		direct:     cluster.GetAPIReader(),
+		tolerant:   newTolerantDecoder(cluster.GetScheme()),
+		HasSources: err == nil,
+	}
 	p.current.Store(settings.New(options.Namespace, nil, nil))
 
 	kinds := []client.Object{&v1alpha1.AppProject{}, &corev1.ConfigMap{}, &corev1.Secret{}}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -66,15 +67,36 @@ func notableResources(all []v1alpha1.ResourceStatus) []v1alpha1.ResourceStatus {
 	return kept
 }
 
-// ReadApp asks the API server for a whole app, and decodes it as the cache does.
+// ReadApp asks the API server for the newest version of a whole app.
 func (p *Plane) ReadApp(ctx context.Context, name types.NamespacedName) (*v1alpha1.Application, error) {
-	app := &v1alpha1.Application{}
-	err := p.argo.Get().Timeout(readTimeout).Namespace(name.Namespace).Resource("applications").Name(name.Name).Do(ctx).Into(app)
+	return p.readApp(ctx, name, metav1.GetOptions{})
+}
+
+// ReadWhole gives the version that a summary was made from, or else the newest.
+// It asks the API server's cache first, which spares that most of the work.
+func (p *Plane) ReadWhole(ctx context.Context, summary *v1alpha1.Application) (*v1alpha1.Application, error) {
+	name := client.ObjectKeyFromObject(summary)
+	cached, err := p.readApp(ctx, name, metav1.GetOptions{ResourceVersion: "0"})
+	if err == nil && cached.ResourceVersion == summary.ResourceVersion {
+		return cached, nil
+	}
+	return p.ReadApp(ctx, name)
+}
+
+// readApp decodes an app as the cache does.
+func (p *Plane) readApp(ctx context.Context, name types.NamespacedName, options metav1.GetOptions) (*v1alpha1.Application, error) {
+	request := p.argo.Get().Timeout(readTimeout).Namespace(name.Namespace).Resource("applications").Name(name.Name)
+	result := request.VersionedParams(&options, metav1.ParameterCodec).Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	body, _ := result.Raw()
+	app, err := decodeApplication(body, p.tolerant)
 	if err != nil {
 		return nil, err
 	}
-	_, err = slim(app)
-	return app, err
+	Compact(app)
+	return app, nil
 }
 
 // ReadsReports reports whether a parent, which may be nil, needs more than the summaries of its children in other replicas.

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
@@ -21,6 +22,10 @@ func (t tolerant) DecoderToVersion(decoder runtime.Decoder, version runtime.Grou
 }
 
 type tolerantDecoder struct{ strict runtime.Decoder }
+
+func newTolerantDecoder(scheme *runtime.Scheme) runtime.Decoder {
+	return tolerantDecoder{serializer.NewCodecFactory(scheme).UniversalDeserializer()}
+}
 
 // rawObject is an object or a list, with its parts left undecoded.
 type rawObject struct {

@@ -105,3 +105,42 @@ func TestHowAWatchEnds(t *testing.T) {
 		})
 	}
 }
+
+func TestListsAreReadItemByItem(t *testing.T) {
+	// A custom resource's list has its items before its kind.
+	const list = `{"apiVersion": "v1", "items": [{"a": 1}, {"b": [2]}], "kind": "List", "metadata": {"resourceVersion": "7", "continue": "next"}}`
+	want := kubejson.ListHeader{Kind: "List", ListMeta: metav1.ListMeta{ResourceVersion: "7", Continue: "next"}}
+
+	var items []string
+	header, err := kubejson.EachItem(iotest.OneByteReader(strings.NewReader(list)), func(item []byte) error {
+		items = append(items, string(item))
+		return nil
+	})
+	require.NoError(t, err)
+	assert.Equal(t, want, header)
+	assert.Equal(t, []string{`{"a": 1}`, `{"b": [2]}`}, items)
+
+	var objects []map[string]any
+	header, err = new(kubejson.Reader).EachObject(strings.NewReader(list), func(object map[string]any) { objects = append(objects, object) })
+	require.NoError(t, err)
+	assert.Equal(t, want, header)
+	assert.Equal(t, []map[string]any{{"a": int64(1)}, {"b": []any{int64(2)}}}, objects)
+}
+
+func TestAListThatBreaksOffIsNeverAShortOne(t *testing.T) {
+	const list = `{"kind": "List", "metadata": {"resourceVersion": "7"}, "items": [{"a": 1}, {"b": 2}]}`
+	ignore := func(map[string]any) {}
+	lost := errors.New("connection lost")
+	for length := range len(list) {
+		_, err := new(kubejson.Reader).EachObject(strings.NewReader(list[:length]), ignore)
+		require.ErrorIs(t, err, kubejson.ErrNotAList, list[:length])
+
+		broken := io.MultiReader(strings.NewReader(list[:length]), iotest.ErrReader(lost))
+		_, err = kubejson.EachItem(broken, func([]byte) error { return nil })
+		require.ErrorIs(t, err, lost, list[:length])
+	}
+	for _, text := range []string{"<html>", "[]", `{"items": {}}`, `{"items": [1]}`, `{"items": [{}, null]}`} {
+		_, err := new(kubejson.Reader).EachObject(strings.NewReader(text), ignore)
+		assert.ErrorIs(t, err, kubejson.ErrNotAList, text)
+	}
+}

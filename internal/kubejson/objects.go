@@ -40,13 +40,15 @@ func Object(data []byte) (map[string]any, error) {
 // Object decodes one object. The result does not share memory with the data.
 func (r *Reader) Object(data []byte) (map[string]any, error) {
 	r.decoder.Reset(bytes.NewBuffer(data), lenient)
-	// An idle Reader must not keep a whole page of a list in memory.
-	defer r.decoder.Reset(&bytes.Buffer{})
+	defer r.release()
 	if r.decoder.PeekKind() != '{' {
 		return nil, errNotAnObject
 	}
 	return r.object(&r.decoder)
 }
+
+// release keeps an idle Reader from holding on to what it last read.
+func (r *Reader) release() { r.decoder.Reset(&bytes.Buffer{}) }
 
 func (r *Reader) value(decoder *jsontext.Decoder) (any, error) {
 	kind := decoder.PeekKind()

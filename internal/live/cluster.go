@@ -2,7 +2,9 @@ package live
 
 import (
 	"context"
+	"math"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,6 +24,8 @@ type cluster struct {
 	wakeApp func(types.NamespacedName)
 	// rediscover asks for discovery to run again.
 	rediscover chan struct{}
+	// secondRound runs it once more, for what changed before the watches on CRDs and aggregated APIs began.
+	secondRound *time.Timer
 
 	// Clusters guards these two. checkedAgainst is the settings for which profile was last found right.
 	key            connectionKey
@@ -48,6 +52,7 @@ func startCluster(ctx context.Context, client *client, p profile, checker *healt
 		health:      checker,
 		wakeApp:     wake,
 		rediscover:  make(chan struct{}, 1),
+		secondRound: time.NewTimer(math.MaxInt64),
 		discovery:   discoveryState{err: ErrPending, missing: map[schema.GroupVersionKind]int{}},
 		kinds:       map[schema.GroupKind]*kindCache{},
 		views:       map[string]*View{},
@@ -91,7 +96,7 @@ func (c *cluster) objectChanged(before, after *Object, writer *View) {
 func (c *cluster) wakeDependents(o *Object, writer *View) {
 	wake := func(view *View) {
 		// The writer knows of its change, but its render does not.
-		if view != nil && (view != writer || view.looksUp) {
+		if view != nil && (view != writer || view.looksUp) && !view.awaitsList() {
 			c.wakeApp(view.app)
 		}
 	}

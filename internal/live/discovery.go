@@ -23,6 +23,8 @@ const (
 	followUpRounds = 3
 	// discoveryDebounce lets a burst of requests pass as one.
 	discoveryDebounce = 50 * time.Millisecond
+	// secondRoundDelay follows the first lists of CRDs and aggregated APIs, by when discovery has caught up with all in them.
+	secondRoundDelay = 3 * time.Second
 )
 
 // ErrUnknownKind marks a kind, or a version of one, that the cluster does not serve.
@@ -73,6 +75,7 @@ func (c *cluster) keepDiscovering() {
 		case <-c.ctx.Done():
 			return
 		case <-again:
+		case <-c.secondRound.C:
 		case <-c.rediscover:
 			delay = firstRetry
 			followUps = followUpRounds
@@ -208,14 +211,25 @@ func (c *cluster) watchAPIs(api *API) {
 }
 
 // apiChanges is the sink for CRDs and APIServices.
-type apiChanges struct{ cluster *cluster }
+type apiChanges struct {
+	cluster   *cluster
+	hasListed bool
+}
 
 func (*apiChanges) beginList()                        {}
 func (*apiChanges) listed(*unstructured.Unstructured) {}
 func (*apiChanges) abandonList()                      {}
 func (*apiChanges) report(error)                      {}
 
-func (a *apiChanges) endList(string) { a.cluster.requestDiscovery() }
+// endList is in no hurry the first time. Little can have changed since the first round, and an app that misses a kind asks for itself.
+func (a *apiChanges) endList(string) {
+	if a.hasListed {
+		a.cluster.requestDiscovery()
+		return
+	}
+	a.hasListed = true
+	a.cluster.secondRound.Reset(secondRoundDelay)
+}
 
 func (a *apiChanges) event(change watch.EventType, _ *unstructured.Unstructured) {
 	if change != watch.Bookmark {

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -86,6 +87,25 @@ func (k *kindCache) wakeUsers() {
 	for view := range k.users {
 		view.cluster.wakeApp(view.app)
 	}
+}
+
+// wakeServedUsers passes over those who could only find that they must wait for another kind.
+func (k *kindCache) wakeServedUsers() {
+	for view := range k.users {
+		if !view.awaitsList() {
+			view.cluster.wakeApp(view.app)
+		}
+	}
+}
+
+// isPending reports whether the kind's watches have yet to say anything.
+func (k *kindCache) isPending() bool {
+	for _, s := range k.shards {
+		if s.objects != nil && errors.Is(s.err, ErrPending) {
+			return true
+		}
+	}
+	return false
 }
 
 // shardFor gives nil for a namespace that is not watched.

@@ -45,8 +45,8 @@ type sink interface {
 	report(err error)
 }
 
-// reflector lists and watches one kind. Unlike client-go's it holds no more
-// than a page of whole objects, and its lists are never stale.
+// reflector lists and watches one kind. Unlike client-go's it holds only
+// one whole object at a time, and its lists are never stale.
 //
 // It resumes only a watch that ran its full time, and lists again after any other end. The
 // cluster may have been restored or rebuilt meanwhile, and no resource version can tell that.
@@ -143,18 +143,15 @@ func (r *reflector) list(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		for _, object := range itemsOf(page, r.at) {
-			r.sink.listed(object)
-		}
-
-		continueToken = page.GetContinue()
+		continueToken = page.Continue
 		if continueToken == "" {
-			return page.GetResourceVersion(), nil
+			return page.ResourceVersion, nil
 		}
 	}
 }
 
-func (r *reflector) listPage(ctx context.Context, continueToken string) (*unstructured.Unstructured, error) {
+// listPage gives the sink each object as it arrives.
+func (r *reflector) listPage(ctx context.Context, continueToken string) (kubejson.ListHeader, error) {
 	request := r.request("PartialObjectMetadataList").Param("limit", pageSize)
 	if continueToken != "" {
 		request.Param("continue", continueToken)
@@ -162,7 +159,19 @@ func (r *reflector) listPage(ctx context.Context, continueToken string) (*unstru
 
 	cancelReport := r.reportIfUnanswered(ctx)
 	defer cancelReport()
-	return r.client.doWith(ctx, request, r.reader.Object)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	body, err := r.client.open(ctx, request)
+	if err != nil {
+		return kubejson.ListHeader{}, err
+	}
+	defer body.Close()
+
+	page, err := r.reader.EachObject(body, func(content map[string]any) { r.sink.listed(listedObject(content, r.at)) })
+	if err != nil {
+		return kubejson.ListHeader{}, r.client.classify(err)
+	}
+	return page, nil
 }
 
 // reportIfUnanswered tells the sink that the cluster is silent, unless it is cancelled in time.
@@ -196,14 +205,19 @@ func (r *reflector) reportAfter(ctx context.Context, delay time.Duration, err er
 	}
 }
 
-// itemsOf gives a list's items their kind, which the API server leaves out for built-in ones.
 func itemsOf(list *unstructured.Unstructured, at endpoint) []*unstructured.Unstructured {
 	items, _ := list.Object["items"].([]any)
 	objects := make([]*unstructured.Unstructured, len(items))
 	for i, item := range items {
 		content, _ := item.(map[string]any)
-		objects[i] = &unstructured.Unstructured{Object: content}
-		objects[i].SetGroupVersionKind(at.GroupVersionKind)
+		objects[i] = listedObject(content, at)
 	}
 	return objects
+}
+
+// listedObject gives a list's item its kind, which the API server leaves out for built-in ones.
+func listedObject(content map[string]any, at endpoint) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{Object: content}
+	object.SetGroupVersionKind(at.GroupVersionKind)
+	return object
 }

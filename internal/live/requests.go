@@ -142,7 +142,7 @@ func (v *View) write(ctx context.Context, request *rest.Request, write Write) (R
 		request.Param("dryRun", metav1.DryRunAll)
 	}
 
-	whole, err := v.cluster.client.do(ctx, request)
+	whole, err := v.cluster.client.write(ctx, request)
 	if err != nil {
 		return Reply{}, err
 	}

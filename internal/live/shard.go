@@ -190,8 +190,13 @@ func (s *shard) report(err error) {
 
 	s.cluster.mu.Lock()
 	defer s.cluster.mu.Unlock()
-	if !sameError(err, s.err) {
-		s.err = err
+	if sameError(err, s.err) {
+		return
+	}
+	s.err = err
+	if err == nil {
+		s.kind.wakeServedUsers()
+	} else {
 		s.kind.wakeUsers()
 	}
 }

@@ -139,6 +139,16 @@ func (v *View) Watch(kind schema.GroupVersionKind) error {
 	return cache.watchError()
 }
 
+// awaitsList reports whether the app's last pass asked for a kind that has yet to be listed. The end of that list wakes it.
+func (v *View) awaitsList() bool {
+	for kind, asked := range v.kinds {
+		if asked && kind.isPending() {
+			return true
+		}
+	}
+	return false
+}
+
 func (v *View) noteInterest(key resource.Key) {
 	if _, known := v.keys[key]; !known {
 		v.cluster.interested.add(key, v)

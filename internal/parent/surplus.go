@@ -16,6 +16,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
@@ -25,7 +26,7 @@ import (
 func (p *pass) deleteSurplus(ctx context.Context) {
 	surplus := p.rules.Surplus(p.wanted.Applications, p.existing)
 	p.trackSuccessors(surplus)
-	if p.cacheIsBehind {
+	if p.cacheIsBehind || (len(surplus) > 0 && p.awaitsEndOfLag()) {
 		return
 	}
 	p.markLeaving(ctx, surplus)
@@ -45,6 +46,15 @@ func (p *pass) deleteSurplus(ctx context.Context) {
 	for _, err := range errs {
 		p.failToDelete(err)
 	}
+}
+
+// awaitsEndOfLag has the parent run again if the cache may lack a child, or the edit that paused one.
+func (p *pass) awaitsEndOfLag() bool {
+	mayLag := p.Plane.MayLag()
+	if mayLag {
+		p.requeue.Within(controlplane.LagRecheck)
+	}
+	return mayLag
 }
 
 func (p *pass) failToDelete(err error) {
