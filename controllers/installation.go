@@ -41,7 +41,6 @@ type installation struct {
 	options Options
 	cache   cache.Cache
 	plane   *controlplane.Plane
-	lag     controlplane.Lag
 	// client goes to the API server for reads too.
 	client  client.Client
 	objects directObjects

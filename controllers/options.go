@@ -101,6 +101,7 @@ func (o *Options) plane() controlplane.Options {
 		Policy:                o.Policy,
 		ForcePolicy:           o.ForcePolicy,
 		Preserved:             o.Preserved,
+		Log:                   o.Log,
 	}
 }
 

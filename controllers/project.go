@@ -31,9 +31,6 @@ func (in *installation) reconcileProject(ctx context.Context, request reconcile.
 	if !found || project.DeletionTimestamp == nil || in.options.GenerateOnly {
 		return reconcile.Result{}, nil
 	}
-	if in.plane.MayLag() {
-		return reconcile.Result{RequeueAfter: controlplane.LagRecheck}, nil
-	}
 	needsIt := func(app *v1alpha1.Application) bool {
 		resolved, err := tenancy.Resolve(app.Spec.ProjectName(), in.plane, in.plane.Settings())
 		if err != nil {

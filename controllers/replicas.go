@@ -83,7 +83,6 @@ func (in *installation) sharing() *fleet.Sharing {
 
 func (in *installation) planeOptions() controlplane.Options {
 	options := in.options.plane()
-	options.Lag = &in.lag
 	// Argo CD's statuses are all that a rollout has to go by then.
 	if in.group != nil && !in.options.GenerateOnly {
 		options.IsElsewhere = func(app *v1alpha1.Application) bool {

@@ -62,24 +62,10 @@ func (in *installation) serve(ctx context.Context) error {
 		defer in.group.Leave(context.WithoutCancel(ctx))
 		workers.Go(func() error { return in.group.Run(ctx) })
 	}
-	in.holdPrunesDuringLag(ctx)
 	close(in.ready)
 	in.options.Log.Info("Reconciling", "namespace", in.options.Namespace, "generateOnly", in.options.GenerateOnly)
 	in.work(ctx)
 	return workers.Wait()
-}
-
-// holdPrunesDuringLag must come before the first reconcile.
-func (in *installation) holdPrunesDuringLag(ctx context.Context) {
-	if !in.plane.MayLag() {
-		return
-	}
-	release := in.fleet.Renders.ExpectUnknownApps()
-	go func() {
-		if in.plane.AwaitEndOfLag(ctx, in.options.Log) {
-			release()
-		}
-	}()
 }
 
 func (in *installation) warnOfSetup() {

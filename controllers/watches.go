@@ -20,9 +20,7 @@ func (in *installation) watch(ctx context.Context) error {
 	handlers := map[client.Object]changeHandler{
 		&v1alpha1.Application{}: func(before, after client.Object) {
 			in.whileServed(before, after)
-			app := cmp.Or(after, before).(*v1alpha1.Application)
-			in.fleet.Peers.Saw(app)
-			in.lag.Saw(app)
+			in.fleet.Peers.Saw(cmp.Or(after, before).(*v1alpha1.Application))
 		},
 		&v1alpha1.AppProject{}: func(before, after client.Object) { in.projectChanged(ctx, before, after) },
 		&corev1.Secret{}:       in.settingChanged,

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -74,6 +75,9 @@ func (m *Memos) open(app *v1alpha1.Application) *memo {
 	return &opened
 }
 
+// unsealedAnnotations are the controller's own notes, on which no render or comparison depends.
+var unsealedAnnotations = []string{v1alpha1.AnnotationMemo, v1alpha1.AnnotationReport, v1alpha1.AnnotationOutbox, v1alpha1.AnnotationListedAt}
+
 // sealedPart is all of an app that a reconcile reads, but for what changes while it rests: the commit that it reports, and its messages.
 func sealedPart(app *v1alpha1.Application) []byte {
 	status := app.Status
@@ -84,7 +88,7 @@ func sealedPart(app *v1alpha1.Application) []byte {
 	annotations := maps.Clone(app.Annotations)
 	maps.DeleteFunc(annotations, func(name, _ string) bool {
 		isRead := strings.HasPrefix(name, "flotilla.dev/") || strings.HasPrefix(name, "argocd.argoproj.io/")
-		return !isRead || name == v1alpha1.AnnotationMemo || name == v1alpha1.AnnotationReport || name == v1alpha1.AnnotationOutbox
+		return !isRead || slices.Contains(unsealedAnnotations, name)
 	})
 
 	sealed := v1alpha1.Application{Spec: app.Spec, Operation: app.Operation, Status: status}

@@ -85,9 +85,6 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 	if isAtRest {
 		return progress, err
 	}
-	if err := p.confirmStored(ctx); err != nil {
-		return children.Progress{}, err
-	}
 	engine.RecordOldDestination(destination.App)
 	p.answerAncestry(ctx, destination)
 
@@ -198,11 +195,6 @@ func (p *pass) run(ctx context.Context) error {
 		return nil
 	}
 
-	if isUnfinished(p.stored) {
-		if err := p.confirmStored(ctx); err != nil {
-			return err
-		}
-	}
 	// After a restart, what is yet to be delivered need not wait for a render.
 	p.offerNotifications(ctx)
 

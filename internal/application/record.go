@@ -67,8 +67,6 @@ type memory struct {
 	// hasCompared is true once this process has set the app against its cluster.
 	hasCompared bool
 
-	// confirmedVersion is a resource version that was the app's newest at some time since this process started.
-	confirmedVersion string
 	// inMemo is the render that the last memo was written for.
 	inMemo      *manifests.Result
 	checkedMemo *checkedMemo

@@ -17,24 +17,6 @@ import (
 
 var errConflict = errors.New("the Application was changed during the reconcile")
 
-// confirmStored comes before any side effect. A new process may have begun with a version that its predecessor, or a person, had replaced.
-func (p *pass) confirmStored(ctx context.Context) error {
-	if p.record.confirmedVersion == p.stored.ResourceVersion {
-		return nil
-	}
-	isOutdated, err := p.Plane.IsOutdated(ctx, p.stored)
-	if err != nil {
-		p.log.Warn("Cannot read the Application", err.Error())
-		p.requeue.Within(controlplane.LagRecheck)
-		return errConflict
-	}
-	if isOutdated {
-		return errConflict
-	}
-	p.record.confirmedVersion = p.stored.ResourceVersion
-	return nil
-}
-
 // save writes what the pass has changed. It fails with errConflict if someone else has written meanwhile.
 func (p *pass) save(ctx context.Context) error {
 	before := p.stored

@@ -16,7 +16,9 @@ import (
 )
 
 // hiddenAnnotations are never shown. The first repeats a whole object, and so a Secret's values. The others are the controller's bookkeeping.
-var hiddenAnnotations = []string{"kubectl.kubernetes.io/last-applied-configuration", v1alpha1.AnnotationMemo, v1alpha1.AnnotationReport}
+var hiddenAnnotations = []string{
+	"kubectl.kubernetes.io/last-applied-configuration", v1alpha1.AnnotationMemo, v1alpha1.AnnotationReport, v1alpha1.AnnotationListedAt,
+}
 
 // Action is what happens to one thing.
 type Action string

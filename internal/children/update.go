@@ -18,7 +18,7 @@ var alwaysPreserved = []string{
 	v1alpha1.AnnotationNotified, v1alpha1.AnnotationRefresh, v1alpha1.AnnotationHydrate, v1alpha1.AnnotationDeletionApproved,
 	v1alpha1.AnnotationInputs, v1alpha1.AnnotationBroken, v1alpha1.AnnotationApproveDeletion, v1alpha1.AnnotationHeldDeletion,
 	v1alpha1.AnnotationPin, flotilla.AnnotationPromotion, flotilla.AnnotationPromote, v1alpha1.AnnotationAncestry, v1alpha1.AnnotationOutbox,
-	v1alpha1.AnnotationMemo, v1alpha1.AnnotationReport,
+	v1alpha1.AnnotationMemo, v1alpha1.AnnotationReport, v1alpha1.AnnotationListedAt,
 }
 
 // update plans the write to a live child. It is nil if the child needs no change, or may get none.

@@ -2,9 +2,12 @@ package controlplane
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -13,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/utils/ptr"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/kubejson"
@@ -24,44 +26,41 @@ const applicationListKind = v1alpha1.KindApplication + "List"
 // applicationSource lists and watches Applications for the informer. They are many and often written,
 // and client-go would parse each event eight times.
 type applicationSource struct {
-	client    *rest.RESTClient
-	namespace string
+	client *rest.RESTClient
+	log    *slog.Logger
+	// namespace is the one that is watched, and home the control plane's.
+	namespace, home string
 	// tolerant decodes what kubejson refuses.
 	tolerant runtime.Decoder
 	// shrink is applied to each app of a list as it arrives.
 	shrink func(*v1alpha1.Application)
-	lag    *Lag
+	// hasListed is true once a list has been asked for, or streamed.
+	hasListed atomic.Bool
 }
 
-func (s applicationSource) listerWatcher() toolscache.ListerWatcher {
+func (s *applicationSource) listerWatcher() toolscache.ListerWatcher {
 	return &toolscache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}
 }
 
-func (s applicationSource) request(options metav1.ListOptions) *rest.Request {
+func (s *applicationSource) request(options metav1.ListOptions) *rest.Request {
 	return s.client.Get().Namespace(s.namespace).Resource("applications").VersionedParams(&options, metav1.ParameterCodec)
 }
 
-func (s applicationSource) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	if options.Continue != "" || !s.lag.mayBegin() {
+func (s *applicationSource) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	if s.hasListed.Swap(true) {
 		return s.listPage(ctx, options)
 	}
-	// One item tells the size of the fleet, and etcd's present version.
-	probe, err := s.listPage(ctx, metav1.ListOptions{Limit: 1})
-	if err != nil || probe.Continue == "" {
-		return probe, err
+	cached, err := s.listFromCache(ctx)
+	if err == nil {
+		return cached, nil
 	}
-	if ptr.Deref(probe.RemainingItemCount, 0)+1 < manyApps || versionOf(probe) == 0 {
-		return s.listPage(ctx, options)
+	if !errors.Is(err, errSmallFleet) && ctx.Err() == nil {
+		s.log.Info("Listing the Applications from etcd, which takes longer", "cause", err.Error())
 	}
-
-	cached, err := s.listPage(ctx, metav1.ListOptions{ResourceVersion: "0"})
-	if err == nil && versionOf(cached) < versionOf(probe) {
-		s.lag.begin(versionOf(probe))
-	}
-	return cached, err
+	return s.listPage(ctx, options)
 }
 
-func (s applicationSource) listPage(ctx context.Context, options metav1.ListOptions) (*metainternalversion.List, error) {
+func (s *applicationSource) listPage(ctx context.Context, options metav1.ListOptions) (*metainternalversion.List, error) {
 	body, err := s.request(options).Stream(ctx)
 	if err != nil {
 		return nil, err
@@ -88,22 +87,22 @@ func (s applicationSource) listPage(ctx context.Context, options metav1.ListOpti
 	return page, nil
 }
 
-func (s applicationSource) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+func (s *applicationSource) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
 	body, err := s.request(options).Stream(ctx)
 	if err != nil {
 		return nil, err
 	}
-	decoder := &applicationEvents{body: body, events: kubejson.NewEvents(body), tolerant: s.tolerant}
+	decoder := &applicationEvents{body: body, events: kubejson.NewEvents(body), source: s}
 	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
 	return watch.NewStreamWatcher(decoder, reporter), nil
 }
 
 // applicationEvents implements watch.Decoder.
 type applicationEvents struct {
-	body     io.Closer
-	events   *kubejson.Events
-	tolerant runtime.Decoder
+	body   io.Closer
+	events *kubejson.Events
+	source *applicationSource
 }
 
 func (d *applicationEvents) Decode() (watch.EventType, runtime.Object, error) {
@@ -112,10 +111,11 @@ func (d *applicationEvents) Decode() (watch.EventType, runtime.Object, error) {
 		return "", nil, err
 	}
 	if event.Type == watch.Error {
-		status, err := runtime.Decode(d.tolerant, event.Object)
+		status, err := runtime.Decode(d.source.tolerant, event.Object)
 		return event.Type, status, err
 	}
-	app, err := decodeApplication(event.Object, d.tolerant)
+	d.source.hasListed.Store(true)
+	app, err := decodeApplication(event.Object, d.source.tolerant)
 	return event.Type, app, err
 }
 

@@ -67,8 +67,9 @@ func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) 
 		// A resync would only repeat what the handlers have seen.
 		SyncPeriod: new(time.Duration(0)),
 	}
-	reach := options.reach()
+	reach := options.Namespace
 	if options.ServesOtherNamespaces {
+		reach = metav1.NamespaceAll
 		ours := fields.OneTermEqualSelector(metav1.ObjectNameField, settings.RoleName(options.Namespace))
 		cacheOptions.ByObject = map[client.Object]cache.ByObject{
 			&v1alpha1.AppProject{}: {Namespaces: home},
@@ -89,12 +90,13 @@ func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) 
 	if err != nil {
 		return cache.Options{}, err
 	}
-	apps := applicationSource{
+	apps := &applicationSource{
 		client:    argo,
+		log:       options.Log,
 		namespace: reach,
+		home:      options.Namespace,
 		tolerant:  newTolerantDecoder(scheme),
 		shrink:    options.shrink,
-		lag:       options.Lag,
 	}
 	all := fields.Everything()
 	tolerantSources := map[reflect.Type]toolscache.ListerWatcher{
@@ -123,17 +125,10 @@ func tolerantClient(config *rest.Config, scheme *runtime.Scheme, group schema.Gr
 	return rest.RESTClientFor(config)
 }
 
-// reach is the namespace whose Applications, sets and sources are watched.
-func (o Options) reach() string {
-	if o.ServesOtherNamespaces {
-		return metav1.NamespaceAll
-	}
-	return o.Namespace
-}
-
 // shrink may be given an app twice.
 func (o Options) shrink(app *v1alpha1.Application) {
-	if !isCompact(app) {
+	// decodeApplication gives only apps that name their kind, and Compact clears that.
+	if app.Kind != "" {
 		Compact(app)
 	}
 	if !IsSummary(app) && o.IsElsewhere != nil && o.IsElsewhere(app) {

@@ -32,9 +32,6 @@ func Compact(app *v1alpha1.Application) {
 	}
 }
 
-// isCompact is only for an app from the informer's own decoder, which leaves the kind in place.
-func isCompact(app *v1alpha1.Application) bool { return app.Kind == "" }
-
 func shareSources(spec *v1alpha1.ApplicationSpec, source **v1alpha1.ApplicationSource, sources *[]v1alpha1.ApplicationSource) {
 	if reflect.DeepEqual(*source, spec.Source) {
 		*source = spec.Source

@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -41,8 +42,7 @@ type Options struct {
 	Preserved v1alpha1.PreservedFields
 	// IsElsewhere, if set, picks the apps of which the cache keeps only a summary. It may block until the settings are read.
 	IsElsewhere func(*v1alpha1.Application) bool
-	// Lag must be the same for CacheOptions and for New.
-	Lag *Lag
+	Log         *slog.Logger
 }
 
 // Plane is safe for concurrent use. Read from it only once the cache has synced.
@@ -50,9 +50,8 @@ type Plane struct {
 	cache   client.Reader
 	apps    toolscache.Indexer
 	options Options
-	// argo and direct read from the API server.
+	// argo reads from the API server.
 	argo     *rest.RESTClient
-	direct   client.Reader
 	tolerant runtime.Decoder
 	// HasSources is false if the CRD of AppsSource is not installed, as may be the case beside Argo CD's own CRDs.
 	HasSources bool
@@ -82,7 +81,6 @@ func New(ctx context.Context, cluster cluster.Cluster, options Options) (*Plane,
 		cache:      informers,
 		options:    options,
 		argo:       argo,
-		direct:     cluster.GetAPIReader(),
 		tolerant:   newTolerantDecoder(cluster.GetScheme()),
 		HasSources: err == nil,
 	}

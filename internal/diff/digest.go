@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // usualKeys is a constant, so that the names in most maps are sorted on the stack.
@@ -17,9 +18,14 @@ const usualKeys = 16
 // Digest stands for a value that is not kept.
 type Digest [16]byte
 
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Sum digests a JSON value. Equal values have equal digests, whatever the order of their keys.
 func Sum(value any) Digest {
-	sum := sha256.Sum256(encode(make([]byte, 0, 2048), value))
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = encode((*buffer)[:0], value)
+	sum := sha256.Sum256(*buffer)
 	return Digest(sum[:len(Digest{})])
 }
 

@@ -26,8 +26,6 @@ type Renders struct {
 	parents   map[Parent]*parentRender
 	// children has an entry for each app-of-apps that may be about to write a child.
 	children map[Name]childrenState
-	// hasUnknownApps is true while some apps, or their newest specs, may be missing.
-	hasUnknownApps bool
 }
 
 // inputsVersion changes with every commit that touches an app, and with every edit of the app.
@@ -92,10 +90,6 @@ func (r *Renders) Awaited(name Name, wholeCluster bool) string {
 		return "Application " + name.String()
 	}
 
-	if r.hasUnknownApps {
-		r.waiters.add(allAppsKnown, appReader(name))
-		return "each Application that was made or edited just before the controller started"
-	}
 	// The order matters. A bulletin's news is a doubt before the bulletin is seen, and a doubt ends after its commit has marked the apps.
 	if elsewhere := r.peers.awaited(name, asker.repositories); elsewhere != "" {
 		return elsewhere
@@ -183,19 +177,6 @@ func (r *Renders) ExpectReturn(name Name) (done func()) {
 		defer r.mu.Unlock()
 		delete(r.returning, name)
 		r.waiters.notify(renderOf(name))
-	}
-}
-
-// ExpectUnknownApps holds back all that Awaited does, while the watch may have yet to show an app that an object has moved to.
-func (r *Renders) ExpectUnknownApps() (done func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.hasUnknownApps = true
-	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.hasUnknownApps = false
-		r.waiters.notify(allAppsKnown)
 	}
 }
 

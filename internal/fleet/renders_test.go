@@ -197,14 +197,3 @@ func TestParentFollowsTheRendersOfANewChild(t *testing.T) {
 	assert.True(t, rendered)
 	require.NoError(t, err)
 }
-
-func TestAppsThatMayBeUnknownAreAwaited(t *testing.T) {
-	w := settledWorld(t, "web")
-	allAreKnown := w.Renders.ExpectUnknownApps()
-	require.NotEmpty(t, w.awaitedBy("web"))
-
-	allAreKnown()
-
-	assert.Contains(t, w.takeWoken(), "web")
-	assert.Empty(t, w.awaitedBy("web"))
-}

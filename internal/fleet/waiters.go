@@ -64,15 +64,13 @@ const (
 	nextLevel
 	nextMakers
 	nextEndOfDoubt
-	nextFullList
 )
 
-// These events concern no one reader.
+// These events concern the other replicas, and no one reader.
 var (
 	allLevel      = event{what: nextLevel}
 	makersChanged = event{what: nextMakers}
 	doubtsEnded   = event{what: nextEndOfDoubt}
-	allAppsKnown  = event{what: nextFullList}
 )
 
 func renderOf(app Name) event          { return event{of: appReader(app), what: nextRender} }

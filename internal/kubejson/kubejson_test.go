@@ -139,7 +139,7 @@ func TestAListThatBreaksOffIsNeverAShortOne(t *testing.T) {
 		_, err = kubejson.EachItem(broken, func([]byte) error { return nil })
 		require.ErrorIs(t, err, lost, list[:length])
 	}
-	for _, text := range []string{"<html>", "[]", `{"items": {}}`, `{"items": [1]}`, `{"items": [{}, null]}`} {
+	for _, text := range []string{"<html>", "[]", "{}", `{"kind": "Status"}`, `{"items": {}}`, `{"items": [1]}`, `{"items": [{}, null]}`} {
 		_, err := new(kubejson.Reader).EachObject(strings.NewReader(text), ignore)
 		assert.ErrorIs(t, err, kubejson.ErrNotAList, text)
 	}

@@ -3,6 +3,7 @@ package kubejson
 import (
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -65,6 +66,7 @@ func readListFields(decoder *jsontext.Decoder, readItem func(*jsontext.Decoder) 
 	if err := expect(decoder, '{'); err != nil {
 		return header, err
 	}
+	hasItems := false
 	for decoder.PeekKind() != '}' {
 		name, err := decoder.ReadToken()
 		if err != nil {
@@ -76,6 +78,7 @@ func readListFields(decoder *jsontext.Decoder, readItem func(*jsontext.Decoder) 
 		case "metadata":
 			err = json.UnmarshalDecode(decoder, &header.ListMeta)
 		case "items":
+			hasItems = true
 			err = readItems(decoder, readItem)
 		default:
 			err = decoder.SkipValue()
@@ -83,6 +86,10 @@ func readListFields(decoder *jsontext.Decoder, readItem func(*jsontext.Decoder) 
 		if err != nil {
 			return header, err
 		}
+	}
+	// Other JSON, such as a proxy's own, must not pass for a list with nothing in it.
+	if !hasItems && !strings.HasSuffix(header.Kind, "List") {
+		return header, ErrNotAList
 	}
 	return header, expect(decoder, '}')
 }

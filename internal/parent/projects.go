@@ -92,7 +92,7 @@ func (p *pass) awaitCached(ctx context.Context, written *v1alpha1.AppProject) er
 // deleteSurplusProjects takes the projects that are no longer generated to the deletion gate.
 func (p *pass) deleteSurplusProjects(ctx context.Context) {
 	surplus := p.rules.SurplusProjects(p.wanted.Projects, p.Plane.ProjectsOf(p.record.object))
-	if len(surplus) == 0 || p.cacheIsBehind || p.awaitsEndOfLag() {
+	if len(surplus) == 0 || p.cacheIsBehind {
 		return
 	}
 	_, held := p.removal.Held()

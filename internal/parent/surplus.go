@@ -16,7 +16,6 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
-	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
@@ -26,7 +25,7 @@ import (
 func (p *pass) deleteSurplus(ctx context.Context) {
 	surplus := p.rules.Surplus(p.wanted.Applications, p.existing)
 	p.trackSuccessors(surplus)
-	if p.cacheIsBehind || (len(surplus) > 0 && p.awaitsEndOfLag()) {
+	if p.cacheIsBehind {
 		return
 	}
 	p.markLeaving(ctx, surplus)
@@ -46,15 +45,6 @@ func (p *pass) deleteSurplus(ctx context.Context) {
 	for _, err := range errs {
 		p.failToDelete(err)
 	}
-}
-
-// awaitsEndOfLag has the parent run again if the cache may lack a child, or the edit that paused one.
-func (p *pass) awaitsEndOfLag() bool {
-	mayLag := p.Plane.MayLag()
-	if mayLag {
-		p.requeue.Within(controlplane.LagRecheck)
-	}
-	return mayLag
 }
 
 func (p *pass) failToDelete(err error) {

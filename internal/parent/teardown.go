@@ -26,10 +26,6 @@ const orphanedOnRequest = "its parent was deleted with --cascade=orphan"
 // trust that a missing parent means a restore from a backup, and not a deletion.
 func (r *Reconciler) tearDown(ctx context.Context, record *record, log journal.Journal) (controlplane.Requeue, error) {
 	var requeue controlplane.Requeue
-	if r.Plane.MayLag() {
-		requeue.Within(controlplane.LagRecheck)
-		return requeue, nil
-	}
 	rules := r.Plane.Describe(record.object)
 	existing := children.Existing{}
 	for _, child := range r.Plane.ChildrenOf(record.object) {

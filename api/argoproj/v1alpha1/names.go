@@ -32,6 +32,8 @@ const (
 	AnnotationMemo = "flotilla.dev/memo"
 	// AnnotationReport holds, as JSON, what other replicas need to know about an app, and its status does not say.
 	AnnotationReport = "flotilla.dev/report"
+	// AnnotationListedAt is written to one app of a large fleet as a process starts. Only the write matters, and nothing reads the value.
+	AnnotationListedAt = "flotilla.dev/listed-at"
 	// AnnotationSkipPlugins keeps plugins from the sources that have no plugin block, even if one rendered them last.
 	AnnotationSkipPlugins = "flotilla.dev/skip-plugins"
 	// AnnotationSkipDecryption has an app's SOPS files applied as they are.

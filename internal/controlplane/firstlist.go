@@ -1,0 +1,90 @@
+package controlplane
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/kubejson"
+)
+
+// An API server that cannot stream a list reads each Application from etcd, which takes it four times as long as to
+// answer from its own cache. But that cache may lack the last process's writes, and the server cannot tell whether it does.
+// It can wait until its cache has a given write to an Application. So a new process makes one, and asks for a list that is no older.
+
+const (
+	// manyApps is the size of a fleet from which that is worth a write. etcd gives fewer within a second.
+	manyApps = 1000
+	// sampleSize is how many apps are looked at for one to write to.
+	sampleSize = 20
+	// stampTimeout leaves an admission webhook that hangs less time than etcd's list would take.
+	stampTimeout = 3 * time.Second
+)
+
+var errSmallFleet = errors.New("the fleet is small")
+
+// listFromCache gives all Applications, with every write that was made before the call.
+func (s *applicationSource) listFromCache(ctx context.Context) (*metainternalversion.List, error) {
+	stamped, err := s.chooseAppToStamp(ctx)
+	if err != nil {
+		return nil, err
+	}
+	version, err := s.stamp(ctx, stamped)
+	if err != nil {
+		return nil, fmt.Errorf("cannot annotate the Application %s: %w", stamped, err)
+	}
+	s.log.Info("Annotated", "app", s.home+"/"+stamped, "cause", "a write lets the API server list the Applications from its cache")
+	return s.listPage(ctx, metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan})
+}
+
+// chooseAppToStamp takes one with a memo, which shows that it is this installation's and that no sync is under way.
+func (s *applicationSource) chooseAppToStamp(ctx context.Context) (name string, err error) {
+	var sample metav1.PartialObjectMetadataList
+	request := s.client.Get().Namespace(s.home).Resource("applications").Param("limit", fmt.Sprint(sampleSize))
+	body, err := request.DoRaw(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := kubejson.Unmarshal(body, &sample); err != nil {
+		return "", err
+	}
+	if int64(len(sample.Items))+ptr.Deref(sample.RemainingItemCount, 0) < manyApps {
+		return "", errSmallFleet
+	}
+	for _, app := range sample.Items {
+		if app.Annotations[v1alpha1.AnnotationMemo] != "" && app.DeletionTimestamp == nil {
+			return app.Name, nil
+		}
+	}
+	return "", fmt.Errorf("none of the first %d Applications is Synced and at rest", sampleSize)
+}
+
+// stamp gives the resource version of its write.
+func (s *applicationSource) stamp(ctx context.Context, name string) (string, error) {
+	change := metav1.PartialObjectMetadata{}
+	change.Annotations = map[string]string{v1alpha1.AnnotationListedAt: time.Now().UTC().Format(time.RFC3339Nano)}
+	patch, _ := json.Marshal(change) // An API type always encodes.
+
+	request := s.client.Patch(types.MergePatchType).Namespace(s.home).Resource("applications").Name(name)
+	body, err := request.Timeout(stampTimeout).Body(patch).DoRaw(ctx)
+	if err != nil {
+		return "", err
+	}
+	var written metav1.PartialObjectMetadata
+	if err := kubejson.Unmarshal(body, &written); err != nil {
+		return "", err
+	}
+	// If a webhook has dropped the annotation, nothing was written, and the version is an old one.
+	if written.Annotations[v1alpha1.AnnotationListedAt] != change.Annotations[v1alpha1.AnnotationListedAt] {
+		return "", errors.New("the annotation " + v1alpha1.AnnotationListedAt + " was not stored")
+	}
+	return written.ResourceVersion, nil
+}
