@@ -12,6 +12,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/admission"
 	"github.com/flotilla-cd/flotilla/internal/engine"
+	"github.com/flotilla-cd/flotilla/internal/kubejson"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 )
 
@@ -69,7 +70,7 @@ func (m *Memos) open(app *v1alpha1.Application) *memo {
 		return nil
 	}
 	var opened memo
-	if json.Unmarshal([]byte(encoded), &opened) != nil {
+	if kubejson.Unmarshal([]byte(encoded), &opened) != nil {
 		return nil
 	}
 	return &opened
