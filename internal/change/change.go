@@ -53,6 +53,11 @@ func New(key resource.Key, action Action, note string) Item {
 	return Item{Kind: key.Kind, Group: key.Group, Namespace: key.Namespace, Name: key.Name, Action: action, Note: note}
 }
 
+// Key identifies what changes.
+func (i *Item) Key() resource.Key {
+	return resource.Key{Group: i.Group, Kind: i.Kind, Namespace: i.Namespace, Name: i.Name}
+}
+
 func (i *Item) title() string {
 	return i.Kind + " " + strings.TrimPrefix(i.Namespace+"/"+i.Name, "/")
 }

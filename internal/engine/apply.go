@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +17,6 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/deletion"
 	"github.com/flotilla-cd/flotilla/internal/diff"
-	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
@@ -31,21 +29,22 @@ var schemaLag = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 
 
 // apply writes one ordinary object, and notes in its item that it is now the same.
 func (r *run) apply(ctx context.Context, i *item) error {
-	replace := i.Live != nil && i.hasOption(r.options, resource.Replace)
-	if replace && r.isForced(i) {
+	if i.whyRecreated(r.sync, nil) == deletion.ForceRecreate {
 		return r.recreate(ctx, i.Live, deletion.ForceRecreate)
 	}
 
+	replace := i.Live != nil && i.hasOption(r.options, resource.Replace)
 	var written delivered
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		var err error
 		written, err = r.write(ctx, i, replace)
 		return err
 	})
+	reason := i.whyRecreated(r.sync, err)
 	switch {
-	case i.Live != nil && isUnchangeable(err) && r.isForced(i):
-		return r.recreate(ctx, i.Live, deletion.ForceRecreate)
-	case changesRole(i, err):
+	case reason == deletion.ForceRecreate:
+		return r.recreate(ctx, i.Live, reason)
+	case reason == deletion.RoleChanged:
 		return r.recreateBinding(ctx, i)
 	case err != nil:
 		return err
@@ -102,11 +101,6 @@ func (r *run) changedDefinitionOf(i *item) bool {
 	})
 }
 
-// changesRole reports whether an error refuses a binding because its roleRef has changed.
-func changesRole(i *item, err error) bool {
-	return i.Live != nil && resource.IsBinding(i.GroupKind()) && isUnchangeable(err) && slices.Equal(refusedFields(err), []string{"roleRef"})
-}
-
 // recreateBinding deletes the old binding only once the server has shown that it would take the new one.
 func (r *run) recreateBinding(ctx context.Context, i *item) error {
 	content, err := i.Desired.Content()
@@ -118,16 +112,6 @@ func (r *run) recreateBinding(ctx context.Context, i *item) error {
 		return err
 	}
 	return r.recreate(ctx, i.Live, deletion.RoleChanged)
-}
-
-// isForced is never true of an object that takes others with it when it is deleted.
-func (r *run) isForced(i *item) bool {
-	asked := i.hasOption(nil, resource.Force)
-	if strategy := r.sync.SyncStrategy; strategy != nil {
-		chosen := cmp.Or(strategy.Apply, strategy.Hook)
-		asked = asked || (chosen != nil && chosen.Force)
-	}
-	return asked && !guard.TakesOthers(i.Key)
 }
 
 func (r *run) recreate(ctx context.Context, object *live.Object, reason deletion.Replace) error {

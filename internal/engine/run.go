@@ -173,7 +173,7 @@ func (r *run) objection(t *task, excused bool) error {
 		return t.Unserved
 	}
 	// The dry run was of an apply, and says nothing about a replacement.
-	replaces := t.hasOption(r.options, resource.Replace) || r.isForced(t.item) || changesRole(t.item, t.rejected)
+	replaces := t.hasOption(r.options, resource.Replace) || t.isForced(r.sync) || t.whyRecreated(r.sync, t.rejected) != ""
 	if t.action == actionApply && !excused && !replaces {
 		return t.rejected
 	}

@@ -121,7 +121,7 @@ func (d *deletions) askParent(n *node) change.Item {
 
 func findItem(items []change.Item, key resource.Key) change.Item {
 	for _, item := range items {
-		if key == (resource.Key{Group: item.Group, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}) {
+		if key == item.Key() {
 			return item
 		}
 	}

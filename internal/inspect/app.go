@@ -43,6 +43,8 @@ type renderedApp struct {
 	target      *desired.Target
 	revisions   []string
 	dryRuns     engine.DryRuns
+	// comparison is the last that was made.
+	comparison *engine.Comparison
 }
 
 // render also tells the fleet how it went, so that the guards know what the app declares.
@@ -127,6 +129,7 @@ func (s *session) compare(ctx context.Context, app *renderedApp) ([]change.Item,
 		if err != nil {
 			return err
 		}
+		app.comparison = comparison
 		objects, err = engine.Changes(ctx, app.destination, comparison)
 		if err != nil {
 			return err

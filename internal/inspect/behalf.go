@@ -48,7 +48,7 @@ func withholdUnowned(app *renderedApp, objects []change.Item) {
 		owned.Insert(object.Key)
 	}
 	for i, object := range objects {
-		key := keyOfItem(object)
+		key := object.Key()
 		// A CRD gets no marker, and the API server publishes its schema to everyone.
 		if object.Action == change.Changed && !owned.Has(key) && key.GroupKind() != resource.CRD {
 			objects[i] = change.New(key, change.Changed, "it exists and is not this app's yet, so its content is not shown: a sync takes it over")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
+	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -37,7 +38,7 @@ func (p Preview) WithOutOfSync(app *v1alpha1.Application) Preview {
 	p.Objects = slices.Clone(p.Objects)
 	for _, listed := range app.Status.Resources {
 		key := keyOfListed(listed)
-		isShown := slices.ContainsFunc(p.Objects, func(item change.Item) bool { return keyOfItem(item) == key })
+		isShown := slices.ContainsFunc(p.Objects, func(item change.Item) bool { return item.Key() == key })
 		if listed.Status == v1alpha1.SyncStatusOutOfSync && !listed.Hook && !isShown {
 			p.Objects = append(p.Objects, change.New(key, change.Changed, "the controller finds it OutOfSync, and an approximate diff cannot show how"))
 		}
@@ -89,7 +90,7 @@ func PreviewSync(ctx context.Context, client *operate.Client, app *v1alpha1.Appl
 			return preview, err
 		}
 	}
-	preview.Recreations, err = findRecreations(ctx, rendered, objects, app)
+	preview.Recreations, err = engine.Recreations(ctx, rendered.destination, rendered.comparison, nextSync(app))
 	if err != nil {
 		return preview, errors.New(rendered.target.Redactor.Text(err.Error()))
 	}

@@ -62,7 +62,7 @@ func Generate(ctx context.Context, client *operate.Client, parent operate.Node, 
 		if err != nil {
 			return Generation{}, err
 		}
-		if rules := rulesOf(set); !rules.MayDelete() {
+		if KeepsChildren(set) {
 			return Generation{}, nil
 		}
 		generated = desired.Generate(ctx, set, s.world)

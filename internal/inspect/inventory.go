@@ -84,7 +84,7 @@ func (s *session) withDescendants(items []change.Item) []change.Item {
 		if !mayDelete(item) {
 			continue
 		}
-		key := keyOfItem(item)
+		key := item.Key()
 		for _, descendant := range s.lineage.Descendants(key).Items {
 			complete = append(complete, change.New(forecast.KeyOfItem(descendant), item.Action, descendant.Reason))
 		}

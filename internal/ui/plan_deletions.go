@@ -10,7 +10,6 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/inspect"
 	"github.com/flotilla-cd/flotilla/internal/operate"
 	"github.com/flotilla-cd/flotilla/internal/promotion"
-	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // deletionKinds says which deletions a sync makes.
@@ -97,8 +96,7 @@ func (p planner) addRecreations(made *plan, app *v1alpha1.Application, preview i
 		made.Warnings = append(made.Warnings, "The diff of "+app.Name+" is approximate, so an object that is deleted and made again, as with Force=true, may not be listed.")
 	}
 	for _, item := range preview.Recreations {
-		key := resource.Key{Group: item.Group, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}
-		if p.isChosen(inspect.ObjectID(key)) {
+		if p.isChosen(inspect.ObjectID(item.Key())) {
 			recreated := deletion{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name, Note: item.Note, isRemote: deploysRemotely(app)}
 			made.Deletes = append(made.Deletes, recreated)
 		}

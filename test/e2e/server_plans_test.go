@@ -89,6 +89,17 @@ func TestServerListsWhatASyncMakesAgain(t *testing.T) {
 	assert.Subset(t, w.plannedDeletions(page, "resume", "a"), []string{"immutable-same", "plain", "binding"})
 }
 
+func TestServerListsAForcedObjectWhoseDryRunFailsForAnotherCause(t *testing.T) {
+	w := newWorld(t)
+	page := w.signInAs("operator")
+	force := argo("sync-options", "Force=true")
+	w.deploy("a", files{"a/c.yaml": configMap("forced", "1", force)}, manual, "operation: {sync: {}}")
+
+	w.app("a", outOfSync, at(w.push(files{"a/c.yaml": configMap("forced", "2", force, "metadata: {labels: {tier: 'not a label'}}")})))
+
+	assert.Equal(t, []string{"forced"}, w.plannedDeletions(page, "sync", "a"))
+}
+
 func TestServerOverrulesOnlyTheFreezeThatItShowed(t *testing.T) {
 	w := newWorld(t)
 	page := w.signInAs("operator")
