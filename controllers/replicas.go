@@ -47,7 +47,7 @@ func (in *installation) findReplicas(ctx context.Context, config *rest.Config) e
 	return err
 }
 
-// fence wraps every connection that can write.
+// fence wraps every connection that can write. The one write outside it is explained in controlplane/firstlist.go.
 func (in *installation) fence(next http.RoundTripper) http.RoundTripper {
 	if in.group == nil {
 		return next

@@ -34,8 +34,8 @@ type applicationSource struct {
 	tolerant runtime.Decoder
 	// shrink is applied to each app of a list as it arrives.
 	shrink func(*v1alpha1.Application)
-	// hasListed is true once a list has been asked for, or streamed.
-	hasListed atomic.Bool
+	// triedFirstList is true once a list has been asked for, or streamed. A later list may not write, since the Lease may be lost by then.
+	triedFirstList atomic.Bool
 }
 
 func (s *applicationSource) listerWatcher() toolscache.ListerWatcher {
@@ -47,7 +47,7 @@ func (s *applicationSource) request(options metav1.ListOptions) *rest.Request {
 }
 
 func (s *applicationSource) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	if s.hasListed.Swap(true) {
+	if s.triedFirstList.Swap(true) {
 		return s.listPage(ctx, options)
 	}
 	cached, err := s.listFromCache(ctx)
@@ -114,7 +114,7 @@ func (d *applicationEvents) Decode() (watch.EventType, runtime.Object, error) {
 		status, err := runtime.Decode(d.source.tolerant, event.Object)
 		return event.Type, status, err
 	}
-	d.source.hasListed.Store(true)
+	d.source.triedFirstList.Store(true)
 	app, err := decodeApplication(event.Object, d.source.tolerant)
 	return event.Type, app, err
 }

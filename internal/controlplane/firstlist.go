@@ -5,20 +5,25 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/kubejson"
 )
 
-// An API server that cannot stream a list reads each Application from etcd, which takes it four times as long as to
-// answer from its own cache. But that cache may lack the last process's writes, and the server cannot tell whether it does.
+// An API server that cannot stream a list (sendInitialEvents) reads each Application from etcd, which takes it four times as long as to
+// answer from its watch cache. But that cache may lack the last process's writes, and the server cannot tell whether it does.
 // It can wait until its cache has a given write to an Application. So a new process makes one, and asks for a list that is no older.
+//
+// That write comes before the process has a Lease, and may be to another replica's app. It is safe, because nothing acts on the annotation.
 
 const (
 	// manyApps is the size of a fleet from which that is worth a write. etcd gives fewer within a second.
@@ -42,18 +47,26 @@ func (s *applicationSource) listFromCache(ctx context.Context) (*metainternalver
 		return nil, fmt.Errorf("cannot annotate the Application %s: %w", stamped, err)
 	}
 	s.log.Info("Annotated", "app", s.home+"/"+stamped, "cause", "a write lets the API server list the Applications from its cache")
-	return s.listPage(ctx, metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan})
+	list, err := s.listPage(ctx, metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan})
+	if err != nil {
+		return nil, err
+	}
+	// After a restore of etcd, a cache from before it has higher versions, and so passes for newer.
+	hasWrite := slices.ContainsFunc(list.Items, func(item runtime.Object) bool {
+		app := item.(*v1alpha1.Application)
+		return app.Namespace == s.home && app.Name == stamped && app.ResourceVersion == version
+	})
+	if !hasWrite {
+		return nil, fmt.Errorf("the API server's cache has another version of the Application %s than was just written", stamped)
+	}
+	return list, nil
 }
 
-// chooseAppToStamp takes one with a memo, which shows that it is this installation's and that no sync is under way.
+// chooseAppToStamp takes one with a memo, which suggests that it is this installation's and that no sync is under way.
 func (s *applicationSource) chooseAppToStamp(ctx context.Context) (name string, err error) {
 	var sample metav1.PartialObjectMetadataList
 	request := s.client.Get().Namespace(s.home).Resource("applications").Param("limit", fmt.Sprint(sampleSize))
-	body, err := request.DoRaw(ctx)
-	if err != nil {
-		return "", err
-	}
-	if err := kubejson.Unmarshal(body, &sample); err != nil {
+	if err := readReply(request.Do(ctx), &sample); err != nil {
 		return "", err
 	}
 	if int64(len(sample.Items))+ptr.Deref(sample.RemainingItemCount, 0) < manyApps {
@@ -74,12 +87,8 @@ func (s *applicationSource) stamp(ctx context.Context, name string) (string, err
 	patch, _ := json.Marshal(change) // An API type always encodes.
 
 	request := s.client.Patch(types.MergePatchType).Namespace(s.home).Resource("applications").Name(name)
-	body, err := request.Timeout(stampTimeout).Body(patch).DoRaw(ctx)
-	if err != nil {
-		return "", err
-	}
 	var written metav1.PartialObjectMetadata
-	if err := kubejson.Unmarshal(body, &written); err != nil {
+	if err := readReply(request.Timeout(stampTimeout).Body(patch).Do(ctx), &written); err != nil {
 		return "", err
 	}
 	// If a webhook has dropped the annotation, nothing was written, and the version is an old one.
@@ -87,4 +96,13 @@ func (s *applicationSource) stamp(ctx context.Context, name string) (string, err
 		return "", errors.New("the annotation " + v1alpha1.AnnotationListedAt + " was not stored")
 	}
 	return written.ResourceVersion, nil
+}
+
+// readReply fails with the server's own words, which only Result.Error has.
+func readReply(result rest.Result, into any) error {
+	body, err := result.Raw()
+	if err != nil {
+		return result.Error()
+	}
+	return kubejson.Unmarshal(body, into)
 }

@@ -45,7 +45,7 @@ func (n *restoreNoticer) list(ctx context.Context, options metav1.ListOptions) (
 }
 
 // startAfresh asks for the newest state, instead of one at least as new as a version that may be in the future.
-// Version 0 would not do either: it may be from before the last process's writes, and is not sent in pages.
+// Version 0 would not do either: it may be from before the last process's writes. firstlist.go has a way to use the server's cache that is safe.
 func (n *restoreNoticer) startAfresh(options *metav1.ListOptions) {
 	options.ResourceVersion = ""
 	n.wasDown = false

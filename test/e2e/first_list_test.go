@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -9,6 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
@@ -73,13 +77,22 @@ func TestRestartListsALargeFleetFromACacheThatHasCaughtUp(t *testing.T) {
 }
 
 func TestRestartListsFromEtcdIfItsWriteIsNotStored(t *testing.T) {
-	answers := map[string]func(w *world, out http.ResponseWriter){
-		"it is refused": func(_ *world, out http.ResponseWriter) { http.Error(out, "a policy forbids it", http.StatusForbidden) },
-		"it is dropped": func(w *world, out http.ResponseWriter) {
+	cases := map[string]struct {
+		answer func(w *world, out http.ResponseWriter)
+		cause  string
+	}{
+		"it is refused": {cause: "a policy forbids it", answer: func(w *world, out http.ResponseWriter) {
+			refusal := apierrors.NewForbidden(schema.GroupResource{Resource: "applications"}, "a", errors.New("a policy forbids it")).Status()
+			refusal.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
+			out.Header().Set("Content-Type", "application/json")
+			out.WriteHeader(http.StatusForbidden)
+			assert.NoError(w, json.NewEncoder(out).Encode(refusal))
+		}},
+		"it is dropped": {cause: "was not stored", answer: func(w *world, out http.ResponseWriter) {
 			assert.NoError(w, json.NewEncoder(out).Encode(w.plane.get("applications/a")))
-		},
+		}},
 	}
-	for name, answer := range answers {
+	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.launch([]string{"a", "b"})
@@ -89,7 +102,7 @@ func TestRestartListsFromEtcdIfItsWriteIsNotStored(t *testing.T) {
 			w.poseAsLargeFleet(func(out http.ResponseWriter, r *http.Request) bool {
 				isStamp := r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, "/applications/a")
 				if isStamp {
-					answer(w, out)
+					c.answer(w, out)
 				}
 				return isStamp
 			})
@@ -99,7 +112,30 @@ func TestRestartListsFromEtcdIfItsWriteIsNotStored(t *testing.T) {
 
 			w.awaitResting(2)
 			assert.NotContains(t, strings.Join(listsOfApps(audit), " "), "resourceVersion")
-			assert.Contains(t, w.controller.Log(), "Listing the Applications from etcd")
+			assert.Regexp(t, "Listing the Applications from etcd.*"+c.cause, w.controller.Log())
 		})
 	}
+}
+
+func TestRestartListsFromEtcdIfTheCacheIsFromBeforeARestore(t *testing.T) {
+	w := newWorld(t)
+	w.launch([]string{"a", "b"})
+	stale := v1alpha1.ApplicationList{Items: []v1alpha1.Application{*w.app("a", hasMemo)}}
+	stale.Kind = "ApplicationList"
+	stale.Items[0].SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.KindApplication))
+	stale.ResourceVersion = "999999999"
+	w.app("b", hasMemo)
+	w.kill()
+	w.poseAsLargeFleet(func(out http.ResponseWriter, r *http.Request) bool {
+		isCachedList := strings.HasSuffix(r.URL.Path, "/applications") && r.URL.Query().Has("resourceVersionMatch") && !r.URL.Query().Has("watch")
+		if isCachedList {
+			assert.NoError(w, json.NewEncoder(out).Encode(stale))
+		}
+		return isCachedList
+	})
+
+	w.start()
+
+	w.awaitResting(2)
+	assert.Regexp(t, "Listing the Applications from etcd.*another version of the Application a", w.controller.Log())
 }
