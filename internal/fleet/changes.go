@@ -57,6 +57,8 @@ type appChanges struct {
 	brokenInputs string
 	// unreachable is true if a source did not answer.
 	unreachable bool
+	// holdsPrune is true from when another app's prune is held for this one, until its mark is settled.
+	holdsPrune bool
 }
 
 // change says when an app's inputs changed. A commit that was seen has one tick of
@@ -106,8 +108,16 @@ func (c *Changes) BrokenAlongside(name Name) (Name, bool) {
 	}
 	var first Name
 	for otherName, other := range c.broken {
-		if sortsBefore(otherName, first) && app.changedWith(other) {
+		if !app.changedWith(other) {
+			continue
+		}
+		if sortsBefore(otherName, first) {
 			first = otherName
+		}
+		// The other's mark may have been settled before this app was restored. The next process would then not hold.
+		if !other.holdsPrune && app.brokenInputs == "" {
+			other.holdsPrune = true
+			c.waiters.wake(appReader(otherName))
 		}
 	}
 	if first == (Name{}) {
@@ -135,14 +145,26 @@ func (c *Changes) BrokenMark(name Name, stored string) string {
 	defer c.mu.Unlock()
 	app := c.apps[name]
 	switch {
-	case app == nil || app.unreachable || stored == app.brokenInputs:
+	case app == nil || app.unreachable:
+		return stored
+	case stored == app.brokenInputs && !app.holdsPrune:
 		return stored
 	case len(app.changes) == 0:
 		return ""
 	case app.brokenInputs == "":
 		return markUnsettled
+	case c.mayBeAwaited(name, app):
+		return markUnsettled
 	}
+	app.holdsPrune = false
+	return app.brokenInputs
+}
 
+// mayBeAwaited reports whether another app may need a broken app's mark to hold a prune. The broken one is woken when that may have ended.
+func (c *Changes) mayBeAwaited(name Name, app *appChanges) bool {
+	if c.renders.awaitReturnTo(app.cluster, appReader(name)) {
+		return true
+	}
 	for otherName, other := range c.apps {
 		if !app.changedWith(other) {
 			continue
@@ -150,10 +172,10 @@ func (c *Changes) BrokenMark(name Name, stored string) string {
 		progress := c.readiness.follow(otherName, appReader(name))
 		hasItsOwnMark := other.brokenInputs != "" && !other.unreachable && progress.Known
 		if !hasItsOwnMark {
-			return markUnsettled
+			return true
 		}
 	}
-	return app.brokenInputs
+	return false
 }
 
 // changedWith reports whether one commit may have changed both apps.
@@ -245,6 +267,7 @@ func (c *Changes) rendered(ticket Ticket, application *v1alpha1.Application, out
 	if outcome.broken {
 		c.broken[ticket.name] = app
 	} else {
+		app.holdsPrune = false
 		delete(c.broken, ticket.name)
 	}
 
@@ -278,6 +301,7 @@ func (c *Changes) deleting(name Name, application *v1alpha1.Application, cluster
 	defer c.mu.Unlock()
 	app := c.apps[name]
 	app.brokenInputs = ""
+	app.holdsPrune = false
 	app.cluster = cluster
 	if !app.hasRendered {
 		c.narrowPast(app, application, nil)

@@ -142,12 +142,23 @@ func TestEveryEndOfAHoldWakesTheHeldApp(t *testing.T) {
 	}
 }
 
-// restart stores the apps' marks, and renders web and the broken other in a new Fleet, after some commits that no process saw.
+// storeMark does what the end of a reconcile does.
+func (w *world) storeMark(name string) {
+	app := w.apps[name]
+	mark := w.Changes.BrokenMark(named(name), app.Annotations[v1alpha1.AnnotationBroken])
+	resource.Annotate(app, v1alpha1.AnnotationBroken, mark)
+}
+
+// restart stores the apps' marks, and then crashes.
 func (w *world) restart(unseen ...string) {
-	for name, app := range w.apps {
-		mark := w.Changes.BrokenMark(named(name), app.Annotations[v1alpha1.AnnotationBroken])
-		resource.Annotate(app, v1alpha1.AnnotationBroken, mark)
+	for name := range w.apps {
+		w.storeMark(name)
 	}
+	w.crash(unseen...)
+}
+
+// crash renders web and the broken other in a new Fleet, after some commits that no process saw.
+func (w *world) crash(unseen ...string) {
 	w.push(unseen...)
 	w.Fleet = New(w.options)
 	for _, app := range w.apps {
@@ -161,6 +172,54 @@ func TestHoldSurvivesARestart(t *testing.T) {
 	w := settledWorld(t, "web", "other")
 	w.moveIntoBrokenApp()
 
+	w.restart()
+
+	assert.True(t, w.pruneIsHeld())
+}
+
+func TestHoldSurvivesACrashJustAfterTheHeldAppWasMadeAgain(t *testing.T) {
+	w := settledWorld(t, "web", "other")
+	w.moveIntoBrokenApp()
+	returned := w.Renders.ExpectReturn(named("web"))
+	w.remove("web")
+	w.storeMark("other")
+	w.create("web", repository)
+	returned()
+
+	w.crash()
+
+	assert.True(t, w.pruneIsHeld())
+}
+
+func TestBrokenAppIsWokenToSettleItsMarkOnceAnotherHasReturned(t *testing.T) {
+	w := settledWorld(t, "web", "other")
+	w.commit("other")
+	w.failToRender("other")
+	returned := w.Renders.ExpectReturn(named("web"))
+	w.storeMark("other")
+	require.Equal(t, markUnsettled, w.apps["other"].Annotations[v1alpha1.AnnotationBroken])
+	w.takeWoken()
+
+	returned()
+
+	assert.Equal(t, []string{"other"}, w.takeWoken())
+	w.storeMark("other")
+	assert.NotEqual(t, markUnsettled, w.apps["other"].Annotations[v1alpha1.AnnotationBroken])
+}
+
+func TestHoldOfAnAppThatIsRestoredLateSurvivesARestart(t *testing.T) {
+	w := settledWorld(t, "other")
+	w.commit("web", "other")
+	w.failToRender("other")
+	w.storeMark("other")
+	w.create("web", repository)
+	w.render("web")
+	w.takeWoken()
+
+	require.True(t, w.pruneIsHeld())
+	assert.Equal(t, []string{"other"}, w.takeWoken(), "it must store another mark")
+	require.True(t, w.pruneIsHeld())
+	assert.Empty(t, w.takeWoken(), "the two would wake each other for ever")
 	w.restart()
 
 	assert.True(t, w.pruneIsHeld())

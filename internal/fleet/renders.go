@@ -180,6 +180,19 @@ func (r *Renders) ExpectReturn(name Name) (done func()) {
 	}
 }
 
+// awaitReturnTo reports whether an app of a cluster is being made again. The asker is then woken once it is back.
+func (r *Renders) awaitReturnTo(cluster string, asker reader) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name, app := range r.returning {
+		if app.cluster == cluster {
+			r.waiters.add(renderOf(name), asker)
+			return true
+		}
+	}
+	return false
+}
+
 // ChildRendered tells a parent whether a child has rendered its current inputs, and with what error.
 func (r *Renders) ChildRendered(parent Parent, child Name) (rendered bool, err error) {
 	r.mu.Lock()
