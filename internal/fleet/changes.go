@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
 
@@ -16,11 +18,7 @@ const (
 	forever       = math.MaxInt64
 )
 
-const (
-	maxChangesPerApp = 32
-	// markUnsettled is the mark of a broken app that an object may still be on its way to.
-	markUnsettled = "unsettled"
-)
+const maxChangesPerApp = 32
 
 // Changes knows which apps changed together, and which of them fail to render.
 //
@@ -31,11 +29,8 @@ const (
 //
 //	tick 1   a commit touches a and b, and b fails to render.  a's prunes are held.
 //	tick 2   a commit touches only c.                          c's prunes go ahead.
-//	restart  the ticks are lost, and b still fails.
 //
-// After the restart only b's annotation flotilla.dev/broken tells the two cases apart.
-// If it is the digest of what b fails on now, then no app was waiting for b, and no commit
-// has changed it since. Otherwise b's change may lie anywhere in the past, and overlaps that of every app.
+// The ticks are lost in a restart. marks.go says what stands in for them.
 type Changes struct {
 	waiters   *waiters
 	renders   *Renders
@@ -46,6 +41,8 @@ type Changes struct {
 	apps  map[Name]*appChanges
 	// broken is the part of apps that fails to render, so that a prune need not scan the fleet.
 	broken map[Name]*appChanges
+	// knownClusters holds those of which this process has rendered an app.
+	knownClusters sets.Set[string]
 }
 
 type appChanges struct {
@@ -57,8 +54,8 @@ type appChanges struct {
 	brokenInputs string
 	// unreachable is true if a source did not answer.
 	unreachable bool
-	// holdsPrune is true from when another app's prune is held for this one, until its mark is settled.
-	holdsPrune bool
+	// isNewcomer is true of an app whose past its stored mark cannot vouch for, until it has nothing to prune.
+	isNewcomer bool
 }
 
 // change says when an app's inputs changed. A commit that was seen has one tick of
@@ -95,6 +92,8 @@ func newChanges(waiters *waiters, renders *Renders, readiness *Readiness) *Chang
 		readiness: readiness,
 		apps:      map[Name]*appChanges{},
 		broken:    map[Name]*appChanges{},
+
+		knownClusters: sets.New[string](),
 	}
 }
 
@@ -108,16 +107,8 @@ func (c *Changes) BrokenAlongside(name Name) (Name, bool) {
 	}
 	var first Name
 	for otherName, other := range c.broken {
-		if !app.changedWith(other) {
-			continue
-		}
-		if sortsBefore(otherName, first) {
+		if sortsBefore(otherName, first) && app.changedWith(other) {
 			first = otherName
-		}
-		// The other's mark may have been settled before this app was restored. The next process would then not hold.
-		if !other.holdsPrune && app.brokenInputs == "" {
-			other.holdsPrune = true
-			c.waiters.wake(appReader(otherName))
 		}
 	}
 	if first == (Name{}) {
@@ -134,48 +125,8 @@ func (c *Changes) NothingToPrune(name Name) {
 	defer c.mu.Unlock()
 	if app := c.apps[name]; app != nil && !c.renders.isPending(name) {
 		app.changes = nil
+		app.isNewcomer = false
 	}
-}
-
-// BrokenMark returns the next value of an app's annotation flotilla.dev/broken, which
-// is all that survives a restart. The mark is "unsettled" while an object may be on
-// its way to the app. After that it is the digest of the inputs that fail.
-func (c *Changes) BrokenMark(name Name, stored string) string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	app := c.apps[name]
-	switch {
-	case app == nil || app.unreachable:
-		return stored
-	case stored == app.brokenInputs && !app.holdsPrune:
-		return stored
-	case len(app.changes) == 0:
-		return ""
-	case app.brokenInputs == "":
-		return markUnsettled
-	case c.mayBeAwaited(name, app):
-		return markUnsettled
-	}
-	app.holdsPrune = false
-	return app.brokenInputs
-}
-
-// mayBeAwaited reports whether another app may need a broken app's mark to hold a prune. The broken one is woken when that may have ended.
-func (c *Changes) mayBeAwaited(name Name, app *appChanges) bool {
-	if c.renders.awaitReturnTo(app.cluster, appReader(name)) {
-		return true
-	}
-	for otherName, other := range c.apps {
-		if !app.changedWith(other) {
-			continue
-		}
-		progress := c.readiness.follow(otherName, appReader(name))
-		hasItsOwnMark := other.brokenInputs != "" && !other.unreachable && progress.Known
-		if !hasItsOwnMark {
-			return true
-		}
-	}
-	return false
 }
 
 // changedWith reports whether one commit may have changed both apps.
@@ -235,18 +186,12 @@ func (c *Changes) missedSince(ticket Ticket) change {
 	return change{from: ticket.clock + 1, to: c.clock + 1}
 }
 
-func (c *Changes) add(name Name, application *v1alpha1.Application) {
+func (c *Changes) add(name Name, application *v1alpha1.Application, cluster string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.apps[name] = &appChanges{changes: []change{unknownPast(application)}}
-}
-
-// unknownPast stands for all that happened before this process first rendered an app.
-func unknownPast(application *v1alpha1.Application) change {
-	if application.Annotations[v1alpha1.AnnotationBroken] != "" {
-		return change{from: beforeRestart, to: forever}
-	}
-	return change{from: processStart, to: forever}
+	app := &appChanges{isNewcomer: c.isNewcomer(application, cluster)}
+	app.changes = []change{app.unknownPast(application)}
+	c.apps[name] = app
 }
 
 func (c *Changes) place(name Name, place placement) {
@@ -267,7 +212,6 @@ func (c *Changes) rendered(ticket Ticket, application *v1alpha1.Application, out
 	if outcome.broken {
 		c.broken[ticket.name] = app
 	} else {
-		app.holdsPrune = false
 		delete(c.broken, ticket.name)
 	}
 
@@ -279,34 +223,22 @@ func (c *Changes) rendered(ticket Ticket, application *v1alpha1.Application, out
 	}
 }
 
-// narrowPast ends the unknown past of an app, now that its present state is known.
-func (c *Changes) narrowPast(app *appChanges, application *v1alpha1.Application, revisions []string) {
-	past := unknownPast(application)
-	past.to = c.clock
-	past.revisions = slices.DeleteFunc(slices.Clone(revisions), func(revision string) bool { return revision == "" })
-	switch app.brokenInputs {
-	case "":
-	case application.Annotations[v1alpha1.AnnotationBroken]:
-		// It fails on the same inputs as before the restart, so no newer commit has changed it.
-		past = change{from: beforeRestart, to: beforeRestart}
-	default:
-		past.from = beforeRestart
-	}
-	app.changes = []change{past}
-	app.hasRendered = true
-}
-
 func (c *Changes) deleting(name Name, application *v1alpha1.Application, cluster string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	app := c.apps[name]
 	app.brokenInputs = ""
-	app.holdsPrune = false
 	app.cluster = cluster
 	if !app.hasRendered {
 		c.narrowPast(app, application, nil)
 	}
 	delete(c.broken, name)
+}
+
+func (c *Changes) forgetClusters(clusters []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.knownClusters.Delete(clusters...)
 }
 
 func (c *Changes) remove(name Name) {

@@ -5,9 +5,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // pruneIsHeld reports whether what the app web drops may have moved into a broken app.
@@ -138,114 +135,6 @@ func TestEveryEndOfAHoldWakesTheHeldApp(t *testing.T) {
 
 			assert.Equal(t, []string{"web"}, w.takeWoken())
 			assert.False(t, w.pruneIsHeld())
-		})
-	}
-}
-
-// storeMark does what the end of a reconcile does.
-func (w *world) storeMark(name string) {
-	app := w.apps[name]
-	mark := w.Changes.BrokenMark(named(name), app.Annotations[v1alpha1.AnnotationBroken])
-	resource.Annotate(app, v1alpha1.AnnotationBroken, mark)
-}
-
-// restart stores the apps' marks, and then crashes.
-func (w *world) restart(unseen ...string) {
-	for name := range w.apps {
-		w.storeMark(name)
-	}
-	w.crash(unseen...)
-}
-
-// crash renders web and the broken other in a new Fleet, after some commits that no process saw.
-func (w *world) crash(unseen ...string) {
-	w.push(unseen...)
-	w.Fleet = New(w.options)
-	for _, app := range w.apps {
-		w.Observe(app)
-	}
-	w.render("web")
-	w.failToRender("other")
-}
-
-func TestHoldSurvivesARestart(t *testing.T) {
-	w := settledWorld(t, "web", "other")
-	w.moveIntoBrokenApp()
-
-	w.restart()
-
-	assert.True(t, w.pruneIsHeld())
-}
-
-func TestHoldSurvivesACrashJustAfterTheHeldAppWasMadeAgain(t *testing.T) {
-	w := settledWorld(t, "web", "other")
-	w.moveIntoBrokenApp()
-	returned := w.Renders.ExpectReturn(named("web"))
-	w.remove("web")
-	w.storeMark("other")
-	w.create("web", repository)
-	returned()
-
-	w.crash()
-
-	assert.True(t, w.pruneIsHeld())
-}
-
-func TestBrokenAppIsWokenToSettleItsMarkOnceAnotherHasReturned(t *testing.T) {
-	w := settledWorld(t, "web", "other")
-	w.commit("other")
-	w.failToRender("other")
-	returned := w.Renders.ExpectReturn(named("web"))
-	w.storeMark("other")
-	require.Equal(t, markUnsettled, w.apps["other"].Annotations[v1alpha1.AnnotationBroken])
-	w.takeWoken()
-
-	returned()
-
-	assert.Equal(t, []string{"other"}, w.takeWoken())
-	w.storeMark("other")
-	assert.NotEqual(t, markUnsettled, w.apps["other"].Annotations[v1alpha1.AnnotationBroken])
-}
-
-func TestHoldOfAnAppThatIsRestoredLateSurvivesARestart(t *testing.T) {
-	w := settledWorld(t, "other")
-	w.commit("web", "other")
-	w.failToRender("other")
-	w.storeMark("other")
-	w.create("web", repository)
-	w.render("web")
-	w.takeWoken()
-
-	require.True(t, w.pruneIsHeld())
-	assert.Equal(t, []string{"other"}, w.takeWoken(), "it must store another mark")
-	require.True(t, w.pruneIsHeld())
-	assert.Empty(t, w.takeWoken(), "the two would wake each other for ever")
-	w.restart()
-
-	assert.True(t, w.pruneIsHeld())
-}
-
-func TestCommitsWhileTheControllerWasDown(t *testing.T) {
-	cases := map[string]struct {
-		wasBroken bool
-		unseen    []string
-		wantHeld  bool
-	}{
-		"one broke the other app":             {unseen: []string{"web", "other"}, wantHeld: true},
-		"one changed an app that was broken":  {wasBroken: true, unseen: []string{"web", "other"}, wantHeld: true},
-		"none changed an app that was broken": {wasBroken: true, unseen: []string{"web"}},
-	}
-	for name, c := range cases {
-		t.Run(name, func(t *testing.T) {
-			w := settledWorld(t, "web", "other")
-			if c.wasBroken {
-				w.commit("other")
-				w.failToRender("other")
-			}
-
-			w.restart(c.unseen...)
-
-			assert.Equal(t, c.wantHeld, w.pruneIsHeld())
 		})
 	}
 }

@@ -384,7 +384,7 @@ func (f *Fleet) join(app *v1alpha1.Application) *member {
 	f.members[name] = &member{uid: app.UID}
 	f.Renders.add(name, slices.ContainsFunc(listedKeys(app), makesApps))
 	f.Ownership.add(name)
-	f.Changes.add(name, app)
+	f.Changes.add(name, app, f.clusterOf(app))
 	f.Readiness.add(name)
 	// A reconcile may meet an app before its watch event is handled.
 	f.expectSpec(app)

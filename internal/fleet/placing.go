@@ -69,6 +69,7 @@ func (f *Fleet) Lose(clusters []string) {
 			f.remove(name)
 		}
 	}
+	f.Changes.forgetClusters(clusters)
 	f.Peers.changed()
 }
 
