@@ -238,7 +238,9 @@ func (c *Changes) deleting(name Name, application *v1alpha1.Application, cluster
 func (c *Changes) forgetClusters(clusters []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.knownClusters.Delete(clusters...)
+	for _, cluster := range clusters {
+		delete(c.knownClusters, cluster)
+	}
 }
 
 func (c *Changes) remove(name Name) {
