@@ -41,17 +41,21 @@ type Limits struct {
 // Pool starts workers as they are needed. It is safe for concurrent use.
 type Pool struct {
 	limits Limits
-	slots  *slots.Slots
+	// slots bounds the renders by the machine, and throttle by the load.
+	slots    *slots.Slots
+	throttle *throttle
 
 	mu   sync.Mutex
 	idle []*process
+	// lastUsed is the worker that has the longer life.
+	lastUsed *process
 }
 
 // NewPool makes a Pool with no process yet.
 func NewPool(limits Limits) *Pool {
 	// GOMAXPROCS follows the container's CPU limit. A negative number only reads the memory limit.
 	workers := poolSize(runtime.GOMAXPROCS(0), debug.SetMemoryLimit(-1))
-	return &Pool{limits: limits, slots: slots.New(workers, maxSlowRenders, slowRender)}
+	return &Pool{limits: limits, slots: slots.New(workers, maxSlowRenders, slowRender), throttle: newThrottle()}
 }
 
 // poolSize gives each CPU a worker, as far as memory allows.
@@ -68,6 +72,12 @@ func (p *Pool) Run(ctx context.Context, job []byte, host tool.Host) (tool.Output
 	}
 	release := p.slots.Hold()
 	defer release()
+	leave, err := p.throttle.enter(ctx)
+	if err != nil {
+		return tool.Output{}, fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	var cpu time.Duration
+	defer func() { leave(cpu) }()
 
 	worker := p.takeIdle()
 	if worker == nil {
@@ -78,7 +88,9 @@ func (p *Pool) Run(ctx context.Context, job []byte, host tool.Host) (tool.Output
 		worker = started
 	}
 
+	cpuBefore := worker.earlierCPU
 	output, err := worker.run(ctx, job, host)
+	cpu = worker.earlierCPU - cpuBefore
 	if err != nil {
 		return tool.Output{}, err
 	}
@@ -108,6 +120,7 @@ func (p *Pool) putIdle(worker *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, worker)
+	p.lastUsed = worker
 	worker.idleSince = time.Now()
 	worker.idleTimer = time.AfterFunc(idleLife, func() { p.stopIfIdle(worker) })
 }
@@ -120,7 +133,7 @@ func (p *Pool) stopIfIdle(worker *process) {
 		return
 	}
 	left := lastIdleLife - time.Since(worker.idleSince)
-	if i == len(p.idle)-1 && left > 0 {
+	if worker == p.lastUsed && left > 0 {
 		worker.idleTimer.Reset(min(left, idleLife))
 		return
 	}
