@@ -9,7 +9,7 @@ import (
 )
 
 // keptRenders is how many apps keep their renders although their memos would do. Drift, or a change of health, costs any other app a render.
-const keptRenders = 1000
+const keptRenders = 500
 
 // recentRenders bounds the memory that apps at rest take. It is safe for concurrent use.
 type recentRenders struct {

@@ -124,7 +124,7 @@ func (p *Parent) checkAdoption(app *v1alpha1.Application) error {
 }
 
 // own returns a child as it is stored. The result shares the fields that it does not change.
-func (p *Parent) own(app *v1alpha1.Application) *v1alpha1.Application {
+func (p *Parent) own(app *v1alpha1.Application) v1alpha1.Application {
 	child := *app
 	// A pin or a promotion can name any source, so it must not come from a repository's files. Nor could anyone unpin such a child.
 	if v1alpha1.IsPinned(app) || app.Annotations[flotilla.AnnotationPromotion] != "" {
@@ -146,7 +146,7 @@ func (p *Parent) own(app *v1alpha1.Application) *v1alpha1.Application {
 		child.Spec.SyncPolicy = policy.DeepCopy()
 		child.Spec.SyncPolicy.Automated.Enabled = new(false)
 	}
-	return &child
+	return child
 }
 
 // Write creates a child, or patches the live one.
@@ -167,7 +167,7 @@ func (p *Parent) Writes(desired []*v1alpha1.Application, existing Existing) (wri
 	for _, app := range desired {
 		live := existing[NameOf(app)]
 		if live == nil {
-			writes = append(writes, Write{Desired: p.own(app)})
+			writes = append(writes, Write{Desired: new(p.own(app))})
 			continue
 		}
 		write, err := p.update(app, live, ignores)

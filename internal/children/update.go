@@ -10,6 +10,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -35,8 +36,6 @@ func (p *Parent) update(generated, live *v1alpha1.Application, ignores []ignore)
 	}
 
 	desired := p.own(generated)
-	rules := rulesFor(live.Name, ignores)
-	before := managedPart(live)
 	after := managedPart(live)
 	// A paused child is adopted, so that its parent hears when it is resumed. Nothing else about it changes.
 	followsTemplate := !v1alpha1.IsPaused(live) && (!owned || p.MayUpdate())
@@ -46,27 +45,34 @@ func (p *Parent) update(generated, live *v1alpha1.Application, ignores []ignore)
 		after.Labels = preserve(desired.Labels, live.Labels, p.Preserved.Labels)
 		after.Annotations = preserve(desired.Annotations, live.Annotations, alwaysPreserved, p.Preserved.Annotations)
 	}
-	p.markAsChild(after, desired, live)
-	if sameManagedPart(before, after) {
+	p.markAsChild(&after, &desired, live)
+	if sameManagedPart(live, &after) {
 		return nil, nil
 	}
+	return p.patch(generated, live, after, rulesFor(live.Name, ignores))
+}
 
+// patch plans the write that gives a live child another managed part, unless the rules ignore all that differs.
+// It is apart from update, which runs for every child whose status has changed, so that that makes little garbage.
+func (p *Parent) patch(generated, live *v1alpha1.Application, wanted v1alpha1.Application, rules []*diff.Paths) (*Write, error) {
+	desired := p.own(generated)
+	before := new(managedPart(live))
 	if !v1alpha1.IsPaused(live) && !v1alpha1.IsPinned(live) {
-		after.Operation = desired.Operation
+		wanted.Operation = desired.Operation
 	}
-	after, err := keepIgnored(rules, after, before)
+	after, err := keepIgnored(rules, &wanted, before)
 	if err != nil {
 		return nil, err
 	}
 	// No ignore rule may free a child from its parent, or from its parent's confinement.
-	p.markAsChild(after, desired, live)
+	p.markAsChild(after, &desired, live)
 	same, err := sameContent(before, after)
 	if err != nil || same {
 		return nil, err
 	}
 
 	// Lists are replaced whole, so a stale view of one could undo another's edit of a finalizer or of an ignored field.
-	lock := !owned || len(rules) > 0 || !slices.Equal(before.Finalizers, after.Finalizers)
+	lock := !p.Owns(live) || len(rules) > 0 || !slices.Equal(before.Finalizers, after.Finalizers)
 	patchType, patch, err := patchBetween(before, after, live.ResourceVersion, lock)
 	if err != nil {
 		return nil, err
@@ -75,8 +81,8 @@ func (p *Parent) update(generated, live *v1alpha1.Application, ignores []ignore)
 }
 
 // managedPart is the part of a child that its parent writes. It shares its fields with the child.
-func managedPart(app *v1alpha1.Application) *v1alpha1.Application {
-	return &v1alpha1.Application{Spec: app.Spec, ObjectMeta: metav1.ObjectMeta{
+func managedPart(app *v1alpha1.Application) v1alpha1.Application {
+	return v1alpha1.Application{Spec: app.Spec, ObjectMeta: metav1.ObjectMeta{
 		Namespace:       app.Namespace,
 		Name:            app.Name,
 		Labels:          app.Labels,
@@ -89,7 +95,7 @@ func managedPart(app *v1alpha1.Application) *v1alpha1.Application {
 // sameManagedPart goes field by field, since a parent asks this of every child whose status has changed.
 func sameManagedPart(a, b *v1alpha1.Application) bool {
 	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Finalizers, b.Finalizers) &&
-		resource.Equal(a.OwnerReferences, b.OwnerReferences) && resource.Equal(&a.Spec, &b.Spec)
+		resource.Equal(a.OwnerReferences, b.OwnerReferences) && resource.Equal(a.Spec, b.Spec)
 }
 
 // markAsChild sets, in the updated child, what ties it to its parent.

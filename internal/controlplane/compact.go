@@ -16,6 +16,7 @@ func Compact(app *v1alpha1.Application) {
 	app.TypeMeta = metav1.TypeMeta{}
 	app.ManagedFields = nil
 	intern.Fields(app)
+	shareWithSiblings(app)
 
 	// A status repeats the sources, with all their Helm values, up to twelve times.
 	status := &app.Status
@@ -29,6 +30,23 @@ func Compact(app *v1alpha1.Application) {
 		result := status.OperationState.SyncResult
 		shareSources(&app.Spec, &result.Source, &result.Sources)
 		result.Resources = trim(result.Resources)
+	}
+}
+
+// The children of one parent mostly have these parts in common.
+var (
+	sharedOwners   intern.Values[[]metav1.OwnerReference]
+	sharedPolicies intern.Values[*v1alpha1.SyncPolicy]
+	sharedSources  intern.Values[*v1alpha1.ApplicationSource]
+)
+
+func shareWithSiblings(app *v1alpha1.Application) {
+	parent := ParentKey(app)
+	app.OwnerReferences = sharedOwners.Value(parent, app.OwnerReferences)
+	app.Spec.SyncPolicy = sharedPolicies.Value(parent, app.Spec.SyncPolicy)
+	// A set often deploys one folder to many clusters.
+	if source := app.Spec.Source; source != nil {
+		app.Spec.Source = sharedSources.Value(source.Path+source.Chart, source)
 	}
 }
 

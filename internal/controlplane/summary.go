@@ -12,6 +12,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/commitstatus"
+	"github.com/flotilla-cd/flotilla/internal/intern"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -23,8 +24,13 @@ const summaryMark = "summary"
 
 const readTimeout = time.Minute
 
-// someHistory stands for any history, of which a parent asks only whether there is one.
-var someHistory = []v1alpha1.RevisionHistory{{}}
+// These stand for any history and any ordinary objects, of which a parent asks only whether there are some.
+var (
+	someHistory   = []v1alpha1.RevisionHistory{{}}
+	someResources = []v1alpha1.ResourceStatus{{}}
+)
+
+var sharedStates intern.Values[*v1alpha1.OperationState]
 
 // IsSummary reports whether an app lacks a part of its status. It must not be reconciled then.
 func IsSummary(app *v1alpha1.Application) bool { return app.GetSelfLink() == summaryMark }
@@ -43,26 +49,30 @@ func summarize(app *v1alpha1.Application) {
 		app.Status.History = someHistory
 	}
 	if state := whole.OperationState; state != nil {
-		app.Status.OperationState = &v1alpha1.OperationState{Phase: state.Phase}
+		brief := &v1alpha1.OperationState{Phase: state.Phase}
 		// Until there is a history, the request tells whether a person has accepted a proposed app.
 		if len(whole.History) == 0 {
-			app.Status.OperationState.Operation = state.Operation
+			brief.Operation = state.Operation
 		}
+		app.Status.OperationState = sharedStates.Value(string(state.Phase), brief)
 	}
 }
 
-// notableResources keeps the first object, and the first of each kind that makes apps or holds data.
+// notableResources keeps the first object of each kind that makes apps or holds data.
 func notableResources(all []v1alpha1.ResourceStatus) []v1alpha1.ResourceStatus {
 	var kept []v1alpha1.ResourceStatus
-	for i, entry := range all {
+	for _, entry := range all {
 		kind := schema.GroupKind{Group: entry.Group, Kind: entry.Kind}
 		isKept := slices.ContainsFunc(kept, func(other v1alpha1.ResourceStatus) bool {
 			return other.Group == entry.Group && other.Kind == entry.Kind
 		})
-		if i == 0 || (!isKept && (resource.MakesApps(kind) || resource.HoldsData(kind))) {
+		if !isKept && (resource.MakesApps(kind) || resource.HoldsData(kind)) {
 			entry.Health = nil
 			kept = append(kept, entry)
 		}
+	}
+	if kept == nil && len(all) > 0 {
+		return someResources
 	}
 	return kept
 }

@@ -13,11 +13,16 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
+	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
-const writesAtOnce = 8
+const (
+	writesAtOnce = 8
+	// writesPerBatch bounds the replies that a parent with thousands of new children holds in memory.
+	writesPerBatch = 500
+)
 
 // findExisting gathers the parent's children, and whatever else has the name of a generated one.
 func (p *pass) findExisting() {
@@ -91,6 +96,18 @@ func (p *pass) writeChildren(ctx context.Context) {
 		p.cacheIsBehind = true
 		return
 	}
+	for batch := range slices.Chunk(writes, writesPerBatch) {
+		unwritten = append(unwritten, p.writeBatch(ctx, batch)...)
+		clear(batch)
+		p.dropRepliesThatAreCached()
+	}
+	if len(writes) > 0 {
+		p.reportOutdated(unwritten)
+	}
+}
+
+// writeBatch returns the children whose writes failed.
+func (p *pass) writeBatch(ctx context.Context, writes []children.Write) (unwritten []*v1alpha1.Application) {
 	replies := parallel.Map(writesAtOnce, writes, func(write children.Write) reply { return p.write(ctx, write) })
 	for i, write := range writes {
 		app, err := replies[i].app, replies[i].err
@@ -106,16 +123,26 @@ func (p *pass) writeChildren(ctx context.Context) {
 			p.fail(p.writeReason(), fmt.Errorf("cannot write the Application %q: %w", write.Desired.Name, err))
 			continue
 		case !isUpdate:
-			p.created = append(p.created, app)
+			p.created = append(p.created, children.NameOf(app))
 			p.log.Info("Created", "it is generated, and did not exist", "object", describe(app))
 		case app.ResourceVersion != write.Live.ResourceVersion:
-			p.updated = append(p.updated, app)
+			p.updated = append(p.updated, children.NameOf(app))
 			p.log.Info("Updated", "it differed from what is generated", "object", describe(app))
 		}
 		p.wroteChild(app)
 	}
-	if len(writes) > 0 {
-		p.reportOutdated(unwritten)
+	return unwritten
+}
+
+// dropRepliesThatAreCached has the pass use the cache's copy of each child that it wrote, once that is no older.
+func (p *pass) dropRepliesThatAreCached() {
+	for _, name := range slices.Concat(p.created, p.updated) {
+		held := p.existing[name]
+		cached := p.Plane.App(name)
+		if cached != nil && cached.UID == held.UID && !live.Newer(held.ResourceVersion, cached.ResourceVersion) {
+			p.existing[name] = cached
+			delete(p.record.writtenChildren, name)
+		}
 	}
 }
 
@@ -181,7 +208,7 @@ func (p *pass) write(ctx context.Context, write children.Write) reply {
 		result.app = named(write.Live)
 		result.err = p.Client.Patch(ctx, result.app, client.RawPatch(write.PatchType, write.Patch))
 	}
-	// A large parent holds thousands of replies at once.
+	// The reply may be kept until the cache has caught up.
 	controlplane.Compact(result.app)
 	if resource.Equal(&result.app.Spec, &write.Desired.Spec) {
 		result.app.Spec = write.Desired.Spec

@@ -151,7 +151,7 @@ func (p *pass) commitSituation(ctx context.Context) commitstatus.Situation {
 
 	written := sets.New(slices.Concat(p.created, p.updated)...)
 	for i, app := range own {
-		s.Children = append(s.Children, p.describeChild(app, readings[app.UID], progress[i], written.Has(app)))
+		s.Children = append(s.Children, p.describeChild(app, readings[app.UID], progress[i], written.Has(children.NameOf(app))))
 	}
 	return s
 }

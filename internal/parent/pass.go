@@ -52,7 +52,7 @@ type pass struct {
 	removal children.Removal
 	// cacheIsBehind is true once a write has shown that the children are not known well enough to go on.
 	cacheIsBehind    bool
-	created, updated []*v1alpha1.Application
+	created, updated []types.NamespacedName
 	// commitTrouble says why a commit status is not posted.
 	commitTrouble string
 	requeue       controlplane.Requeue

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -108,7 +109,7 @@ func (p *pass) announce(conditionsChanged bool) {
 	p.record.warnings = warnings
 }
 
-func namesOf(apps []*v1alpha1.Application) string {
+func namesOf(apps []types.NamespacedName) string {
 	names := make([]string, len(apps))
 	for i, app := range apps {
 		names[i] = app.Name

@@ -82,9 +82,7 @@ func (p *pass) trackSuccessors(surplus []*v1alpha1.Application) {
 	if len(surplus) == 0 {
 		return
 	}
-	for _, child := range p.created {
-		record.successors.Insert(children.NameOf(child))
-	}
+	record.successors.Insert(p.created...)
 	if !isFirstReconcile {
 		return
 	}

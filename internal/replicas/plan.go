@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// The leader keeps every parent's children, each of which costs it about an eighth of what an app of its own does.
-	childrenPerApp = 8
+	// The leader keeps every parent's children, each of which costs it about a fifth of what an app of its own does.
+	childrenPerApp = 5
 	// A cluster moves only while one replica has a tenth more to do than another, since a move costs new watches.
 	tolerance = 1.1
 )
