@@ -96,7 +96,7 @@ func (in *installation) setUp(ctx context.Context, mgr manager.Manager) error {
 	options := in.options
 	in.cache = mgr.GetCache()
 	var err error
-	in.plane, err = controlplane.New(ctx, mgr, in.planeOptions())
+	in.plane, err = controlplane.New(ctx, mgr, in.planeOptions(ctx))
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func run(ctx context.Context, config *rest.Config, options Options) error {
 		// A cluster's audit log then says which replica wrote.
 		config.UserAgent += "/" + in.identity
 	}
-	managerOptions, err := in.managerOptions(config)
+	managerOptions, err := in.managerOptions(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (inEveryReplica) NeedLeaderElection() bool { return false }
 
 func (run inEveryReplica) Start(ctx context.Context) error { return run(ctx) }
 
-func (in *installation) managerOptions(config *rest.Config) (manager.Options, error) {
+func (in *installation) managerOptions(ctx context.Context, config *rest.Config) (manager.Options, error) {
 	options := in.options
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(
@@ -113,7 +113,7 @@ func (in *installation) managerOptions(config *rest.Config) (manager.Options, er
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return manager.Options{}, err
 	}
-	cacheOptions, err := controlplane.CacheOptions(config, scheme, in.planeOptions())
+	cacheOptions, err := controlplane.CacheOptions(config, scheme, in.planeOptions(ctx))
 	if err != nil {
 		return manager.Options{}, err
 	}

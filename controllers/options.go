@@ -59,6 +59,8 @@ type Options struct {
 	Metrics MetricsOptions
 	Plugins Plugins
 	Limits  Limits
+	// Ready, if set, is called once the control plane has been read, before the first reconcile.
+	Ready func()
 	// Log receives all that the controllers say. It is slog.Default() if it is nil.
 	Log *slog.Logger
 }

@@ -81,8 +81,11 @@ func (in *installation) sharing() *fleet.Sharing {
 	}
 }
 
-func (in *installation) planeOptions() controlplane.Options {
+func (in *installation) planeOptions(ctx context.Context) controlplane.Options {
 	options := in.options.plane()
+	if !in.options.GenerateOnly {
+		options.AppArrived = (&prefetcher{in: in, ctx: ctx}).appArrived
+	}
 	// Argo CD's statuses are all that a rollout has to go by then.
 	if in.group != nil && !in.options.GenerateOnly {
 		options.IsElsewhere = func(app *v1alpha1.Application) bool {
@@ -93,10 +96,10 @@ func (in *installation) planeOptions() controlplane.Options {
 	return options
 }
 
-// readSettingsFirst lets the cache tell whose each app is, while it is being filled.
+// readSettingsFirst lets it be told whose each app is, and what it may fetch, while the cache is being filled.
 func (in *installation) readSettingsFirst(ctx context.Context) error {
 	var synced []toolscache.InformerSynced
-	for _, kind := range []client.Object{&corev1.ConfigMap{}, &corev1.Secret{}} {
+	for _, kind := range []client.Object{&corev1.ConfigMap{}, &corev1.Secret{}, &v1alpha1.AppProject{}} {
 		informer, err := in.cache.GetInformer(ctx, kind)
 		if err != nil {
 			return err
@@ -124,6 +127,7 @@ func (r replica) Serve(clusters []string) {
 	r.in.serving.Lock()
 	defer r.in.serving.Unlock()
 	apps := r.appsIn(clusters)
+	r.in.apps.PutWaitingCommitsFirst(apps, r.in.plane.Settings())
 	r.Gain(clusters, apps)
 	for _, app := range apps {
 		r.in.wakeApp(client.ObjectKeyFromObject(app))

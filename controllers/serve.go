@@ -45,6 +45,10 @@ func (in *installation) serve(ctx context.Context) error {
 		in.claims.Resume(ctx)
 	}
 
+	// With other replicas, it is not known yet which apps are this one's.
+	if in.group == nil && !in.options.GenerateOnly {
+		in.apps.PutWaitingCommitsFirst(in.plane.Apps(), in.plane.Settings())
+	}
 	// Every app and parent must be known to the fleet, as pending, before the first reconcile can prune.
 	if err := in.watch(ctx); err != nil || ctx.Err() != nil {
 		return err
@@ -61,6 +65,9 @@ func (in *installation) serve(ctx context.Context) error {
 		}
 		defer in.group.Leave(context.WithoutCancel(ctx))
 		workers.Go(func() error { return in.group.Run(ctx) })
+	}
+	if in.options.Ready != nil {
+		in.options.Ready()
 	}
 	close(in.ready)
 	in.options.Log.Info("Reconciling", "namespace", in.options.Namespace, "generateOnly", in.options.GenerateOnly)

@@ -30,7 +30,7 @@ func (in *installation) watch(ctx context.Context) error {
 		handlers[controller.example] = in.whileServed
 	}
 
-	var synced []toolscache.InformerSynced
+	var synced []toolscache.DoneChecker
 	for example, handle := range handlers {
 		informer, err := in.cache.GetInformer(ctx, example)
 		if err != nil {
@@ -40,9 +40,9 @@ func (in *installation) watch(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		synced = append(synced, registration.HasSynced)
+		synced = append(synced, registration.HasSyncedChecker())
 	}
-	toolscache.WaitForCacheSync(ctx.Done(), synced...)
+	toolscache.WaitFor(ctx, "", synced...)
 	return nil
 }
 

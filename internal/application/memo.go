@@ -35,6 +35,8 @@ type memo struct {
 	Live string `json:"live"`
 	// Circumstances stands for all that might change the status, and seldom does. If that differs, the app is rendered in its turn.
 	Circumstances string `json:"circumstances"`
+	// Folders only tells a new process which apps to look at first (waiting.go).
+	Folders string `json:"folders,omitempty"`
 }
 
 // Memos seals and opens memos.

@@ -98,6 +98,7 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 	if p.awaitsRemoval(rendered) {
 		return children.Progress{}, errRemovalPending
 	}
+	p.readAhead(ctx, destination, rendered)
 	current, err := p.compare(ctx, destination, rendered)
 	if err != nil {
 		return children.Progress{}, err
@@ -301,7 +302,12 @@ func (p *pass) compare(ctx context.Context, destination engine.Destination, rend
 		return result, nil
 	}
 
-	result.comparison, result.err = engine.CompareWithCluster(ctx, destination, rendered.Target, &p.record.dryRuns)
+	syncsAtOnce := func(comparison *engine.Comparison) bool {
+		situation := p.situation(result)
+		situation.Comparison = comparison
+		return situation.DeploysNewCommit()
+	}
+	result.comparison, result.err = engine.CompareWithCluster(ctx, destination, rendered.Target, &p.record.dryRuns, syncsAtOnce)
 	if isPending(result.err) {
 		return result, result.err
 	}

@@ -70,6 +70,8 @@ type memory struct {
 	// inMemo is the render that the last memo was written for.
 	inMemo      *manifests.Result
 	checkedMemo *checkedMemo
+	// restedAt is the version of the app whose memo was good but for a commit.
+	restedAt    string
 	unexplained unexplainedEdit
 
 	unstored   *unstoredSync

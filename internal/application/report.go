@@ -60,7 +60,8 @@ func (p *pass) reportComparison(current evaluation) {
 	p.showHold()
 	p.showLongWait(comparison.Awaited)
 	// An app that is held at an older commit has yet to meet what the newer ones prune.
-	if !comparison.HasExtra() && p.proof.Runs == p.proof.Newest {
+	runsNewest := p.proof.Runs == p.proof.Newest
+	if runsNewest && !comparison.HasExtra() && !current.destination.View.HasReadAhead() {
 		p.Fleet.Changes.NothingToPrune(p.name)
 	}
 }

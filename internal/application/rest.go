@@ -81,8 +81,17 @@ func (p *pass) stayAtRest(ctx context.Context, destination engine.Destination) (
 	// A commit has touched it, and is reported even if the output is the same.
 	if errors.Is(err, readset.ErrChanged) {
 		p.record.reportNewestRevision = true
+		p.record.restedAt = p.stored.ResourceVersion
 	}
 	return progress, false, nil
+}
+
+// readAhead is for an automated app that was at rest until a commit. Its status is sealed, and so says which objects it has.
+func (p *pass) readAhead(ctx context.Context, destination engine.Destination, rendered engine.Rendered) {
+	wasAtRest := p.record.restedAt == p.stored.ResourceVersion
+	if wasAtRest && rendered.Err == nil && p.follower == nil && p.app.Spec.Automated() != nil {
+		destination.ReadAhead(ctx, rendered.Target)
+	}
 }
 
 func (p *pass) checkMemo(ctx context.Context, destination engine.Destination, checked *checkedMemo) (children.Progress, error) {
@@ -179,12 +188,12 @@ func (r *Reconciler) RenderResting(ctx context.Context, pace *rate.Limiter) {
 }
 
 // updateMemo goes with a write that is made anyway, at the end of a reconcile that has compared the app.
-func (p *pass) updateMemo(after v1alpha1.Application) {
+func (p *pass) updateMemo(ctx context.Context, after v1alpha1.Application) {
 	delete(p.app.Annotations, v1alpha1.AnnotationMemo)
 	p.record.inMemo = nil
 	after.Annotations = p.app.Annotations
 	after.Finalizers = p.app.Finalizers
-	written := p.newMemo(&after)
+	written := p.newMemo(ctx, &after)
 	if written == nil {
 		return
 	}
@@ -195,7 +204,7 @@ func (p *pass) updateMemo(after v1alpha1.Application) {
 }
 
 // newMemo returns nil unless the next reconcile would have nothing to do, and nothing to say.
-func (p *pass) newMemo(after *v1alpha1.Application) *memo {
+func (p *pass) newMemo(ctx context.Context, after *v1alpha1.Application) *memo {
 	current := p.concluded
 	status := &after.Status
 	last := engine.LastAttempt(after)
@@ -222,6 +231,7 @@ func (p *pass) newMemo(after *v1alpha1.Application) *memo {
 		Method:        method,
 		Live:          p.Memos.sealLive(current.destination.App, fingerprint),
 		Circumstances: p.Memos.circumstances(current.destination.App),
+		Folders:       p.foldersNow(ctx, &request),
 	}
 }
 

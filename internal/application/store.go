@@ -36,7 +36,7 @@ func (p *pass) save(ctx context.Context) error {
 		return nil
 	}
 	if p.concluded != nil {
-		p.updateMemo(after)
+		p.updateMemo(ctx, after)
 	}
 	steps = append(steps, p.metadataChanges()...)
 	if err := p.write(ctx, steps, &after); err != nil {

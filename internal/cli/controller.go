@@ -110,6 +110,7 @@ func (f *controllerFlags) run(ctx context.Context, flags *pflag.FlagSet) error {
 	limitMemory(logger)
 	options := f.controllerOptions()
 	options.Log = slog.New(handler)
+	options.Ready = collectLessOftenAtStart()
 	logger.Info("Starting", "version", version())
 	return controllers.Run(logr.NewContext(ctx, logger), config, options)
 }

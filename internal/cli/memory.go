@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/go-logr/logr"
@@ -14,9 +15,6 @@ import (
 // limitMemory has Go collect garbage before the container runs out. The rest is left for the render workers.
 func limitMemory(logger logr.Logger) {
 	const share = 0.75
-	if os.Getenv("GOGC") == "" {
-		paceCollector(gcPercent)
-	}
 	limit, err := memlimit.Set(memlimit.WithRatio(share))
 	if err == nil && limit > 0 && limit < math.MaxInt64 {
 		logger.Info("Following the container's memory limit", "GOMEMLIMIT", limit)
@@ -24,30 +22,53 @@ func limitMemory(logger logr.Logger) {
 }
 
 // collectLessOften suits a command that soon ends, where time counts for more than memory.
-func collectLessOften() {
-	if os.Getenv("GOGC") == "" {
-		paceCollector(briefGCPercent)
+func collectLessOften() { paceCollector(briefGCPercent) }
+
+// collectLessOftenAtStart suits the controller, whose start allocates much and keeps most of it.
+func collectLessOftenAtStart() (hasStarted func()) {
+	var isRunning atomic.Bool
+	percentFor := func(liveBytes uint64) int {
+		if isRunning.Load() {
+			return gcPercent(liveBytes)
+		}
+		return briefGCPercent(liveBytes)
+	}
+	paceCollector(percentFor)
+	return func() {
+		isRunning.Store(true)
+		fitCollector(percentFor)
 	}
 }
 
-// paceCollector fits GOGC to the heap, now and after every collection.
+// paceCollector calls fitCollector now and after every collection.
 func paceCollector(percentFor func(liveBytes uint64) int) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(percentFor(live[0].Value.Uint64()))
+	fitCollector(percentFor)
 	// Nothing refers to the new object, so the next collection runs its cleanup.
 	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector(percentFor) }, struct{}{})
 }
 
-// gcPercent saves memory in a large fleet, where it counts, and processor time in a small one.
+// fitCollector fits GOGC to the heap, unless the user has set it.
+func fitCollector(percentFor func(liveBytes uint64) int) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(percentFor(live[0].Value.Uint64()))
+}
+
+// gcPercent gives room for garbage in step with the apps, which make it. So a replica with a quarter of them needs far less.
 func gcPercent(liveBytes uint64) int {
 	const (
-		leastPercent, usualPercent, mostPercent = 25, 50, 150
-		leastHeadroom, mostHeadroom             = 15 << 20, 48 << 20
+		// smallHeap is about what a process has with a thousand apps. It gets leastHeadroom, and a larger one a share of the rest.
+		smallHeap     = 45 << 20
+		leastHeadroom = 15 << 20
+		shareOfRest   = 0.65
+		mostPercent   = 150
 	)
-	headroom := min(max(liveBytes*usualPercent/100, leastHeadroom), mostHeadroom)
-	percent := 100 * float64(headroom) / float64(liveBytes+1)
-	return int(min(max(percent, leastPercent), mostPercent))
+	live := float64(liveBytes + 1)
+	headroom := max(shareOfRest*(live-smallHeap), leastHeadroom)
+	return int(min(100*headroom/live, mostPercent))
 }
 
 // briefGCPercent lets a small heap grow by a fixed amount, and a large one as Go does by default.

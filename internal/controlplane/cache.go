@@ -49,6 +49,11 @@ func NewCache(config *rest.Config, options cache.Options) (cache.Cache, error) {
 	return made, err
 }
 
+// WaitForCacheSync goes on as soon as the Applications are in. They come last, and the manager's own wait looks only ten times a second.
+func (c *planeCache) WaitForCacheSync(ctx context.Context) bool {
+	return toolscache.WaitFor(ctx, "", c.apps.HasSyncedChecker()) && c.Cache.WaitForCacheSync(ctx)
+}
+
 // applications starts nothing by itself: the informer starts with the manager.
 func (c *planeCache) applications(ctx context.Context) (toolscache.Indexer, error) {
 	if _, err := c.GetInformer(ctx, &v1alpha1.Application{}); err != nil {
@@ -133,6 +138,9 @@ func (o Options) shrink(app *v1alpha1.Application) {
 	}
 	if !IsSummary(app) && o.IsElsewhere != nil && o.IsElsewhere(app) {
 		summarize(app)
+	}
+	if o.AppArrived != nil {
+		o.AppArrived(app)
 	}
 }
 

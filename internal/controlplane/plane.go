@@ -42,7 +42,9 @@ type Options struct {
 	Preserved v1alpha1.PreservedFields
 	// IsElsewhere, if set, picks the apps of which the cache keeps only a summary. It may block until the settings are read.
 	IsElsewhere func(*v1alpha1.Application) bool
-	Log         *slog.Logger
+	// AppArrived, if set, sees each app on its way into the cache, perhaps twice. It must neither block nor keep the app.
+	AppArrived func(*v1alpha1.Application)
+	Log        *slog.Logger
 }
 
 // Plane is safe for concurrent use. Read from it only once the cache has synced.

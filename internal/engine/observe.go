@@ -48,7 +48,11 @@ type Observed struct {
 
 // CompareWithCluster observes the cluster, makes the dry runs that Compare asks for, and returns its result.
 // It fails with live.ErrPending until the watches that it needs have synced.
-func CompareWithCluster(ctx context.Context, d Destination, target *desired.Target, dryRuns *DryRuns) (*Comparison, error) {
+//
+// syncsAtOnce says whether the caller would answer a comparison with a sync, which can spare a dry run. It may be nil.
+func CompareWithCluster(
+	ctx context.Context, d Destination, target *desired.Target, dryRuns *DryRuns, syncsAtOnce func(*Comparison) bool,
+) (*Comparison, error) {
 	observation, err := Observe(d, target)
 	if err != nil {
 		return nil, err
@@ -57,6 +61,13 @@ func CompareWithCluster(ctx context.Context, d Destination, target *desired.Targ
 
 	now := time.Now()
 	comparison := Compare(d.App.Application, observation, dryRuns, now)
+	workload := comparison.loneNewImage(d.App.Application)
+	if workload != nil && syncsAtOnce != nil {
+		workload.state = differs
+		if !syncsAtOnce(comparison) {
+			workload.state = unknown
+		}
+	}
 	questions := comparison.needingDryRun()
 	if len(questions) > 0 {
 		if err := dryRuns.ask(ctx, d, questions); err != nil {
@@ -95,10 +106,16 @@ func Observe(d Destination, target *desired.Target) (*Observation, error) {
 	noteSchemas(observation.Wanted)
 	prunes := deletion.JudgePrunes(d.scope(), target)
 	observation.Extra = prunes.Candidates()
+	// The guards must see all that may go.
+	if d.View.HasReadAhead() && slices.ContainsFunc(observation.Extra, mayGo) {
+		return nil, live.ErrPending
+	}
 	observation.Hold = prunes.Hold
 	observation.Awaited = prunes.Awaited
 	return observation, nil
 }
+
+func mayGo(candidate deletion.Candidate) bool { return candidate.Verdict.Outcome != guard.Leave }
 
 func (d Destination) observe(object *desired.Object, unserved unservedKinds) Observed {
 	observed := Observed{

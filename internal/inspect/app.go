@@ -125,7 +125,7 @@ func narrowTo(app *v1alpha1.Application, cluster settings.Cluster) settings.Clus
 func (s *session) compare(ctx context.Context, app *renderedApp) ([]change.Item, error) {
 	var objects []change.Item
 	err := retryWhilePending(ctx, func() error {
-		comparison, err := engine.CompareWithCluster(ctx, app.destination, app.target, &app.dryRuns)
+		comparison, err := engine.CompareWithCluster(ctx, app.destination, app.target, &app.dryRuns, nil)
 		if err != nil {
 			return err
 		}

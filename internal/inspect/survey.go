@@ -49,7 +49,7 @@ func judgeHealth(ctx context.Context, app *renderedApp) (v1alpha1.AppHealthStatu
 	status := &app.destination.App.Status
 	err := retryWhilePending(ctx, func() error {
 		app.destination.View.Begin("")
-		comparison, err := engine.CompareWithCluster(ctx, app.destination, app.target, &app.dryRuns)
+		comparison, err := engine.CompareWithCluster(ctx, app.destination, app.target, &app.dryRuns, nil)
 		if err != nil {
 			return err
 		}

@@ -43,6 +43,8 @@ type cluster struct {
 	// autoscalers lists the autoscalers that target a workload.
 	autoscalers index[resource.Key, resource.Key]
 	census      census
+	// readsAhead counts the requests that ReadAhead has made.
+	readsAhead int
 }
 
 func startCluster(ctx context.Context, client *client, p profile, checker *health.Checker, wake func(types.NamespacedName)) *cluster {

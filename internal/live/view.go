@@ -1,11 +1,13 @@
 package live
 
 import (
+	"errors"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -27,6 +29,8 @@ type View struct {
 	missed []schema.GroupVersionKind
 	// readsAPI and looksUp say that the app's render depends on the cluster's API, and on its objects.
 	readsAPI, looksUp bool
+	// readAhead holds the kinds whose first lists this pass does not wait for.
+	readAhead sets.Set[*kindCache]
 	// waitedForChecks is how long this pass has waited for Lua checks.
 	waitedForChecks time.Duration
 }
@@ -63,6 +67,7 @@ func (v *View) Begin(identity string) {
 
 	v.identity = identity
 	v.waitedForChecks = 0
+	v.readAhead = nil
 	v.cluster.census.beginPass(v)
 	for key := range v.keys {
 		v.keys[key] = false
@@ -136,7 +141,11 @@ func (v *View) Watch(kind schema.GroupVersionKind) error {
 	}
 	cache.users.Insert(v)
 	v.kinds[cache] = true
-	return cache.watchError()
+	err := cache.watchError()
+	if v.readAhead.Has(cache) && errors.Is(err, ErrPending) {
+		return nil
+	}
+	return err
 }
 
 // awaitsList reports whether the app's last pass asked for a kind that has yet to be listed. The end of that list wakes it.

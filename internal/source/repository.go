@@ -76,7 +76,7 @@ func (r *repository) equivalentSnapshot(ref Ref) *Snapshot {
 		return nil
 	}
 	for other, held := range r.refs {
-		if held.err != nil || other.Chart != ref.Chart {
+		if held.err != nil || other.isPrefetch || other.Chart != ref.Chart {
 			continue
 		}
 		if other.Revision == ref.Revision && other.TagPrefix == ref.TagPrefix {

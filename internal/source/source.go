@@ -34,6 +34,9 @@ type Ref struct {
 	DescendsFrom string
 	// WithHistory is set by WholeHistory.
 	WithHistory bool
+
+	// isPrefetch is set by Hub.Prefetch. Nobody is given the answer to such a Ref.
+	isPrefetch bool
 }
 
 // IsGit reports whether the Ref names a git repository.

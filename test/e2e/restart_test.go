@@ -1,12 +1,15 @@
 package e2e_test
 
 import (
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/localcluster"
 )
 
 const (
@@ -63,6 +66,66 @@ func TestRestartRendersOnlyWhatHasChanged(t *testing.T) {
 	w.app("overlay", health(v1alpha1.HealthHealthy))
 	w.delete("configmaps/chart")
 	w.awaitPresent("configmaps/chart")
+}
+
+// holdLists keeps the next controller from listing the apps' objects, until release is called.
+func (w *world) holdLists() (release func()) {
+	released := make(chan struct{})
+	held := []string{"/api/v1/configmaps", "/apis/apps/v1/deployments", "/apis/autoscaling/v2/horizontalpodautoscalers"}
+	server := localcluster.Proxy(w, w.installation.User.Config)
+	proxy := localcluster.Listen(w, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if slices.Contains(held, r.URL.Path) {
+			select {
+			case <-released:
+			case <-r.Context().Done():
+			}
+		}
+		server.ServeHTTP(out, r)
+	}))
+	w.installation.User.Kubeconfig = localcluster.Kubeconfig(w, proxy.URL)
+	return func() { close(released) }
+}
+
+func TestRestartDeploysAnEditBeforeItHasListedTheCluster(t *testing.T) {
+	w := newWorld(t)
+	w.commit(files{"apps/edited/web.yaml": deployment("web"), "apps/shrunk/old.yaml": configMap("old", "1")})
+	names := []string{"edited", "grown", "shrunk", "taken"}
+	w.launch(names)
+	for _, name := range names {
+		w.app(name, hasMemo)
+	}
+
+	w.kill()
+	w.apply(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
+  spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`)
+	w.apply(configMap("stray", "1", argo("tracking-id", "edited:/ConfigMap:$NS/stray", "installation-id", "$NS")))
+	w.edit("configmaps/taken", argo("tracking-id", "other:/ConfigMap:$NS/taken"))
+	revision := w.commit(files{
+		"apps/edited/config.yaml": configMap("edited", "2"),
+		"apps/edited/web.yaml":    deployment("web", withImage("web:2"), "spec: {replicas: 5}"),
+		"apps/grown/config.yaml":  configMap("grown", "2"),
+		"apps/grown/new.yaml":     configMap("new", "1"),
+		"apps/shrunk/config.yaml": configMap("shrunk", "2"),
+		"apps/shrunk/old.yaml":    removed,
+		"apps/taken/config.yaml":  configMap("taken", "2"),
+	})
+	release := w.holdLists()
+	w.start()
+
+	w.app("edited", synced, at(revision))
+	assert.Equal(t, "2", w.value("edited"))
+	assert.Equal(t, "web:2", w.field("deployments/web", ".spec.template.spec.containers[0].image"))
+	assert.Equal(t, "1", w.field("deployments/web", ".spec.replicas"), "the new autoscaler decides that")
+	w.await(func() error { return expect(w.metric(rendersSample), 4) })
+	for _, name := range []string{"grown", "shrunk", "taken", "old", "stray"} {
+		assert.Equal(t, "1", w.value(name), "%s waits for the lists", name)
+	}
+
+	release()
+	w.awaitGone("configmaps/old", "configmaps/stray")
+	for _, name := range names {
+		w.awaitValue(name, "2")
+	}
 }
 
 func TestForgedStatusJustifiesNoDeletion(t *testing.T) {

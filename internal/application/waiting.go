@@ -1,0 +1,76 @@
+package application
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"path"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/kubejson"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/source"
+)
+
+// A new process takes a second or two to check the memos of ten thousand apps, and a commit may be waiting for the last of them.
+// Git has a hash for each folder, so most such apps can be found far sooner. That decides only the order, and so needs no seal.
+
+// PutWaitingCommitsFirst finds the apps whose own folders have changed since their memos, as far as their
+// repositories have been fetched. Call it before they are woken.
+func (r *Reconciler) PutWaitingCommitsFirst(apps []*v1alpha1.Application, current *settings.Settings) {
+	fetched := r.Hub.Fetched()
+	for _, app := range apps {
+		var stored struct {
+			Folders string `json:"folders"`
+		}
+		_, encoded, _ := strings.Cut(app.Annotations[v1alpha1.AnnotationMemo], " ")
+		if kubejson.Unmarshal([]byte(encoded), &stored) != nil || stored.Folders == "" {
+			continue
+		}
+		request := desired.Request(app, current, nil, nil)
+		folders := digestFolders(&request, fetched.Of)
+		if folders != "" && folders != stored.Folders {
+			found, _ := r.records.LoadOrStore(client.ObjectKeyFromObject(app), &record{})
+			found.(*record).hasNews.Store(true)
+		}
+	}
+}
+
+// foldersNow is for the memo of an app that has just been rendered.
+func (p *pass) foldersNow(ctx context.Context, request *manifests.Request) string {
+	return digestFolders(request, func(ref source.Ref) *source.Snapshot {
+		snapshot, _ := p.Hub.Snapshot(ctx, ref) // Without one, the memo gives no hint.
+		return snapshot
+	})
+}
+
+// digestFolders stands for the folders that an app's git sources name. It is empty if one of them is not known.
+func digestFolders(request *manifests.Request, snapshotOf func(source.Ref) *source.Snapshot) string {
+	const length = 6
+	var hashes []byte
+	for i, ref := range request.Refs() {
+		folder := request.Sources[i].Path
+		if !ref.IsGit() || folder == "" {
+			continue
+		}
+		snapshot := snapshotOf(ref)
+		if snapshot == nil {
+			return ""
+		}
+		hash, err := snapshot.Hash(source.Fact{Aspect: source.Subtree, Path: path.Clean(folder)})
+		if err != nil {
+			return ""
+		}
+		hashes = append(hashes, hash[:]...)
+	}
+	if hashes == nil {
+		return ""
+	}
+	sum := sha256.Sum256(hashes)
+	return base64.RawURLEncoding.EncodeToString(sum[:length])
+}
