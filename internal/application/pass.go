@@ -212,7 +212,6 @@ func (p *pass) run(ctx context.Context) error {
 	}
 
 	p.Fleet.Renders.ReconcileEnded(p.name, p.hasUnwrittenChildren)
-	p.markIfBroken()
 	progress.Known = true
 	now := time.Now().UTC()
 	proof := p.proofAfter(progress, now)

@@ -19,6 +19,8 @@ var errConflict = errors.New("the Application was changed during the reconcile")
 
 // save writes what the pass has changed. It fails with errConflict if someone else has written meanwhile.
 func (p *pass) save(ctx context.Context) error {
+	// Any status that is stored hides from the next process that the app was new, so the mark must go with the first.
+	p.markIfBroken()
 	before := p.stored
 	after := *before
 	var steps []resource.PatchStep

@@ -98,11 +98,16 @@ func (s *applicationSource) stamp(ctx context.Context, name string) (string, err
 	return written.ResourceVersion, nil
 }
 
-// readReply fails with the server's own words, which only Result.Error has.
+// bodyOf fails with the server's own words, which only Result.Error has.
+func bodyOf(result rest.Result) ([]byte, error) {
+	body, _ := result.Raw()
+	return body, result.Error()
+}
+
 func readReply(result rest.Result, into any) error {
-	body, err := result.Raw()
+	body, err := bodyOf(result)
 	if err != nil {
-		return result.Error()
+		return err
 	}
 	return kubejson.Unmarshal(body, into)
 }

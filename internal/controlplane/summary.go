@@ -44,6 +44,8 @@ func summarize(app *v1alpha1.Application) {
 
 	whole := app.Status
 	app.Status = v1alpha1.ApplicationStatus{Health: whole.Health, Conditions: whole.Conditions, Resources: notableResources(whole.Resources)}
+	// The replica that takes it over tells from this whether it has been restored.
+	app.Status.ReconciledAt = whole.ReconciledAt
 	app.Status.Sync = v1alpha1.SyncStatus{Status: whole.Sync.Status, Revision: whole.Sync.Revision, Revisions: whole.Sync.Revisions}
 	if len(whole.History) > 0 {
 		app.Status.History = someHistory
@@ -96,11 +98,10 @@ func (p *Plane) ReadWhole(ctx context.Context, summary *v1alpha1.Application) (*
 // readApp decodes an app as the cache does.
 func (p *Plane) readApp(ctx context.Context, name types.NamespacedName, options metav1.GetOptions) (*v1alpha1.Application, error) {
 	request := p.argo.Get().Timeout(readTimeout).Namespace(name.Namespace).Resource("applications").Name(name.Name)
-	result := request.VersionedParams(&options, metav1.ParameterCodec).Do(ctx)
-	if err := result.Error(); err != nil {
+	body, err := bodyOf(request.VersionedParams(&options, metav1.ParameterCodec).Do(ctx))
+	if err != nil {
 		return nil, err
 	}
-	body, _ := result.Raw()
 	app, err := decodeApplication(body, p.tolerant)
 	if err != nil {
 		return nil, err

@@ -57,10 +57,12 @@ func (c *Changes) mayBeAwaited(name Name, app *appChanges) bool {
 	return false
 }
 
-// isNewcomer is true of an app that has just been made, or that arrives after the others of its cluster.
+// isNewcomer is true of an app that has just been made or restored, or that arrives after the others of its cluster.
 // It may replace one that had objects, as after a restore. Marks that were settled without it say nothing about it.
 func (c *Changes) isNewcomer(application *v1alpha1.Application, cluster string) bool {
-	return application.Status.Sync.Status == "" || c.knownClusters.Has(cluster)
+	// Only a copy has a status that is older than itself.
+	isRestored := application.Status.ReconciledAt.Before(&application.CreationTimestamp)
+	return application.Status.Sync.Status == "" || isRestored || c.knownClusters.Has(cluster)
 }
 
 // unknownPast stands for all that happened before this process first rendered an app.

@@ -3,9 +3,11 @@ package fleet
 import (
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
@@ -101,6 +103,13 @@ func TestHoldOfAnAppThatReturnsAfterTheMarkWasSettled(t *testing.T) {
 			w.create("web", repository)
 			w.render("web")
 			w.storeMark("web")
+			w.crash()
+		},
+		"it is restored, just before a crash": func(w *world) {
+			backedUpAt := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+			w.restoreFromBackup("web")
+			w.apps["web"].Status.ReconciledAt = &metav1.Time{Time: backedUpAt}
+			w.apps["web"].CreationTimestamp = metav1.NewTime(backedUpAt.Add(time.Hour))
 			w.crash()
 		},
 		"it is restored, and reconciled before a crash": func(w *world) {

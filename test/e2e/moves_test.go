@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
@@ -86,6 +88,31 @@ func TestMoveIntoABrokenAppIsHeld(t *testing.T) {
 		w.awaitValue("c", "2")
 		assert.Equal(w, []any{x, c}, []any{w.uid("configmaps/x"), w.uid("configmaps/c")})
 	})
+}
+
+func TestNewAppStoresItsMarkWithItsFirstStatus(t *testing.T) {
+	w := newWorld(t)
+	w.apply(configMap("x", "1", argo("tracking-id", "a:/ConfigMap:$NS/x", "installation-id", "$NS")))
+	w.commit(files{"b/x.yaml": configMap("x", "1") + "\t- broken", "a/c.yaml": configMap("a", "1"), "a/hook.yaml": job("migrate", argo("hook", "PreSync"))})
+	w.plane.apply(application("b"))
+	w.app("b", condition(v1alpha1.ConditionComparisonError))
+	apps, err := client.NewWithWatch(w.cluster.Config, client.Options{Scheme: w.cluster.Client.Scheme()})
+	require.NoError(t, err)
+	changes, err := apps.Watch(t.Context(), &v1alpha1.ApplicationList{}, client.InNamespace(w.plane.namespace))
+	require.NoError(t, err)
+	defer changes.Stop()
+
+	// The hook makes it claim its sync, which is a write before the end of the reconcile.
+	w.plane.apply(application("a"))
+
+	for change := range changes.ResultChan() {
+		app := change.Object.(*v1alpha1.Application)
+		if app.Name == "a" && app.Status.Sync.Status != "" {
+			assert.Equal(t, "unsettled", app.Annotations[v1alpha1.AnnotationBroken])
+			return
+		}
+	}
+	t.Fatal("the watch ended before the app had a status")
 }
 
 func TestAnOldFailureHoldsOnlyWhatMovesIntoIt(t *testing.T) {
