@@ -43,6 +43,7 @@ type installation struct {
 	plane   *controlplane.Plane
 	// client goes to the API server for reads too.
 	client  client.Client
+	creator *controlplane.AppCreator
 	objects directObjects
 	events  *journal.Events
 	gate    *deletion.Gate
@@ -176,6 +177,10 @@ func (in *installation) connect(mgr manager.Manager) error {
 		return err
 	}
 	in.client = client.WithFieldOwner(direct, fieldOwner)
+	in.creator, err = controlplane.NewAppCreator(config, mgr.GetScheme(), fieldOwner)
+	if err != nil {
+		return err
+	}
 	anyKind, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return err

@@ -56,6 +56,7 @@ func (in *installation) addParentController(mgr manager.Manager, kind parent.Kin
 		Kind:         kind,
 		Plane:        in.plane,
 		Client:       in.client,
+		Creator:      in.creator,
 		Hub:          in.hub,
 		Services:     in.services,
 		Fleet:        in.fleet,

@@ -63,7 +63,7 @@ func gcPercent(liveBytes uint64) int {
 		// smallHeap is about what a process has with a thousand apps. It gets leastHeadroom, and a larger one a share of the rest.
 		smallHeap     = 45 << 20
 		leastHeadroom = 15 << 20
-		shareOfRest   = 0.65
+		shareOfRest   = 0.6
 		mostPercent   = 150
 	)
 	live := float64(liveBytes + 1)

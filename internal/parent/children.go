@@ -202,11 +202,13 @@ func (p *pass) planWrites() (writes []children.Write, putOff []*v1alpha1.Applica
 func (p *pass) write(ctx context.Context, write children.Write) reply {
 	var result reply
 	if write.Live == nil {
-		result.app = write.Desired.DeepCopy()
-		result.err = p.Client.Create(ctx, result.app)
+		result.app, result.err = p.Creator.Create(ctx, write.Desired)
 	} else {
 		result.app = named(write.Live)
 		result.err = p.Client.Patch(ctx, result.app, client.RawPatch(write.PatchType, write.Patch))
+	}
+	if result.err != nil {
+		return result
 	}
 	// The reply may be kept until the cache has caught up.
 	controlplane.Compact(result.app)
@@ -214,7 +216,7 @@ func (p *pass) write(ctx context.Context, write children.Write) reply {
 		result.app.Spec = write.Desired.Spec
 	}
 	// An object may have moved to this child, so prunes must wait for it even before the watch shows it.
-	if result.err == nil && !p.GenerateOnly {
+	if !p.GenerateOnly {
 		p.Fleet.Expect(result.app)
 	}
 	return result

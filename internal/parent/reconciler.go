@@ -48,6 +48,7 @@ type Reconciler struct {
 	Plane *controlplane.Plane
 	// Client reads from the API server, and not from the cache.
 	Client   client.Client
+	Creator  *controlplane.AppCreator
 	Hub      *source.Hub
 	Services *scm.Cache
 	Fleet    *fleet.Fleet
