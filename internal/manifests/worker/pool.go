@@ -72,12 +72,18 @@ func (p *Pool) Run(ctx context.Context, job []byte, host tool.Host) (tool.Output
 	}
 	release := p.slots.Hold()
 	defer release()
-	leave, err := p.throttle.enter(ctx)
+	endTurn, err := p.throttle.enter(ctx)
 	if err != nil {
 		return tool.Output{}, fmt.Errorf("%w: %w", ErrLost, err)
 	}
-	var cpu time.Duration
-	defer func() { leave(cpu) }()
+	defer endTurn()
+	answer := func(question tool.Question) tool.Answer {
+		// The cluster may be far away, and the other renders need not wait for it.
+		if question.Topic == tool.AskLookup {
+			endTurn()
+		}
+		return host(question)
+	}
 
 	worker := p.takeIdle()
 	if worker == nil {
@@ -89,8 +95,8 @@ func (p *Pool) Run(ctx context.Context, job []byte, host tool.Host) (tool.Output
 	}
 
 	cpuBefore := worker.earlierCPU
-	output, err := worker.run(ctx, job, host)
-	cpu = worker.earlierCPU - cpuBefore
+	output, err := worker.run(ctx, job, answer)
+	p.throttle.count(worker.earlierCPU - cpuBefore)
 	if err != nil {
 		return tool.Output{}, err
 	}

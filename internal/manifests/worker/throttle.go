@@ -34,8 +34,8 @@ func newThrottle() *throttle {
 	return &throttle{turns: semaphore.NewWeighted(wholePool), atOnce: 1, windowStart: time.Now()}
 }
 
-// enter waits for a render's turn. Call leave with the processor time that the render took.
-func (t *throttle) enter(ctx context.Context) (leave func(cpu time.Duration), err error) {
+// enter waits for a render's turn. endTurn may be called more than once.
+func (t *throttle) enter(ctx context.Context) (endTurn func(), err error) {
 	t.mu.Lock()
 	part := wholePool / t.atOnce
 	t.mu.Unlock()
@@ -43,16 +43,15 @@ func (t *throttle) enter(ctx context.Context) (leave func(cpu time.Duration), er
 		return nil, err
 	}
 
-	endTurn := sync.OnceFunc(func() { t.turns.Release(part) })
-	overdue := time.AfterFunc(loadWindow, endTurn)
-	return func(cpu time.Duration) {
-		t.count(cpu)
+	release := sync.OnceFunc(func() { t.turns.Release(part) })
+	overdue := time.AfterFunc(loadWindow, release)
+	return func() {
 		overdue.Stop()
-		endTurn()
+		release()
 	}, nil
 }
 
-// count allows one more render at once than the last window's load would have kept busy.
+// count takes the processor time of a render. It allows one more render at once than the last window's load would have kept busy.
 func (t *throttle) count(cpu time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

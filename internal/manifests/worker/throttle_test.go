@@ -20,12 +20,13 @@ func rendersAtOnce(t *testing.T, limiter *throttle, cpus int, length, cpu time.D
 	for range cpus {
 		askers.Go(func() {
 			for !isOver.Load() {
-				leave, err := limiter.enter(t.Context())
+				endTurn, err := limiter.enter(t.Context())
 				assert.NoError(t, err)
 				running.Add(1)
 				time.Sleep(length)
 				running.Add(-1)
-				leave(cpu)
+				limiter.count(cpu)
+				endTurn()
 			}
 		})
 	}
@@ -71,9 +72,9 @@ func TestEndlessRenderHoldsTheOthersBackOnlyOnce(t *testing.T) {
 
 		start := time.Now()
 		for range 10 {
-			leave, err := limiter.enter(t.Context())
+			endTurn, err := limiter.enter(t.Context())
 			require.NoError(t, err)
-			leave(0)
+			endTurn()
 		}
 		assert.Equal(t, loadWindow, time.Since(start))
 	})
