@@ -18,6 +18,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/journal"
+	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/promotion"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -102,6 +103,9 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 	current, err := p.compare(ctx, destination, rendered)
 	if err != nil {
 		return children.Progress{}, err
+	}
+	if destination.View.HasReadAhead() && !current.comparison.HasOnlyEdits(p.app) {
+		return children.Progress{}, live.ErrPending
 	}
 	p.report(current)
 	// A follower whose last promotion is no longer admitted may have been compared in another replica's cluster.

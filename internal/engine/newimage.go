@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // A dry run tells whether an object differs, and keeps a sync from writing some objects if another would be refused.
@@ -12,14 +13,16 @@ import (
 // The status says which images ran before, and may be wrong. So this is assumed only for a sync that starts at once,
 // where a wrong guess costs one apply that changes nothing. An app that waits has had its dry run.
 
-// loneNewImage returns the only object that is not the same, if git has given it an image that the app did not have. Otherwise it is nil.
+// loneNewImage returns the only object that a sync would write, if git has given it an image that the app did not have. Otherwise it is nil.
 func (c *Comparison) loneNewImage(app *v1alpha1.Application) *item {
-	others := slices.DeleteFunc(slices.Clone(c.items), func(i *item) bool { return i.state == same })
-	if len(others) != 1 || len(c.hooks) > 0 || managedNamespaceMetadata(app) != nil {
+	questions := c.needingDryRun()
+	if len(questions) != 1 || len(c.hooks) > 0 || c.HasExtra() || managedNamespaceMetadata(app) != nil {
 		return nil
 	}
-	workload := others[0]
-	if workload.state != unknown || !workload.followsGitsImages() {
+	workload := questions[0]
+	options := resource.OptionsOf(app)
+	isOnlyWrite := slices.Equal(c.writes(options), questions)
+	if !isOnlyWrite || workload.mayBeRecreated(options) || !workload.followsGitsImages() {
 		return nil
 	}
 	isNew := func(image string) bool { return !slices.Contains(app.Status.Summary.Images, image) }

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 func TestWhichChangeNeedsNoDryRun(t *testing.T) {
@@ -33,6 +34,8 @@ func TestWhichChangeNeedsNoDryRun(t *testing.T) {
 		"not with a new object":            {[]*item{web("web:2"), object(missing, "Service", "web")}, false},
 		"not with a prune":                 {[]*item{web("web:2"), object(extra, "Service", "web")}, false},
 		"not with a hook":                  {[]*item{web("web:2"), hook("migrate", v1alpha1.PhasePreSync)}, false},
+		"not beside a replaced object":     {[]*item{web("web:2"), object(same, "Job", "migrate", withOption(resource.Replace))}, false},
+		"not if it is forced":              {[]*item{web("web:2", withOption(resource.Force))}, false},
 		"not under ignoreDifferences":      {[]*item{web("web:2", ignored)}, false},
 		"not with a chart's random values": {[]*item{web("web:2", random)}, false},
 		"not after an edit by hand":        {[]*item{web("web:2", editedByHand)}, false},

@@ -106,16 +106,10 @@ func Observe(d Destination, target *desired.Target) (*Observation, error) {
 	noteSchemas(observation.Wanted)
 	prunes := deletion.JudgePrunes(d.scope(), target)
 	observation.Extra = prunes.Candidates()
-	// The guards must see all that may go.
-	if d.View.HasReadAhead() && slices.ContainsFunc(observation.Extra, mayGo) {
-		return nil, live.ErrPending
-	}
 	observation.Hold = prunes.Hold
 	observation.Awaited = prunes.Awaited
 	return observation, nil
 }
-
-func mayGo(candidate deletion.Candidate) bool { return candidate.Verdict.Outcome != guard.Leave }
 
 func (d Destination) observe(object *desired.Object, unserved unservedKinds) Observed {
 	observed := Observed{

@@ -140,8 +140,13 @@ func (p *Plan) IsSimple(operation *v1alpha1.OperationState) bool {
 }
 
 // mayBeRecreated is true if writing the object may take a deletion. A binding does when its role changes.
-func (t *task) mayBeRecreated(options resource.Options) bool {
-	return t.hasOption(options, resource.Replace) || t.hasOption(options, resource.Force) || (t.Live != nil && resource.IsBinding(t.GroupKind()))
+func (i *item) mayBeRecreated(options resource.Options) bool {
+	return i.hasOption(options, resource.Replace) || i.hasOption(options, resource.Force) || (i.Live != nil && resource.IsBinding(i.GroupKind()))
+}
+
+// writes lists the ordinary objects that a whole sync would apply. Some of those are the same as git.
+func (c *Comparison) writes(options resource.Options) []*item {
+	return slices.DeleteFunc(slices.Clone(c.items), func(i *item) bool { return i.state == extra || actionFor(i, options) != actionApply })
 }
 
 // tasks lists every task in order.

@@ -15,6 +15,8 @@ import (
 
 // ReadAhead lets a commit that only edits an app's objects be deployed before a new process has listed their kinds.
 // The app's status must be known to list all that it had. What a commit adds or removes waits for the lists.
+//
+// A comparison that follows cannot know of extra objects. Act on it only if it HasOnlyEdits. It is never reported as Synced.
 func (d Destination) ReadAhead(ctx context.Context, target *desired.Target) {
 	if !hasSameObjects(&d.App.Status, target) {
 		return
@@ -29,11 +31,23 @@ func (d Destination) ReadAhead(ctx context.Context, target *desired.Target) {
 			return
 		}
 		keys.Insert(object.Key)
-		if object.SetsReplicas {
+		// Once one autoscaler has been read, the kind passes for known, so none may be missed.
+		if object.Namespace != "" {
 			keys.Insert(resource.NewKey(resource.Autoscaler, object.Namespace, ""))
 		}
 	}
 	d.View.ReadAhead(ctx, keys.UnsortedList())
+}
+
+// HasOnlyEdits reports whether a sync would change some objects in place, and delete none. The Comparison may be nil.
+func (c *Comparison) HasOnlyEdits(app *v1alpha1.Application) bool {
+	if c == nil || c.HasExtra() {
+		return false
+	}
+	options := resource.OptionsOf(app)
+	writes := c.writes(options)
+	mayDelete := slices.ContainsFunc(writes, func(i *item) bool { return i.mayBeRecreated(options) })
+	return !mayDelete && slices.ContainsFunc(writes, func(i *item) bool { return i.state == differs })
 }
 
 // hasSameObjects is false if either side has a hook.

@@ -51,6 +51,10 @@ func Report(d Destination, comparison *Comparison, inputs Inputs) Conditions {
 	if inputs.NamespaceMetadata != "" && LastAttempt(app.Application).missesNamespaceMetadata(inputs) {
 		app.Status.Sync.Status = v1alpha1.SyncStatusOutOfSync
 	}
+	// An extra object may yet come to light.
+	if d.View.HasReadAhead() {
+		app.Status.Sync.Status = v1alpha1.SyncStatusOutOfSync
+	}
 	if err := comparison.Refusal(); err != nil {
 		app.Status.Sync.Status = v1alpha1.SyncStatusUnknown
 		conditions.Add(v1alpha1.ConditionInvalidSpecError, err.Error())

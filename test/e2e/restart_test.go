@@ -112,11 +112,14 @@ func TestRestartDeploysAnEditBeforeItHasListedTheCluster(t *testing.T) {
 	release := w.holdLists()
 	w.start()
 
-	w.app("edited", synced, at(revision))
+	w.app("edited", at(revision), operation(v1alpha1.OperationSucceeded), outOfSync)
 	assert.Equal(t, "2", w.value("edited"))
 	assert.Equal(t, "web:2", w.field("deployments/web", ".spec.template.spec.containers[0].image"))
 	assert.Equal(t, "1", w.field("deployments/web", ".spec.replicas"), "the new autoscaler decides that")
+	// This commit takes a fetch and a render, by when a sync of the others would have written.
 	w.await(func() error { return expect(w.metric(rendersSample), 4) })
+	w.push(files{"apps/edited/config.yaml": configMap("edited", "2") + "\n# again"})
+	w.await(func() error { return expect(w.metric(rendersSample), 5) })
 	for _, name := range []string{"grown", "shrunk", "taken", "old", "stray"} {
 		assert.Equal(t, "1", w.value(name), "%s waits for the lists", name)
 	}
@@ -125,6 +128,7 @@ func TestRestartDeploysAnEditBeforeItHasListedTheCluster(t *testing.T) {
 	w.awaitGone("configmaps/old", "configmaps/stray")
 	for _, name := range names {
 		w.awaitValue(name, "2")
+		w.app(name, synced)
 	}
 }
 
