@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/go-logr/logr"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -121,7 +120,7 @@ func (in *installation) managerOptions(ctx context.Context, config *rest.Config)
 		Scheme:                 scheme,
 		Cache:                  cacheOptions,
 		NewCache:               controlplane.NewCache,
-		Logger:                 logr.FromSlogHandler(options.Log.Handler()),
+		Logger:                 managerLogger(ctx, options.Log),
 		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress: options.ProbeAddress,
 		PprofBindAddress:       options.PprofAddress,
