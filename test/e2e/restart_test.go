@@ -132,6 +132,29 @@ func TestRestartDeploysAnEditBeforeItHasListedTheCluster(t *testing.T) {
 	}
 }
 
+// An app that is synced ahead of the lists seems to have nothing to prune. Its extra object may still have moved.
+func TestRestartHoldsAPruneThatComesToLightAfterTheSync(t *testing.T) {
+	w := newWorld(t)
+	w.launch([]string{"broken", "edited"})
+	w.app("broken", hasMemo)
+	w.app("edited", hasMemo)
+
+	w.kill()
+	w.apply(configMap("moved", "1", argo("tracking-id", "edited:/ConfigMap:$NS/moved", "installation-id", "$NS")))
+	revision := w.commit(files{
+		"apps/edited/config.yaml": configMap("edited", "2"),
+		"apps/broken/moved.yaml":  configMap("moved", "1") + "\t- broken",
+	})
+	release := w.holdLists()
+	w.start()
+	w.app("edited", at(revision), operation(v1alpha1.OperationSucceeded), outOfSync)
+	w.app("broken", condition(v1alpha1.ConditionComparisonError, "moved.yaml"))
+
+	release()
+	w.app("edited", condition(v1alpha1.ConditionDeletionHeld, "ConfigMap", "/broken"))
+	assert.Equal(t, "1", w.value("moved"))
+}
+
 func TestForgedStatusJustifiesNoDeletion(t *testing.T) {
 	w := newWorld(t)
 	w.commit(files{"apps/b/shared.yaml": configMap("shared", "1")})
