@@ -67,7 +67,7 @@ func (in *installation) serve(ctx context.Context) error {
 		workers.Go(func() error { return in.group.Run(ctx) })
 	}
 	if in.options.Ready != nil {
-		in.options.Ready()
+		in.options.Ready(in.fleet.Renders.AppCount)
 	}
 	close(in.ready)
 	in.options.Log.Info("Reconciling", "namespace", in.options.Namespace, "generateOnly", in.options.GenerateOnly)

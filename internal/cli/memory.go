@@ -25,17 +25,18 @@ func limitMemory(logger logr.Logger) {
 func collectLessOften() { paceCollector(briefGCPercent) }
 
 // collectLessOftenAtStart suits the controller, whose start allocates much and keeps most of it.
-func collectLessOftenAtStart() (hasStarted func()) {
-	var isRunning atomic.Bool
+func collectLessOftenAtStart() (hasStarted func(countApps func() int)) {
+	var counter atomic.Pointer[func() int]
 	percentFor := func(liveBytes uint64) int {
-		if isRunning.Load() {
-			return gcPercent(liveBytes)
+		countApps := counter.Load()
+		if countApps == nil {
+			return briefGCPercent(liveBytes)
 		}
-		return briefGCPercent(liveBytes)
+		return gcPercent(liveBytes, (*countApps)())
 	}
 	paceCollector(percentFor)
-	return func() {
-		isRunning.Store(true)
+	return func(countApps func() int) {
+		counter.Store(&countApps)
 		fitCollector(percentFor)
 	}
 }
@@ -58,16 +59,20 @@ func fitCollector(percentFor func(liveBytes uint64) int) {
 }
 
 // gcPercent gives room for garbage in step with the apps, which make it. So a replica with a quarter of them needs far less.
-func gcPercent(liveBytes uint64) int {
+func gcPercent(liveBytes uint64, apps int) int {
 	const (
 		// smallHeap is about what a process has with a thousand apps. It gets leastHeadroom, and a larger one a share of the rest.
 		smallHeap     = 45 << 20
 		leastHeadroom = 15 << 20
 		shareOfRest   = 0.6
-		mostPercent   = 150
+		// bytesPerApp is what a small app takes once it is deployed, with its share of the room.
+		bytesPerApp = 16 << 10
+		mostPercent = 150
 	)
 	live := float64(liveBytes + 1)
-	headroom := max(shareOfRest*(live-smallHeap), leastHeadroom)
+	// What the apps will take anyway is free for garbage until they do.
+	unclaimed := float64(smallHeap+apps*bytesPerApp) - live
+	headroom := max(shareOfRest*(live-smallHeap), leastHeadroom, unclaimed)
 	return int(min(100*headroom/live, mostPercent))
 }
 

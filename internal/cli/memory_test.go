@@ -7,7 +7,17 @@ import (
 )
 
 func TestRoomForGarbageFollowsTheApps(t *testing.T) {
-	for liveMiB, want := range map[uint64]int{0: 150, 9: 150, 20: 74, 64: 23, 200: 46, 4096: 59} {
-		assert.Equal(t, want, gcPercent(liveMiB<<20), "%d MiB", liveMiB)
+	for name, c := range map[string]struct {
+		liveMiB    uint64
+		apps, want int
+	}{
+		"before the first collection":      {liveMiB: 0, want: 150},
+		"a small heap":                     {liveMiB: 40, want: 37},
+		"a replica with a share":           {liveMiB: 80, apps: 2500, want: 26},
+		"apps that are yet to be deployed": {liveMiB: 100, apps: 10000, want: 101},
+		"the same apps, deployed":          {liveMiB: 150, apps: 10000, want: 42},
+		"large apps":                       {liveMiB: 4096, apps: 10000, want: 59},
+	} {
+		assert.Equal(t, c.want, gcPercent(c.liveMiB<<20, c.apps), name)
 	}
 }

@@ -79,6 +79,13 @@ func newRenders(waiters *waiters, paths *Paths, peers *Peers) *Renders {
 	}
 }
 
+// AppCount is how many apps this replica serves.
+func (r *Renders) AppCount() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.apps)
+}
+
 // Awaited names a parent or an app that an object of this app could have moved to,
 // and that has yet to render. It is empty if there is none. The apps that count
 // share a cluster with this one, and without wholeCluster also a repository.
