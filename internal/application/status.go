@@ -42,7 +42,10 @@ func (p *pass) statusToStore(ctx context.Context) *v1alpha1.ApplicationStatus {
 	p.cleanMessages(status)
 
 	// A refresh is answered with a new reconciledAt, even if nothing else has changed.
-	isUnchanged := func() bool { return !p.refreshed && resource.Equal(status, before) }
+	// A restored app gets one with its mark, or else every later process would hold prunes for it as for a newcomer.
+	created := p.stored.CreationTimestamp
+	isMarkedCopy := before.ReconciledAt.Before(&created) && p.app.Annotations[v1alpha1.AnnotationBroken] != ""
+	isUnchanged := func() bool { return !p.refreshed && !isMarkedCopy && resource.Equal(status, before) }
 	if isUnchanged() {
 		return nil
 	}
@@ -50,6 +53,10 @@ func (p *pass) statusToStore(ctx context.Context) *v1alpha1.ApplicationStatus {
 		return nil
 	}
 	status.ReconciledAt = now
+	// The API server's clock may be ahead.
+	if now.Before(&created) {
+		status.ReconciledAt = &created
+	}
 	return status
 }
 

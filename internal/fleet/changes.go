@@ -56,6 +56,8 @@ type appChanges struct {
 	unreachable bool
 	// isNewcomer is true of an app whose past its stored mark cannot vouch for, until it has nothing to prune.
 	isNewcomer bool
+	// hasSettled is true once this process has found that nobody waits for the app.
+	hasSettled bool
 }
 
 // change says when an app's inputs changed. A commit that was seen has one tick of

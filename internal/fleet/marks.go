@@ -24,8 +24,9 @@ func (c *Changes) BrokenMark(name Name, stored string) string {
 	if app == nil {
 		return stored
 	}
-	// The next process could not tell that it was a newcomer.
-	if app.isNewcomer && stored == "" {
+	// The next process could not tell that it was a newcomer. A digest that came with a copy was settled among other apps.
+	hasOwnMark := stored != "" && app.hasSettled
+	if app.isNewcomer && !hasOwnMark {
 		stored = markUnsettled
 	}
 	switch {
@@ -36,6 +37,7 @@ func (c *Changes) BrokenMark(name Name, stored string) string {
 	case app.brokenInputs == "" || c.mayBeAwaited(name, app):
 		return markUnsettled
 	}
+	app.hasSettled = true
 	return app.brokenInputs
 }
 
@@ -60,7 +62,7 @@ func (c *Changes) mayBeAwaited(name Name, app *appChanges) bool {
 // isNewcomer is true of an app that has just been made or restored, or that arrives after the others of its cluster.
 // It may replace one that had objects, as after a restore. Marks that were settled without it say nothing about it.
 func (c *Changes) isNewcomer(application *v1alpha1.Application, cluster string) bool {
-	// Only a copy has a status that is older than itself.
+	// A copy has a status that is older than itself, until that is first written.
 	isRestored := application.Status.ReconciledAt.Before(&application.CreationTimestamp)
 	return application.Status.Sync.Status == "" || isRestored || c.knownClusters.Has(cluster)
 }

@@ -159,6 +159,23 @@ func TestHoldBetweenTwoBrokenAppsSurvivesTheRestoreOfEither(t *testing.T) {
 	}
 }
 
+func TestHoldForARestoredBrokenAppSurvivesACrash(t *testing.T) {
+	w := settledWorld(t, "web", "other")
+	w.commit("other")
+	w.failToRender("other")
+	w.storeMark("other")
+	require.NotEqual(t, markUnsettled, w.apps["other"].Annotations[v1alpha1.AnnotationBroken])
+	w.restoreFromBackup("other")
+	w.commit("web")
+	w.render("web")
+	w.failToRender("other")
+	require.True(t, w.pruneIsHeld())
+
+	w.restart()
+
+	assert.True(t, w.pruneIsHeld())
+}
+
 func TestNewAppWithNothingToPruneGetsNoMark(t *testing.T) {
 	w := settledWorld(t, "other")
 	w.create("web", repository)

@@ -142,6 +142,29 @@ func TestAnOldFailureHoldsOnlyWhatMovesIntoIt(t *testing.T) {
 	})
 }
 
+func TestAnOldFailureThatWasRestoredHoldsNoLaterPrune(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/x.yaml": configMap("x", "1"), "a/y.yaml": configMap("y", "1")})
+	w.push(files{"b/broken.json": "{"})
+	w.plane.apply(application("b"))
+	isSettled := func(app *v1alpha1.Application) error {
+		return expect(len(app.Annotations[v1alpha1.AnnotationBroken]), 32)
+	}
+	w.app("b", condition(v1alpha1.ConditionComparisonError), isSettled)
+
+	w.kill()
+	w.plane.edit("applications/b", "status: {reconciledAt: '2020-01-01T00:00:00Z'}")
+	w.start()
+	w.app("b", isSettled, func(app *v1alpha1.Application) error {
+		return expect(app.Status.ReconciledAt.Before(&app.CreationTimestamp), false)
+	})
+
+	w.kill()
+	w.commit(files{"a/y.yaml": removed})
+	w.start()
+	w.awaitGone("configmaps/y")
+}
+
 func TestMoveDuringAnOutageAndARestartIsHeld(t *testing.T) {
 	w := newWorld(t)
 	w.launch([]string{"a", "b"})
