@@ -127,7 +127,7 @@ func (r replica) Serve(clusters []string) {
 	r.in.serving.Lock()
 	defer r.in.serving.Unlock()
 	apps := r.appsIn(clusters)
-	// This finds nothing among the apps of a running replica, whose summaries have no memos.
+	// This helps with the first clusters after a start. The apps of any other are summaries, which have no memos.
 	r.in.apps.PutWaitingCommitsFirst(apps, r.in.plane.Settings())
 	r.Gain(clusters, apps)
 	for _, app := range apps {

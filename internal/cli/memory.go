@@ -71,8 +71,8 @@ func gcPercent(liveBytes uint64, apps int) int {
 	)
 	live := float64(liveBytes + 1)
 	// What the apps will take anyway is free for garbage until they do.
-	unclaimed := float64(smallHeap+apps*bytesPerApp) - live
-	headroom := max(shareOfRest*(live-smallHeap), leastHeadroom, unclaimed)
+	notYetUsed := float64(smallHeap+apps*bytesPerApp) - live
+	headroom := max(shareOfRest*(live-smallHeap), leastHeadroom, notYetUsed)
 	return int(min(100*headroom/live, mostPercent))
 }
 

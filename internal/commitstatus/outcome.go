@@ -57,6 +57,8 @@ func describeWait(app *v1alpha1.Application, progress children.Progress) string 
 	switch {
 	case blocked != "":
 		return blocked
+	case !progress.Synced && progress.Tried:
+		return "it has been synced, and is OutOfSync"
 	case !progress.Synced:
 		return "it is OutOfSync, and waits for a sync"
 	case app.Status.Health.Status == v1alpha1.HealthSuspended:

@@ -30,6 +30,9 @@ func TestOutcomeOf(t *testing.T) {
 		"Healthy on the commit before":  {ready, v1alpha1.HealthHealthy, flotilla.ConditionPromotionPending, "soaks", Outcome{Wait: "soaks"}},
 		"pinned":                        {ready, v1alpha1.HealthHealthy, v1alpha1.ConditionPinned, "pinned", Outcome{Wait: "pinned"}},
 		"frozen":                        {behind, v1alpha1.HealthHealthy, v1alpha1.ConditionSyncBlocked, "frozen", Outcome{Wait: "frozen"}},
+		"OutOfSync after its sync": {
+			children.Progress{Known: true, Tried: true}, v1alpha1.HealthHealthy, "", "", Outcome{Wait: "it has been synced, and is OutOfSync"},
+		},
 		"failed sync": {
 			children.Progress{Known: true, Tried: true}, v1alpha1.HealthHealthy, v1alpha1.ConditionSyncError, "denied", Outcome{Failure: "denied"},
 		},

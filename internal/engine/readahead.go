@@ -31,7 +31,7 @@ func (d Destination) ReadAhead(ctx context.Context, target *desired.Target) {
 			return
 		}
 		keys.Insert(object.Key)
-		// Once one autoscaler has been read, the kind passes for known, so none may be missed.
+		// After one read, Watch treats the autoscalers as listed. So they are read in every namespace of the app.
 		if object.Namespace != "" {
 			keys.Insert(resource.NewKey(resource.Autoscaler, object.Namespace, ""))
 		}
