@@ -136,28 +136,11 @@ func (f *folder) yamlManifests(name string, text []byte) ([]Object, error) {
 	if len(objects) > 0 || errors.Is(err, document.ErrAliases) || looksLikeManifest(text) {
 		return nil, err
 	}
-	// Passing over a manifest with one slip in it would have its object pruned.
-	if hasMostKeysOfAManifest(text) {
+	if hasMostKeysOfAManifest(name, text) {
 		return nil, fmt.Errorf("%w: mend the manifest, or if it is none, leave it out with directory.exclude", err)
 	}
 	if _, isValidYAML := errors.AsType[notObjectError](err); !isValidYAML {
 		f.warn("a file that is neither valid YAML nor like a manifest was ignored: %v", err)
 	}
 	return nil, nil
-}
-
-func looksLikeManifest(text []byte) bool {
-	return bytes.Contains(text, []byte("apiVersion:")) &&
-		bytes.Contains(text, []byte("kind:")) &&
-		bytes.Contains(text, []byte("metadata:"))
-}
-
-func hasMostKeysOfAManifest(text []byte) bool {
-	found := 0
-	for _, key := range []string{"apiVersion", "kind", "metadata"} {
-		if countTopLevel(text, key) > 0 {
-			found++
-		}
-	}
-	return found >= 2
 }

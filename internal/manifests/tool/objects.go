@@ -30,19 +30,17 @@ func ParseObjects(file string, data []byte) ([]Object, error) {
 		objects = append(objects, found...)
 	}
 	// YAML keeps only the last of two equal keys, so the first object would be lost, and then pruned.
-	if countTopLevel(data, "kind") > documents && countTopLevel(data, "metadata") > documents {
+	if lacksSeparator(data, documents) {
 		return objects, fmt.Errorf("%s: one document has kind and metadata twice: put a line with --- between the objects", file)
 	}
 	return objects, nil
 }
 
-func countTopLevel(data []byte, key string) int {
+func lacksSeparator(data []byte, documents int) bool {
+	// Counting the words spares most files a second parse.
 	text, _ := document.Text(data) // It has been read already.
-	count := bytes.Count(text, []byte("\n"+key+":"))
-	if bytes.HasPrefix(text, []byte(key+":")) {
-		count++
-	}
-	return count
+	hasSpareKeys := bytes.Count(text, []byte("kind")) > documents && bytes.Count(text, []byte("metadata")) > documents
+	return hasSpareKeys && document.RepeatsKeys(data, "kind", "metadata")
 }
 
 // header is the fields that tell an object from a list.
