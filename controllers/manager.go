@@ -85,7 +85,7 @@ func run(ctx context.Context, config *rest.Config, options Options) error {
 		mgr.Add(inEveryReplica(in.followSidecars)),
 		mgr.Add(inEveryReplica(in.serve)),
 		mgr.Add(manager.RunnableFunc(in.lead)),
-		in.addParentControllers(mgr),
+		in.addParentControllers(ctx, mgr),
 		in.addProjectController(mgr),
 		in.addNamespaceController(mgr),
 		in.addWebhookServer(mgr),

@@ -39,18 +39,18 @@ var edited = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || !sameMetadata(e.ObjectOld, e.ObjectNew)
 }}
 
-func (in *installation) addParentControllers(mgr manager.Manager) error {
+func (in *installation) addParentControllers(ctx context.Context, mgr manager.Manager) error {
 	in.parents = map[string]*parentController{}
-	if err := in.addParentController(mgr, parent.Sets{}, &v1alpha1.ApplicationSet{}); err != nil {
+	if err := in.addParentController(ctx, mgr, parent.Sets{}, &v1alpha1.ApplicationSet{}); err != nil {
 		return err
 	}
 	if !in.plane.HasSources {
 		return nil
 	}
-	return in.addParentController(mgr, parent.Sources{}, &flotilla.AppsSource{})
+	return in.addParentController(ctx, mgr, parent.Sources{}, &flotilla.AppsSource{})
 }
 
-func (in *installation) addParentController(mgr manager.Manager, kind parent.Kind, example client.Object) error {
+func (in *installation) addParentController(ctx context.Context, mgr manager.Manager, kind parent.Kind, example client.Object) error {
 	source := &wakeups{ready: in.leading}
 	reconciler := &parent.Reconciler{
 		Kind:         kind,
@@ -68,6 +68,7 @@ func (in *installation) addParentController(mgr manager.Manager, kind parent.Kin
 		Events:       in.events,
 		World:        in.world,
 		Wake:         source.wake,
+		IsStopping:   func() bool { return ctx.Err() != nil },
 		GenerateOnly: in.options.GenerateOnly,
 	}
 	kindName := kind.GroupVersionKind().Kind

@@ -69,7 +69,8 @@ func (r *Reconciler) converge(ctx context.Context, name fleet.Parent, record *re
 		return requeue, nil
 	}
 	wanted, complete := r.generate(ctx, name, record, &requeue)
-	if !complete {
+	// A fetch that a stop has cut short is no failure of the parent.
+	if !complete || r.IsStopping() {
 		r.Fleet.Renders.ParentStalled(name)
 		return requeue, prepareErr
 	}

@@ -62,6 +62,8 @@ type Reconciler struct {
 	World func() desired.World
 	// Wake asks for a reconcile of a parent of this kind, and must not block.
 	Wake func(types.NamespacedName)
+	// IsStopping is true once the process has been told to end. Its fetches and writes fail from then on, before a reconcile's context ends.
+	IsStopping func() bool
 	// GenerateOnly is true if another controller syncs the children.
 	GenerateOnly bool
 	// LeadsSince is when this replica took the parents over. It is zero in a process that has no other replica.
@@ -92,7 +94,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.closeCommits(record)
 		requeue, err = r.tearDown(ctx, record, log)
 	}
-	if err != nil {
+	if err != nil && !r.IsStopping() {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: requeue.After}, nil

@@ -59,6 +59,22 @@ func TestReplicasShareTheClustersAndTakeOverWithNoWrite(t *testing.T) {
 	c.at("north").awaitGone("configmaps/north-a")
 }
 
+func TestReplicaThatIsStoppedDuringAFetchReportsNoFailure(t *testing.T) {
+	c := newCrew(t)
+	c.join(1)
+	c.commit(folders("a"))
+	c.git.Hang()
+	before := c.git.Requests()
+	c.plane.apply(folderSet())
+	c.await(func() error { return expect(c.git.Requests() > before, true) })
+	replica := c.leader()
+
+	require.NoError(t, c.stop(replica, syscall.SIGTERM))
+
+	assert.NotContains(t, replica.Log(), "level=ERROR")
+	assert.NotContains(t, replica.Log(), "Condition set")
+}
+
 func TestWebhookReachesEveryReplica(t *testing.T) {
 	c := newEastAndWest(t)
 	for i, replica := range c.running() {

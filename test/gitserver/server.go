@@ -25,6 +25,7 @@ type Server struct {
 	backend  http.Handler
 	login    atomic.Pointer[credentials]
 	down     atomic.Bool
+	hanging  atomic.Bool
 	requests atomic.Int64
 }
 
@@ -67,6 +68,9 @@ func (s *Server) RequireLogin(username, password string) {
 // SetDown starts or ends an outage.
 func (s *Server) SetDown(down bool) { s.down.Store(down) }
 
+// Hang leaves every later request unanswered, until its client gives up.
+func (s *Server) Hang() { s.hanging.Store(true) }
+
 // Requests counts the requests so far.
 func (s *Server) Requests() int64 { return s.requests.Load() }
 
@@ -76,6 +80,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	login := s.login.Load()
 	isBatch := strings.HasSuffix(r.URL.Path, ".git/info/lfs/objects/batch")
 	switch {
+	case s.hanging.Load():
+		<-r.Context().Done()
 	case s.down.Load():
 		http.Error(w, "down for maintenance", http.StatusServiceUnavailable)
 	case isBatch && r.Header.Get("Authorization") == sshGrant:
