@@ -233,7 +233,7 @@ func (o Operation) Refuse(message string) {
 // Replace abandons an operation whose sources have changed. A person's request stays, and starts anew.
 func (o Operation) Replace() {
 	request := o.app.Operation
-	o.Abandon(v1alpha1.OperationFailed, "replaced by a sync of newer sources")
+	o.Abandon(v1alpha1.OperationFailed, "replaced by newer sources, which are synced if they differ from the cluster")
 	if !request.InitiatedBy.Automated {
 		o.app.Operation = request.DeepCopy()
 		// Whoever overruled a freeze has not seen the newer sources.

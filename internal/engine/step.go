@@ -141,10 +141,7 @@ func (r *run) startApply(ctx context.Context, t *task) taskStart {
 	}
 
 	start := synced(applyMessage(t))
-	cause := "it differs from git"
-	if t.Live == nil {
-		cause = "it is missing"
-	}
+	cause := r.causeOfApply(t)
 	start.err = r.apply(ctx, t.item)
 	if errors.Is(start.err, errRecreating) {
 		return waitFor("%s to be deleted, to make it again", t.key)
@@ -315,4 +312,15 @@ func (r *run) awaitsItsPod(ctx context.Context, t *task) bool {
 		return false
 	}
 	return class != nil && class.Object["volumeBindingMode"] == string(storagev1.VolumeBindingWaitForFirstConsumer)
+}
+
+func (r *run) causeOfApply(t *task) string {
+	owner := markedOwner(t.Live)
+	switch {
+	case t.Live == nil:
+		return "it is missing"
+	case owner != "" && owner != r.App.Instance():
+		return "it has moved here from Application " + owner
+	}
+	return "it differs from git"
 }

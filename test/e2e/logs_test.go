@@ -74,3 +74,13 @@ func TestBadLogFlagsNameTheChoices(t *testing.T) {
 		assert.Contains(t, output.Stderr, choices)
 	}
 }
+
+func TestLogSaysWhereAnObjectMovedFrom(t *testing.T) {
+	w := newWorld(t, "--log-format=json")
+	w.commit(files{"apps/a/x.yaml": configMap("x", "1")})
+	w.launch([]string{"a", "b"})
+
+	moved := w.push(files{"apps/a/x.yaml": removed, "apps/b/x.yaml": configMap("x", "1")})
+
+	w.awaitLog(logLine{Msg: "Applied", App: "$PLANE/b", Object: "ConfigMap $NS/x", Commit: moved, Cause: "moved here from Application a"})
+}
