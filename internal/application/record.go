@@ -82,6 +82,8 @@ type memory struct {
 	// awaited is what a deletion has been waiting for, since awaitedSince.
 	awaited      string
 	awaitedSince time.Time
+	// hasJudged is true once a comparison has had nothing to wait for.
+	hasJudged bool
 	// warnings are those of the last reconcile. They are nil before the first.
 	warnings []string
 }

@@ -85,15 +85,29 @@ func (p *pass) showLongWait(awaited string) {
 		p.record.awaitedSince = time.Now()
 	}
 	if awaited == "" {
+		p.record.hasJudged = true
 		return
 	}
 	showAt := p.record.awaitedSince.Add(longWait)
 	if time.Now().Before(showAt) {
 		p.requeue.At(showAt)
+		p.keepInheritedHolds()
 		return
 	}
 	p.conditions.Add(v1alpha1.ConditionDeletionHeld,
 		fmt.Sprintf("deletions wait until %s has rendered, because objects may have moved there: see its status", awaited))
+}
+
+// keepInheritedHolds goes on showing the last process's holds, which this one can find again only once the other apps have rendered.
+func (p *pass) keepInheritedHolds() {
+	if p.record.hasJudged {
+		return
+	}
+	for _, condition := range p.stored.Status.Conditions {
+		if condition.Type == v1alpha1.ConditionDeletionHeld {
+			p.conditions.Add(condition.Type, condition.Message)
+		}
+	}
 }
 
 // reportSources says what was compared. An app that a commit did not touch keeps its revision, and so costs no write.

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/gitserver"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
 )
 
@@ -88,6 +89,26 @@ func TestMoveIntoABrokenAppIsHeld(t *testing.T) {
 		w.awaitValue("c", "2")
 		assert.Equal(w, []any{x, c}, []any{w.uid("configmaps/x"), w.uid("configmaps/c")})
 	})
+}
+
+func TestHoldStaysInTheStatusThroughARestart(t *testing.T) {
+	w := newWorld(t)
+	otherServer := gitserver.Start(w)
+	other := otherServer.NewRepo("other")
+	other.Commit(files{"b/z.yaml": configMap("z", "1")})
+	w.deploy("a", files{"a/x.yaml": configMap("x", "1"), "a/y.yaml": configMap("y", "1")})
+	w.deploy("b", files{"b/b.yaml": configMap("b", "1")},
+		"spec: {source: null, sources: [{repoURL: '$REPO', path: b}, {repoURL: '"+other.URL+"', path: b}]}")
+	w.push(files{"a/x.yaml": removed, "b/x.yaml": configMap("x", "2") + "\t- broken"})
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/b"))
+
+	// The new process cannot render b, and so cannot find the hold again.
+	w.kill()
+	otherServer.Hang()
+	w.start()
+	defer w.kill()
+
+	assert.NoError(t, condition(v1alpha1.ConditionDeletionHeld, "/b")(w.settle("a")))
 }
 
 func TestNewAppStoresItsMarkWithItsFirstStatus(t *testing.T) {
