@@ -10,6 +10,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -43,8 +44,7 @@ func (p *pass) statusToStore(ctx context.Context) *v1alpha1.ApplicationStatus {
 
 	// A refresh is answered with a new reconciledAt, even if nothing else has changed.
 	// A restored app gets one with its mark, or else every later process would hold prunes for it as for a newcomer.
-	created := p.stored.CreationTimestamp
-	isMarkedCopy := before.ReconciledAt.Before(&created) && p.app.Annotations[v1alpha1.AnnotationBroken] != ""
+	isMarkedCopy := fleet.HasRestoredStatus(p.stored) && p.app.Annotations[v1alpha1.AnnotationBroken] != ""
 	isUnchanged := func() bool { return !p.refreshed && !isMarkedCopy && resource.Equal(status, before) }
 	if isUnchanged() {
 		return nil
@@ -54,6 +54,7 @@ func (p *pass) statusToStore(ctx context.Context) *v1alpha1.ApplicationStatus {
 	}
 	status.ReconciledAt = now
 	// The API server's clock may be ahead.
+	created := p.stored.CreationTimestamp
 	if now.Before(&created) {
 		status.ReconciledAt = &created
 	}

@@ -62,9 +62,12 @@ func (c *Changes) mayBeAwaited(name Name, app *appChanges) bool {
 // isNewcomer is true of an app that has just been made or restored, or that arrives after the others of its cluster.
 // It may replace one that had objects, as after a restore. Marks that were settled without it say nothing about it.
 func (c *Changes) isNewcomer(application *v1alpha1.Application, cluster string) bool {
-	// A copy has a status that is older than itself, until that is first written.
-	isRestored := application.Status.ReconciledAt.Before(&application.CreationTimestamp)
-	return application.Status.Sync.Status == "" || isRestored || c.knownClusters.Has(cluster)
+	return application.Status.Sync.Status == "" || HasRestoredStatus(application) || c.knownClusters.Has(cluster)
+}
+
+// HasRestoredStatus is true of a copy of an app, whose status is older than itself until that is first written.
+func HasRestoredStatus(application *v1alpha1.Application) bool {
+	return application.Status.ReconciledAt.Before(&application.CreationTimestamp)
 }
 
 // unknownPast stands for all that happened before this process first rendered an app.
