@@ -53,9 +53,7 @@ func listsOfApps(audit *localcluster.Audit) (uris []string) {
 
 func TestRestartListsALargeFleetFromACacheThatHasCaughtUp(t *testing.T) {
 	w := newWorld(t)
-	w.launch([]string{"a", "b"})
-	w.app("a", hasMemo)
-	w.app("b", hasMemo)
+	w.launchWithMemos("a", "b")
 	w.kill()
 	w.poseAsLargeFleet(func(http.ResponseWriter, *http.Request) bool { return false })
 	audit := w.audit()

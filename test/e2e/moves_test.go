@@ -136,15 +136,18 @@ func TestNewAppStoresItsMarkWithItsFirstStatus(t *testing.T) {
 	t.Fatal("the watch ended before the app had a status")
 }
 
+// hasSettledMark is true of a broken app whose mark is a digest.
+func hasSettledMark(app *v1alpha1.Application) error {
+	return expect(len(app.Annotations[v1alpha1.AnnotationBroken]), 32)
+}
+
 func TestAnOldFailureHoldsOnlyWhatMovesIntoIt(t *testing.T) {
 	withAndWithoutRestart(t, func(w *world, push func(files)) {
 		w.commit(files{"apps/a/x.yaml": configMap("x", "1"), "apps/a/y.yaml": configMap("y", "1")})
 		w.launch([]string{"a", "b", "c"})
 		x := w.uid("configmaps/x")
 		w.push(files{"apps/b/broken.json": "{"})
-		w.app("b", condition(v1alpha1.ConditionComparisonError), func(app *v1alpha1.Application) error {
-			return expect(len(app.Annotations[v1alpha1.AnnotationBroken]), 32)
-		})
+		w.app("b", condition(v1alpha1.ConditionComparisonError), hasSettledMark)
 
 		push(files{"apps/a/y.yaml": removed, "apps/c": removed})
 		w.awaitGone("configmaps/y", "configmaps/c")
@@ -168,15 +171,12 @@ func TestAnOldFailureThatWasRestoredHoldsNoLaterPrune(t *testing.T) {
 	w.deploy("a", files{"a/x.yaml": configMap("x", "1"), "a/y.yaml": configMap("y", "1")})
 	w.push(files{"b/broken.json": "{"})
 	w.plane.apply(application("b"))
-	isSettled := func(app *v1alpha1.Application) error {
-		return expect(len(app.Annotations[v1alpha1.AnnotationBroken]), 32)
-	}
-	w.app("b", condition(v1alpha1.ConditionComparisonError), isSettled)
+	w.app("b", condition(v1alpha1.ConditionComparisonError), hasSettledMark)
 
 	w.kill()
 	w.plane.edit("applications/b", "status: {reconciledAt: '2020-01-01T00:00:00Z'}")
 	w.start()
-	w.app("b", isSettled, func(app *v1alpha1.Application) error {
+	w.app("b", hasSettledMark, func(app *v1alpha1.Application) error {
 		return expect(app.Status.ReconciledAt.Before(&app.CreationTimestamp), false)
 	})
 

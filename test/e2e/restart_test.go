@@ -68,6 +68,15 @@ func TestRestartRendersOnlyWhatHasChanged(t *testing.T) {
 	w.awaitPresent("configmaps/chart")
 }
 
+// launchWithMemos returns once a new process could take the apps to be at rest.
+func (w *world) launchWithMemos(names ...string) {
+	w.Helper()
+	w.launch(names)
+	for _, name := range names {
+		w.app(name, hasMemo)
+	}
+}
+
 // holdLists keeps the next controller from listing the apps' objects, until release is called.
 func (w *world) holdLists() (release func()) {
 	released := make(chan struct{})
@@ -90,10 +99,7 @@ func TestRestartDeploysAnEditBeforeItHasListedTheCluster(t *testing.T) {
 	w := newWorld(t)
 	w.commit(files{"apps/edited/web.yaml": deployment("web"), "apps/shrunk/old.yaml": configMap("old", "1")})
 	names := []string{"edited", "grown", "shrunk", "taken"}
-	w.launch(names)
-	for _, name := range names {
-		w.app(name, hasMemo)
-	}
+	w.launchWithMemos(names...)
 
 	w.kill()
 	w.apply(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
@@ -135,9 +141,7 @@ func TestRestartDeploysAnEditBeforeItHasListedTheCluster(t *testing.T) {
 // An app that is synced ahead of the lists seems to have nothing to prune. Its extra object may still have moved.
 func TestRestartHoldsAPruneThatComesToLightAfterTheSync(t *testing.T) {
 	w := newWorld(t)
-	w.launch([]string{"broken", "edited"})
-	w.app("broken", hasMemo)
-	w.app("edited", hasMemo)
+	w.launchWithMemos("broken", "edited")
 
 	w.kill()
 	w.apply(configMap("moved", "1", argo("tracking-id", "edited:/ConfigMap:$NS/moved", "installation-id", "$NS")))
