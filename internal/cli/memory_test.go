@@ -6,6 +6,12 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
+func TestRoomForGarbageFollowsTheHeap(t *testing.T) {
+	for liveMiB, want := range map[uint64]int{0: 150, 9: 150, 20: 124, 64: 23, 200: 46, 4096: 59} {
+		assert.Equal(t, want, gcPercent(liveMiB<<20, 0), "%d MiB", liveMiB)
+	}
+}
+
 func TestRoomForGarbageFollowsTheApps(t *testing.T) {
 	for name, c := range map[string]struct {
 		liveMiB    uint64
