@@ -28,13 +28,31 @@ func Text(data []byte) ([]byte, error) {
 	return text, err
 }
 
+// Document is one document of a file.
+type Document struct {
+	JSON []byte
+	// RepeatedKeys are the top-level keys that are written more than once. Only the last value of such a key counts.
+	RepeatedKeys []string
+}
+
 // Each gives the documents of a file as JSON, and stops at the first error.
 // The dialect is YAML 1.1, as in kubectl. Empty documents are left out.
 func Each(name string, data []byte) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		err := each(data, func(document []byte) bool { return yield(document, nil) })
+		for document, err := range EachWithRepeatedKeys(name, data) {
+			if !yield(document.JSON, err) {
+				return
+			}
+		}
+	}
+}
+
+// EachWithRepeatedKeys reads a file as the function Each does, and also tells which keys a document repeats.
+func EachWithRepeatedKeys(name string, data []byte) iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
+		err := each(data, func(document Document) bool { return yield(document, nil) })
 		if err != nil {
-			yield(nil, fmt.Errorf("%s: %w", name, err))
+			yield(Document{}, fmt.Errorf("%s: %w", name, err))
 		}
 	}
 }
@@ -47,37 +65,37 @@ func First(name string, data []byte) ([]byte, error) {
 	return nil, nil
 }
 
-func each(data []byte, yield func([]byte) bool) error {
+func each(data []byte, yield func(Document) bool) error {
 	text, err := Text(data)
 	if err != nil {
 		return err
 	}
 	// JSON is not read as YAML, because it has escapes that YAML lacks.
 	if trimmed := bytes.TrimSpace(text); json.Valid(trimmed) && string(trimmed) != "null" {
-		yield(trimmed)
+		yield(Document{JSON: trimmed, RepeatedKeys: repeated(jsonKeys(trimmed))})
 		return nil
 	}
 
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	toJSON := &converter{bytesLeft: 2*len(text) + maxAliasGrowth}
 	for {
-		var value any
-		err := decoder.Decode(&value)
+		var parsed yamlDocument
+		err := decoder.Decode(&parsed)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {
 			return explain(err)
 		}
-		if value == nil {
+		if parsed.value == nil {
 			continue
 		}
 
-		document, err := toJSON.encode(value)
+		encoded, err := toJSON.encode(parsed.value)
 		if err != nil {
 			return err
 		}
-		if !yield(document) {
+		if !yield(Document{JSON: encoded, RepeatedKeys: parsed.repeatedKeys}) {
 			return nil
 		}
 	}

@@ -18,6 +18,27 @@ func TestErrorsCiteNoValue(t *testing.T) {
 	}
 }
 
+func TestRepeatedKeys(t *testing.T) {
+	cases := map[string][]string{
+		"a: 1\nb: 2\n":                       nil,
+		"a: 1\nb: 2\n'a': 3\nb:\na: 4\n":     {"a", "b"},
+		"a: 'null'\na: 1\n":                  {"a"},
+		"a: {b: 1, b: 2}\n":                  nil,
+		"base: &x {a: 1}\n<<: *x\na: 2\n":    nil,
+		"- a\n- a\n":                         nil,
+		`{"a": {"b": 1}, "b": "\/", "a": 2}`: {"a"},
+		`["a", 1, "a", 2]`:                   nil,
+	}
+	for text, want := range cases {
+		var got []string
+		for document, err := range EachWithRepeatedKeys("file.yaml", []byte(text)) {
+			require.NoError(t, err, text)
+			got = append(got, document.RepeatedKeys...)
+		}
+		assert.Equal(t, want, got, text)
+	}
+}
+
 func FuzzEach(f *testing.F) {
 	for _, seed := range []string{"a: &x [1, 2]\nb: *x\n---\n1: yes", "\xff\xfea\x00:\x00 \x001\x00", `{"a": "\/"}`, "a: .nan"} {
 		f.Add([]byte(seed))

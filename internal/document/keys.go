@@ -2,37 +2,72 @@ package document
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
 
 	"go.yaml.in/yaml/v2"
 )
 
-// RepeatsKeys reports whether one document has each of some top-level keys more than once. Each keeps only the last of those.
-// Call it only for a file that Each has read without an error.
-func RepeatsKeys(data []byte, keys ...string) bool {
-	text, _ := Text(data) // Each has done this too.
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for {
-		var fields yaml.MapSlice
-		if decoder.Decode(&fields) != nil {
-			return false
-		}
-		if repeatsAll(fields, keys) {
-			return true
-		}
-	}
+// yamlDocument takes a document's value and its repeated top-level keys from one parse.
+type yamlDocument struct {
+	value        any
+	repeatedKeys []string
 }
 
-func repeatsAll(fields yaml.MapSlice, keys []string) bool {
+func (d *yamlDocument) UnmarshalYAML(decode func(any) error) error {
+	err := decode(&d.value)
+	fields, isMap := d.value.(map[any]any)
+	if err != nil || !isMap {
+		return err
+	}
+
+	// No two pointers are equal, so this counts every key without the cost of decoding the values again.
+	var allKeys map[*any]skippedValue
+	err = decode(&allKeys)
+	if err == nil && len(allKeys) == len(fields) {
+		return nil
+	}
+
+	// A MapSlice leaves out the keys that come from a merge (<<), which a document is free to override.
+	var written yaml.MapSlice
+	err = decode(&written)
+	var keys []string
+	for _, field := range written {
+		keys = append(keys, fmt.Sprint(field.Key))
+	}
+	d.repeatedKeys = repeated(keys)
+	return err
+}
+
+type skippedValue struct{}
+
+func (*skippedValue) UnmarshalYAML(func(any) error) error { return nil }
+
+// jsonKeys lists the top-level keys as they are written. The text is valid JSON, so decoding it cannot fail.
+func jsonKeys(text []byte) []string {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	opening, _ := decoder.Token()
+	if opening != json.Delim('{') {
+		return nil
+	}
+	var keys []string
+	var value json.RawMessage
+	for decoder.More() {
+		key, _ := decoder.Token()
+		keys = append(keys, fmt.Sprint(key))
+		_ = decoder.Decode(&value)
+	}
+	return keys
+}
+
+func repeated(keys []string) []string {
+	var found []string
 	counts := map[string]int{}
-	for _, field := range fields {
-		if key, isText := field.Key.(string); isText {
-			counts[key]++
-		}
-	}
 	for _, key := range keys {
-		if counts[key] < 2 {
-			return false
+		counts[key]++
+		if counts[key] == 2 {
+			found = append(found, key)
 		}
 	}
-	return true
+	return found
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gobwas/glob"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/decrypt"
 	"github.com/flotilla-cd/flotilla/internal/document"
 )
 
@@ -59,7 +60,8 @@ func (f *folder) renderFile(name string, text []byte, options *v1alpha1.Applicat
 		return f.jsonnet(name, options.Jsonnet)
 	}
 	// Other encrypted YAML, such as a chart's values, is passed over below, and needs no key.
-	if extension == ".json" || looksLikeManifest(text) {
+	isEncryptedManifest := decrypt.HoldsCiphertext(text) && resemblesManifest(name, text)
+	if extension == ".json" || isEncryptedManifest {
 		var err error
 		text, err = f.decrypted(name, text)
 		if err != nil {
@@ -133,10 +135,10 @@ func (f *folder) yamlManifests(name string, text []byte) ([]Object, error) {
 	if err == nil {
 		return objects, nil
 	}
-	if len(objects) > 0 || errors.Is(err, document.ErrAliases) || looksLikeManifest(text) {
+	if len(objects) > 0 || errors.Is(err, document.ErrAliases) {
 		return nil, err
 	}
-	if hasMostKeysOfAManifest(name, text) {
+	if resemblesManifest(name, text) {
 		return nil, fmt.Errorf("%w: mend the manifest, or if it is none, leave it out with directory.exclude", err)
 	}
 	if _, isValidYAML := errors.AsType[notObjectError](err); !isValidYAML {

@@ -14,33 +14,41 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/document"
 )
 
+// manifestKeys are the top-level keys of a manifest. A List that is written by hand has no metadata.
+var manifestKeys = []string{"kind", "metadata", "apiVersion"}
+
 // ParseObjects reads manifests that are given as text.
 func ParseObjects(file string, data []byte) ([]Object, error) {
 	var objects []Object
-	documents := 0
-	for encoded, err := range document.Each(file, data) {
+	for parsed, err := range document.EachWithRepeatedKeys(file, data) {
 		if err != nil {
 			return objects, err
 		}
-		documents++
-		found, err := unpack(file, encoded)
+		found, err := unpack(file, parsed.JSON)
 		if err != nil {
 			return objects, err
 		}
 		objects = append(objects, found...)
-	}
-	// YAML keeps only the last of two equal keys, so the first object would be lost, and then pruned.
-	if lacksSeparator(data, documents) {
-		return objects, fmt.Errorf("%s: one document has kind and metadata twice: put a line with --- between the objects", file)
+
+		// YAML keeps only the last of two equal keys, so the first object would be lost, and then pruned.
+		// One repeated key alone is no sign of a second object.
+		repeated := manifestKeysAmong(parsed.RepeatedKeys)
+		if len(repeated) >= 2 {
+			return objects, fmt.Errorf("%s: one document has %s and %s twice: put a line with --- between the objects",
+				file, repeated[0], repeated[1])
+		}
 	}
 	return objects, nil
 }
 
-func lacksSeparator(data []byte, documents int) bool {
-	// Counting the words spares most files a second parse.
-	text, _ := document.Text(data) // It has been read already.
-	hasSpareKeys := bytes.Count(text, []byte("kind")) > documents && bytes.Count(text, []byte("metadata")) > documents
-	return hasSpareKeys && document.RepeatsKeys(data, "kind", "metadata")
+func manifestKeysAmong(keys []string) []string {
+	var found []string
+	for _, key := range manifestKeys {
+		if slices.Contains(keys, key) {
+			found = append(found, key)
+		}
+	}
+	return found
 }
 
 // header is the fields that tell an object from a list.
