@@ -113,7 +113,7 @@ func (p *pass) tearDown(ctx context.Context, destination engine.Destination) err
 	for _, condition := range teardown.Conditions {
 		p.conditions.Add(condition.Type, condition.Message)
 	}
-	p.showLongWait(teardown.Awaited)
+	p.showLongWait(teardown.Awaited, teardown.Waiting)
 	p.requeue.At(teardown.RetryAt)
 	if err != nil && !errors.Is(err, errConflict) && !apierrors.IsConflict(err) {
 		p.showDeletionError(err)

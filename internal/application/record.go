@@ -82,8 +82,9 @@ type memory struct {
 	// awaited is what a deletion has been waiting for, since awaitedSince.
 	awaited      string
 	awaitedSince time.Time
-	// hasJudged is true once a comparison has had nothing to wait for.
-	hasJudged bool
+	// hasFoundOwnHolds is true once this process has judged the app's deletions with no other render to wait for.
+	// Until then, the status shows the holds that the last process found.
+	hasFoundOwnHolds bool
 	// warnings are those of the last reconcile. They are nil before the first.
 	warnings []string
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/engine"
@@ -13,9 +12,6 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/journal"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
-
-// longWait is how long a deletion waits for one app or parent before the status says so. Most waits are far shorter, and cost no write.
-const longWait = 10 * time.Second
 
 // report puts an evaluation of the spec into the app's status, and replaces the conditions.
 func (p *pass) report(current evaluation) {
@@ -58,7 +54,7 @@ func (p *pass) reportComparison(current evaluation) {
 		guard.StoreHold(p.app, comparison.Hold)
 	}
 	p.showHold()
-	p.showLongWait(comparison.Awaited)
+	p.showLongWait(comparison.Awaited, comparison.WaitingPrunes())
 	// An app that is held at an older commit has yet to meet what the newer ones prune.
 	runsNewest := p.proof.Runs == p.proof.Newest
 	if runsNewest && !comparison.HasExtra() && !current.destination.View.HasReadAhead() {
@@ -75,38 +71,6 @@ func (p *pass) showHold() {
 	hold := guard.ReadHold(p.app.Annotations)
 	if hold != nil && !hold.Approved {
 		p.conditions.Add(v1alpha1.ConditionDeletionHeld, hold.Message())
-	}
-}
-
-// showLongWait names the app or the parent that a deletion is waiting for, once that has lasted.
-func (p *pass) showLongWait(awaited string) {
-	if awaited != p.record.awaited {
-		p.record.awaited = awaited
-		p.record.awaitedSince = time.Now()
-	}
-	if awaited == "" {
-		p.record.hasJudged = true
-		return
-	}
-	showAt := p.record.awaitedSince.Add(longWait)
-	if time.Now().Before(showAt) {
-		p.requeue.At(showAt)
-		p.keepInheritedHolds()
-		return
-	}
-	p.conditions.Add(v1alpha1.ConditionDeletionHeld,
-		fmt.Sprintf("deletions wait until %s has rendered, because objects may have moved there: see its status", awaited))
-}
-
-// keepInheritedHolds goes on showing the last process's holds, which this one can find again only once the other apps have rendered.
-func (p *pass) keepInheritedHolds() {
-	if p.record.hasJudged {
-		return
-	}
-	for _, condition := range p.stored.Status.Conditions {
-		if condition.Type == v1alpha1.ConditionDeletionHeld {
-			p.conditions.Add(condition.Type, condition.Message)
-		}
 	}
 }
 

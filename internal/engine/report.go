@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/admission"
@@ -134,7 +135,28 @@ func (i *item) addConditions(app *v1alpha1.Application, conditions *Conditions) 
 }
 
 func describeHold(key resource.Key, verdict guard.Verdict) string {
-	return fmt.Sprintf("deleting %s is held, because %s", key, verdict.Message)
+	return holdPrefix(key) + verdict.Message
+}
+
+func holdPrefix(key resource.Key) string { return fmt.Sprintf("deleting %s is held, because ", key) }
+
+// IsHoldOf reports whether the message of a DeletionHeld condition is about one object.
+func IsHoldOf(key resource.Key, message string) bool {
+	return strings.HasPrefix(message, holdPrefix(key))
+}
+
+// WaitingPrunes lists the objects that cannot be judged until what is Awaited has rendered.
+func (c *Comparison) WaitingPrunes() []resource.Key {
+	if c.Awaited == "" {
+		return nil
+	}
+	var keys []resource.Key
+	for _, i := range c.items {
+		if i.verdict.Outcome == guard.Wait {
+			keys = append(keys, i.Key)
+		}
+	}
+	return keys
 }
 
 func (i *item) status() v1alpha1.ResourceStatus {

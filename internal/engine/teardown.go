@@ -35,6 +35,8 @@ type Teardown struct {
 	Conditions []v1alpha1.ApplicationCondition
 	// Awaited names the app or the parent that the cascade is waiting for, if any.
 	Awaited string
+	// Waiting lists the objects that wait for it.
+	Waiting []resource.Key
 	// RetryAt is when a failed hook is due again, if there is one.
 	RetryAt time.Time
 }
@@ -123,6 +125,7 @@ func (t *Teardown) cascade(ctx context.Context, selected func(*live.Object) bool
 		case verdict.Outcome == guard.Wait:
 			blocked = true
 			t.Awaited = list.Awaited
+			t.Waiting = append(t.Waiting, object.Key)
 		default:
 			blocked = true
 			t.note(v1alpha1.ConditionDeletionHeld, describeHold(object.Key, verdict))
