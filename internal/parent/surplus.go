@@ -6,13 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
@@ -70,36 +67,6 @@ func (p *pass) storeHold(ctx context.Context, hold *guard.HeldDeletion) error {
 		p.log.HoldChanged(guard.ReadHold(before.GetAnnotations()), hold)
 	}
 	return err
-}
-
-// trackSuccessors remembers the children that may be taking over from the surplus, as when a folder is renamed.
-func (p *pass) trackSuccessors(surplus []*v1alpha1.Application) {
-	record := p.record
-	isFirstReconcile := record.successors == nil
-	if isFirstReconcile || len(surplus) == 0 {
-		record.successors = sets.New[types.NamespacedName]()
-	}
-	if len(surplus) == 0 {
-		return
-	}
-	record.successors.Insert(p.created...)
-	if !isFirstReconcile {
-		return
-	}
-	for _, app := range p.wanted.Applications {
-		child := p.existing[children.NameOf(app)]
-		if child != nil && mayBeSuccessor(child, surplus) {
-			record.successors.Insert(children.NameOf(app))
-		}
-	}
-}
-
-// mayBeSuccessor is all that can be told after a restart: the child has never rendered, and is no older than one of the surplus.
-func mayBeSuccessor(child *v1alpha1.Application, surplus []*v1alpha1.Application) bool {
-	neverRendered := len(child.Status.Resources) == 0 && child.Status.Sync.Status != v1alpha1.SyncStatusSynced
-	return neverRendered && slices.ContainsFunc(surplus, func(other *v1alpha1.Application) bool {
-		return !child.CreationTimestamp.Before(&other.CreationTimestamp)
-	})
 }
 
 // whyFrozen names the freeze or the sync window that covers a child, and has the parent run again when that may end.
