@@ -32,7 +32,8 @@ func (p *pass) renderNewest(ctx context.Context, destination engine.Destination)
 	unheld.Spec = p.stored.Spec
 	admitted, err := admission.Admit(&unheld, p.settings, p.Plane)
 	if err != nil {
-		return &newestRender{Rendered: engine.Rendered{Err: err}, outcome: &fleet.Render{Err: err}}, nil //nolint:nilerr // It is a part of the result.
+		outcome := p.outcomeOfRefusal(ctx, err)
+		return &newestRender{Rendered: engine.Rendered{Err: err}, outcome: outcome}, nil //nolint:nilerr // It is a part of the result.
 	}
 	destination.App = admitted
 	request := p.request(destination)
@@ -55,6 +56,10 @@ func (p *pass) renderNewest(ctx context.Context, destination engine.Destination)
 		ref:      request.Refs()[0],
 		digest:   digestOf(&unheld.Spec, rendered),
 		outcome:  outcomeOf(destination, rendered),
+	}
+	// A follower that has lost one folder waits for its leader's removal, and so must not hold that leader's deletions.
+	if p.follower != nil && rendered.Result.NoPath {
+		newest.outcome.Absent = true
 	}
 	return newest, ctx.Err()
 }

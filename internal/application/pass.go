@@ -260,7 +260,7 @@ func (p *pass) admit(ctx context.Context, admit admitter) (engine.Destination, e
 
 // refuse blocks an app that was not admitted. Its objects stay as they are.
 func (p *pass) refuse(ctx context.Context, cause error) {
-	p.Fleet.Rendered(ctx, p.ticket, p.app, fleet.Render{Err: cause})
+	p.Fleet.Rendered(ctx, p.ticket, p.app, *p.outcomeOfRefusal(ctx, cause))
 	p.Fleet.AwaitDelivery()
 	p.leaveCluster(ctx, p.name, p.record)
 	p.record.spec = engine.Rendered{}

@@ -152,7 +152,7 @@ func (p *pass) request(destination engine.Destination) manifests.Request {
 
 // outcomeOf is what the fleet needs to know of a render.
 func outcomeOf(destination engine.Destination, rendered engine.Rendered) *fleet.Render {
-	outcome := &fleet.Render{Reads: rendered.Result.Reads, Revisions: rendered.Revisions, Err: rendered.Err, Absent: rendered.Result.NoPath}
+	outcome := &fleet.Render{Reads: rendered.Result.Reads, Revisions: rendered.Revisions, Err: rendered.Err, Absent: rendered.Result.Absent}
 	if rendered.Err == nil {
 		outcome.Declared = destination.Declared(rendered.Target)
 	}

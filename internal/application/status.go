@@ -43,9 +43,10 @@ func (p *pass) statusToStore(ctx context.Context) *v1alpha1.ApplicationStatus {
 	p.cleanMessages(status)
 
 	// A refresh is answered with a new reconciledAt, even if nothing else has changed.
-	// A restored app gets one with its mark, or else every later process would hold prunes for it as for a newcomer.
-	isMarkedCopy := fleet.HasRestoredStatus(p.stored) && p.app.Annotations[v1alpha1.AnnotationBroken] != ""
-	isUnchanged := func() bool { return !p.refreshed && !isMarkedCopy && resource.Equal(status, before) }
+	// A marked app that was restored from a backup gets one too. While its reconciledAt is older than itself,
+	// every new process takes it for a newcomer, and holds prunes for it.
+	isRestoredAndMarked := fleet.HasRestoredStatus(p.stored) && p.app.Annotations[v1alpha1.AnnotationBroken] != ""
+	isUnchanged := func() bool { return !p.refreshed && !isRestoredAndMarked && resource.Equal(status, before) }
 	if isUnchanged() {
 		return nil
 	}

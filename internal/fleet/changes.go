@@ -54,6 +54,9 @@ type appChanges struct {
 	brokenInputs string
 	// unreachable is true if a source did not answer.
 	unreachable bool
+	isRefused   bool
+	// awaitsFirstLook is true of a refused app none of whose sources this process has seen yet.
+	awaitsFirstLook bool
 	// isNewcomer is true of an app whose past its stored mark cannot vouch for, until it has nothing to prune.
 	isNewcomer bool
 	// hasSettled is true once this process has found that nobody waits for the app.
@@ -65,6 +68,8 @@ type appChanges struct {
 type change struct {
 	revisions []string
 	from, to  int64
+	// onlyForTenant, if set, is the one tenant whose apps can have changed together with this.
+	onlyForTenant string
 }
 
 // renderOutcome is the part of a Render that matters here.
@@ -74,6 +79,9 @@ type renderOutcome struct {
 	cluster      string
 	broken       bool
 	brokenInputs string
+	isRefused    bool
+	// sawNoSource is true of a refused app whose sources no other app has had fetched.
+	sawNoSource bool
 }
 
 func outcomeOf(render Render) renderOutcome {
@@ -83,6 +91,11 @@ func outcomeOf(render Render) renderOutcome {
 	}
 	if outcome.broken {
 		outcome.brokenInputs = render.Reads.Fingerprint()
+	}
+	if render.Refusal != nil {
+		outcome.isRefused = true
+		outcome.brokenInputs = render.Refusal.Reads.Fingerprint()
+		outcome.sawNoSource = !render.Refusal.Reads.OpenedAny()
 	}
 	return outcome
 }
@@ -139,6 +152,9 @@ func (a *appChanges) changedWith(other *appChanges) bool {
 	shareRepository := intersect(a.repositories, other.repositories)
 	for _, ours := range a.changes {
 		for _, theirs := range other.changes {
+			if !ours.concerns(other) || !theirs.concerns(a) {
+				continue
+			}
 			overlap := ours.from <= theirs.to && theirs.from <= ours.to
 			if intersect(ours.revisions, theirs.revisions) || (shareRepository && overlap) {
 				return true
@@ -148,14 +164,33 @@ func (a *appChanges) changedWith(other *appChanges) bool {
 	return false
 }
 
+func (c change) concerns(other *appChanges) bool {
+	return c.onlyForTenant == "" || c.onlyForTenant == other.tenant
+}
+
+// tenantIfRefused limits whose prunes an app's changes hold. A tenant can point a refused app at any folder
+// and any cluster, and could otherwise hold every prune of everyone else.
+func (a *appChanges) tenantIfRefused() string {
+	if a.isRefused {
+		return a.tenant
+	}
+	return ""
+}
+
 // note merges a change into the last one if the list is full. That can only hold more.
 func (a *appChanges) note(added change) {
+	added.onlyForTenant = a.tenantIfRefused()
 	if len(a.changes) < maxChangesPerApp {
 		a.changes = append(a.changes, added)
 		return
 	}
 	last := &a.changes[maxChangesPerApp-1]
-	*last = change{revisions: added.revisions, from: min(last.from, added.from), to: max(last.to, added.to)}
+	last.revisions = added.revisions
+	last.from = min(last.from, added.from)
+	last.to = max(last.to, added.to)
+	if last.onlyForTenant != added.onlyForTenant {
+		last.onlyForTenant = ""
+	}
 }
 
 func (c *Changes) now() int64 {
@@ -207,6 +242,7 @@ func (c *Changes) rendered(ticket Ticket, application *v1alpha1.Application, out
 	defer c.mu.Unlock()
 	app := c.apps[ticket.name]
 	app.brokenInputs = outcome.brokenInputs
+	app.isRefused = outcome.isRefused
 	app.unreachable = slices.Contains(outcome.revisions, "")
 	if outcome.cluster != "" {
 		app.cluster = outcome.cluster
@@ -217,7 +253,15 @@ func (c *Changes) rendered(ticket Ticket, application *v1alpha1.Application, out
 		delete(c.broken, ticket.name)
 	}
 
-	if !app.hasRendered {
+	// A refused app may be reconciled before any other has had its repository fetched. Its mark is checked once one has.
+	isFirstLook := app.awaitsFirstLook && !outcome.sawNoSource
+	app.awaitsFirstLook = outcome.sawNoSource && (app.awaitsFirstLook || !app.hasRendered)
+	storedMark := application.Annotations[v1alpha1.AnnotationBroken]
+	if app.awaitsFirstLook && isDigest(storedMark) {
+		app.brokenInputs = storedMark
+	}
+
+	if !app.hasRendered || isFirstLook {
 		c.narrowPast(app, application, outcome.revisions)
 		if c.renders.wasTouchedSince(ticket) {
 			app.note(c.missedSince(ticket))
@@ -230,6 +274,7 @@ func (c *Changes) deleting(name Name, application *v1alpha1.Application, cluster
 	defer c.mu.Unlock()
 	app := c.apps[name]
 	app.brokenInputs = ""
+	app.isRefused = false
 	app.cluster = cluster
 	if !app.hasRendered {
 		c.narrowPast(app, application, nil)

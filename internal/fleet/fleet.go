@@ -33,6 +33,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
 // expectationLife bounds the wait for an app that was deleted before any watch showed it.
@@ -141,7 +142,7 @@ func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
 			f.Peers.announceHead(head)
 		}
 	}
-	touched := f.Paths.touched(change)
+	touched := f.Paths.touched(ctx, change)
 	if len(touched) == 0 {
 		return
 	}
@@ -247,6 +248,8 @@ type Render struct {
 	Err error
 	// Absent is true if Err is a missing folder, which no object can have moved into.
 	Absent bool
+	// Refusal is set in place of Reads for an app that was not admitted.
+	Refusal *Refusal
 	// Newest is the render of what git says now, for an app that a pin or a promotion holds at something else.
 	Newest *Render
 }
@@ -261,12 +264,20 @@ func (r *Render) AllReads() *readset.Set {
 
 // Rendered ends the render that Begin started.
 func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, app *v1alpha1.Application, render Render) {
-	outcome := outcomeOf(render)
 	// Objects move between the folders in git, whatever an app runs.
+	inGit := render
 	if render.Newest != nil {
-		outcome = outcomeOf(*render.Newest)
+		inGit = *render.Newest
+	}
+	outcome := outcomeOf(inGit)
+	// The refusal comes first, so that no commit can pass while the app is in neither place.
+	if inGit.Refusal != nil {
+		f.recordRefusal(ctx, ticket, inGit.Refusal)
 	}
 	f.recordReads(ctx, ticket, render.AllReads())
+	if inGit.Refusal == nil {
+		f.Paths.refusals.forget(ticket.name)
+	}
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -358,10 +369,22 @@ func (f *Fleet) RemoveParent(parent Parent) {
 // recordReads indexes what an app read. A commit that arrived during the render was
 // matched against the previous reads, so it is looked for here.
 func (f *Fleet) recordReads(ctx context.Context, ticket Ticket, reads *readset.Set) {
-	app := appReader(ticket.name)
-	if f.Paths.record(ctx, app, reads) {
-		return
+	isCurrent := f.Paths.record(ctx, appReader(ticket.name), reads)
+	if !isCurrent {
+		f.redoForMissedCommit(ticket)
 	}
+}
+
+// recordRefusal is recordReads for an app that was not admitted.
+func (f *Fleet) recordRefusal(ctx context.Context, ticket Ticket, refusal *Refusal) {
+	isCurrent := f.Paths.refusals.record(ctx, ticket.name, refusal)
+	if !isCurrent {
+		f.redoForMissedCommit(ticket)
+	}
+}
+
+func (f *Fleet) redoForMissedCommit(ticket Ticket) {
+	app := appReader(ticket.name)
 	f.Renders.markPending([]reader{app})
 	f.Changes.noteMissedCommit(ticket)
 	f.waiters.wake(app)
@@ -395,7 +418,7 @@ func (f *Fleet) join(app *v1alpha1.Application) *member {
 func (f *Fleet) expectSpec(app *v1alpha1.Application) {
 	name := nameOf(app)
 	sources := app.Spec.AllSources()
-	place := placement{cluster: f.clusterOf(app)}
+	place := placement{cluster: f.clusterOf(app), tenant: tenancy.TenantOf(app, f.options.Settings())}
 	for _, source := range sources {
 		place.repositories = append(place.repositories, settings.NormalizeURL(source.RepoURL))
 	}
@@ -440,6 +463,8 @@ func nameOf(app *v1alpha1.Application) Name {
 type placement struct {
 	cluster      string
 	repositories []string
+	// tenant is empty for an admin's app.
+	tenant string
 }
 
 func intersect(a, b []string) bool {

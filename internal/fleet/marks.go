@@ -16,6 +16,9 @@ import (
 // markUnsettled is the mark of an app that an object may still be on its way to, or from.
 const markUnsettled = "unsettled"
 
+// isDigest reports whether a mark is a settled one.
+func isDigest(mark string) bool { return mark != "" && mark != markUnsettled }
+
 // BrokenMark returns the next value of an app's annotation flotilla.dev/broken.
 func (c *Changes) BrokenMark(name Name, stored string) string {
 	c.mu.Lock()
@@ -24,21 +27,38 @@ func (c *Changes) BrokenMark(name Name, stored string) string {
 	if app == nil {
 		return stored
 	}
-	// The next process could not tell that it was a newcomer. A digest that came with a copy was settled among other apps.
-	hasOwnMark := stored != "" && app.hasSettled
-	if app.isNewcomer && !hasOwnMark {
-		stored = markUnsettled
-	}
+	trusted := app.trustedMark(stored)
+	isBroken := app.brokenInputs != ""
+
 	switch {
-	case app.unreachable || stored == app.brokenInputs:
-		return stored
-	case len(app.changes) == 0:
+	case app.unreachable:
+		// Nothing is known of its files until its source answers again.
+		return trusted
+	case !isBroken && trusted == "":
+		// An app that renders keeps a mark that it has, but needs no new one.
 		return ""
-	case app.brokenInputs == "" || c.mayBeAwaited(name, app):
+	case isBroken && trusted == app.brokenInputs:
+		// It still fails as it did when its mark was settled.
+		return trusted
+	case len(app.changes) == 0 && !app.isRefused:
+		// No commit has touched it since it had nothing to prune. A refusal comes without one, and may last, so that gets a digest.
+		return ""
+	case !isBroken || c.mayBeAwaited(name, app):
 		return markUnsettled
 	}
 	app.hasSettled = true
 	return app.brokenInputs
+}
+
+// trustedMark is the stored mark, unless the app is a newcomer and this process has yet to settle its mark.
+// Such an app must be marked as unsettled, because the next process cannot tell that it was new.
+// Any digest that it has came from a backup, and says nothing of the apps that are here now.
+func (a *appChanges) trustedMark(stored string) string {
+	wasSettledHere := stored != "" && a.hasSettled
+	if a.isNewcomer && !wasSettledHere {
+		return markUnsettled
+	}
+	return stored
 }
 
 // mayBeAwaited reports whether another app may need a broken app's mark to hold a prune. The broken one is woken when that may have ended.
@@ -51,8 +71,9 @@ func (c *Changes) mayBeAwaited(name Name, app *appChanges) bool {
 			continue
 		}
 		progress := c.readiness.follow(otherName, appReader(name))
-		hasItsOwnMark := other.brokenInputs != "" && !other.unreachable && progress.Known
-		if !hasItsOwnMark {
+		// A broken app that has stored its status has stored a mark too, and that holds its prunes after a restart.
+		isHeldByItsMark := other.brokenInputs != "" && !other.unreachable && progress.Known
+		if !isHeldByItsMark {
 			return true
 		}
 	}
@@ -60,7 +81,8 @@ func (c *Changes) mayBeAwaited(name Name, app *appChanges) bool {
 }
 
 // isNewcomer is true of an app that has just been made or restored, or that arrives after the others of its cluster.
-// It may replace one that had objects, as after a restore. Marks that were settled without it say nothing about it.
+// Such an app may find objects that an earlier app of its name left, and that git has since moved into a broken app.
+// That broken app may have settled its mark while this one did not exist, so the mark cannot rule the move out.
 func (c *Changes) isNewcomer(application *v1alpha1.Application, cluster string) bool {
 	return application.Status.Sync.Status == "" || HasRestoredStatus(application) || c.knownClusters.Has(cluster)
 }
@@ -85,10 +107,15 @@ func (c *Changes) narrowPast(app *appChanges, application *v1alpha1.Application,
 	past.revisions = slices.DeleteFunc(slices.Clone(revisions), func(revision string) bool { return revision == "" })
 
 	isBroken := app.brokenInputs != ""
-	failsAsBefore := isBroken && app.brokenInputs == application.Annotations[v1alpha1.AnnotationBroken]
+	storedMark := application.Annotations[v1alpha1.AnnotationBroken]
+	failsAsBefore := isBroken && app.brokenInputs == storedMark
 	switch {
 	case failsAsBefore && !app.isNewcomer:
 		past = change{from: beforeRestart, to: beforeRestart}
+	case isBroken && isDigest(storedMark) && !app.isNewcomer:
+		// Nobody waited for it when the last process ended, so only the commits since then count.
+		past.from = beforeRestart
+		past.onlyForTenant = app.tenantIfRefused()
 	case isBroken:
 		past.from = beforeRestart
 	}

@@ -9,12 +9,17 @@ import (
 
 // Paths is the index from a path in a repository to the apps and parents that read it.
 type Paths struct {
-	sources source.Provider
-	index   *readset.Index[reader]
+	sources  source.Provider
+	index    *readset.Index[reader]
+	refusals *refusals
 }
 
 func newPaths(sources source.Provider) *Paths {
-	return &Paths{sources: sources, index: readset.NewIndex[reader]()}
+	return &Paths{
+		sources:  sources,
+		index:    readset.NewIndex[reader](),
+		refusals: &refusals{apps: map[Name]watchedRefusal{}},
+	}
 }
 
 // InUse reports whether any app or parent reads a source.
@@ -36,6 +41,10 @@ func (p *Paths) forget(r reader) { p.index.Delete(r) }
 func (p *Paths) forgetApp(name Name) {
 	p.forget(appReader(name))
 	p.forget(reader{role: roleOperation, name: name})
+	p.refusals.forget(name)
 }
 
-func (p *Paths) touched(change source.Change) []reader { return p.index.Touched(change) }
+// touched may list an app twice, if it runs a pinned commit and what git says of it is refused.
+func (p *Paths) touched(ctx context.Context, change source.Change) []reader {
+	return append(p.index.Touched(change), p.refusals.touched(ctx, change)...)
+}

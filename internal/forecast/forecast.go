@@ -6,6 +6,7 @@
 //
 //   - tree.go, generate.go and render.go expand each side into Applications and their objects
 //   - skip.go, scan.go and links.go leave out the renders that the change cannot affect
+//   - broken.go finds the apps that fail, and that an object may have moved into
 //   - owners.go finds which Application owns each object, before and after
 //   - deletions.go, prunes.go and lineage.go ask the guards about all that is no longer wanted
 //   - projects.go describes the projects that sources make
@@ -52,8 +53,7 @@ type comparison struct {
 	before, after *tree
 	// redactor knows the Secrets of every rendered app on both sides, because a value can be copied anywhere.
 	redactor *diff.Redactor
-	// broken are the apps that the change breaks.
-	broken []*node
+	broken   []brokenApp
 	// reserved holds the objects that pinned apps would declare if they followed git.
 	reserved map[objectID]types.NamespacedName
 }
@@ -84,7 +84,7 @@ func expandBoth(ctx context.Context, before, after Side, ignoresPins bool) *comp
 	c := &comparison{before: older, after: newer}
 	c.renderSkippedIfNeeded(ctx)
 	c.redactor = redactorOf(slices.Concat(older.sorted(), newer.sorted()))
-	c.broken = c.brokenApps()
+	c.broken = c.brokenApps(ctx)
 	c.keepLastTargets()
 	return c
 }
@@ -130,19 +130,6 @@ func redactorOf(nodes []*node) *diff.Redactor {
 	}
 	half := len(nodes) / 2
 	return redactorOf(nodes[:half]).With(redactorOf(nodes[half:]))
-}
-
-// brokenApps leaves out an app whose folder is gone, because no object can have moved there.
-func (c *comparison) brokenApps() []*node {
-	var broken []*node
-	for _, n := range c.after.sorted() {
-		older := c.before.nodes[n.key]
-		failsAnew := slices.ContainsFunc(n.errs, func(err error) bool { return !older.failsWith(err) })
-		if failsAnew && n.result != nil && !n.result.NoPath {
-			broken = append(broken, n)
-		}
-	}
-	return broken
 }
 
 // keepLastTargets lets an app that fails go on declaring what it did, as the controller does.

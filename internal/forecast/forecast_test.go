@@ -37,6 +37,7 @@ const (
 	// These are merge patches.
 	cascading = "metadata: {finalizers: [resources-finalizer.argocd.argoproj.io]}"
 	paused    = "metadata: {annotations: {flotilla.dev/paused: 'true'}}"
+	refused   = "metadata: {annotations: {flotilla.dev/pin: '{'}}"
 	rolling   = "spec: {strategy: {type: RollingSync, rollingSync: {steps: [{matchExpressions: []}]}}}"
 )
 
@@ -205,6 +206,26 @@ func TestObjects(t *testing.T) {
 			changes:  files{"a/d.yaml": removed, "other/d.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: ["},
 			want:     []string{"a/d held"},
 			failures: 1,
+		},
+		"an old failure holds what moves into a file that it did not come to": {
+			before:  files{"root/a.yaml": app("a"), "a/c.yaml": c, "a/d.yaml": d, "other/broken.json": "{", "other/z.yaml": ""},
+			changes: files{"a/d.yaml": removed, "other/z.yaml": d},
+			want:    []string{"a/d held"},
+		},
+		"an old failure holds no other prune": {
+			before:  files{"root/a.yaml": app("a"), "a/c.yaml": c, "a/d.yaml": d, "other/broken.json": "{"},
+			changes: files{"a/d.yaml": removed},
+			want:    []string{"a/d deleted"},
+		},
+		"a refused app holds what moves into it": {
+			before:  files{"root/a.yaml": app("a"), "a/c.yaml": c, "a/d.yaml": d, "root/b.yaml": app("b", refused), "b/z.yaml": ""},
+			changes: files{"a/d.yaml": removed, "b/z.yaml": d},
+			want:    []string{"a/d held"},
+		},
+		"a refused app holds no other prune": {
+			before:  files{"root/a.yaml": app("a"), "a/c.yaml": c, "a/d.yaml": d, "root/b.yaml": app("b", refused), "b/z.yaml": ""},
+			changes: files{"a/d.yaml": removed},
+			want:    []string{"a/d deleted"},
 		},
 		"a rollout does not empty its child": {
 			before:  files{"root/set.yaml": set(rolling), "apps/a/c.yaml": c},

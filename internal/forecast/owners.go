@@ -65,7 +65,7 @@ func (o owners) ownedBy(older *node) []*desired.Object {
 type neighbours struct {
 	asker    *node
 	owners   owners
-	broken   []*node
+	broken   []brokenApp
 	reserved map[objectID]types.NamespacedName
 }
 
@@ -87,7 +87,7 @@ func (n neighbours) NewOwner(key resource.Key) (types.NamespacedName, bool) {
 
 func (n neighbours) BrokenAlongside() (types.NamespacedName, bool) {
 	for _, broken := range n.broken {
-		if broken.server == n.asker.server {
+		if broken.holdsPrunesOf(n.asker) {
 			return broken.name(), true
 		}
 	}

@@ -18,19 +18,20 @@ import (
 func (t *tree) admitAndRender(ctx context.Context, n *node) {
 	app := n.app()
 	n.server = t.World.ServerOf(app.Spec.Destination)
+	n.tenant = tenancy.TenantOf(app, t.World.Settings)
 	var pinnedRevisions []string
 	if !t.ignoresPins {
 		var err error
 		app, err = v1alpha1.WithPin(app)
 		if err != nil {
-			n.errs = append(n.errs, err)
+			n.refuse(err)
 			return
 		}
 		pinnedRevisions = v1alpha1.PinnedRevisions(app)
 	}
 	project, err := t.World.Admit(app)
 	if err != nil {
-		n.errs = append(n.errs, err)
+		n.refuse(err)
 		return
 	}
 	n.project = project
@@ -48,10 +49,16 @@ func (t *tree) admitAndRender(ctx context.Context, n *node) {
 	}
 }
 
+func (n *node) refuse(cause error) {
+	n.isRefused = true
+	n.errs = append(n.errs, cause)
+}
+
 // render sets the node's target and what it makes, or else adds to its errors.
 func (t *tree) render(ctx context.Context, n *node) {
 	target, err := t.renderTarget(ctx, n)
 	if err != nil {
+		n.renderFailed = true
 		n.errs = append(n.errs, err)
 		return
 	}

@@ -111,7 +111,7 @@ func (s *scanner) scanSource(spec *v1alpha1.ApplicationSource, files *source.Sna
 		return false
 	}
 
-	for _, name := range filesNamedBy(spec) {
+	for _, name := range manifests.FilesNamedBy(spec) {
 		snapshot := files
 		ref, rest, _ := strings.Cut(name, "/")
 		if byRef[ref] != nil {
@@ -124,23 +124,6 @@ func (s *scanner) scanSource(spec *v1alpha1.ApplicationSource, files *source.Sna
 		}
 	}
 	return true
-}
-
-func filesNamedBy(spec *v1alpha1.ApplicationSource) []string {
-	var names []string
-	if spec.Helm != nil {
-		names = append(names, spec.Helm.ValueFiles...)
-		for _, parameter := range spec.Helm.FileParameters {
-			names = append(names, parameter.Path)
-		}
-	}
-	if spec.Kustomize != nil {
-		names = append(names, spec.Kustomize.Components...)
-		for _, patch := range spec.Kustomize.Patches {
-			names = append(names, patch.Path)
-		}
-	}
-	return names
 }
 
 // follow scans what a file in dir names. If that is absent, the recorder notes the absence.

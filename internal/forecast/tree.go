@@ -40,7 +40,10 @@ type node struct {
 	project       *tenancy.Project
 	request       manifests.Request
 	server        string
+	tenant        string
+	isRefused     bool
 	renderSkipped bool
+	renderFailed  bool
 	result        *manifests.Result
 	target        *desired.Target
 	redactor      *diff.Redactor

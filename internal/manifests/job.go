@@ -45,6 +45,10 @@ func (r *Renderer) advance(ctx context.Context, request *Request, job *encodedJo
 
 // complete adds to a result what it depended on, and when it is worth another try.
 func (r *Renderer) complete(result *Result, h *host, job *encodedJob) {
+	hasFailed := result.Err != nil && !errors.Is(result.Err, source.ErrPending)
+	if hasFailed {
+		RecordReach(h.ctx, h.request, h.recorder)
+	}
 	result.jobDigest = job.digest
 	result.Reads = h.recorder.Set()
 	result.consulted = h.consulted
@@ -62,7 +66,7 @@ func (r *Renderer) complete(result *Result, h *host, job *encodedJob) {
 	if result.Err == nil {
 		result.Inputs = inputsDigest(job.Job, result.Reads)
 		renders.WithLabelValues("success").Inc()
-	} else if !errors.Is(result.Err, source.ErrPending) {
+	} else if hasFailed {
 		renders.WithLabelValues("error").Inc()
 	}
 
@@ -98,6 +102,7 @@ func (r *Renderer) run(h *host, job *encodedJob) *Result {
 	case output.Error != "":
 		result.Err = errors.New(h.redactor.Text(document.HideValues(output.Error)))
 		result.NoPath = output.NoPath
+		result.Absent = output.NoPath && !hasAnyFiles(h, job)
 	default:
 		result.fill(&output)
 	}
@@ -113,13 +118,28 @@ func (r *Renderer) execute(h *host, job *encodedJob) (tool.Output, error) {
 }
 
 func lacksFolder(h *host, job *encodedJob) bool {
-	if len(job.Sources) != 1 || job.Sources[0].Chart != "" {
+	return len(job.Sources) == 1 && sourceLacksFolder(h, job, 0)
+}
+
+// hasAnyFiles reports whether some source has a chart or a folder to render.
+func hasAnyFiles(h *host, job *encodedJob) bool {
+	for i, spec := range job.Sources {
+		onlyLendsFiles := spec.Path == "" && spec.Chart == ""
+		if !onlyLendsFiles && !sourceLacksFolder(h, job, i) {
+			return true
+		}
+	}
+	return false
+}
+
+func sourceLacksFolder(h *host, job *encodedJob, index int) bool {
+	if job.Sources[index].Chart != "" {
 		return false
 	}
-	snapshot, err := h.attempt.sources.Snapshot(h.ctx, job.Refs[0])
+	snapshot, err := h.attempt.sources.Snapshot(h.ctx, job.Refs[index])
 	if err != nil {
 		return false
 	}
-	_, _, err = snapshot.Resolve(path.Clean(job.Sources[0].Path))
+	_, _, err = snapshot.Resolve(path.Clean(job.Sources[index].Path))
 	return errors.Is(err, fs.ErrNotExist)
 }

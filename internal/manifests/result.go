@@ -26,11 +26,14 @@ type Result struct {
 	Unopened []string
 	// Inputs is the digest of the spec's options and the content that was read.
 	Inputs string
-	Reads  *readset.Set
+	// Reads has what was read. After a failure it also has all that could have been: see RecordReach.
+	Reads *readset.Set
 	// Err is source.ErrPending while a fetch or a plugin is under way.
 	Err error
 	// NoPath says that Err is a source folder that does not exist.
 	NoPath bool
+	// Absent is NoPath for every source, so that no object can have moved into the app.
+	Absent bool
 	// Transient says that Err may pass with no change to any input.
 	Transient bool
 	// RetryAt is set if the render ran out of time, or a plugin failed. Until then, Render does not try the same inputs again.

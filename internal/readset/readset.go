@@ -112,6 +112,11 @@ func (s *Set) Refs() []source.Ref {
 	return refs
 }
 
+// OpenedAny reports whether some source answered.
+func (s *Set) OpenedAny() bool {
+	return slices.ContainsFunc(s.sources, func(reads *sourceReads) bool { return reads.failure == "" })
+}
+
 // Digest stands for the content that was read, whichever Refs led to it.
 func (s *Set) Digest() string {
 	return s.digest(func(aspect source.Aspect) bool { return aspect != source.Presence && aspect != source.Names })

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -163,6 +164,134 @@ func TestAnOldFailureHoldsOnlyWhatMovesIntoIt(t *testing.T) {
 		w.awaitValue("x", "2")
 		assert.Equal(w, x, w.uid("configmaps/x"))
 		w.app("b", synced, func(app *v1alpha1.Application) error { return expect(app.Annotations[v1alpha1.AnnotationBroken], "") })
+	})
+}
+
+func TestMoveIntoWhatABrokenAppDidNotComeToIsHeld(t *testing.T) {
+	cases := map[string]struct {
+		broken      files
+		spec        string
+		destination string
+	}{
+		"a later file": {
+			broken:      files{"b/broken.json": "{", "b/z.yaml": configMap("z", "1")},
+			spec:        "spec: {}",
+			destination: "b/z.yaml",
+		},
+		"a base": {
+			broken: files{
+				"b/kustomization.yaml":    "resources: [../base]\n\t- broken",
+				"base/kustomization.yaml": "resources: [z.yaml]",
+				"base/z.yaml":             configMap("z", "1"),
+			},
+			spec:        "spec: {}",
+			destination: "base/z.yaml",
+		},
+		"a source after a missing folder": {
+			broken:      files{"second/z.yaml": configMap("z", "1")},
+			spec:        "spec: {source: null, sources: [{repoURL: '$REPO', path: missing}, {repoURL: '$REPO', path: second}]}",
+			destination: "second/z.yaml",
+		},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			withAndWithoutRestart(t, func(w *world, push func(files)) {
+				w.commit(c.broken)
+				w.deploy("a", threeConfigMaps)
+				w.plane.apply(application("b", c.spec))
+				w.app("b", condition(v1alpha1.ConditionComparisonError), hasSettledMark)
+
+				w.expectOnlyAMoveToBeHeld(push, c.destination)
+			})
+		})
+	}
+}
+
+var threeConfigMaps = files{"a/a.yaml": configMap("a", "1"), "a/x.yaml": configMap("x", "1"), "a/y.yaml": configMap("y", "1")}
+
+// expectOnlyAMoveToBeHeld drops y from the app a, and then moves x to a file of the app b.
+func (w *world) expectOnlyAMoveToBeHeld(push func(files), destination string) {
+	w.Helper()
+	survived := w.workloadsSurvive("x")
+	push(files{"a/y.yaml": removed})
+	w.awaitGone("configmaps/y")
+	w.app("a", synced, idle)
+
+	push(files{"a/x.yaml": removed, destination: configMap("x", "2")})
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "/b"))
+	survived()
+}
+
+func TestMoveIntoARefusedAppIsHeld(t *testing.T) {
+	refusals := map[string]func(*world){
+		"its project is gone":             func(w *world) { w.plane.delete("appprojects/team") },
+		"its repository is not permitted": func(w *world) { w.plane.edit("appprojects/team", "spec: {sourceRepos: []}") },
+	}
+	for name, refuse := range refusals {
+		t.Run(name, func(t *testing.T) {
+			withAndWithoutRestart(t, func(w *world, push func(files)) {
+				w.commit(files{"b/z.yaml": configMap("z", "1")})
+				w.plane.apply(project("team"))
+				w.deploy("a", threeConfigMaps)
+				w.deploy("b", nil, "spec: {project: team}")
+				x := w.uid("configmaps/x")
+				refuse(w)
+				w.app("b", condition(v1alpha1.ConditionInvalidSpecError), hasSettledMark)
+
+				w.expectOnlyAMoveToBeHeld(push, "b/x.yaml")
+
+				w.plane.apply(project("team"))
+				w.awaitValue("x", "2")
+				assert.Equal(w, x, w.uid("configmaps/x"))
+			})
+		})
+	}
+}
+
+func TestRefusedAppOfATenantHoldsOnlyThatTenantsPrunes(t *testing.T) {
+	w, red := newTenantWorld(t)
+	w.commit(files{"red/r.yaml": configMap("r", "1"), "red/moved.yaml": configMap("moved", "1")})
+	w.deploy("a", threeConfigMaps)
+	red.apply(application("red", inRed))
+	red.awaitApp("red", synced)
+	red.apply(application("greedy", "spec: {project: missing, source: {path: ., directory: {recurse: true}}}"))
+	red.awaitApp("greedy", condition(v1alpha1.ConditionInvalidSpecError), hasSettledMark)
+
+	w.push(files{"a/y.yaml": removed, "red/moved.yaml": removed, "elsewhere/moved.yaml": configMap("moved", "2")})
+
+	w.awaitGone("configmaps/y")
+	red.awaitApp("red", condition(v1alpha1.ConditionDeletionHeld, "/greedy"))
+}
+
+func TestRestoredChildWaitsForItsBrokenSuccessor(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.launch([]string{"old", "other"})
+		survived := w.workloadsSurvive("old")
+		push(files{"apps/old": removed, "apps/new/c.yaml": configMap("old", "2") + "\t- broken"})
+		w.plane.awaitSet("fleet", v1alpha1.ConditionDeletionHeld, "deleting old", "Application new")
+		successor := w.app("new", condition(v1alpha1.ConditionComparisonError))
+		backup := w.kubectl("", "get", "application", "old", "-o", "yaml")
+
+		// The set sees no surplus for a while, and the copy is then newer than its successor.
+		w.kill()
+		w.plane.edit("applications/old", "metadata: {finalizers: null}")
+		w.plane.delete("applications/old")
+		w.start()
+		w.await(func() error {
+			return expect(strings.Contains(w.kubectl("", "get", "applicationset", "fleet", "-o", "yaml"), "deleting old"), false)
+		})
+		w.await(func() error { return expect(time.Since(successor.CreationTimestamp.Time) > time.Second, true) })
+		w.kubectl(backup, "create", "-f", "-")
+		w.plane.awaitSet("fleet", v1alpha1.ConditionDeletionHeld, "deleting old", "Application new")
+
+		push(files{"apps/other/config.yaml": configMap("other", "2")})
+		w.awaitValue("other", "2")
+		assert.Nil(w, w.app("old").DeletionTimestamp)
+
+		push(files{"apps/new/c.yaml": configMap("old", "2")})
+		w.plane.awaitGone("applications/old")
+		w.awaitValue("old", "2")
+		survived()
 	})
 }
 

@@ -1,0 +1,63 @@
+package desired
+
+import (
+	"context"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/readset"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/source"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
+)
+
+// ReadsOfRefused records what a refused app would read, so that a commit which moves an object into it can be told.
+// The sources must start no fetch. projects may be nil.
+func ReadsOfRefused(
+	ctx context.Context, app *v1alpha1.Application, s *settings.Settings, projects tenancy.Projects, sources source.Provider,
+) *readset.Set {
+	request := Request(app, s, projectOfRefused(app, s, projects), nil)
+	recorder := readset.NewRecorder(sources)
+	if !HidesFilesFrom(app, s, projects) {
+		manifests.RecordReach(ctx, &request, recorder)
+		return recorder.Set()
+	}
+	// With no file to go by, every commit counts.
+	for _, ref := range request.Refs() {
+		snapshot, err := recorder.Snapshot(ctx, ref)
+		if err == nil {
+			snapshot.Revision()
+		}
+	}
+	return recorder.Set()
+}
+
+// HidesFilesFrom is true of a tenant's refused app that is not permitted its repositories. A digest of an app's
+// reads is stored on it, and would let the tenant test guesses about their files.
+func HidesFilesFrom(app *v1alpha1.Application, s *settings.Settings, projects tenancy.Projects) bool {
+	if tenancy.TenantOf(app, s) == "" {
+		return false
+	}
+	project := projectOfRefused(app, s, projects)
+	if project == nil {
+		return true
+	}
+	for _, spec := range app.Spec.AllSources() {
+		if project.CheckRepository(spec.RepoURL) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// projectOfRefused is nil if the project is missing, or is not one that the app may use.
+func projectOfRefused(app *v1alpha1.Application, s *settings.Settings, projects tenancy.Projects) *tenancy.Project {
+	if projects == nil {
+		return nil
+	}
+	project, err := tenancy.Resolve(app.Spec.ProjectName(), projects, s)
+	if err != nil || project.CheckTenant(app) != nil {
+		return nil
+	}
+	return project
+}

@@ -1,0 +1,51 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+)
+
+// ErrNotHeld says that nobody has had a Ref fetched.
+var ErrNotHeld = errors.New("nobody else reads it")
+
+// Held is a Provider of what the Hub has fetched for others, under the credentials that the Ref itself would be given.
+// It starts no fetch, and keeps none going.
+func (h *Hub) Held() Provider { return heldSnapshots{hub: h} }
+
+type heldSnapshots struct{ hub *Hub }
+
+func (p heldSnapshots) Snapshot(_ context.Context, ref Ref) (*Snapshot, error) {
+	h := p.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	a, err := authorize(ref, h.options.Settings())
+	if err != nil {
+		return nil, ErrNotHeld
+	}
+	r := h.repositories[a.shared()]
+	if r == nil {
+		return nil, ErrNotHeld
+	}
+	for other, t := range r.refs {
+		if t.err == nil && namesSameContent(ref, other, t.snapshot) {
+			return t.snapshot, nil
+		}
+	}
+	return nil, ErrNotHeld
+}
+
+// namesSameContent takes another Ref of the same repository, and its snapshot.
+func namesSameContent(ref, other Ref, snapshot *Snapshot) bool {
+	// No Change tells of a prefetch, and it may be out of date.
+	if other.isPrefetch || other.Chart != ref.Chart || other.TagPrefix != ref.TagPrefix {
+		return false
+	}
+	isDefaultBranch := func(revision string) bool {
+		return revision == "" || revision == "HEAD" || slices.Contains(snapshot.defaultBranches, revision)
+	}
+	ours := strings.TrimPrefix(ref.Revision, "refs/heads/")
+	theirs := strings.TrimPrefix(other.Revision, "refs/heads/")
+	return ours == theirs || (isDefaultBranch(ours) && isDefaultBranch(theirs))
+}
