@@ -33,7 +33,7 @@ func (p *pass) renderNewest(ctx context.Context, destination engine.Destination)
 	admitted, err := admission.Admit(&unheld, p.settings, p.Plane)
 	if err != nil {
 		outcome := p.outcomeOfRefusal(ctx, err)
-		return &newestRender{Rendered: engine.Rendered{Err: err}, outcome: outcome}, nil //nolint:nilerr // It is a part of the result.
+		return &newestRender{Rendered: engine.Rendered{Err: err}, outcome: outcome}, nil
 	}
 	destination.App = admitted
 	request := p.request(destination)

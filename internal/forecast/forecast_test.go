@@ -37,7 +37,7 @@ const (
 	// These are merge patches.
 	cascading = "metadata: {finalizers: [resources-finalizer.argocd.argoproj.io]}"
 	paused    = "metadata: {annotations: {flotilla.dev/paused: 'true'}}"
-	refused   = "metadata: {annotations: {flotilla.dev/pin: '{'}}"
+	refused   = "spec: {sourceHydrator: {}}"
 	rolling   = "spec: {strategy: {type: RollingSync, rollingSync: {steps: [{matchExpressions: []}]}}}"
 )
 

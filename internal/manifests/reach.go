@@ -107,7 +107,7 @@ func (w *reachWalk) addSource(spec *v1alpha1.ApplicationSource) error {
 	if err != nil {
 		return err
 	}
-	specs := append(overrides, spec)
+	specs := append([]*v1alpha1.ApplicationSource{spec}, overrides...)
 	for _, each := range specs {
 		if each.Directory != nil {
 			w.jsonnetLibs = append(w.jsonnetLibs, each.Directory.Jsonnet.Libs...)
