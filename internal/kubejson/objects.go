@@ -31,9 +31,15 @@ type Reader struct {
 var readers = sync.Pool{New: func() any { return &Reader{} }}
 
 // Object decodes one object, which the caller may change.
-func Object(data []byte) (map[string]any, error) {
+func Object(data []byte) (map[string]any, error) { return pooledObject(data, false) }
+
+// ReadOnlyObject decodes one object, which shares its field sets with others. See Reader.SharesFieldSets.
+func ReadOnlyObject(data []byte) (map[string]any, error) { return pooledObject(data, true) }
+
+func pooledObject(data []byte, sharesFieldSets bool) (map[string]any, error) {
 	reader := readers.Get().(*Reader)
 	defer readers.Put(reader)
+	reader.SharesFieldSets = sharesFieldSets
 	return reader.Object(data)
 }
 

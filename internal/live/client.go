@@ -123,7 +123,7 @@ func (c *client) do(ctx context.Context, request *rest.Request) (*unstructured.U
 	}
 
 	body, _ := result.Raw()
-	return c.decode(body)
+	return c.decode(body, kubejson.Object)
 }
 
 var replyBuffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
@@ -144,7 +144,7 @@ func (c *client) write(ctx context.Context, request *rest.Request) (*unstructure
 	if _, err := reply.ReadFrom(body); err != nil {
 		return nil, c.classify(err)
 	}
-	return c.decode(reply.Bytes())
+	return c.decode(reply.Bytes(), kubejson.ReadOnlyObject)
 }
 
 // open gives the body of a reply that is no error.
@@ -159,8 +159,8 @@ func (c *client) open(ctx context.Context, request *rest.Request) (io.ReadCloser
 	return body, nil
 }
 
-func (c *client) decode(reply []byte) (*unstructured.Unstructured, error) {
-	content, err := kubejson.Object(reply)
+func (c *client) decode(reply []byte, read func([]byte) (map[string]any, error)) (*unstructured.Unstructured, error) {
+	content, err := read(reply)
 	if err != nil {
 		return nil, c.unreachable("its reply is not JSON")
 	}

@@ -43,24 +43,27 @@ type cluster struct {
 	// autoscalers lists the autoscalers that target a workload.
 	autoscalers index[resource.Key, resource.Key]
 	census      census
+	// pendingWrites is by the object that is being written.
+	pendingWrites map[resource.Key]*pendingWrite
 	// readsAhead counts the requests that ReadAhead has made.
 	readsAhead int
 }
 
 func startCluster(ctx context.Context, client *client, p profile, checker *health.Checker, wake func(types.NamespacedName)) *cluster {
 	c := &cluster{
-		client:      client,
-		profile:     p,
-		health:      checker,
-		wakeApp:     wake,
-		rediscover:  make(chan struct{}, 1),
-		secondRound: time.NewTimer(math.MaxInt64),
-		discovery:   discoveryState{err: ErrPending, missing: map[schema.GroupVersionKind]int{}},
-		kinds:       map[schema.GroupKind]*kindCache{},
-		views:       map[string]*View{},
-		owned:       index[string, resource.Key]{},
-		interested:  index[resource.Key, *View]{},
-		autoscalers: index[resource.Key, resource.Key]{},
+		client:        client,
+		profile:       p,
+		health:        checker,
+		wakeApp:       wake,
+		rediscover:    make(chan struct{}, 1),
+		secondRound:   time.NewTimer(math.MaxInt64),
+		discovery:     discoveryState{err: ErrPending, missing: map[schema.GroupVersionKind]int{}},
+		kinds:         map[schema.GroupKind]*kindCache{},
+		views:         map[string]*View{},
+		owned:         index[string, resource.Key]{},
+		interested:    index[resource.Key, *View]{},
+		autoscalers:   index[resource.Key, resource.Key]{},
+		pendingWrites: map[resource.Key]*pendingWrite{},
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
 	context.AfterFunc(c.ctx, client.closeIdleConnections)

@@ -32,6 +32,7 @@ type Write struct {
 // Reply is an object as the API server gave it, whole and reduced. Its Lua check, if it has one, has not run.
 type Reply struct {
 	*Object
+	// Whole shares a part of its managedFields with other replies, so it must not be changed.
 	Whole *unstructured.Unstructured
 }
 
@@ -103,7 +104,7 @@ func (v *View) Send(ctx context.Context, object *unstructured.Unstructured, writ
 		request.Param("force", "true").SetHeader("Content-Type", string(types.ApplyPatchType))
 		body = escapeForYAML(body)
 	}
-	return v.write(ctx, request.Body(body), write)
+	return v.write(ctx, keyAt(at, object), request.Body(body), write)
 }
 
 // unsafeInYAML matches the characters that JSON may hold as they are, and that YAML refuses or reads as a line break.
@@ -129,29 +130,42 @@ func (v *View) Edit(ctx context.Context, object *unstructured.Unstructured, step
 	request := v.request(http.MethodPatch, at, object.GetNamespace(), object.GetName()).
 		SetHeader("Content-Type", string(types.JSONPatchType)).
 		Body(resource.JSONPatch(steps...))
-	return v.write(ctx, request, write)
+	return v.write(ctx, keyAt(at, object), request, write)
 }
 
-func (v *View) write(ctx context.Context, request *rest.Request, write Write) (Reply, error) {
+func keyAt(at endpoint, object *unstructured.Unstructured) resource.Key {
+	return resource.NewKey(at.GroupKind(), object.GetNamespace(), object.GetName())
+}
+
+func (v *View) write(ctx context.Context, key resource.Key, request *rest.Request, write Write) (Reply, error) {
 	validation := metav1.FieldValidationStrict
 	if write.Lenient {
 		validation = metav1.FieldValidationIgnore
 	}
 	request.Param("fieldManager", resource.FieldManager).Param("fieldValidation", validation)
 	if write.DryRun {
-		request.Param("dryRun", metav1.DryRunAll)
+		return v.ask(ctx, request.Param("dryRun", metav1.DryRunAll))
 	}
 
+	var writtenVersion string
+	endWrite := v.beginWrite(key)
+	defer func() { endWrite(writtenVersion) }()
+	reply, err := v.ask(ctx, request)
+	if err != nil {
+		return Reply{}, err
+	}
+	writtenVersion = reply.ResourceVersion
+	v.cluster.keepForCheck(reply.Object, reply.Whole)
+	v.store(reply.Object)
+	return reply, nil
+}
+
+func (v *View) ask(ctx context.Context, request *rest.Request) (Reply, error) {
 	whole, err := v.cluster.client.write(ctx, request)
 	if err != nil {
 		return Reply{}, err
 	}
-	reply := Reply{Object: v.cluster.reduce(whole), Whole: whole}
-	if !write.DryRun {
-		v.cluster.keepForCheck(reply.Object, whole)
-		v.store(reply.Object)
-	}
-	return reply, nil
+	return Reply{Object: v.cluster.reduce(whole), Whole: whole}, nil
 }
 
 // store lets the next question see a write before the watch shows it.

@@ -27,6 +27,8 @@ type apiServer struct {
 	frozen atomic.Bool
 	// watchFault, if set, answers each watch.
 	watchFault atomic.Pointer[http.HandlerFunc]
+	// beforeReply, if set, runs between a write and the reply to it. It may answer in the place of the server.
+	beforeReply atomic.Pointer[http.HandlerFunc]
 
 	mu       sync.Mutex
 	version  int
@@ -102,6 +104,9 @@ func (s *apiServer) serveWidgets(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewDecoder(r.Body).Decode(object)
 		if r.URL.Query().Get("dryRun") == "" {
 			s.put(object)
+		}
+		if beforeReply := s.beforeReply.Load(); beforeReply != nil {
+			(*beforeReply)(w, r)
 		}
 		_ = json.NewEncoder(w).Encode(object)
 	}

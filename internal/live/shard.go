@@ -120,7 +120,7 @@ func (s *shard) event(change watch.EventType, whole *unstructured.Unstructured) 
 	}
 	// A write may have been stored while the object was being reduced.
 	if wasNews && s.isNews(change, key, version) {
-		s.put(key, object, nil)
+		s.put(key, object, s.cluster.likelyWriter(change, key, version))
 	}
 }
 

@@ -66,6 +66,34 @@ func TestAWriteShowsBeforeTheWatchBringsIt(t *testing.T) {
 	assert.Equal(t, wakes, f.wakes.Load(), "an app is not woken by its own writes")
 }
 
+func TestWhatWakesAnAppBeforeTheReplyToItsWrite(t *testing.T) {
+	for name, c := range map[string]struct {
+		meanwhile func(*apiServer, http.ResponseWriter)
+		wakes     bool
+	}{
+		"the watch shows only the write":  {func(*apiServer, http.ResponseWriter) {}, false},
+		"someone else changes the object": {func(s *apiServer, _ http.ResponseWriter) { s.put(widget("own", "a", 2)) }, true},
+		"someone deletes the object":      {func(s *apiServer, _ http.ResponseWriter) { s.remove("own") }, true},
+		"the write is made, and fails":    {func(_ *apiServer, w http.ResponseWriter) { w.WriteHeader(http.StatusBadGateway) }, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, newAPIServer(t, true), live.Options{})
+			view := f.watch("a", f.remote("a"))
+			f.server.beforeReply.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				c.meanwhile(f.server, w)
+				// Events arrive in order, so the others have been seen once this one has.
+				f.server.put(widget("last", "nobody", 1))
+				assert.Eventually(t, func() bool { return len(view.Owned("nobody")) == 1 }, timeout, tick)
+			})))
+			wakes := f.wakes.Load()
+
+			_, _ = view.Send(t.Context(), widget("own", "a", 1), apply)
+
+			assert.Equal(t, c.wakes, f.wakes.Load() > wakes)
+		})
+	}
+}
+
 func TestAKindIsUnknownOnlyAfterAFreshDiscovery(t *testing.T) {
 	f := newFixture(t, newAPIServer(t, true), live.Options{})
 	view := f.watch("a", f.remote("a"))
