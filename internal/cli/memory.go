@@ -66,12 +66,12 @@ func gcPercent(liveBytes uint64, apps int) int {
 		leastHeadroom = 15 << 20
 		shareOfRest   = 0.6
 		// bytesPerApp is what a small app takes once it is deployed, with its share of the room.
-		bytesPerApp = 16 << 10
+		bytesPerApp = 23 << 10
 		mostPercent = 150
 	)
 	live := float64(liveBytes + 1)
 	// What the apps will take anyway is free for garbage until they do.
-	notYetUsed := float64(smallHeap+apps*bytesPerApp) - live
+	notYetUsed := float64(max(smallHeap+leastHeadroom, apps*bytesPerApp)) - live
 	headroom := max(shareOfRest*(live-smallHeap), leastHeadroom, notYetUsed)
 	return int(min(100*headroom/live, mostPercent))
 }

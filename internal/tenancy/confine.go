@@ -20,8 +20,11 @@ func IsInherited(kind schema.GroupKind) bool {
 // confines reports whether the project is confined. A mistyped value counts as true.
 func (r *rules) confines() bool {
 	text, isSet := r.annotations[v1alpha1.AnnotationConfine]
+	if !isSet {
+		return false
+	}
 	value, err := strconv.ParseBool(text)
-	return isSet && (value || err != nil)
+	return value || err != nil
 }
 
 // Boundary is the nearest confined project, among this one and its ancestors, or empty.
