@@ -151,6 +151,11 @@ func (f *Forecast) addProblems(n, older *node) {
 			f.Failures = append(f.Failures, fmt.Errorf("%s: %w", n.key, err))
 		}
 	}
+	for _, warning := range n.warnings() {
+		if !slices.Contains(older.warnings(), warning) {
+			f.Warnings = append(f.Warnings, fmt.Errorf("%s: %s", n.key, n.redactor.Text(warning)))
+		}
+	}
 	if n.result != nil && len(n.result.Unopened) > 0 {
 		f.Warnings = append(f.Warnings, fmt.Errorf("%s: with no key, only changes to the ciphertext of %q are shown", n.key, n.result.Unopened))
 	}

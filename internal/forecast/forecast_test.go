@@ -170,6 +170,15 @@ func run(t *testing.T, cases map[string]testCase) {
 	}
 }
 
+func TestOnlyTheWarningsThatAChangeBringsAreGiven(t *testing.T) {
+	before := files{"root/a.yaml": app("a"), "a/c.yaml": configMap("c", "1", option("Old=true")), "a/d.yaml": configMap("d", "1")}
+	result := compare(t, before, files{"a/d.yaml": "data: ["})
+
+	assert.Equal(t, []string{"a/d deleted"}, actions(result.Items))
+	require.Len(t, result.Warnings, 1)
+	assert.ErrorContains(t, result.Warnings[0], "a/d.yaml")
+}
+
 func TestObjects(t *testing.T) {
 	c := configMap("c", "1")
 	d := configMap("d", "1")

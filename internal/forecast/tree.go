@@ -88,6 +88,14 @@ func (n *node) failsWith(err error) bool {
 	return n != nil && slices.ContainsFunc(n.errs, func(own error) bool { return own.Error() == err.Error() })
 }
 
+// warnings are what the controller would log about the render, such as a file that was passed over.
+func (n *node) warnings() []string {
+	if n == nil || n.target == nil {
+		return nil
+	}
+	return n.target.Warnings
+}
+
 // tree is all that one side's roots lead to.
 type tree struct {
 	Side
