@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -133,28 +134,31 @@ func (r replica) Serve(clusters []string) {
 	for _, app := range apps {
 		r.in.wakeApp(client.ObjectKeyFromObject(app))
 	}
-	r.log("Serving a cluster", clusters)
+	sizes := r.Sizes()
+	for _, cluster := range slices.Sorted(slices.Values(clusters)) {
+		r.in.options.Log.Info("Serving a cluster", "cluster", clusterInLog(cluster), "apps", sizes[cluster])
+	}
 }
 
-func (r replica) Drop(ctx context.Context, clusters []string) {
+func (r replica) Drop(ctx context.Context, causes map[string]string) {
+	clusters := slices.Sorted(maps.Keys(causes))
 	r.Share.Close(clusters)
 	r.in.apps.EndDeliveries(ctx, r.appsIn(clusters))
 	r.Lose(clusters)
 	r.in.apps.GiveUp(ctx)
-	r.log("No longer serving a cluster", clusters)
+	sizes := r.Sizes()
+	for _, cluster := range clusters {
+		r.in.options.Log.Info("No longer serving a cluster", "cluster", clusterInLog(cluster), "apps", sizes[cluster], "cause", causes[cluster])
+	}
 }
 
 func (r replica) appsIn(clusters []string) []*v1alpha1.Application {
 	return slices.DeleteFunc(r.in.plane.Apps(), func(app *v1alpha1.Application) bool { return !slices.Contains(clusters, r.ClusterOf(app)) })
 }
 
-func (r replica) log(message string, clusters []string) {
-	sizes := r.Sizes()
-	for _, cluster := range slices.Sorted(slices.Values(clusters)) {
-		name := settings.DisplayURL(cluster)
-		if cluster == "" {
-			name = "(the destinations that are not registered)"
-		}
-		r.in.options.Log.Info(message, "cluster", name, "apps", sizes[cluster])
+func clusterInLog(server string) string {
+	if server == "" {
+		return "(the destinations that are not registered)"
 	}
+	return settings.DisplayURL(server)
 }

@@ -53,8 +53,8 @@ type Replica interface {
 	Sizes() map[string]int
 	// Serve begins the work on some clusters.
 	Serve(clusters []string)
-	// Drop returns once nothing more will be written for some clusters.
-	Drop(ctx context.Context, clusters []string)
+	// Drop returns once nothing more will be written for some clusters. Each comes with the cause.
+	Drop(ctx context.Context, causes map[string]string)
 
 	// Bulletin is what the other replicas are to know now.
 	Bulletin() string

@@ -114,13 +114,14 @@ func (g *Group) follow(ctx context.Context, assigned table, wanted demand) {
 		_, isGiven := g.given[key]
 		return assigned[key] == g.identity && !isGiven
 	}
-	var lost, gained []string
+	lost := map[string]string{}
 	for key, cluster := range g.served {
 		if !isOwn(key) {
-			lost = append(lost, cluster)
+			lost[cluster] = g.whyLost(key)
 			delete(g.served, key)
 		}
 	}
+	var gained []string
 	for key, cluster := range wanted.clusters {
 		if _, isServed := g.served[key]; !isServed && isOwn(key) {
 			gained = append(gained, cluster)
@@ -133,6 +134,17 @@ func (g *Group) follow(ctx context.Context, assigned table, wanted demand) {
 	if len(lost) > 0 {
 		g.replica.Drop(ctx, lost)
 	}
+}
+
+func (g *Group) whyLost(key string) string {
+	receiver, isGiven := g.given[key]
+	switch {
+	case !isGiven:
+		return "the Lease " + tableLease + " no longer gives it to this replica"
+	case receiver == "":
+		return "it has no app"
+	}
+	return "it goes to the replica " + receiver + ", which has less to do"
 }
 
 // review notes to whom this replica should give some of its clusters. One that has no app goes to nobody.

@@ -37,9 +37,11 @@ func TestReplicasShareTheClustersAndTakeOverWithNoWrite(t *testing.T) {
 	apps := []string{"east-a", "north-a", "west-a"}
 	c.launch(apps, byPrefix)
 	audit := c.audit()
+	first := c.controller
 
 	c.join(2)
 	servers := c.awaitApart("east", "north", "west")
+	assert.Regexp(t, `No longer serving a cluster.* cause="it goes to the replica `, first.Log())
 	for i, server := range servers {
 		c.controller = server
 		c.awaitSamples(`flotilla_applications{health="Healthy",sync="Synced"} 1`)
