@@ -218,9 +218,9 @@ func (p *pass) replacement() *v1alpha1.Application {
 
 // renderDeleteHooks falls back on the last sync, because an app is often deleted when its folder is.
 func (p *pass) renderDeleteHooks(ctx context.Context, destination engine.Destination) (*desired.Target, error) {
-	if known := p.record.spec.Result; known == nil || !known.NoPath {
+	if known := p.record.spec.Result; known == nil || !known.LacksFolder {
 		current := p.renderOther(ctx, destination, p.app.Spec.AllSources(), promotion.Revisions(p.app))
-		if current.Result == nil || !current.Result.NoPath {
+		if current.Result == nil || !current.Result.LacksFolder {
 			return current.Target, current.Err
 		}
 		p.record.spec = current

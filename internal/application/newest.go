@@ -58,7 +58,7 @@ func (p *pass) renderNewest(ctx context.Context, destination engine.Destination)
 		outcome:  outcomeOf(destination, rendered),
 	}
 	// A follower that has lost one folder waits for its leader's removal, and so must not hold that leader's deletions.
-	if p.follower != nil && rendered.Result.NoPath {
+	if p.follower != nil && rendered.Result.LacksFolder {
 		newest.outcome.Absent = true
 	}
 	return newest, ctx.Err()

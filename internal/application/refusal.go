@@ -12,7 +12,7 @@ import (
 func (p *pass) outcomeOfRefusal(ctx context.Context, cause error) *fleet.Render {
 	// Objects move between the folders in git, whatever a pin or a promotion has the app run.
 	unheld := &v1alpha1.Application{ObjectMeta: p.app.ObjectMeta, Spec: p.stored.Spec, Status: p.stored.Status}
-	sources := p.Hub.Held()
+	sources := p.Hub.AlreadyFetched()
 	reads := desired.ReadsOfRefused(ctx, unheld, p.settings, p.Plane, sources)
 	// A commit that these reads have seen must first be matched against the earlier ones, or it would touch neither.
 	p.Fleet.AwaitDelivery()

@@ -97,7 +97,7 @@ var errRemovalPending = errors.New("its folder has gone, and its parent may be a
 
 // awaitsRemoval spares such a child a write, and its subscribers an alarm.
 func (p *pass) awaitsRemoval(rendered engine.Rendered) bool {
-	if !rendered.Result.NoPath || controlplane.ParentKey(p.stored) == "" {
+	if !rendered.Result.LacksFolder || controlplane.ParentKey(p.stored) == "" {
 		p.record.folderGoneAt = time.Time{}
 		return false
 	}
@@ -152,7 +152,7 @@ func (p *pass) request(destination engine.Destination) manifests.Request {
 
 // outcomeOf is what the fleet needs to know of a render.
 func outcomeOf(destination engine.Destination, rendered engine.Rendered) *fleet.Render {
-	outcome := &fleet.Render{Reads: rendered.Result.Reads, Revisions: rendered.Revisions, Err: rendered.Err, Absent: rendered.Result.Absent}
+	outcome := &fleet.Render{Reads: rendered.Result.Reads, Revisions: rendered.Revisions, Err: rendered.Err, Absent: rendered.Result.LacksAllFolders}
 	if rendered.Err == nil {
 		outcome.Declared = destination.Declared(rendered.Target)
 	}

@@ -55,8 +55,8 @@ type appChanges struct {
 	// unreachable is true if a source did not answer.
 	unreachable bool
 	isRefused   bool
-	// awaitsFirstLook is true of a refused app none of whose sources this process has seen yet.
-	awaitsFirstLook bool
+	// awaitsFirstFetch is true of a refused app until this process has fetched one of its sources for another app.
+	awaitsFirstFetch bool
 	// isNewcomer is true of an app whose past its stored mark cannot vouch for, until it has nothing to prune.
 	isNewcomer bool
 	// hasSettled is true once this process has found that nobody waits for the app.
@@ -254,14 +254,14 @@ func (c *Changes) rendered(ticket Ticket, application *v1alpha1.Application, out
 	}
 
 	// A refused app may be reconciled before any other has had its repository fetched. Its mark is checked once one has.
-	isFirstLook := app.awaitsFirstLook && !outcome.sawNoSource
-	app.awaitsFirstLook = outcome.sawNoSource && (app.awaitsFirstLook || !app.hasRendered)
+	isFirstFetch := app.awaitsFirstFetch && !outcome.sawNoSource
+	app.awaitsFirstFetch = outcome.sawNoSource && (app.awaitsFirstFetch || !app.hasRendered)
 	storedMark := application.Annotations[v1alpha1.AnnotationBroken]
-	if app.awaitsFirstLook && isDigest(storedMark) {
+	if app.awaitsFirstFetch && isDigest(storedMark) {
 		app.brokenInputs = storedMark
 	}
 
-	if !app.hasRendered || isFirstLook {
+	if !app.hasRendered || isFirstFetch {
 		c.narrowPast(app, application, outcome.revisions)
 		if c.renders.wasTouchedSince(ticket) {
 			app.note(c.missedSince(ticket))

@@ -246,7 +246,7 @@ type Render struct {
 	Declared Declared
 	// Err keeps the app's last declarations in force.
 	Err error
-	// Absent is true if Err is a missing folder, which no object can have moved into.
+	// Absent is true if no object can have moved into the app in spite of Err, as when all its folders are missing.
 	Absent bool
 	// Refusal is set in place of Reads for an app that was not admitted.
 	Refusal *Refusal

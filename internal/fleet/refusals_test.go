@@ -12,15 +12,15 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
-// heldSources gives the world's files once they have been fetched.
-type heldSources struct {
+// fetchedSources gives the world's files once they have been fetched.
+type fetchedSources struct {
 	world     *world
 	isFetched bool
 }
 
-func (h *heldSources) Snapshot(ctx context.Context, ref source.Ref) (*source.Snapshot, error) {
+func (h *fetchedSources) Snapshot(ctx context.Context, ref source.Ref) (*source.Snapshot, error) {
 	if !h.isFetched {
-		return nil, source.ErrNotHeld
+		return nil, source.ErrNotFetched
 	}
 	return h.world.Snapshot(ctx, ref)
 }
@@ -72,14 +72,14 @@ func TestRefusedAppThatIsReconciledBeforeTheFirstFetch(t *testing.T) {
 			}
 			w.push(c.unseen...)
 			w.startAfresh()
-			held := &heldSources{world: w}
-			w.refuseOther(held)
+			fetched := &fetchedSources{world: w}
+			w.refuseOther(fetched)
 
-			held.isFetched = true
+			fetched.isFetched = true
 			w.SourceChanged(t.Context(), source.Change{Ref: source.Ref{URL: repository}, Everything: true})
 			w.render("web")
 			assert.Equal(t, "Application argocd/other", w.awaitedBy("web"))
-			w.refuseOther(held)
+			w.refuseOther(fetched)
 
 			assert.Equal(t, c.wantHeld, w.pruneIsHeld())
 		})

@@ -56,7 +56,7 @@ func (c *comparison) brokenApps(ctx context.Context) []brokenApp {
 // breaksOrChangesSince takes nil for an app that is new.
 func (n *node) breaksOrChangesSince(older *node) bool {
 	// No object can have moved into a folder that is gone.
-	if n.result == nil || n.result.Absent {
+	if n.result == nil || n.result.LacksAllFolders {
 		return false
 	}
 	failsAnew := slices.ContainsFunc(n.errs, func(err error) bool { return !older.failsWith(err) })
@@ -93,7 +93,7 @@ type limitedSources struct {
 
 func (l limitedSources) Snapshot(ctx context.Context, ref source.Ref) (*source.Snapshot, error) {
 	if !l.repositories.Has(settings.RepositoryName(ref.URL)) {
-		return nil, source.ErrNotHeld
+		return nil, source.ErrNotFetched
 	}
 	return l.all.Snapshot(ctx, ref)
 }

@@ -103,7 +103,7 @@ func (s *scanner) hasStopWord(text []byte) bool {
 }
 
 func (s *scanner) scanSource(spec *v1alpha1.ApplicationSource, files *source.Snapshot, byRef map[string]*source.Snapshot) bool {
-	if spec.Path == "" && spec.Chart == "" {
+	if spec.OnlyLendsFiles() {
 		return true
 	}
 	dir, _, err := files.Resolve(path.Clean(spec.Path))

@@ -67,7 +67,7 @@ func (s *session) render(ctx context.Context, app *v1alpha1.Application, scope w
 		rendered = engine.Render(ctx, s.renderer, destination, destination.Request(), engine.Rendered{})
 		return rendered.Err
 	})
-	outcome := fleet.Render{Reads: rendered.Result.Reads, Err: err, Absent: rendered.Result.Absent}
+	outcome := fleet.Render{Reads: rendered.Result.Reads, Err: err, Absent: rendered.Result.LacksAllFolders}
 	if err != nil {
 		s.fleet.Rendered(ctx, ticket, app, outcome)
 		return nil, err

@@ -5,8 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"io/fs"
-	"path"
 	"time"
 
 	"github.com/flotilla-cd/flotilla/internal/document"
@@ -101,8 +99,8 @@ func (r *Renderer) run(h *host, job *encodedJob) *Result {
 		result.Err = errLacksPlugin
 	case output.Error != "":
 		result.Err = errors.New(h.redactor.Text(document.HideValues(output.Error)))
-		result.NoPath = output.NoPath
-		result.Absent = output.NoPath && !hasAnyFiles(h, job)
+		result.LacksFolder = output.LacksFolder
+		result.LacksAllFolders = output.LacksFolder && LacksAllFolders(h.ctx, h.request, h.attempt.sources)
 	default:
 		result.fill(&output)
 	}
@@ -111,35 +109,8 @@ func (r *Renderer) run(h *host, job *encodedJob) *Result {
 
 // execute starts no worker for a folder that has gone. That job ends at its first question, before it reads any file.
 func (r *Renderer) execute(h *host, job *encodedJob) (tool.Output, error) {
-	if lacksFolder(h, job) {
+	if len(job.Sources) == 1 && LacksAllFolders(h.ctx, h.request, h.attempt.sources) {
 		return tool.Run(job.Job, h.answer), nil
 	}
 	return r.pool.Run(h.ctx, job.encoded, h.answer)
-}
-
-func lacksFolder(h *host, job *encodedJob) bool {
-	return len(job.Sources) == 1 && sourceLacksFolder(h, job, 0)
-}
-
-// hasAnyFiles reports whether some source has a chart or a folder to render.
-func hasAnyFiles(h *host, job *encodedJob) bool {
-	for i, spec := range job.Sources {
-		onlyLendsFiles := spec.Path == "" && spec.Chart == ""
-		if !onlyLendsFiles && !sourceLacksFolder(h, job, i) {
-			return true
-		}
-	}
-	return false
-}
-
-func sourceLacksFolder(h *host, job *encodedJob, index int) bool {
-	if job.Sources[index].Chart != "" {
-		return false
-	}
-	snapshot, err := h.attempt.sources.Snapshot(h.ctx, job.Refs[index])
-	if err != nil {
-		return false
-	}
-	_, _, err = snapshot.Resolve(path.Clean(job.Sources[index].Path))
-	return errors.Is(err, fs.ErrNotExist)
 }

@@ -39,8 +39,7 @@ func RecordReach(ctx context.Context, request *Request, recorder *readset.Record
 
 	for i, snapshot := range snapshots {
 		spec := &request.Sources[i]
-		onlyLendsFiles := spec.Path == "" && spec.Chart == ""
-		if snapshot == nil || onlyLendsFiles {
+		if snapshot == nil || spec.OnlyLendsFiles() {
 			continue
 		}
 		walk := &reachWalk{

@@ -82,7 +82,7 @@ func (r *Request) Refs() []source.Ref {
 			refs[i].Revision = r.Revisions[i]
 		}
 		// A source that only lends its files to the others has no use for a tag prefix.
-		if s.Path == "" && s.Chart == "" {
+		if s.OnlyLendsFiles() {
 			refs[i].TagPrefix = ""
 		}
 	}

@@ -30,10 +30,10 @@ type Result struct {
 	Reads *readset.Set
 	// Err is source.ErrPending while a fetch or a plugin is under way.
 	Err error
-	// NoPath says that Err is a source folder that does not exist.
-	NoPath bool
-	// Absent is NoPath for every source, so that no object can have moved into the app.
-	Absent bool
+	// LacksFolder says that Err is a source folder that does not exist.
+	LacksFolder bool
+	// LacksAllFolders says that no source has anything to render, so that no object can have moved into the app.
+	LacksAllFolders bool
 	// Transient says that Err may pass with no change to any input.
 	Transient bool
 	// RetryAt is set if the render ran out of time, or a plugin failed. Until then, Render does not try the same inputs again.

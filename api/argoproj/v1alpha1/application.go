@@ -155,3 +155,6 @@ func (a *Application) InstanceName(controlPlane string) string {
 	}
 	return a.Namespace + "_" + a.Name
 }
+
+// OnlyLendsFiles is true of a source that renders nothing itself. The app's other sources read its files as $ref.
+func (s *ApplicationSource) OnlyLendsFiles() bool { return s.Path == "" && s.Chart == "" }

@@ -29,8 +29,7 @@ type folder struct {
 
 func (s *session) renderSource(index int) ([]Object, error) {
 	spec := s.Sources[index]
-	if spec.Path == "" && spec.Chart == "" {
-		// The source only lends its files to the others.
+	if spec.OnlyLendsFiles() {
 		return nil, nil
 	}
 	f, err := s.openFolder(index)
@@ -79,7 +78,7 @@ func (f *folder) enter(dir string) error {
 	resolved, isDir, err := f.files.resolve(path.Clean(dir))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		f.output.NoPath = true
+		f.output.LacksFolder = true
 		return fmt.Errorf("path %s does not exist at this revision: correct source.path, or push the folder", dir)
 	case err != nil:
 		return fmt.Errorf("correct source.path %s: %w", dir, err)

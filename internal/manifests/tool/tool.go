@@ -49,8 +49,8 @@ type Output struct {
 	Types    []v1alpha1.SourceType
 	Warnings []string
 	Error    string
-	// NoPath says that Error is a source folder that does not exist.
-	NoPath bool
+	// LacksFolder says that Error is a source folder that does not exist.
+	LacksFolder bool
 	// Guessed counts the sources whose tool was taken from their files, because no plugin claimed them.
 	Guessed int
 	// LacksPlugins says that Error is about a plugin whose sidecar has not started.

@@ -57,7 +57,7 @@ func TestTheHostsTimeIsNotChargedToTheWorker(t *testing.T) {
 		return tool.Answer{Error: "absent", Absent: true}
 	}
 	output, err := worker.run(t.Context(), []byte(`{"Sources": [{"path": "app"}], "Refs": [{}]}`), slowRead)
-	if err != nil || !output.NoPath {
+	if err != nil || !output.LacksFolder {
 		t.Errorf("got %+v and %v, want the render's own answer", output, err)
 	}
 }

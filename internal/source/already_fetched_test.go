@@ -11,7 +11,7 @@ import (
 	"github.com/flotilla-cd/flotilla/test/gitserver"
 )
 
-func TestHeldGivesOnlyWhatOthersHadFetched(t *testing.T) {
+func TestAlreadyFetchedGivesOnlyWhatOthersHadFetched(t *testing.T) {
 	repo := gitserver.Start(t).NewRepo("repo")
 	commit := repo.Commit(gitserver.Files{"a.yaml": "1"})
 	repo.Git("branch", "other")
@@ -21,16 +21,16 @@ func TestHeldGivesOnlyWhatOthersHadFetched(t *testing.T) {
 	})
 	refused := source.Ref{URL: repo.URL, Revision: "main", Project: "missing"}
 
-	_, err := hub.Held().Snapshot(t.Context(), refused)
-	require.ErrorIs(t, err, source.ErrNotHeld)
+	_, err := hub.AlreadyFetched().Snapshot(t.Context(), refused)
+	require.ErrorIs(t, err, source.ErrNotFetched)
 	assert.Empty(t, hub.Fetched())
 
 	_, err = hub.Snapshot(t.Context(), source.Ref{URL: repo.URL, Revision: "HEAD", Project: "default"})
 	require.NoError(t, err)
-	snapshot, err := hub.Held().Snapshot(t.Context(), refused)
+	snapshot, err := hub.AlreadyFetched().Snapshot(t.Context(), refused)
 	require.NoError(t, err)
 	assert.Equal(t, commit, snapshot.Revision())
 
-	_, err = hub.Held().Snapshot(t.Context(), source.Ref{URL: repo.URL, Revision: "other"})
-	assert.ErrorIs(t, err, source.ErrNotHeld)
+	_, err = hub.AlreadyFetched().Snapshot(t.Context(), source.Ref{URL: repo.URL, Revision: "other"})
+	assert.ErrorIs(t, err, source.ErrNotFetched)
 }

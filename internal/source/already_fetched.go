@@ -7,33 +7,33 @@ import (
 	"strings"
 )
 
-// ErrNotHeld says that nobody has had a Ref fetched.
-var ErrNotHeld = errors.New("nobody else reads it")
+// ErrNotFetched says that nobody has had a Ref fetched.
+var ErrNotFetched = errors.New("nobody else reads it")
 
-// Held is a Provider of what the Hub has fetched for others, under the credentials that the Ref itself would be given.
+// AlreadyFetched is a Provider of what the Hub has fetched for others, under the credentials that the Ref itself would be given.
 // It starts no fetch, and keeps none going.
-func (h *Hub) Held() Provider { return heldSnapshots{hub: h} }
+func (h *Hub) AlreadyFetched() Provider { return fetchedSnapshots{hub: h} }
 
-type heldSnapshots struct{ hub *Hub }
+type fetchedSnapshots struct{ hub *Hub }
 
-func (p heldSnapshots) Snapshot(_ context.Context, ref Ref) (*Snapshot, error) {
+func (p fetchedSnapshots) Snapshot(_ context.Context, ref Ref) (*Snapshot, error) {
 	h := p.hub
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	a, err := authorize(ref, h.options.Settings())
 	if err != nil {
-		return nil, ErrNotHeld
+		return nil, ErrNotFetched
 	}
 	r := h.repositories[a.shared()]
 	if r == nil {
-		return nil, ErrNotHeld
+		return nil, ErrNotFetched
 	}
 	for other, t := range r.refs {
 		if t.err == nil && namesSameContent(ref, other, t.snapshot) {
 			return t.snapshot, nil
 		}
 	}
-	return nil, ErrNotHeld
+	return nil, ErrNotFetched
 }
 
 // namesSameContent takes another Ref of the same repository, and its snapshot.
