@@ -18,6 +18,14 @@ func TestErrorsCiteNoValue(t *testing.T) {
 	}
 }
 
+func TestQuotedNullIsAString(t *testing.T) {
+	for text, want := range map[string]string{"'null'": `"null"`, "---\n\"~\"": `"~"`, "~": ""} {
+		got, err := First("file.yaml", []byte(text))
+		require.NoError(t, err, text)
+		assert.Equal(t, want, string(got), text)
+	}
+}
+
 func TestRepeatedKeys(t *testing.T) {
 	cases := map[string][]string{
 		"a: 1\nb: 2\n":                       nil,

@@ -39,6 +39,12 @@ func (d *yamlDocument) UnmarshalYAML(decode func(any) error) error {
 	return err
 }
 
+// UnmarshalText takes a document that is a quoted "null" or "~". The library mistakes that for null, and skips UnmarshalYAML.
+func (d *yamlDocument) UnmarshalText(text []byte) error {
+	d.value = string(text)
+	return nil
+}
+
 type skippedValue struct{}
 
 func (*skippedValue) UnmarshalYAML(func(any) error) error { return nil }
