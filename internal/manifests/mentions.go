@@ -105,7 +105,9 @@ func jsonnetImportsIn(text string) []string {
 // mentionsRepository reports whether a text has an address of a repository, over any protocol.
 func mentionsRepository(text, repoURL string) bool {
 	host, repository, _ := strings.Cut(settings.RepositoryName(repoURL), "/")
-	address := regexp.QuoteMeta(host) + `(:\d+)?[:/]` + regexp.QuoteMeta(repository) + `(\.git)?[/?]`
+	// A subdomain counts only in a URL. ssh://git@ssh.github.com serves the repository, and registry.gitlab.com its images.
+	const beforeHost = `(^|[^\w.-]|(://|@)[\w.-]+\.)`
+	address := beforeHost + regexp.QuoteMeta(host) + `(:\d+)?[:/]` + regexp.QuoteMeta(repository) + `(\.git)?[/?]`
 	isMentioned, err := regexp.MatchString("(?i)"+address, text)
 	return isMentioned || err != nil
 }

@@ -48,6 +48,22 @@ func TestAFailedRenderDependsOnAllThatItCouldHaveRead(t *testing.T) {
 			files:   files{"b/kustomization.yaml": "resources: ['" + localURL + "//base'\n\t"},
 			within:  []string{"base/z.yaml"},
 		},
+		"a remote base through a subdomain": {
+			sources: "[{path: b}]",
+			files:   files{"b/kustomization.yaml": "resources: ['ssh://git@ssh.git.example.com:443/org/repo//base'\n\t"},
+			within:  []string{"base/z.yaml"},
+		},
+		"an image in the repository's registry": {
+			sources: "[{path: b}]",
+			files:   files{"b/kustomization.yaml": "resources: [missing.yaml]\nimages: [{name: registry.git.example.com/org/repo/web}]"},
+			beyond:  []string{"a/z.yaml"},
+		},
+		"symbolic links": {
+			sources: "[{path: b, directory: {recurse: true}}]",
+			files:   files{"b/broken.json": "{", "b/file.yaml": linkTo + "../shared/file.yaml", "b/folder": linkTo + "../linked"},
+			within:  []string{"shared/file.yaml", "linked/z.yaml"},
+			beyond:  []string{"shared/z.yaml"},
+		},
 		"value files and local dependencies": {
 			sources: "[{path: b, helm: {valueFiles: [../values/b.yaml, /globbed/*.yaml, $lent/lent/b.yaml, 'secrets://../secret.yaml']}}, {ref: lent}]",
 			files:   files{"b/Chart.yaml": "dependencies: [{repository: file://../library}]\n" + brokenChart},

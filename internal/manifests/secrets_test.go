@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,12 +18,20 @@ import (
 
 const localURL = "https://git.example.com/org/repo.git"
 
+// linkTo starts the content of a file that is a symbolic link.
+const linkTo = "-> "
+
 // localRenderer reads localURL from a folder that holds the files.
 func localRenderer(t testing.TB, repo files, limits manifests.Limits) *manifests.Renderer {
 	dir := t.TempDir()
 	for name, content := range repo {
 		file := filepath.Join(dir, name)
 		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o700))
+		target, isLink := strings.CutPrefix(content, linkTo)
+		if isLink {
+			require.NoError(t, os.Symlink(target, file))
+			continue
+		}
 		require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
 	}
 	folder, err := source.OpenFolder(dir, source.DefaultLimits())
