@@ -13,8 +13,9 @@ func (p *pass) outcomeOfRefusal(ctx context.Context, cause error) *fleet.Render 
 	// Objects move between the folders in git, whatever a pin or a promotion has the app run.
 	unheld := &v1alpha1.Application{ObjectMeta: p.app.ObjectMeta, Spec: p.stored.Spec, Status: p.stored.Status}
 	sources := p.Hub.AlreadyFetched()
-	reads := desired.ReadsOfRefused(ctx, unheld, p.settings, p.Plane, sources)
+	refused := desired.ReadsOfRefused(ctx, unheld, p.settings, p.Plane, sources)
 	// A commit that these reads have seen must first be matched against the earlier ones, or it would touch neither.
 	p.Fleet.AwaitDelivery()
-	return &fleet.Render{Err: cause, Refusal: &fleet.Refusal{Reads: reads, Sources: sources}}
+	refusal := &fleet.Refusal{Reads: refused.Reads, Sources: sources, HidesFiles: refused.HidesFiles, LacksAllFolders: refused.LacksAllFolders}
+	return &fleet.Render{Err: cause, Refusal: refusal}
 }

@@ -295,8 +295,8 @@ func (n neighbours) FutureOwner(key resource.Key) (types.NamespacedName, bool) {
 	return n.NewOwner(key)
 }
 
-func (n neighbours) BrokenAlongside() (types.NamespacedName, bool) {
-	return n.Fleet.Changes.BrokenAlongside(n.App.NamespacedName())
+func (n neighbours) BrokenAlongside(ignored sets.Set[types.UID]) (types.NamespacedName, bool) {
+	return n.Fleet.Changes.BrokenAlongside(n.App.NamespacedName(), ignored)
 }
 
 func (n neighbours) UnfinishedAppOfApps() (types.NamespacedName, bool) {

@@ -11,16 +11,25 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
+// RefusedReads is what a refused app would read.
+type RefusedReads struct {
+	Reads *readset.Set
+	// HidesFiles is true if the app's owner may learn nothing of its repositories. Reads then has only their revisions.
+	HidesFiles      bool
+	LacksAllFolders bool
+}
+
 // ReadsOfRefused records what a refused app would read, so that a commit which moves an object into it can be told.
 // The sources must start no fetch. projects may be nil.
 func ReadsOfRefused(
 	ctx context.Context, app *v1alpha1.Application, s *settings.Settings, projects tenancy.Projects, sources source.Provider,
-) *readset.Set {
+) RefusedReads {
 	request := Request(app, s, projectOfRefused(app, s, projects), nil)
 	recorder := readset.NewRecorder(sources)
-	if !HidesFilesFrom(app, s, projects) {
+	if !hidesFilesFrom(app, s, projects) {
 		manifests.RecordReach(ctx, &request, recorder)
-		return recorder.Set()
+		lacksAllFolders := manifests.LacksAllFolders(ctx, &request, recorder)
+		return RefusedReads{Reads: recorder.Set(), LacksAllFolders: lacksAllFolders}
 	}
 	// With no file to go by, every commit counts.
 	for _, ref := range request.Refs() {
@@ -29,12 +38,12 @@ func ReadsOfRefused(
 			snapshot.Revision()
 		}
 	}
-	return recorder.Set()
+	return RefusedReads{Reads: recorder.Set(), HidesFiles: true}
 }
 
-// HidesFilesFrom is true of a tenant's refused app that is not permitted its repositories. A digest of an app's
+// hidesFilesFrom is true of a tenant's refused app that is not permitted its repositories. A digest of an app's
 // reads is stored on it, and would let the tenant test guesses about their files.
-func HidesFilesFrom(app *v1alpha1.Application, s *settings.Settings, projects tenancy.Projects) bool {
+func hidesFilesFrom(app *v1alpha1.Application, s *settings.Settings, projects tenancy.Projects) bool {
 	if tenancy.TenantOf(app, s) == "" {
 		return false
 	}

@@ -1,10 +1,13 @@
 package fleet
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"math"
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -47,6 +50,11 @@ type Changes struct {
 
 type appChanges struct {
 	placement
+	uid types.UID
+	// sourcesDigest stands for the sources in the newest spec.
+	sourcesDigest [sha256.Size]byte
+	// repointedAt is the generation that last changed those, until it has been rendered.
+	repointedAt int64
 	// changes lists what has touched the app since it last had nothing to prune.
 	changes     []change
 	hasRendered bool
@@ -85,6 +93,9 @@ type renderOutcome struct {
 }
 
 func outcomeOf(render Render) renderOutcome {
+	if render.Refusal != nil {
+		return outcomeOfRefusal(render.Refusal)
+	}
 	outcome := renderOutcome{revisions: render.Revisions, broken: render.Err != nil && !render.Absent}
 	if render.Err == nil {
 		outcome.cluster = render.Declared.Cluster
@@ -92,10 +103,15 @@ func outcomeOf(render Render) renderOutcome {
 	if outcome.broken {
 		outcome.brokenInputs = render.Reads.Fingerprint()
 	}
-	if render.Refusal != nil {
-		outcome.isRefused = true
-		outcome.brokenInputs = render.Refusal.Reads.Fingerprint()
-		outcome.sawNoSource = !render.Refusal.Reads.OpenedAny()
+	return outcome
+}
+
+func outcomeOfRefusal(refusal *Refusal) renderOutcome {
+	outcome := renderOutcome{isRefused: true, broken: !refusal.LacksAllFolders, sawNoSource: !refusal.Reads.OpenedAny()}
+	if refusal.HidesFiles {
+		outcome.brokenInputs = markHidden
+	} else if outcome.broken {
+		outcome.brokenInputs = refusal.Reads.Fingerprint()
 	}
 	return outcome
 }
@@ -112,8 +128,8 @@ func newChanges(waiters *waiters, renders *Renders, readiness *Readiness) *Chang
 	}
 }
 
-// BrokenAlongside finds a broken app in the same cluster that changed together with this one.
-func (c *Changes) BrokenAlongside(name Name) (Name, bool) {
+// BrokenAlongside finds a broken app in the same cluster that changed together with this one. It passes over the ignored apps.
+func (c *Changes) BrokenAlongside(name Name, ignored sets.Set[types.UID]) (Name, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	app := c.apps[name]
@@ -122,7 +138,7 @@ func (c *Changes) BrokenAlongside(name Name) (Name, bool) {
 	}
 	var first Name
 	for otherName, other := range c.broken {
-		if sortsBefore(otherName, first) && app.changedWith(other) {
+		if !ignored.Has(other.uid) && sortsBefore(otherName, first) && app.changedWith(other) {
 			first = otherName
 		}
 	}
@@ -177,20 +193,32 @@ func (a *appChanges) tenantIfRefused() string {
 	return ""
 }
 
-// note merges a change into the last one if the list is full. That can only hold more.
+// note merges a change into the last one of the same scope if the list is full. That can only hold more.
 func (a *appChanges) note(added change) {
 	added.onlyForTenant = a.tenantIfRefused()
-	if len(a.changes) < maxChangesPerApp {
+	last := a.lastChangeFor(added.onlyForTenant)
+	isFull := len(a.changes) >= maxChangesPerApp
+	if last == nil || (!isFull && !added.repeats(*last)) {
 		a.changes = append(a.changes, added)
 		return
 	}
-	last := &a.changes[maxChangesPerApp-1]
 	last.revisions = added.revisions
 	last.from = min(last.from, added.from)
 	last.to = max(last.to, added.to)
-	if last.onlyForTenant != added.onlyForTenant {
-		last.onlyForTenant = ""
+}
+
+func (a *appChanges) lastChangeFor(tenant string) *change {
+	for i, each := range slices.Backward(a.changes) {
+		if each.onlyForTenant == tenant {
+			return &a.changes[i]
+		}
 	}
+	return nil
+}
+
+// repeats is true if the same commit comes again at the next tick, as it does for each Ref of its repository.
+func (c change) repeats(earlier change) bool {
+	return len(c.revisions) > 0 && slices.Equal(c.revisions, earlier.revisions) && c.from == earlier.to+1
 }
 
 func (c *Changes) now() int64 {
@@ -226,15 +254,27 @@ func (c *Changes) missedSince(ticket Ticket) change {
 func (c *Changes) add(name Name, application *v1alpha1.Application, cluster string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	app := &appChanges{isNewcomer: c.isNewcomer(application, cluster)}
+	app := &appChanges{uid: application.UID, sourcesDigest: sourcesDigestOf(application), isNewcomer: c.isNewcomer(application, cluster)}
 	app.changes = []change{app.unknownPast(application)}
 	c.apps[name] = app
 }
 
-func (c *Changes) place(name Name, place placement) {
+// expect takes the newest spec of an app.
+func (c *Changes) expect(application *v1alpha1.Application, place placement) {
+	digest := sourcesDigestOf(application)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.apps[name].placement = place
+	app := c.apps[nameOf(application)]
+	app.placement = place
+	if app.sourcesDigest != digest {
+		app.sourcesDigest = digest
+		app.repointedAt = application.Generation
+	}
+}
+
+func sourcesDigestOf(application *v1alpha1.Application) [sha256.Size]byte {
+	encoded, _ := json.Marshal(application.Spec.AllSources()) // They were decoded from JSON.
+	return sha256.Sum256(encoded)
 }
 
 func (c *Changes) rendered(ticket Ticket, application *v1alpha1.Application, outcome renderOutcome) {
@@ -257,7 +297,7 @@ func (c *Changes) rendered(ticket Ticket, application *v1alpha1.Application, out
 	isFirstFetch := app.awaitsFirstFetch && !outcome.sawNoSource
 	app.awaitsFirstFetch = outcome.sawNoSource && (app.awaitsFirstFetch || !app.hasRendered)
 	storedMark := application.Annotations[v1alpha1.AnnotationBroken]
-	if app.awaitsFirstFetch && isDigest(storedMark) {
+	if app.awaitsFirstFetch && isSettled(storedMark) && app.brokenInputs != markHidden {
 		app.brokenInputs = storedMark
 	}
 
@@ -266,6 +306,19 @@ func (c *Changes) rendered(ticket Ticket, application *v1alpha1.Application, out
 		if c.renders.wasTouchedSince(ticket) {
 			app.note(c.missedSince(ticket))
 		}
+	}
+	c.noteNewSources(app, ticket)
+}
+
+// noteNewSources counts an edit of a refused app's sources as a change. A parent may have written that edit for a commit
+// which filled the new folder, and which did not touch the old one. Nothing says which commit that was, so all count.
+func (c *Changes) noteNewSources(app *appChanges, ticket Ticket) {
+	if app.repointedAt == 0 || ticket.inputs.generation < app.repointedAt {
+		return
+	}
+	app.repointedAt = 0
+	if app.isRefused {
+		app.note(change{from: processStart, to: c.clock})
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 // pruneIsHeld reports whether what the app web drops may have moved into a broken app.
 func (w *world) pruneIsHeld() bool {
-	_, found := w.Changes.BrokenAlongside(named("web"))
+	_, found := w.Changes.BrokenAlongside(named("web"), nil)
 	return found
 }
 

@@ -426,7 +426,7 @@ func (f *Fleet) expectSpec(app *v1alpha1.Application) {
 	if !isNewest {
 		return
 	}
-	f.Changes.place(name, place)
+	f.Changes.expect(app, place)
 	if len(sources) > 0 {
 		f.Ownership.setFolder(name, cmp.Or(sources[0].Chart, sources[0].Path))
 	}

@@ -9,15 +9,21 @@ import (
 // A new process, or a replica that takes a cluster over, does not know which apps changed together. It has only their
 // marks, in the annotation flotilla.dev/broken. These must hold every prune that the last process would have held.
 //
-//	On a broken app, the digest of what fails   Nobody waited for it then. If it still fails so, no commit has changed it since.
-//	On a broken app, anything else or no mark   It may have changed together with any app.
+//	On a broken app, the digest of what fails   Nobody waited for it then, and no commit has changed it since.
+//	On a broken app, another digest             Nobody waited for it then, but a commit since may have changed it together with any app.
+//	                                            If it is a tenant's refused app, only that tenant's apps count.
+//	On a broken app, "hidden"                   The same as another digest.
+//	On a broken app, "unsettled" or no mark     It may have changed together with any app.
 //	On an app that renders, any mark            It may have changed together with any broken app, however long that has been broken.
 
 // markUnsettled is the mark of an app that an object may still be on its way to, or from.
 const markUnsettled = "unsettled"
 
-// isDigest reports whether a mark is a settled one.
-func isDigest(mark string) bool { return mark != "" && mark != markUnsettled }
+// markHidden is the settled mark of a tenant's app that may not read its repository. A digest would tell the tenant of each commit.
+const markHidden = "hidden"
+
+// isSettled is true of a digest, and of markHidden.
+func isSettled(mark string) bool { return mark != "" && mark != markUnsettled }
 
 // BrokenMark returns the next value of an app's annotation flotilla.dev/broken.
 func (c *Changes) BrokenMark(name Name, stored string) string {
@@ -108,11 +114,11 @@ func (c *Changes) narrowPast(app *appChanges, application *v1alpha1.Application,
 
 	isBroken := app.brokenInputs != ""
 	storedMark := application.Annotations[v1alpha1.AnnotationBroken]
-	failsAsBefore := isBroken && app.brokenInputs == storedMark
+	failsAsBefore := isBroken && app.brokenInputs == storedMark && storedMark != markHidden
 	switch {
 	case failsAsBefore && !app.isNewcomer:
 		past = change{from: beforeRestart, to: beforeRestart}
-	case isBroken && isDigest(storedMark) && !app.isNewcomer:
+	case isBroken && isSettled(storedMark) && !app.isNewcomer:
 		// Nobody waited for it when the last process ended, so only the commits since then count.
 		past.from = beforeRestart
 		past.onlyForTenant = app.tenantIfRefused()

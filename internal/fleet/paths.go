@@ -18,7 +18,7 @@ func newPaths(sources source.Provider) *Paths {
 	return &Paths{
 		sources:  sources,
 		index:    readset.NewIndex[reader](),
-		refusals: &refusals{apps: map[Name]watchedRefusal{}},
+		refusals: &refusals{apps: map[Name]*watchedRefusal{}},
 	}
 }
 

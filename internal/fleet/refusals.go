@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/flotilla-cd/flotilla/internal/readset"
 	"github.com/flotilla-cd/flotilla/internal/settings"
@@ -15,23 +16,29 @@ type Refusal struct {
 	Reads *readset.Set
 	// Sources gave the reads. It has only what was fetched for other apps.
 	Sources source.Provider
+	// HidesFiles is true if nothing about the repository may show on the app.
+	HidesFiles bool
+	// LacksAllFolders is true if no object can have moved into the app. It is never set with HidesFiles.
+	LacksAllFolders bool
 }
 
 // refusals finds the refused apps that a commit touches. They are not in the index of Paths,
 // because that would keep their repositories fetched, and they hear of a commit through the Refs of others.
 type refusals struct {
 	mu   sync.Mutex
-	apps map[Name]watchedRefusal
+	apps map[Name]*watchedRefusal
 }
 
 type watchedRefusal struct {
 	*Refusal
 	repositories []string
+	// isOutdated is set once a commit has changed the reads, so that they are not compared again for each Ref.
+	isOutdated atomic.Bool
 }
 
 // record returns false if a commit has changed some of the reads already.
 func (r *refusals) record(ctx context.Context, name Name, refusal *Refusal) bool {
-	watched := watchedRefusal{Refusal: refusal}
+	watched := &watchedRefusal{Refusal: refusal}
 	for _, ref := range refusal.Reads.Refs() {
 		watched.repositories = append(watched.repositories, settings.RepositoryName(ref.URL))
 	}
@@ -48,24 +55,26 @@ func (r *refusals) forget(name Name) {
 	delete(r.apps, name)
 }
 
+// touched lists an outdated app for every commit until it is recorded again, because its old reads cannot rule one out.
 func (r *refusals) touched(ctx context.Context, change source.Change) []reader {
 	var touched []reader
 	for name, refusal := range r.naming(change.Ref.URL) {
-		if !refusal.Reads.IsCurrent(ctx, refusal.Sources) {
+		if refusal.isOutdated.Load() || !refusal.Reads.IsCurrent(ctx, refusal.Sources) {
+			refusal.isOutdated.Store(true)
 			touched = append(touched, appReader(name))
 		}
 	}
 	return touched
 }
 
-func (r *refusals) naming(url string) map[Name]*Refusal {
+func (r *refusals) naming(url string) map[Name]*watchedRefusal {
 	repository := settings.RepositoryName(url)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	found := map[Name]*Refusal{}
+	found := map[Name]*watchedRefusal{}
 	for name, watched := range r.apps {
 		if slices.Contains(watched.repositories, repository) {
-			found[name] = watched.Refusal
+			found[name] = watched
 		}
 	}
 	return found

@@ -3,12 +3,6 @@ package forecast
 import (
 	"context"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/flotilla-cd/flotilla/internal/desired"
-	"github.com/flotilla-cd/flotilla/internal/settings"
-	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
 // brokenApp is an app that does not render, and that the change may have moved an object into.
@@ -37,18 +31,17 @@ func (c *comparison) brokenApps(ctx context.Context) []brokenApp {
 		return broken
 	}
 
-	repositories := c.before.admittedRepositories().Union(c.after.admittedRepositories())
+	fetched := c.fetchedRefs()
 	for _, n := range refused {
-		if c.before.nodes[n.key] == nil {
-			broken = append(broken, brokenApp{node: n})
+		if !c.mayMoveIntoRefused(ctx, n, fetched) {
 			continue
 		}
-		before := c.before.fingerprintOfRefused(ctx, n, repositories)
-		after := c.after.fingerprintOfRefused(ctx, n, repositories)
-		everyCommitCounts := desired.HidesFilesFrom(n.app(), c.after.World.Settings, c.after.World.Projects)
-		if before != after || everyCommitCounts {
-			broken = append(broken, brokenApp{node: n, onlyForTenant: n.tenant})
+		app := brokenApp{node: n}
+		// A new app holds the prunes of every tenant, as it does in the controller.
+		if c.before.nodes[n.key] != nil {
+			app.onlyForTenant = n.tenant
 		}
+		broken = append(broken, app)
 	}
 	return broken
 }
@@ -67,33 +60,4 @@ func (n *node) breaksOrChangesSince(older *node) bool {
 		return false
 	}
 	return older.result == nil || older.result.Reads.Fingerprint() != n.result.Reads.Fingerprint()
-}
-
-func (t *tree) admittedRepositories() sets.Set[string] {
-	repositories := sets.New[string]()
-	for _, n := range t.nodes {
-		for _, spec := range n.request.Sources {
-			repositories.Insert(settings.RepositoryName(spec.RepoURL))
-		}
-	}
-	return repositories
-}
-
-// fingerprintOfRefused stands for what a refused app would read of some repositories, on this side.
-func (t *tree) fingerprintOfRefused(ctx context.Context, n *node, repositories sets.Set[string]) string {
-	sources := limitedSources{all: t.World.Sources, repositories: repositories}
-	return desired.ReadsOfRefused(ctx, n.app(), t.World.Settings, t.World.Projects, sources).Fingerprint()
-}
-
-// limitedSources keeps a refused app from having a repository fetched that no admitted app reads.
-type limitedSources struct {
-	all          source.Provider
-	repositories sets.Set[string]
-}
-
-func (l limitedSources) Snapshot(ctx context.Context, ref source.Ref) (*source.Snapshot, error) {
-	if !l.repositories.Has(settings.RepositoryName(ref.URL)) {
-		return nil, source.ErrNotFetched
-	}
-	return l.all.Snapshot(ctx, ref)
 }

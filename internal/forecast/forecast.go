@@ -6,7 +6,7 @@
 //
 //   - tree.go, generate.go and render.go expand each side into Applications and their objects
 //   - skip.go, scan.go and links.go leave out the renders that the change cannot affect
-//   - broken.go finds the apps that fail, and that an object may have moved into
+//   - broken.go and refused.go find the apps that fail, and that an object may have moved into
 //   - owners.go finds which Application owns each object, before and after
 //   - deletions.go, prunes.go and lineage.go ask the guards about all that is no longer wanted
 //   - projects.go describes the projects that sources make

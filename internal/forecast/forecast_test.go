@@ -236,6 +236,40 @@ func TestObjects(t *testing.T) {
 			changes: files{"a/d.yaml": removed},
 			want:    []string{"a/d deleted"},
 		},
+		"a refused app holds nothing for a branch that nobody else reads": {
+			before: files{
+				"root/a.yaml": app("a"), "a/c.yaml": c, "a/d.yaml": d,
+				"root/b.yaml": app("b", refused, "spec: {source: {targetRevision: release}}"), "b/z.yaml": "",
+			},
+			changes: files{"a/d.yaml": removed, "b/z.yaml": d},
+			want:    []string{"a/d deleted"},
+		},
+		"a refused app whose folder has gone holds nothing": {
+			before:  files{"root/a.yaml": app("a"), "a/c.yaml": c, "a/d.yaml": d, "root/b.yaml": app("b", refused), "b/z.yaml": ""},
+			changes: files{"a/d.yaml": removed, "b": removed},
+			want:    []string{"a/d deleted"},
+		},
+		"a refused app holds a prune when it gets another folder": {
+			before: files{
+				"root/a.yaml": app("a"), "a/c.yaml": c, "a/d.yaml": d,
+				"root/b.yaml": app("b", refused), "b/z.yaml": "", "copy/d.yaml": d,
+			},
+			changes: files{"a/d.yaml": removed, "root/b.yaml": app("b", refused, "spec: {source: {path: copy}}")},
+			want:    []string{"a/d held", "root/b changed"},
+		},
+		"a refused child goes with its folder, and holds no sibling": {
+			before:  files{"root/a.yaml": app("a"), "a/c.yaml": c, "a/d.yaml": d, "root/b.yaml": app("b", refused), "b/z.yaml": ""},
+			changes: files{"a/d.yaml": removed, "root/b.yaml": removed, "b": removed},
+			want:    []string{"a/d deleted", "root/b deleted", "b deleted"},
+		},
+		"a child of two sources goes with one of its folders, and holds no sibling": {
+			before: files{
+				"root/a.yaml": app("a"), "a/c.yaml": c, "a/d.yaml": d, "b/z.yaml": "",
+				"root/b.yaml": app("b", "spec: {source: null, sources: [{repoURL: "+repoURL+", path: b}, {repoURL: "+repoURL+", path: other}]}"),
+			},
+			changes: files{"a/d.yaml": removed, "root/b.yaml": removed, "b": removed},
+			want:    []string{"a/d deleted", "root/b deleted", "b deleted"},
+		},
 		"a rollout does not empty its child": {
 			before:  files{"root/set.yaml": set(rolling), "apps/a/c.yaml": c},
 			changes: files{"apps/a/c.yaml": ""},
@@ -407,4 +441,37 @@ func TestSecretValuesOfEitherSideAreMasked(t *testing.T) {
 			says:    "value: ***",
 		},
 	})
+}
+
+func TestTenantThatMayNotReadItsRepositoryHoldsOnlyIfThatChanges(t *testing.T) {
+	const (
+		confined   = "metadata: {annotations: {" + v1alpha1.AnnotationConfinedTo + ": red}}"
+		steadyURL  = "https://git.example.com/org/steady.git"
+		fromSteady = "spec: {source: {repoURL: " + steadyURL + "}}"
+	)
+	steadyDir := t.TempDir()
+	scope.WriteFile(t, steadyDir, "reader/README.md", "")
+	steady := must(source.OpenFolder(steadyDir, source.DefaultLimits()))
+	sideWithSteady := func(content files) forecast.Side {
+		s := side(t, content)
+		s.World.Sources = source.WithFolders(map[string]*source.Snapshot{steadyURL: steady}, s.World.Sources)
+		s.Renderer = manifests.NewRenderer(s.World.Sources, manifests.DefaultLimits())
+		t.Cleanup(s.Renderer.Close)
+		return s
+	}
+
+	for repository, want := range map[string]string{"spec: {}": "a/d held", fromSteady: "a/d deleted"} {
+		after := files{
+			"root/a.yaml":      app("a", confined),
+			"root/b.yaml":      app("b", confined, refused, repository),
+			"root/reader.yaml": app("reader", fromSteady),
+			"a/c.yaml":         configMap("c", "1"),
+		}
+		before := maps.Clone(after)
+		before["a/d.yaml"] = configMap("d", "1")
+
+		result := forecast.Compare(t.Context(), sideWithSteady(before), sideWithSteady(after))
+
+		assert.Equal(t, []string{want}, actions(result.Items), result.Warnings)
+	}
 }

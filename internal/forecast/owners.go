@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -85,7 +86,8 @@ func (n neighbours) NewOwner(key resource.Key) (types.NamespacedName, bool) {
 	return owner.name(), true
 }
 
-func (n neighbours) BrokenAlongside() (types.NamespacedName, bool) {
+// BrokenAlongside has none to ignore, because an app that the change removes is not among the broken ones.
+func (n neighbours) BrokenAlongside(sets.Set[types.UID]) (types.NamespacedName, bool) {
 	for _, broken := range n.broken {
 		if broken.holdsPrunesOf(n.asker) {
 			return broken.name(), true

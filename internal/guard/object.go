@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -46,8 +47,8 @@ type Neighbours interface {
 	NewOwner(key resource.Key) (types.NamespacedName, bool)
 	// FutureOwner finds another app that will declare the object once it is unpinned or promoted.
 	FutureOwner(key resource.Key) (types.NamespacedName, bool)
-	// BrokenAlongside finds an app that fails to render, and changed together with this one.
-	BrokenAlongside() (types.NamespacedName, bool)
+	// BrokenAlongside finds an app that fails to render, and changed together with this one. It passes over the ignored apps.
+	BrokenAlongside(ignored sets.Set[types.UID]) (types.NamespacedName, bool)
 	// UnfinishedAppOfApps finds an app-of-apps of the same repository whose sync is yet to write one of its children.
 	UnfinishedAppOfApps() (types.NamespacedName, bool)
 	// Occupant finds another app that declares a matching object.
@@ -123,9 +124,10 @@ type Judgement struct {
 // Judge passes each object through the guards, and then the list through the brake.
 func (r *Removal) Judge() Judgement {
 	answers := newAnswers(r.Neighbours)
+	leavingApps := sync.OnceValue(func() sets.Set[types.UID] { return r.leavingApps(answers) })
 	judgement := Judgement{Verdicts: make([]Verdict, len(r.Objects))}
 	for i := range r.Objects {
-		subject := &objectCase{Object: &r.Objects[i], removal: r, answers: answers}
+		subject := &objectCase{Object: &r.Objects[i], removal: r, answers: answers, leavingApps: leavingApps}
 		verdict := firstObjection(objectGuards, subject)
 		if verdict.Outcome == Wait {
 			judgement.Awaited = subject.awaited()
@@ -222,7 +224,7 @@ func newAnswers(neighbours Neighbours) answers {
 	return answers{
 		awaitedNearby:    sync.OnceValue(func() string { return neighbours.Awaited(false) }),
 		awaitedInCluster: sync.OnceValue(func() string { return neighbours.Awaited(true) }),
-		brokenAlongside:  sync.OnceValues(neighbours.BrokenAlongside),
+		brokenAlongside:  sync.OnceValues(func() (types.NamespacedName, bool) { return neighbours.BrokenAlongside(nil) }),
 		unfinishedParent: sync.OnceValues(unfinishedParent),
 	}
 }
@@ -232,6 +234,8 @@ type objectCase struct {
 	*Object
 	removal *Removal
 	answers answers
+	// leavingApps is Removal.leavingApps, worked out once for the whole list.
+	leavingApps func() sets.Set[types.UID]
 }
 
 // option lets the object's own sync option win over the app's.
@@ -317,14 +321,6 @@ func isCreatedNamespace(c *objectCase) string {
 func movedToHeldApp(c *objectCase) string {
 	owner, found := c.removal.Neighbours.FutureOwner(c.Key)
 	return objectIf(found, "it has moved to Application "+owner.String()+", which is pinned or has yet to be promoted: see that app")
-}
-
-func mayHaveMoved(c *objectCase) string {
-	broken, found := c.answers.brokenAlongside()
-	if !found {
-		return ""
-	}
-	return "it may have moved to Application " + broken.String() + ", which changed at the same time and is broken: mend or remove that app"
 }
 
 // childPending holds, and does not wait, because the parent's sync may itself be waiting for this app's to end.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -43,7 +44,9 @@ func (n neighbour) NewOwner(key resource.Key) (types.NamespacedName, bool) {
 
 func (neighbour) FutureOwner(resource.Key) (types.NamespacedName, bool) { return otherApp, false }
 
-func (n neighbour) BrokenAlongside() (types.NamespacedName, bool) { return otherApp, n.broken }
+func (n neighbour) BrokenAlongside(ignored sets.Set[types.UID]) (types.NamespacedName, bool) {
+	return otherApp, n.broken && !ignored.Has(types.UID(otherApp.Name))
+}
 
 func (n neighbour) UnfinishedAppOfApps() (types.NamespacedName, bool) {
 	return otherApp, n.writesChildren

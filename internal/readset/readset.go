@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -55,6 +56,10 @@ func (s *Set) IsCurrent(ctx context.Context, provider source.Provider) bool {
 
 func (s *sourceReads) hold(ctx context.Context, provider source.Provider) bool {
 	snapshot, err := provider.Snapshot(ctx, s.ref.Value())
+	if errors.Is(err, source.ErrNotFetched) {
+		// A source that is no longer fetched has not changed. Its reads are compared once it is fetched again.
+		return true
+	}
 	if err != nil {
 		return err.Error() == s.failure
 	}

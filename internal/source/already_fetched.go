@@ -29,23 +29,23 @@ func (p fetchedSnapshots) Snapshot(_ context.Context, ref Ref) (*Snapshot, error
 		return nil, ErrNotFetched
 	}
 	for other, t := range r.refs {
-		if t.err == nil && namesSameContent(ref, other, t.snapshot) {
+		if t.err == nil && ref.NamesSameContent(other, t.snapshot.defaultBranches) {
 			return t.snapshot, nil
 		}
 	}
 	return nil, ErrNotFetched
 }
 
-// namesSameContent takes another Ref of the same repository, and its snapshot.
-func namesSameContent(ref, other Ref, snapshot *Snapshot) bool {
+// NamesSameContent takes another Ref of the same repository, and the names that mean the same as HEAD there.
+func (r Ref) NamesSameContent(other Ref, defaultBranches []string) bool {
 	// No Change tells of a prefetch, and it may be out of date.
-	if other.isPrefetch || other.Chart != ref.Chart || other.TagPrefix != ref.TagPrefix {
+	if other.isPrefetch || other.Chart != r.Chart || other.TagPrefix != r.TagPrefix {
 		return false
 	}
 	isDefaultBranch := func(revision string) bool {
-		return revision == "" || revision == "HEAD" || slices.Contains(snapshot.defaultBranches, revision)
+		return revision == "" || revision == "HEAD" || slices.Contains(defaultBranches, revision)
 	}
-	ours := strings.TrimPrefix(ref.Revision, "refs/heads/")
+	ours := strings.TrimPrefix(r.Revision, "refs/heads/")
 	theirs := strings.TrimPrefix(other.Revision, "refs/heads/")
 	return ours == theirs || (isDefaultBranch(ours) && isDefaultBranch(theirs))
 }

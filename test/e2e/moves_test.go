@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -255,12 +256,91 @@ func TestRefusedAppOfATenantHoldsOnlyThatTenantsPrunes(t *testing.T) {
 	red.apply(application("red", inRed))
 	red.awaitApp("red", synced)
 	red.apply(application("greedy", "spec: {project: missing, source: {path: ., directory: {recurse: true}}}"))
-	red.awaitApp("greedy", condition(v1alpha1.ConditionInvalidSpecError), hasSettledMark)
+	hasHiddenMark := func(app *v1alpha1.Application) error {
+		return expect(app.Annotations[v1alpha1.AnnotationBroken], "hidden")
+	}
+	red.awaitApp("greedy", condition(v1alpha1.ConditionInvalidSpecError), hasHiddenMark)
 
 	w.push(files{"a/y.yaml": removed, "red/moved.yaml": removed, "elsewhere/moved.yaml": configMap("moved", "2")})
 
 	w.awaitGone("configmaps/y")
 	red.awaitApp("red", condition(v1alpha1.ConditionDeletionHeld, "/greedy"))
+}
+
+func TestParentRemovesChildrenTogetherWithTheirFolders(t *testing.T) {
+	// Each takes a patch for its children, in which NAME stands for the child's name.
+	parents := map[string]func(w *world, patch string, cascades bool){
+		"an app-of-apps": func(w *world, patch string, cascades bool) {
+			child := func(name string) string {
+				patches := []string{"spec: {source: {path: apps/" + name + "}}", strings.ReplaceAll(patch, "NAME", name)}
+				if cascades {
+					patches = append(patches, cascading)
+				}
+				return application(name, patches...)
+			}
+			w.deploy("root", files{"root/removed.yaml": join(child("b"), child("c")), "root/kept.yaml": child("kept")}, inPlane)
+		},
+		"a set": func(w *world, patch string, cascades bool) {
+			template := "spec: {template: {" + strings.ReplaceAll(patch, "NAME", "{{.path.basename}}") + "}}"
+			w.plane.apply(folderSet(template, fmt.Sprintf("spec: {syncPolicy: {preserveResourcesOnDeletion: %t}}", !cascades)))
+		},
+	}
+	prepare := func(t *testing.T) *world {
+		w := newWorld(t)
+		w.commit(folders("b", "c", "kept"))
+		w.commit(files{"shared/README.md": "", "root/removed.yaml": ""})
+		w.deploy("a", threeConfigMaps)
+		return w
+	}
+	expectRemoval := func(w *world) {
+		w.push(files{"root/removed.yaml": removed, "apps/b": removed, "apps/c": removed, "a/y.yaml": removed})
+		w.plane.awaitGone("applications/b", "applications/c")
+		w.awaitGone("configmaps/y")
+	}
+
+	for name, deployParent := range parents {
+		t.Run("refused children of "+name, func(t *testing.T) {
+			w := prepare(t)
+			w.plane.apply(join(project("b"), project("c"), project("kept")))
+			// An app whose project is gone cannot delete its objects.
+			deployParent(w, "spec: {project: 'NAME'}", false)
+			w.app("b", synced)
+			w.app("c", synced)
+			for _, child := range []string{"b", "c"} {
+				w.plane.delete("appprojects/" + child)
+				w.app(child, condition(v1alpha1.ConditionInvalidSpecError), hasSettledMark)
+			}
+
+			expectRemoval(w)
+		})
+		t.Run("children with two sources of "+name, func(t *testing.T) {
+			w := prepare(t)
+			deployParent(w, "spec: {source: null, sources: [{repoURL: '$REPO', path: 'apps/NAME'}, {repoURL: '$REPO', path: shared}]}", true)
+			w.app("b", synced)
+			w.app("c", synced)
+
+			expectRemoval(w)
+			w.awaitGone("configmaps/b", "configmaps/c")
+		})
+	}
+}
+
+func TestMoveIntoTheNewFolderOfARefusedChildIsHeld(t *testing.T) {
+	w := newWorld(t)
+	const inMissingProject = "spec: {project: missing}"
+	w.deploy("a", threeConfigMaps)
+	w.deploy("root", files{"root/b.yaml": application("b", inMissingProject), "b/z.yaml": configMap("z", "1")}, inPlane)
+	w.app("b", condition(v1alpha1.ConditionInvalidSpecError), hasSettledMark)
+	survived := w.workloadsSurvive("x")
+
+	w.push(files{
+		"root/b.yaml": application("b", inMissingProject, "spec: {source: {path: new}}"),
+		"a/x.yaml":    removed,
+		"new/x.yaml":  configMap("x", "2"),
+	})
+
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "which changed at the same time"))
+	survived()
 }
 
 func TestRestoredChildWaitsForItsBrokenSuccessor(t *testing.T) {

@@ -1,0 +1,57 @@
+package guard
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/flotilla-cd/flotilla/internal/resource"
+)
+
+// mayHaveMoved holds an object that may have moved into a broken app.
+//
+// A commit that removes a child and its folder breaks that child. Such a child must not hold its own deletion, nor that of
+// a sibling, which may be holding it in turn. It still holds other kinds of objects, because the brake may yet keep it.
+func mayHaveMoved(c *objectCase) string {
+	broken, found := c.answers.brokenAlongside()
+	if found && resource.MakesApps(c.Key.GroupKind()) {
+		broken, found = c.removal.Neighbours.BrokenAlongside(c.ignoredApps())
+	}
+	if !found {
+		return ""
+	}
+	return "it may have moved to Application " + broken.String() + ", which changed at the same time and is broken: mend or remove that app"
+}
+
+func (c *objectCase) ignoredApps() sets.Set[types.UID] {
+	leaving := c.leavingApps()
+	if leaving.Has(c.UID) {
+		return leaving
+	}
+	// An object that waits for a confirmation is not leaving yet, but it cannot have moved into itself either.
+	return leaving.Union(c.withDescendants())
+}
+
+// leavingApps finds the Applications, sets and sources that the guards would let go if no app were broken.
+func (r *Removal) leavingApps(known answers) sets.Set[types.UID] {
+	known.brokenAlongside = func() (types.NamespacedName, bool) { return types.NamespacedName{}, false }
+	leaving := sets.New[types.UID]()
+	for i := range r.Objects {
+		object := &r.Objects[i]
+		if !resource.MakesApps(object.Key.GroupKind()) {
+			continue
+		}
+		verdict := firstObjection(objectGuards, &objectCase{Object: object, removal: r, answers: known})
+		if verdict.Outcome == Delete {
+			leaving.Insert(object.withDescendants().UnsortedList()...)
+		}
+	}
+	return leaving
+}
+
+func (o *Object) withDescendants() sets.Set[types.UID] {
+	uids := sets.New(o.UID)
+	for _, descendant := range o.Descendants.Items {
+		uids.Insert(descendant.UID)
+	}
+	return uids
+}
