@@ -60,7 +60,7 @@ type Options struct {
 	Plugins Plugins
 	Limits  Limits
 	// Ready, if set, is called once the control plane has been read, before the first reconcile.
-	// It is given a function that says how many apps this process serves at the time.
+	// It is given a function that says how many apps this process serves at the time, or is about to.
 	Ready func(countApps func() int)
 	// Log receives all that the controllers say. It is slog.Default() if it is nil.
 	Log *slog.Logger

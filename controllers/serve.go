@@ -67,12 +67,25 @@ func (in *installation) serve(ctx context.Context) error {
 		workers.Go(func() error { return in.group.Run(ctx) })
 	}
 	if in.options.Ready != nil {
-		in.options.Ready(in.fleet.Renders.AppCount)
+		in.options.Ready(in.countApps)
 	}
 	close(in.ready)
 	in.options.Log.Info("Reconciling", "namespace", in.options.Namespace, "generateOnly", in.options.GenerateOnly)
 	in.work(ctx)
 	return workers.Wait()
+}
+
+// countApps includes the children that are yet to be made, unless other replicas may come to serve them.
+func (in *installation) countApps() int {
+	served := in.fleet.Renders.AppCount()
+	if in.options.GenerateOnly || (in.group != nil && in.group.HasOthers()) {
+		return served
+	}
+	generated := 0
+	for _, controller := range in.parents {
+		generated += controller.CountGenerated()
+	}
+	return max(served, generated)
 }
 
 func (in *installation) warnOfSetup() {

@@ -100,6 +100,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: requeue.After}, nil
 }
 
+// CountGenerated says how many children the parents want, whether or not those exist yet.
+func (r *Reconciler) CountGenerated() int {
+	count := 0
+	for _, found := range r.records.Range {
+		generated := found.(*record).generated.Load()
+		if generated != nil {
+			count += len(generated.Applications)
+		}
+	}
+	return count
+}
+
 func (r *Reconciler) recordOf(object client.Object) *record {
 	name := client.ObjectKeyFromObject(object)
 	found, _ := r.records.Load(name)
