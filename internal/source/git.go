@@ -124,7 +124,7 @@ func (g *gitOrigin) obtain(ctx context.Context, refs listing, commit, previous p
 		return g.store.emptied().with(history), nil
 	}
 	if g.store.has(previous) {
-		if g.fetchIncrementally(ctx, commit, previous) {
+		if g.fetchIncrementally(ctx, refs, commit, previous) {
 			return g.store, nil
 		}
 		g.resetStore()
@@ -143,14 +143,15 @@ func (g *gitOrigin) obtain(ctx context.Context, refs listing, commit, previous p
 }
 
 // fetchIncrementally adds what changed since the previous commit to the store, and reports whether that worked.
-func (g *gitOrigin) fetchIncrementally(ctx context.Context, commit, previous plumbing.Hash) bool {
+func (g *gitOrigin) fetchIncrementally(ctx context.Context, refs listing, commit, previous plumbing.Hash) bool {
 	// The request has no depth, because with one the server would send the whole tree again.
 	// A merge can then pull in all of history, so the size is capped.
 	fetched, _, err := g.remote.fetch(ctx, fetchRequest{
-		wants:    []plumbing.Hash{commit},
-		haves:    []plumbing.Hash{previous},
-		shallows: g.store.shallows,
-		maxBytes: g.baseBytes + minStoreSlack,
+		wants:      []plumbing.Hash{commit},
+		haves:      []plumbing.Hash{previous},
+		shallows:   g.store.shallows,
+		maxBytes:   g.baseBytes + minStoreSlack,
+		justListed: refs.branchAt(commit),
 	})
 	if err != nil {
 		return false

@@ -3,6 +3,8 @@ package source
 import (
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -13,8 +15,10 @@ import (
 )
 
 // follow gives a function that fetches the newest commit of a repository.
-func follow(t *testing.T, repo *gitserver.Repo) func() *Snapshot {
-	ref := Ref{URL: repo.URL}
+func follow(t *testing.T, repo *gitserver.Repo) func() *Snapshot { return followAt(t, repo, repo.URL) }
+
+func followAt(t *testing.T, repo *gitserver.Repo, url string) func() *Snapshot {
+	ref := Ref{URL: url}
 	hub := newTestHub(t, DefaultLimits())
 	return func() *Snapshot {
 		done := make(chan struct{})
@@ -55,6 +59,27 @@ func TestFetchesAreIncrementalAndTheStoreIsBounded(t *testing.T) {
 	content, err := fs.ReadFile(first, "apps/0/file-0")
 	require.NoError(t, err)
 	assert.Equal(t, "content 0", string(content), "an old snapshot outlives its store")
+}
+
+func TestNewCommitCostsOneListingAndOneFetch(t *testing.T) {
+	t.Parallel()
+	server := gitserver.Start(t)
+	repo := server.NewRepo("repo")
+	repo.Commit(gitserver.Files{"file": "1"})
+
+	oldAddress := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, repo.URL+"/info/refs?"+r.URL.RawQuery, http.StatusMovedPermanently)
+	}))
+	t.Cleanup(oldAddress.Close)
+
+	for name, url := range map[string]string{"directly": repo.URL, "after a redirect": oldAddress.URL + "/moved.git"} {
+		fetch := followAt(t, repo, url)
+		fetch()
+		repo.Commit(gitserver.Files{"file": name})
+		before := server.Requests()
+		fetch()
+		assert.Equal(t, int64(2), server.Requests()-before, name)
+	}
 }
 
 func TestForcePushToHistoryThatWasNeverFetched(t *testing.T) {

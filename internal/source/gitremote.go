@@ -35,6 +35,15 @@ type gitRemote struct {
 	client *http.Client
 	// auth returns nil over HTTP, where the client adds the credentials.
 	auth func() (transport.AuthMethod, error)
+	// lastAnswer is nil over SSH, where every session begins with the advertisement.
+	lastAnswer *httpAnswer
+}
+
+// httpAnswer is what a fetch over HTTP must know of the server's advertisement.
+type httpAnswer struct {
+	// endpoint is where any redirect led.
+	endpoint     transport.Endpoint
+	capabilities *capability.List
 }
 
 func newGitRemote(a access, options *Options) (*gitRemote, error) {
@@ -89,7 +98,23 @@ func (r *gitRemote) session(ctx context.Context, use func(transport.UploadPackSe
 	if err != nil {
 		return err
 	}
+	if r.client != nil {
+		r.lastAnswer = &httpAnswer{endpoint: endpoint, capabilities: advertised.Capabilities}
+	}
 	return use(session, advertised)
+}
+
+// sessionFor is session, but spares a request for a commit that the server has just listed.
+func (r *gitRemote) sessionFor(ctx context.Context, request fetchRequest, use func(transport.UploadPackSession, *packp.AdvRefs) error) error {
+	if request.justListed == nil || r.lastAnswer == nil {
+		return r.session(ctx, use)
+	}
+	session, err := r.transport.NewUploadPackSession(&r.lastAnswer.endpoint, nil)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	return use(session, &packp.AdvRefs{References: request.justListed, Capabilities: r.lastAnswer.capabilities})
 }
 
 // openSession bounds the SSH handshake, which takes no context.
@@ -152,6 +177,8 @@ type fetchRequest struct {
 	depth      int
 	// maxBytes, unless it is zero, lowers the limit on the pack's size.
 	maxBytes int64
+	// justListed, if set, holds branches that the server has just listed, and that name all the wants.
+	justListed map[string]plumbing.Hash
 }
 
 // fetch downloads a pack. It also returns the commits in it whose parents were left out.
@@ -163,7 +190,7 @@ func (r *gitRemote) fetch(ctx context.Context, request fetchRequest) (*pack, []p
 
 	var fetched *pack
 	var shallows []plumbing.Hash
-	err := r.session(ctx, func(session transport.UploadPackSession, advertised *packp.AdvRefs) error {
+	err := r.sessionFor(ctx, request, func(session transport.UploadPackSession, advertised *packp.AdvRefs) error {
 		upload, err := request.encode(advertised)
 		if err != nil {
 			return err

@@ -49,6 +49,16 @@ func (l listing) names(hash plumbing.Hash) bool {
 	return false
 }
 
+// branchAt gives one branch whose tip is a commit, or nil.
+func (l listing) branchAt(commit plumbing.Hash) listing {
+	for name, tip := range l {
+		if tip == commit && strings.HasPrefix(name, "refs/heads/") {
+			return listing{name: tip}
+		}
+	}
+	return nil
+}
+
 // resolve finds the commit, or the annotated tag, of a revision that names a ref or a range of tags.
 func (l listing) resolve(revision, tagPrefix string) (plumbing.Hash, bool) {
 	if revision == "" {
