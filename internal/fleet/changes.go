@@ -307,17 +307,17 @@ func (c *Changes) rendered(ticket Ticket, application *v1alpha1.Application, out
 			app.note(c.missedSince(ticket))
 		}
 	}
-	c.noteNewSources(app, ticket)
+	c.noteNewSources(app, ticket, outcome)
 }
 
-// noteNewSources counts an edit of a refused app's sources as a change. A parent may have written that edit for a commit
+// noteNewSources counts an edit of an app's sources as a change, if the app then does not render. A parent may have written that edit for a commit
 // which filled the new folder, and which did not touch the old one. Nothing says which commit that was, so all count.
-func (c *Changes) noteNewSources(app *appChanges, ticket Ticket) {
+func (c *Changes) noteNewSources(app *appChanges, ticket Ticket, outcome renderOutcome) {
 	if app.repointedAt == 0 || ticket.inputs.generation < app.repointedAt {
 		return
 	}
 	app.repointedAt = 0
-	if app.isRefused {
+	if outcome.broken {
 		app.note(change{from: processStart, to: c.clock})
 	}
 }

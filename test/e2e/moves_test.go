@@ -325,22 +325,32 @@ func TestParentRemovesChildrenTogetherWithTheirFolders(t *testing.T) {
 	}
 }
 
-func TestMoveIntoTheNewFolderOfARefusedChildIsHeld(t *testing.T) {
-	w := newWorld(t)
-	const inMissingProject = "spec: {project: missing}"
-	w.deploy("a", threeConfigMaps)
-	w.deploy("root", files{"root/b.yaml": application("b", inMissingProject), "b/z.yaml": configMap("z", "1")}, inPlane)
-	w.app("b", condition(v1alpha1.ConditionInvalidSpecError), hasSettledMark)
-	survived := w.workloadsSurvive("x")
+func TestMoveIntoTheNewFolderOfAChildThatCannotRenderIsHeld(t *testing.T) {
+	for name, c := range map[string]struct {
+		patch, moved string
+		before       func(*v1alpha1.Application) error
+	}{
+		"it is refused":        {"spec: {project: missing}", configMap("x", "2"), hasSettledMark},
+		"the folder is broken": {"spec: {project: default}", configMap("x", "2") + "\t- broken", synced},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withAndWithoutRestart(t, func(w *world, push func(files)) {
+				w.deploy("a", threeConfigMaps)
+				w.deploy("root", files{"root/b.yaml": application("b", c.patch), "b/z.yaml": configMap("z", "1")}, inPlane)
+				w.app("b", c.before)
+				survived := w.workloadsSurvive("x")
 
-	w.push(files{
-		"root/b.yaml": application("b", inMissingProject, "spec: {source: {path: new}}"),
-		"a/x.yaml":    removed,
-		"new/x.yaml":  configMap("x", "2"),
-	})
+				push(files{
+					"root/b.yaml": application("b", c.patch, "spec: {source: {path: new}}"),
+					"a/x.yaml":    removed,
+					"new/x.yaml":  c.moved,
+				})
 
-	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "which changed at the same time"))
-	survived()
+				w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "which changed at the same time"))
+				survived()
+			})
+		})
+	}
 }
 
 func TestRestoredChildWaitsForItsBrokenSuccessor(t *testing.T) {
