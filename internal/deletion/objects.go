@@ -175,7 +175,7 @@ func (l *List) judge(removal guard.Removal, objects, staying []*live.Object) {
 		if object.GroupKind() == resource.CRD {
 			subject.Defines = object.Subject.GroupKind()
 		}
-		if resource.MakesApps(object.GroupKind()) && !removal.Cascade {
+		if resource.MakesApps(object.GroupKind()) {
 			subject.Descendants = family.descendants(object)
 			mayTakeApps = true
 		}

@@ -10,10 +10,10 @@ import (
 // mayHaveMoved holds an object that may have moved into a broken app.
 //
 // A commit that removes a child and its folder breaks that child. Such a child must not hold its own deletion, nor that of
-// a sibling, which may be holding it in turn. It still holds other kinds of objects, because the brake may yet keep it.
+// a sibling, which may be holding it in turn. In a prune it still holds other kinds of objects, because the brake may yet keep it.
 func mayHaveMoved(c *objectCase) string {
 	broken, found := c.answers.brokenAlongside()
-	if found && resource.MakesApps(c.Key.GroupKind()) {
+	if found && (c.removal.Cascade || resource.MakesApps(c.Key.GroupKind())) {
 		broken, found = c.removal.Neighbours.BrokenAlongside(c.ignoredApps())
 	}
 	if !found {
@@ -22,13 +22,19 @@ func mayHaveMoved(c *objectCase) string {
 	return "it may have moved to Application " + broken.String() + ", which changed at the same time and is broken: mend or remove that app"
 }
 
+// ignoredApps leaves out the descendants of the other objects, since any of those may be handed over to a parent that stays.
 func (c *objectCase) ignoredApps() sets.Set[types.UID] {
 	leaving := c.leavingApps()
-	if leaving.Has(c.UID) {
+	if leaving.Has(c.UID) && len(c.Descendants.Items) == 0 {
 		return leaving
 	}
+	ignored := leaving.Clone()
 	// An object that waits for a confirmation is not leaving yet, but it cannot have moved into itself either.
-	return leaving.Union(c.withDescendants())
+	ignored.Insert(c.UID)
+	for _, descendant := range c.Descendants.Items {
+		ignored.Insert(descendant.UID)
+	}
+	return ignored
 }
 
 // leavingApps finds the Applications, sets and sources that the guards would let go if no app were broken.
@@ -42,16 +48,8 @@ func (r *Removal) leavingApps(known answers) sets.Set[types.UID] {
 		}
 		verdict := firstObjection(objectGuards, &objectCase{Object: object, removal: r, answers: known})
 		if verdict.Outcome == Delete {
-			leaving.Insert(object.withDescendants().UnsortedList()...)
+			leaving.Insert(object.UID)
 		}
 	}
 	return leaving
-}
-
-func (o *Object) withDescendants() sets.Set[types.UID] {
-	uids := sets.New(o.UID)
-	for _, descendant := range o.Descendants.Items {
-		uids.Insert(descendant.UID)
-	}
-	return uids
 }

@@ -20,19 +20,22 @@ func TestBrokenChildThatIsPruned(t *testing.T) {
 	cases := map[string]struct {
 		objects []Object
 		want    []ruling
+		cascade bool
 	}{
-		"holds neither itself nor a sibling": {[]Object{broken, sibling}, []ruling{deleted, deleted}},
-		"does not hold its own parent":       {[]Object{parentOfBroken}, []ruling{deleted}},
-		"holds other kinds":                  {[]Object{broken, owned(secretKey)}, []ruling{deleted, held}},
-		"holds another app of its name":      {[]Object{namesake}, []ruling{held}},
+		"holds neither itself nor a sibling": {objects: []Object{broken, sibling}, want: []ruling{deleted, deleted}},
+		"does not hold its own parent":       {objects: []Object{parentOfBroken}, want: []ruling{deleted}},
+		"holds its parent's sibling":         {objects: []Object{parentOfBroken, sibling}, want: []ruling{deleted, held}},
+		"holds other kinds":                  {objects: []Object{broken, owned(secretKey)}, want: []ruling{deleted, held}},
+		"holds no other kind in a cascade":   {objects: []Object{broken, owned(secretKey)}, want: []ruling{deleted, deleted}, cascade: true},
+		"holds another app of its name":      {objects: []Object{namesake}, want: []ruling{held}},
 		"holds a sibling if it may stay": {
-			[]Object{owned(brokenKey, "Prune=confirm"), sibling},
-			[]ruling{{Confirm, "NeedsApproval"}, held},
+			objects: []Object{owned(brokenKey, "Prune=confirm"), sibling},
+			want:    []ruling{{Confirm, "NeedsApproval"}, held},
 		},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			removal := Removal{Neighbours: neighbour{broken: true}, StayingChildren: 10}
+			removal := Removal{Neighbours: neighbour{broken: true}, StayingChildren: 10, Cascade: c.cascade}
 			var got []ruling
 			for _, verdict := range judge(removal, c.objects...).Verdicts {
 				got = append(got, rulingOf(verdict))

@@ -325,6 +325,27 @@ func TestParentRemovesChildrenTogetherWithTheirFolders(t *testing.T) {
 	}
 }
 
+func TestAppOfAppsGoesWithItsBrokenChild(t *testing.T) {
+	w := newWorld(t)
+	twoSources := "spec: {source: null, sources: [{repoURL: '$REPO', path: leaf}, {repoURL: '$REPO', path: shared}]}"
+	w.deploy("root", files{
+		"root/middle.yaml":   application("middle", inPlane, cascading),
+		"root/kept.yaml":     application("kept"),
+		"kept/kept.yaml":     configMap("kept", "1"),
+		"middle/leaf.yaml":   application("leaf", twoSources, cascading),
+		"middle/config.yaml": configMap("of-middle", "1"),
+		"leaf/config.yaml":   configMap("of-leaf", "1"),
+		"shared/README.md":   "",
+	}, inPlane)
+	w.app("middle", synced)
+	w.app("leaf", synced)
+
+	w.push(files{"root/middle.yaml": removed, "middle": removed, "leaf": removed})
+
+	w.plane.awaitGone("applications/middle", "applications/leaf", "configmaps/of-middle")
+	w.awaitGone("configmaps/of-leaf")
+}
+
 func TestMoveIntoTheNewFolderOfAChildThatCannotRenderIsHeld(t *testing.T) {
 	for name, c := range map[string]struct {
 		patch, moved string
