@@ -86,7 +86,7 @@ linters:
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet,internal/replicas}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
-            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus,internal/actions}/**"
+            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus,internal/actions,internal/unmade}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/generators, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/discovery, desc: it is in a higher layer}
@@ -100,6 +100,7 @@ linters:
             - {pkg: github.com/flotilla-cd/flotilla/internal/commitstatus, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/promotion, desc: it is in a higher layer}
             - {pkg: github.com/flotilla-cd/flotilla/internal/actions, desc: it is in a higher layer}
+            - {pkg: github.com/flotilla-cd/flotilla/internal/unmade, desc: it is in a higher layer}
         below-inputs:
           files:
             - $all
@@ -110,7 +111,7 @@ linters:
             - "!${config-path}/{internal/application,internal/parent,internal/claims,internal/controlplane,internal/monitor}/**"
             - "!${config-path}/{internal/engine,internal/deletion,internal/admission,internal/live,internal/fleet,internal/replicas}/**"
             - "!${config-path}/{internal/desired,internal/forecast,internal/install,internal/takeover}/**"
-            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus,internal/actions}/**"
+            - "!${config-path}/{generators,internal/discovery,internal/manifests,internal/tenancy,internal/children,internal/evidence,internal/health,internal/change,internal/journal,internal/promotion,internal/notify,internal/commitstatus,internal/actions,internal/unmade}/**"
             - "!${config-path}/{render,internal/source,internal/readset,internal/scm,internal/webhook,internal/diff,internal/guard,internal/plugin,internal/decrypt}/**"
           deny:
             - {pkg: github.com/flotilla-cd/flotilla/render, desc: it is in a higher layer}

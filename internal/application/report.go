@@ -55,6 +55,9 @@ func (p *pass) reportComparison(current evaluation) {
 	}
 	p.showHold()
 	p.showLongWait(comparison.Awaited, comparison.WaitingPrunes())
+	if comparison.IsHeldBy(guard.MovedToUnmadeApp) {
+		p.requeue.Within(guard.RecheckUnmade)
+	}
 	// An app that is held at an older commit has yet to meet what the newer ones prune.
 	runsNewest := p.proof.Runs == p.proof.Newest
 	if runsNewest && !comparison.HasExtra() && !current.destination.View.HasReadAhead() {

@@ -1,6 +1,7 @@
 package deletion
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/live"
 	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/unmade"
 )
 
 // Scope is one app in its cluster, and among the other apps.
@@ -301,6 +303,22 @@ func (n neighbours) BrokenAlongside(ignored sets.Set[types.UID]) (types.Namespac
 
 func (n neighbours) UnfinishedAppOfApps() (types.NamespacedName, bool) {
 	return n.Fleet.Renders.UnfinishedAppOfApps(n.App.NamespacedName())
+}
+
+// UnmadeChildren takes the lists both before and after the other guards have asked, since a child may be made, or fail, in between.
+func (n neighbours) UnmadeChildren() guard.UnmadeFinder {
+	name := n.App.NamespacedName()
+	before := n.Fleet.Unmade.Lists(name)
+	search := sync.OnceValue(func() unmade.Leads {
+		lists := slices.Concat(before, n.Fleet.Unmade.Lists(name))
+		if len(lists) == 0 {
+			return nil
+		}
+		request := desired.Request(n.App.Application, n.App.Settings, n.App.Project, nil)
+		// This needs no deadline, because the controller's sources never wait for a fetch.
+		return unmade.Search(context.Background(), lists, n.App.Application, request, n.Fleet.Sources())
+	})
+	return func(key resource.Key) (guard.UnmadeLead, bool) { return search().For(key) }
 }
 
 func (n neighbours) Occupant(matches func(resource.Key) bool) (types.NamespacedName, bool) {

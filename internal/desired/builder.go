@@ -156,10 +156,14 @@ func (b *builder) admit(candidates []candidate, renameHint string) {
 		if len(sameName) > 1 {
 			b.fail(v1alpha1.ReasonValidationError,
 				fmt.Errorf("the name %q comes from both %s and %s: %s", first.app.Name, first.origin, sameName[1].origin, renameHint))
+			for _, c := range sameName {
+				b.Rejected = append(b.Rejected, c.app)
+			}
 			continue
 		}
 		if err := b.validate(first.app); err != nil {
 			b.fail(v1alpha1.ReasonValidationError, fmt.Errorf("the Application %q from %s: %w", first.app.Name, first.origin, err))
+			b.Rejected = append(b.Rejected, first.app)
 			continue
 		}
 		b.Applications = append(b.Applications, first.app)

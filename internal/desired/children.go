@@ -3,6 +3,7 @@ package desired
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -23,9 +24,11 @@ type Failure struct {
 type Children struct {
 	// Applications is ordered by name.
 	Applications []*v1alpha1.Application
-	Failures     []Failure
-	Warnings     []string
-	Reads        *readset.Set
+	// Rejected has those that were generated, and that a failure keeps from being written.
+	Rejected []*v1alpha1.Application
+	Failures []Failure
+	Warnings []string
+	Reads    *readset.Set
 	// Projects are those of a source's environments. They must exist before the Applications do.
 	Projects []*v1alpha1.AppProject
 	// Pending says that a repository or a service has yet to answer.
@@ -52,6 +55,17 @@ type dependency struct {
 	// evaluate gives its value now, and value is what that was then.
 	evaluate func(context.Context, *World) string
 	value    string
+}
+
+// Missing lists the children that were rejected, and the others that have not been made.
+func (c *Children) Missing(isMade func(*v1alpha1.Application) bool) []*v1alpha1.Application {
+	missing := slices.Clone(c.Rejected)
+	for _, app := range c.Applications {
+		if !isMade(app) {
+			missing = append(missing, app)
+		}
+	}
+	return missing
 }
 
 // IsCurrent reports whether the same parent would give the same children now.

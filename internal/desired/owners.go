@@ -40,6 +40,7 @@ func (o Owners) Claim(parent resource.Key, generated *Children) *Children {
 	result.Projects = nil
 	result.Applications = nil
 	result.Failures = slices.Clone(generated.Failures)
+	result.Rejected = slices.Clone(generated.Rejected)
 	claim := func(key resource.Key) bool {
 		owner, isTaken := o[key]
 		if !isTaken || owner == parent {
@@ -62,11 +63,14 @@ func (o Owners) Claim(parent resource.Key, generated *Children) *Children {
 	}
 	for _, app := range generated.Applications {
 		if lostProjects[app.Spec.Project] {
+			result.Rejected = append(result.Rejected, app)
 			continue
 		}
 		isOurs := claim(childKey(parent, resource.Application, app))
 		if isOurs {
 			result.Applications = append(result.Applications, app)
+		} else {
+			result.Rejected = append(result.Rejected, app)
 		}
 	}
 	return &result

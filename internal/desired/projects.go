@@ -65,6 +65,8 @@ func (b *builder) assignProjects(source *flotilla.AppsSource, apps []*discovery.
 	for _, app := range apps {
 		if b.moveIntoProject(app, byEnvironment[app.Environment]) {
 			kept = append(kept, app)
+		} else {
+			b.Rejected = append(b.Rejected, app.Application)
 		}
 	}
 	return kept

@@ -145,6 +145,16 @@ func IsHoldOf(key resource.Key, message string) bool {
 	return strings.HasPrefix(message, holdPrefix(key))
 }
 
+// IsHeldBy reports whether a guard holds one of the prunes.
+func (c *Comparison) IsHeldBy(guardName string) bool {
+	for _, i := range c.items {
+		if i.verdict.Guard == guardName {
+			return true
+		}
+	}
+	return false
+}
+
 // WaitingPrunes lists the objects that cannot be judged until what is Awaited has rendered.
 func (c *Comparison) WaitingPrunes() []resource.Key {
 	if c.Awaited == "" {

@@ -39,6 +39,8 @@ type Teardown struct {
 	Waiting []resource.Key
 	// RetryAt is when a failed hook is due again, if there is one.
 	RetryAt time.Time
+	// AwaitsUnmadeApp is true if the guard MovedToUnmadeApp holds an object.
+	AwaitsUnmadeApp bool
 }
 
 // Advance goes as far as it can without waiting. Each stage ends by dropping its finalizer.
@@ -129,6 +131,7 @@ func (t *Teardown) cascade(ctx context.Context, selected func(*live.Object) bool
 		default:
 			blocked = true
 			t.note(v1alpha1.ConditionDeletionHeld, describeHold(object.Key, verdict))
+			t.AwaitsUnmadeApp = t.AwaitsUnmadeApp || verdict.Guard == guard.MovedToUnmadeApp
 		}
 	}
 

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/internal/source"
+	"github.com/flotilla-cd/flotilla/internal/unmade"
 	"github.com/flotilla-cd/flotilla/internal/webhook"
 )
 
@@ -54,6 +55,8 @@ type makers struct {
 	// AppsOfApps has those that are pending or have unwritten children.
 	AppsOfApps   []appOfAppsState `json:"appsOfApps,omitempty"`
 	HasAppOfApps bool             `json:"hasAppOfApps,omitempty"`
+	// Unmade has the folders of the children that could not be made.
+	Unmade []unmade.List `json:"unmade,omitempty"`
 }
 
 type parentState struct {
@@ -149,6 +152,7 @@ func (f *Fleet) Bulletin() string {
 		f.AwaitDelivery()
 		b.Unsettled = f.Readiness.unsettled(own)
 		b.Parents, b.AppsOfApps, b.HasAppOfApps = f.Renders.makers(f.Proofs.outdatedMarks)
+		b.Unmade = f.Unmade.forBulletin()
 		f.AwaitDelivery()
 	}
 	f.Peers.finishBulletin(&b)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/unmade"
 )
 
 // This file is the part of Peers that answers the other services' questions about what is in another replica.
@@ -163,6 +164,20 @@ func (p *Peers) unfinishedAppOfApps(asker Name, repositories []string) (Name, bo
 	}
 	p.waiters.add(makersChanged, appReader(asker))
 	return first, true
+}
+
+// unmadeElsewhere is Unmade.Lists for the other replicas.
+func (p *Peers) unmadeElsewhere(asker Name) []unmade.List {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var lists []unmade.List
+	for _, b := range p.bulletins {
+		lists = append(lists, b.Unmade...)
+	}
+	if len(lists) > 0 {
+		p.waiters.add(makersChanged, appReader(asker))
+	}
+	return lists
 }
 
 // parentElsewhere tells a follower how its parent stands in the leader. It is pending while that cannot be told.

@@ -5,6 +5,7 @@
 //   - Ownership: who declares an object, and who may write it?
 //   - Reservations: which app that is held at an older commit would declare an object if it followed git?
 //   - Changes: which apps did one commit change together, and which of those are broken?
+//   - Unmade: which folders belong to children that their parents could not make?
 //   - Readiness: is an app Synced and Healthy on its current inputs?
 //   - Proofs: which version has an app been Synced and Healthy on, and for how long?
 //   - Share: which clusters' apps does this replica serve? Only those are in the services above.
@@ -34,6 +35,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
+	"github.com/flotilla-cd/flotilla/internal/unmade"
 )
 
 // expectationLife bounds the wait for an app that was deleted before any watch showed it.
@@ -77,6 +79,7 @@ type Fleet struct {
 	Ownership    *Ownership
 	Reservations *Reservations
 	Changes      *Changes
+	Unmade       *Unmade
 	Readiness    *Readiness
 	Proofs       *Proofs
 	Share        *Share
@@ -116,6 +119,7 @@ func New(options Options) *Fleet {
 		Ownership:    newOwnership(waiters, renders, options),
 		Reservations: newReservations(waiters, peers),
 		Changes:      newChanges(waiters, renders, readiness),
+		Unmade:       &Unmade{waiters: waiters, peers: peers, lists: map[Parent]unmade.List{}},
 		Readiness:    readiness,
 		Proofs:       newProofs(waiters, renders),
 		Share:        share,
@@ -129,6 +133,9 @@ func New(options Options) *Fleet {
 // AwaitDelivery returns once the fleet has heard of every commit that any app has seen.
 // Call it before a question whose answer must not be older than the asker's own render.
 func (f *Fleet) AwaitDelivery() { f.options.AwaitDelivery() }
+
+// Sources is where the apps and parents read.
+func (f *Fleet) Sources() source.Provider { return f.options.Sources }
 
 // LacksParent reports whether an app's parent is known not to exist. The app is then woken once that has generated.
 func (f *Fleet) LacksParent(app Name, parent Parent) bool {
@@ -362,6 +369,7 @@ func (f *Fleet) ParentReads(ctx context.Context, parent Parent, reads *readset.S
 // RemoveParent forgets a parent that is gone.
 func (f *Fleet) RemoveParent(parent Parent) {
 	f.Paths.forget(parentReader(parent))
+	f.Unmade.Set(parent, unmade.List{})
 	f.Renders.removeParent(parent)
 	f.Proofs.SetOutdated(parent, nil)
 }

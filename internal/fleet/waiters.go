@@ -64,6 +64,7 @@ const (
 	nextLevel
 	nextMakers
 	nextEndOfDoubt
+	nextUnmade
 )
 
 // These events concern the other replicas, and no one reader.
@@ -72,6 +73,9 @@ var (
 	makersChanged = event{what: nextMakers}
 	doubtsEnded   = event{what: nextEndOfDoubt}
 )
+
+// unmadeChanged concerns every parent of this replica.
+var unmadeChanged = event{what: nextUnmade}
 
 func renderOf(app Name) event          { return event{of: appReader(app), what: nextRender} }
 func progressOf(app Name) event        { return event{of: appReader(app), what: nextProgress} }

@@ -7,6 +7,7 @@
 //   - tree.go, generate.go and render.go expand each side into Applications and their objects
 //   - skip.go, scan.go and links.go leave out the renders that the change cannot affect
 //   - broken.go and refused.go find the apps that fail, and that an object may have moved into
+//   - unmade.go finds the folders of the children that parents cannot make
 //   - owners.go finds which Application owns each object, before and after
 //   - deletions.go, prunes.go and lineage.go ask the guards about all that is no longer wanted
 //   - projects.go describes the projects that sources make
@@ -52,8 +53,9 @@ type Forecast struct {
 type comparison struct {
 	before, after *tree
 	// redactor knows the Secrets of every rendered app on both sides, because a value can be copied anywhere.
-	redactor *diff.Redactor
-	broken   []brokenApp
+	redactor     *diff.Redactor
+	broken       []brokenApp
+	searchUnmade unmadeSearch
 	// reserved holds the objects that pinned apps would declare if they followed git.
 	reserved map[objectID]types.NamespacedName
 }
@@ -85,6 +87,7 @@ func expandBoth(ctx context.Context, before, after Side, ignoresPins bool) *comp
 	c.renderSkippedIfNeeded(ctx)
 	c.redactor = redactorOf(slices.Concat(older.sorted(), newer.sorted()))
 	c.broken = c.brokenApps(ctx)
+	c.searchUnmade = c.newUnmadeSearch(ctx)
 	c.keepLastTargets()
 	return c
 }

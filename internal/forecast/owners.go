@@ -1,11 +1,15 @@
 package forecast
 
 import (
+	"sync"
+
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/unmade"
 )
 
 // objectID is an object in a cluster.
@@ -64,10 +68,11 @@ func (o owners) ownedBy(older *node) []*desired.Object {
 
 // neighbours answers the guards' questions for a fleet that has come to rest after the change.
 type neighbours struct {
-	asker    *node
-	owners   owners
-	broken   []brokenApp
-	reserved map[objectID]types.NamespacedName
+	asker        *node
+	owners       owners
+	broken       []brokenApp
+	searchUnmade unmadeSearch
+	reserved     map[objectID]types.NamespacedName
 }
 
 func (neighbours) Awaited(bool) string { return "" }
@@ -99,6 +104,11 @@ func (n neighbours) BrokenAlongside(sets.Set[types.UID]) (types.NamespacedName, 
 // UnfinishedAppOfApps finds none, because a forecast is of the state after every sync.
 func (neighbours) UnfinishedAppOfApps() (types.NamespacedName, bool) {
 	return types.NamespacedName{}, false
+}
+
+func (n neighbours) UnmadeChildren() guard.UnmadeFinder {
+	search := sync.OnceValue(func() unmade.Leads { return n.searchUnmade(n.asker) })
+	return func(key resource.Key) (guard.UnmadeLead, bool) { return search().For(key) }
 }
 
 // Occupant picks the first by name, so that the output is the same each time.

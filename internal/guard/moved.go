@@ -19,7 +19,8 @@ func mayHaveMoved(c *objectCase) string {
 	if !found {
 		return ""
 	}
-	return "it may have moved to Application " + broken.String() + ", which changed at the same time and is broken: mend or remove that app"
+	return "it may have moved to Application " + broken.String() +
+		", which changed at the same time and is broken or refused: mend or remove that app"
 }
 
 // ignoredApps leaves out the descendants of the other objects, since any of those may be handed over to a parent that stays.

@@ -31,6 +31,7 @@ var objectGuards = []guard[*objectCase]{
 	{"CreatedNamespace", Disown, isCreatedNamespace},
 	{"MovedToHeldApp", Hold, movedToHeldApp},
 	{"MayHaveMoved", Hold, mayHaveMoved},
+	{MovedToUnmadeApp, Hold, movedToUnmadeApp},
 	{InUse, Hold, inUse},
 	{"ChildPending", Hold, childPending},
 	{WouldEmpty, Hold, wouldEmpty},
@@ -51,6 +52,8 @@ type Neighbours interface {
 	BrokenAlongside(ignored sets.Set[types.UID]) (types.NamespacedName, bool)
 	// UnfinishedAppOfApps finds an app-of-apps of the same repository whose sync is yet to write one of its children.
 	UnfinishedAppOfApps() (types.NamespacedName, bool)
+	// UnmadeChildren begins to watch for the children that parents could not make. It reads no file until it is asked about an object.
+	UnmadeChildren() UnmadeFinder
 	// Occupant finds another app that declares a matching object.
 	Occupant(matches func(resource.Key) bool) (types.NamespacedName, bool)
 }
@@ -210,6 +213,7 @@ type answers struct {
 	awaitedInCluster func() string
 	brokenAlongside  func() (types.NamespacedName, bool)
 	unfinishedParent func() (types.NamespacedName, bool)
+	findUnmade       UnmadeFinder
 }
 
 func newAnswers(neighbours Neighbours) answers {
@@ -226,6 +230,7 @@ func newAnswers(neighbours Neighbours) answers {
 		awaitedInCluster: sync.OnceValue(func() string { return neighbours.Awaited(true) }),
 		brokenAlongside:  sync.OnceValues(func() (types.NamespacedName, bool) { return neighbours.BrokenAlongside(nil) }),
 		unfinishedParent: sync.OnceValues(unfinishedParent),
+		findUnmade:       neighbours.UnmadeChildren(),
 	}
 }
 

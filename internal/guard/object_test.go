@@ -52,6 +52,10 @@ func (n neighbour) UnfinishedAppOfApps() (types.NamespacedName, bool) {
 	return otherApp, n.writesChildren
 }
 
+func (neighbour) UnmadeChildren() UnmadeFinder {
+	return func(resource.Key) (UnmadeLead, bool) { return UnmadeLead{}, false }
+}
+
 func (n neighbour) Occupant(matches func(resource.Key) bool) (types.NamespacedName, bool) {
 	return otherApp, n.declares != resource.Key{} && matches(n.declares)
 }

@@ -99,6 +99,7 @@ func (r *Reconciler) converge(ctx context.Context, name fleet.Parent, record *re
 	if p.cacheIsBehind {
 		p.requeue.Within(shortDelay)
 	}
+	p.reportUnmade()
 	r.Fleet.Renders.ParentDone(ticket, record.object.GetGeneration())
 	reportErr := p.reportCommits(ctx)
 	err := errors.Join(reportErr, r.Kind.conclude(ctx, p))

@@ -1,0 +1,70 @@
+package fleet
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/flotilla-cd/flotilla/internal/unmade"
+)
+
+// maxUnmadeBytes is the part of a bulletin that the lists may take before they are shortened.
+const maxUnmadeBytes = 64 << 10
+
+// Unmade knows the folders of the children that parents could not make. It is empty while no parent fails.
+type Unmade struct {
+	waiters *waiters
+	peers   *Peers
+
+	mu    sync.Mutex
+	lists map[Parent]unmade.List
+}
+
+// Set replaces a parent's list. Call it while the parent is still pending, and after its new children have been passed to Expect.
+func (u *Unmade) Set(parent Parent, list unmade.List) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(list.Folders) == 0 {
+		list = unmade.List{}
+	}
+	if reflect.DeepEqual(u.lists[parent], list) {
+		return
+	}
+	if len(list.Folders) == 0 {
+		delete(u.lists, parent)
+	} else {
+		u.lists[parent] = list
+	}
+	u.waiters.notify(unmadeChanged)
+}
+
+// Lists gives those of every replica. If there are any, the asker is woken when they change.
+func (u *Unmade) Lists(asker Name) []unmade.List {
+	lists := u.peers.unmadeElsewhere(asker)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(u.lists) > 0 {
+		u.waiters.add(unmadeChanged, appReader(asker))
+	}
+	lists = slices.AppendSeq(lists, maps.Values(u.lists))
+	slices.SortFunc(lists, byParent)
+	return lists
+}
+
+// forBulletin shortens the lists that do not fit, because an overloaded bulletin would stop every prune.
+func (u *Unmade) forBulletin() []unmade.List {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	lists := slices.SortedFunc(maps.Values(u.lists), byParent)
+	room := maxUnmadeBytes
+	for i := range lists {
+		lists[i] = lists[i].Within(room)
+		room -= lists[i].Bytes()
+	}
+	return lists
+}
+
+// byParent fixes the order, so that neither a bulletin nor a message changes without cause.
+func byParent(a, b unmade.List) int { return cmp.Compare(a.Parent, b.Parent) }

@@ -1,0 +1,43 @@
+package forecast
+
+import (
+	"context"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/unmade"
+)
+
+// unmadeSearch reads, for an app that prunes, the folders of the children that parents cannot make after the change.
+type unmadeSearch func(asker *node) unmade.Leads
+
+func (c *comparison) newUnmadeSearch(ctx context.Context) unmadeSearch {
+	var lists []unmade.List
+	for _, n := range c.after.sorted() {
+		if n.generated != nil && len(n.errs) > 0 {
+			lists = append(lists, c.unmadeOfGenerator(n))
+		}
+	}
+	world := c.after.World
+	return func(asker *node) unmade.Leads {
+		request := desired.Request(asker.app(), world.Settings, asker.project, nil)
+		return unmade.Search(ctx, lists, asker.app(), request, world.Sources)
+	}
+}
+
+func (c *comparison) unmadeOfGenerator(parent *node) unmade.List {
+	isMade := func(app *v1alpha1.Application) bool {
+		child := c.after.nodes[keyOf(app)]
+		return child != nil && child.parent == parent
+	}
+	// A parent that fails deletes no child, so those of the older side are still there.
+	namesake := func(app *v1alpha1.Application) *v1alpha1.Application {
+		for _, side := range []*tree{c.after, c.before} {
+			if existing := side.nodes[keyOf(app)]; existing != nil {
+				return existing.app()
+			}
+		}
+		return nil
+	}
+	return unmade.OfChildren(parent.key.Kind, parent.object, parent.generated.Missing(isMade), namesake, c.after.World.Settings)
+}

@@ -1,0 +1,57 @@
+package unmade
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+)
+
+// These bound one search, over all its folders.
+const (
+	maxEntries   = 2000
+	maxReadBytes = 16 << 20
+)
+
+var (
+	errTooLarge        = errors.New("there is too much to search")
+	manifestExtensions = []string{".yaml", ".yml", ".json", ".jsonnet", ".libsonnet", ".tpl"}
+)
+
+// fileReader reads the files that may hold manifests, and counts them against the bounds.
+type fileReader struct {
+	entries, bytes int
+}
+
+// read visits the files in and below a folder, which need not exist.
+func (r *fileReader) read(files fs.FS, dir string, skipsFolder func(string) bool, visit func(name, text string)) error {
+	return fs.WalkDir(files, dir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return unlessAbsent(err)
+		}
+		r.entries++
+		if r.entries > maxEntries || r.bytes > maxReadBytes {
+			return errTooLarge
+		}
+		if entry.IsDir() && skipsFolder(name) {
+			return fs.SkipDir
+		}
+		if entry.IsDir() || !slices.Contains(manifestExtensions, path.Ext(name)) {
+			return nil
+		}
+		content, err := fs.ReadFile(files, name)
+		if err != nil {
+			return unlessAbsent(err)
+		}
+		r.bytes += len(content)
+		visit(name, string(content))
+		return nil
+	})
+}
+
+func unlessAbsent(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,146 @@
+// Package unmade finds the objects that may have moved to a child which its parent could not make.
+// Such a child does not exist and never renders, so only the text of its files can tell.
+//
+//   - list.go: the folders of such children, as a parent reports them
+//   - search.go: the search of those folders, on behalf of an app that prunes
+//   - files.go: which files are read, and how many
+//   - text.go: what a file seems to declare
+package unmade
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
+)
+
+const (
+	// maxListBytes is enough for about a hundred folders.
+	maxListBytes = 8 << 10
+	// folderBytes is about what a folder takes in JSON, besides its path.
+	folderBytes = 64
+)
+
+// Folder is where a child would read. It has digests in place of addresses, which may hold passwords.
+type Folder struct {
+	// Repository and Cluster are empty if they may be any.
+	Repository string `json:"repository,omitempty"`
+	Path       string `json:"path"`
+	Cluster    string `json:"cluster,omitempty"`
+}
+
+// List has the folders of the children that one parent could not make.
+type List struct {
+	// Parent is a kind and a name, for messages.
+	Parent string `json:"parent"`
+	// Tenant, if set, is the one tenant whose deletions the list holds.
+	Tenant  string   `json:"tenant,omitempty"`
+	Folders []Folder `json:"folders"`
+}
+
+// OfChildren lists the folders of the missing children of a set or a source.
+// namesake gives the existing Application of a child's name, or nil. What that deploys is left out, since it speaks for itself.
+func OfChildren(
+	kind string, parent metav1.Object, missing []*v1alpha1.Application, namesake func(*v1alpha1.Application) *v1alpha1.Application,
+	s *settings.Settings,
+) List {
+	var folders []Folder
+	for _, child := range missing {
+		deployed := foldersOf(namesake(child), s)
+		for _, folder := range foldersOf(child, s) {
+			if !slices.Contains(deployed, folder) {
+				folders = append(folders, folder)
+			}
+		}
+	}
+	return newList(kind, parent, folders, s)
+}
+
+func newList(kind string, parent metav1.Object, folders []Folder, s *settings.Settings) List {
+	// A parent belongs to the same tenant as an app with its metadata would.
+	asApp := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: parent.GetNamespace(), Annotations: parent.GetAnnotations()}}
+	list := List{
+		Parent:  kind + " " + parent.GetNamespace() + "/" + parent.GetName(),
+		Tenant:  tenancy.TenantOf(asApp, s),
+		Folders: sortedOnce(folders),
+	}
+	return list.Within(maxListBytes)
+}
+
+// Bytes is about what the folders take in JSON.
+func (l List) Bytes() int {
+	size := 0
+	for _, folder := range l.Folders {
+		size += folderBytes + len(folder.Path)
+	}
+	return size
+}
+
+// Within shortens a list to whole repositories, or else to every repository. That can only hold more.
+func (l List) Within(maxBytes int) List {
+	if l.Bytes() <= maxBytes {
+		return l
+	}
+	var roots []Folder
+	for _, folder := range l.Folders {
+		roots = append(roots, Folder{Repository: folder.Repository, Path: "."})
+	}
+	l.Folders = sortedOnce(roots)
+	if l.Bytes() > maxBytes {
+		l.Folders = []Folder{{Path: "."}}
+	}
+	return l
+}
+
+// sortedOnce fixes the order, so that a list changes only when what it says does.
+func sortedOnce(folders []Folder) []Folder {
+	slices.SortFunc(folders, func(a, b Folder) int {
+		return cmp.Or(cmp.Compare(a.Repository, b.Repository), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Cluster, b.Cluster))
+	})
+	return slices.Compact(folders)
+}
+
+// foldersOf takes nil for an app that does not exist.
+func foldersOf(app *v1alpha1.Application, s *settings.Settings) []Folder {
+	if app == nil {
+		return nil
+	}
+	var folders []Folder
+	for _, source := range app.Spec.AllSources() {
+		dir, hasFolder := folderOf(source)
+		if hasFolder {
+			folders = append(folders, Folder{Repository: repositoryDigest(source.RepoURL), Path: dir, Cluster: clusterDigest(app, s)})
+		}
+	}
+	return folders
+}
+
+func folderOf(source v1alpha1.ApplicationSource) (dir string, hasFolder bool) {
+	dir = path.Clean(strings.TrimLeft(source.Path, "/"))
+	return dir, source.Chart == "" && !source.OnlyLendsFiles() && fs.ValidPath(dir)
+}
+
+func repositoryDigest(url string) string { return digest(settings.RepositoryName(url)) }
+
+// clusterDigest is empty for a destination that is not registered, which may be a misspelling of any.
+func clusterDigest(app *v1alpha1.Application, s *settings.Settings) string {
+	cluster, err := s.Cluster(app.Spec.Destination)
+	if err != nil {
+		return ""
+	}
+	return digest(cluster.Server)
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:6])
+}

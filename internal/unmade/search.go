@@ -1,0 +1,115 @@
+package unmade
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/guard"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/source"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
+)
+
+// lead is a file that was read, or a folder that could not be.
+type lead struct {
+	guard.UnmadeLead
+	declarations []declaration
+}
+
+// Leads is the result of a search.
+type Leads []lead
+
+// For finds where an object may have moved to.
+func (all Leads) For(key resource.Key) (guard.UnmadeLead, bool) {
+	declaresIt := func(d declaration) bool { return d.mayBe(key) }
+	for _, each := range all {
+		if each.Err != nil || slices.ContainsFunc(each.declarations, declaresIt) {
+			return each.UnmadeLead, true
+		}
+	}
+	return guard.UnmadeLead{}, false
+}
+
+// Search reads the listed folders that concern an app. It opens no source but those of the app's own request.
+func Search(ctx context.Context, lists []List, app *v1alpha1.Application, request manifests.Request, sources source.Provider) Leads {
+	s := &search{request: request, sources: sources}
+	tenant := tenancy.TenantOf(app, request.Settings)
+	cluster := clusterDigest(app, request.Settings)
+	searched := sets.New[Folder]()
+	for _, list := range lists {
+		if list.Tenant != "" && list.Tenant != tenant {
+			continue
+		}
+		for _, folder := range list.Folders {
+			isInOtherCluster := folder.Cluster != "" && cluster != "" && folder.Cluster != cluster
+			if isInOtherCluster || searched.Has(folder) {
+				continue
+			}
+			searched.Insert(folder)
+			err := s.readFolder(ctx, list.Parent, folder)
+			if err != nil {
+				failure := guard.UnmadeLead{Parent: list.Parent, Path: folder.Path, Err: err}
+				return append(s.leads, lead{UnmadeLead: failure})
+			}
+		}
+	}
+	return s.leads
+}
+
+type search struct {
+	request manifests.Request
+	sources source.Provider
+	reader  fileReader
+	leads   Leads
+}
+
+func (s *search) readFolder(ctx context.Context, parent string, folder Folder) error {
+	addLead := func(name, text string) {
+		file := guard.UnmadeLead{Parent: parent, Path: name}
+		s.leads = append(s.leads, lead{UnmadeLead: file, declarations: declarationsIn(text)})
+	}
+	for _, ref := range readableRefs(s.request) {
+		repository := repositoryDigest(ref.URL)
+		isOwn := func(dir string) bool { return s.deploys(repository, dir) }
+		isInOtherRepository := folder.Repository != "" && folder.Repository != repository
+		if isInOtherRepository || isOwn(folder.Path) {
+			continue
+		}
+		snapshot, err := s.sources.Snapshot(ctx, ref)
+		if err != nil {
+			return err
+		}
+		err = s.reader.read(snapshot, folder.Path, isOwn, addLead)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readableRefs checks the project, because an app that is being deleted may name a repository that it is not permitted.
+func readableRefs(request manifests.Request) []source.Ref {
+	var refs []source.Ref
+	for _, ref := range request.Refs() {
+		if ref.Chart == "" && request.PermitRepository(ref.URL) == nil && !slices.Contains(refs, ref) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+// deploys reports whether a folder is the app's own. Its render has already said what is there.
+func (s *search) deploys(repository, dir string) bool {
+	return slices.ContainsFunc(s.request.Sources, func(own v1alpha1.ApplicationSource) bool {
+		ownDir, hasFolder := folderOf(own)
+		isBelow := ownDir == "." || strings.HasPrefix(dir, ownDir+"/")
+		takesAllBelow := own.Directory != nil && own.Directory.Recurse && own.Directory.Include == "" && own.Directory.Exclude == ""
+		isCovered := dir == ownDir || (isBelow && takesAllBelow)
+		return hasFolder && isCovered && repositoryDigest(own.RepoURL) == repository
+	})
+}

@@ -1,0 +1,112 @@
+package unmade
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/resource"
+	"github.com/flotilla-cd/flotilla/internal/settings"
+	"github.com/flotilla-cd/flotilla/internal/source"
+	"github.com/flotilla-cd/flotilla/test/scope"
+)
+
+const repoURL = "https://git.example.com/org/repo.git"
+
+var configMap = resource.Key{Kind: "ConfigMap", Namespace: "shop", Name: "prod-cart"}
+
+func TestWhatSeemsToDeclareAnObject(t *testing.T) {
+	for name, c := range map[string]struct {
+		text string
+		want bool
+	}{
+		"block YAML":            {"kind: ConfigMap\nmetadata:\n  name: prod-cart\n", true},
+		"flow YAML":             {"{kind: ConfigMap, metadata: {name: 'prod-cart'}}", true},
+		"JSON":                  {`{"kind":"ConfigMap","metadata":{"name":"prod-cart"}}`, true},
+		"Windows line ends":     {"kind: ConfigMap\r\nmetadata:\r\n  name: prod-cart\r\n", true},
+		"bad indentation":       {"kind: ConfigMap\nmetadata:\n\tname: prod-cart\n - [", true},
+		"missing colons":        {"kind ConfigMap\nmetadata:\n  name prod-cart", true},
+		"before a prefix":       {"kind: ConfigMap\nname: cart", true},
+		"a templated name":      {"kind: ConfigMap\nname: {{ .Release.Name }}", true},
+		"a partly templated":    {"kind: ConfigMap\nname: \"x-{{ .Values.x }}\"", true},
+		"a variable":            {"kind: ConfigMap\nname: x-${ENV}", true},
+		"an alias":              {"kind: ConfigMap\nname: *shared", true},
+		"a templated kind":      {"kind: {{ .Values.kind }}\nname: cart", true},
+		"a Kustomize generator": {"configMapGenerator:\n- name: cart", true},
+		"another name":          {"kind: ConfigMap\nname: login", false},
+		"a longer name":         {"kind: ConfigMap\nname: prod-cart-2", false},
+		"another kind":          {"kind: Secret\nname: prod-cart", false},
+		"only a label":          {"kind: ConfigMap\nname: login\napp.kubernetes.io/name: cart", false},
+		"two documents":         {"kind: ConfigMap\nname: login\n---\nkind: Secret\nname: cart", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, found := Leads{{declarations: declarationsIn(c.text)}}.For(configMap)
+			assert.Equal(t, c.want, found)
+		})
+	}
+}
+
+func TestWhichFoldersCount(t *testing.T) {
+	dir := t.TempDir()
+	scope.WriteFile(t, dir, "own/x.yaml", "kind: ConfigMap\nname: cart")
+	scope.WriteFile(t, dir, "target/deep/x.yaml", "kind: ConfigMap\nname: cart")
+	scope.WriteFile(t, dir, "prose/README.md", "kind: ConfigMap\nname: cart")
+	snapshot, err := source.OpenFolder(dir, source.DefaultLimits())
+	require.NoError(t, err)
+	sources := source.WithFolders(map[string]*source.Snapshot{repoURL: snapshot}, nil)
+
+	app := &v1alpha1.Application{}
+	app.Namespace = "red"
+	app.Spec.Destination.Server = v1alpha1.InClusterServer
+	request := manifests.Request{
+		Sources:          []v1alpha1.ApplicationSource{{RepoURL: repoURL, Path: "./own/"}},
+		Settings:         settings.New("argocd", nil, nil),
+		PermitRepository: func(string) error { return nil },
+	}
+
+	const moved = "target/deep/x.yaml"
+	for name, c := range map[string]struct {
+		folder       Folder
+		tenant, want string
+	}{
+		"the same repository":  {folder: Folder{Path: "target", Repository: repositoryDigest("git@git.example.com:org/repo")}, want: moved},
+		"the same cluster":     {folder: Folder{Path: "target", Cluster: digest(v1alpha1.InClusterServer)}, want: moved},
+		"the same tenant":      {folder: Folder{Path: "target"}, tenant: "namespace red", want: moved},
+		"the whole repository": {folder: Folder{Path: "."}, want: moved},
+		"another repository":   {folder: Folder{Path: "target", Repository: digest("other")}},
+		"another cluster":      {folder: Folder{Path: "target", Cluster: digest("other")}},
+		"another tenant":       {folder: Folder{Path: "target"}, tenant: "namespace blue"},
+		"the app's own":        {folder: Folder{Path: "own"}},
+		"a missing folder":     {folder: Folder{Path: "missing"}},
+		"no manifests":         {folder: Folder{Path: "prose"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			lists := []List{{Tenant: c.tenant, Folders: []Folder{c.folder}}}
+			found, _ := Search(t.Context(), lists, app, request, sources).For(configMap)
+			require.NoError(t, found.Err)
+			assert.Equal(t, c.want, found.Path)
+		})
+	}
+
+	t.Run("a folder that is too large holds all", func(t *testing.T) {
+		for i := range maxEntries {
+			scope.WriteFile(t, dir, fmt.Sprintf("large/%d.txt", i), "")
+		}
+		larger, err := source.OpenFolder(dir, source.DefaultLimits())
+		require.NoError(t, err)
+		sources := source.WithFolders(map[string]*source.Snapshot{repoURL: larger}, nil)
+		found, _ := Search(t.Context(), []List{{Folders: []Folder{{Path: "large"}}}}, app, request, sources).For(configMap)
+		assert.ErrorIs(t, found.Err, errTooLarge)
+	})
+}
+
+func TestLongListIsWidened(t *testing.T) {
+	list := List{Folders: []Folder{{Repository: "r", Path: "a"}, {Repository: "r", Path: "b"}}}
+	assert.Equal(t, list, list.Within(list.Bytes()))
+	assert.Equal(t, []Folder{{Repository: "r", Path: "."}}, list.Within(list.Bytes()-1).Folders)
+	assert.Equal(t, []Folder{{Path: "."}}, list.Within(0).Folders)
+}

@@ -1,0 +1,69 @@
+package e2e_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+)
+
+const projectPerFolder = `spec: {template: {spec: {project: "p-{{.path.basename}}"}}}`
+
+// launchWithOneProject deploys x and y in the app a. The child of any other folder is invalid.
+func (w *world) launchWithOneProject(more files) {
+	w.plane.apply(project("p-a"))
+	w.commit(files{"apps/a/x.yaml": configMap("x", "1"), "apps/a/y.yaml": configMap("y", "1")})
+	if more != nil {
+		w.commit(more)
+	}
+	w.launch([]string{"a"}, projectPerFolder)
+}
+
+func TestMoveToAnInvalidChildIsHeld(t *testing.T) {
+	for name, before := range map[string]files{"new folder": nil, "existing folder": folders("b")} {
+		t.Run(name, func(t *testing.T) {
+			withAndWithoutRestart(t, func(w *world, push func(files)) {
+				w.launchWithOneProject(before)
+				survived := w.workloadsSurvive("x")
+
+				push(files{"apps/a/x.yaml": removed, "apps/a/y.yaml": removed, "apps/b/x.yaml": configMap("x", "2")})
+				w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "apps/b/x.yaml", "ApplicationSet", "/fleet"))
+				w.awaitGone("configmaps/y")
+				survived()
+
+				w.plane.apply(project("p-b"))
+				w.awaitValue("x", "2")
+				w.app("a", synced, noConditions)
+				survived()
+			})
+		})
+	}
+}
+
+func TestHoldForAnInvalidChildEndsWithItsFile(t *testing.T) {
+	w := newWorld(t)
+	w.launchWithOneProject(folders("b"))
+	w.push(files{"apps/a/x.yaml": removed, "apps/b/x.yaml": configMap("x", "2")})
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "apps/b/x.yaml"), idle)
+
+	w.push(files{"apps/b/x.yaml": removed})
+	w.awaitGone("configmaps/x")
+}
+
+func TestMoveToAnInvalidChildIsHeldInAnotherReplica(t *testing.T) {
+	c := newEastAndWest(t)
+	cluster := c.awayFromLeader("east", "west")
+	old, invalid := cluster+"-a", cluster+"-B"
+	c.push(files{"apps/" + old + "/moving.yaml": configMap("moving", "1")})
+	c.at(cluster).awaitValue("moving", "1")
+	uid := c.at(cluster).uid("configmaps/moving")
+
+	c.push(files{"apps/" + old + "/moving.yaml": removed, "apps/" + invalid + "/moving.yaml": configMap("moving", "2")})
+	c.app(old, condition(v1alpha1.ConditionDeletionHeld, invalid+"/moving.yaml"))
+
+	c.push(files{"apps/" + invalid: removed, "apps/" + cluster + "-b/moving.yaml": configMap("moving", "2")})
+	c.at(cluster).awaitValue("moving", "2")
+	c.app(old, synced, noConditions)
+	assert.Equal(t, uid, c.at(cluster).uid("configmaps/moving"))
+}
