@@ -61,6 +61,8 @@ type pass struct {
 	isUnclaimed bool
 	// hasUnwrittenChildren is true if the sync under way is yet to write an Application, a set or a source.
 	hasUnwrittenChildren bool
+	// hasReportedUnmade is true if the render failed, and the fleet was told of the children that may be missing.
+	hasReportedUnmade bool
 	// isAtRest is true if the app's memo has stood in for the stages.
 	isAtRest bool
 	// concluded is set once the stages have ended with a render. The status that is stored next may get a memo.
@@ -195,6 +197,7 @@ func (p *pass) run(ctx context.Context) error {
 	if fleet.IsSkipped(p.app) {
 		p.Fleet.Rendered(ctx, p.ticket, p.app, fleet.Render{Err: fleet.ErrSkipped, Absent: true})
 		p.Fleet.Renders.ReconcileEnded(p.name, false)
+		p.withdrawUnmade()
 		// No commit wakes it any more, so its last proof would pass for every later one.
 		p.reportProof(p.proofAfter(children.Progress{}, time.Now()), time.Now())
 		return nil
@@ -216,6 +219,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 
 	p.Fleet.Renders.ReconcileEnded(p.name, p.hasUnwrittenChildren)
+	p.withdrawUnmade()
 	progress.Known = true
 	now := time.Now().UTC()
 	proof := p.proofAfter(progress, now)

@@ -86,6 +86,9 @@ func (p *pass) renderRunning(ctx context.Context, destination engine.Destination
 		p.Fleet.Await(ctx, p.ticket, outcome.AllReads())
 		return rendered, rendered.Err
 	}
+	if rendered.Err != nil {
+		p.reportUnmade(ctx, destination)
+	}
 	p.Fleet.Rendered(ctx, p.ticket, p.app, *outcome)
 	return rendered, nil
 }

@@ -449,6 +449,7 @@ func (f *Fleet) remove(name Name) {
 	f.Ownership.remove(name)
 	f.Reservations.reserve(name, Declared{})
 	f.Changes.remove(name)
+	f.Unmade.SetOfApp(name, unmade.List{})
 	f.Renders.remove(name)
 	f.Readiness.remove(name)
 	f.Proofs.remove(name)

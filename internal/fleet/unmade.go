@@ -3,10 +3,10 @@ package fleet
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 	"sync"
 
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/unmade"
 )
 
@@ -26,10 +26,10 @@ type Unmade struct {
 func (u *Unmade) Set(parent Parent, list unmade.List) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if len(list.Folders) == 0 {
-		list = unmade.List{}
-	}
-	if reflect.DeepEqual(u.lists[parent], list) {
+	before := u.lists[parent]
+	staysEmpty := len(before.Folders) == 0 && len(list.Folders) == 0
+	isSame := before.Tenant == list.Tenant && slices.Equal(before.Folders, list.Folders)
+	if staysEmpty || isSame {
 		return
 	}
 	if len(list.Folders) == 0 {
@@ -38,6 +38,11 @@ func (u *Unmade) Set(parent Parent, list unmade.List) {
 		u.lists[parent] = list
 	}
 	u.waiters.notify(unmadeChanged)
+}
+
+// SetOfApp is Set for an app-of-apps.
+func (u *Unmade) SetOfApp(name Name, list unmade.List) {
+	u.Set(Parent{Kind: v1alpha1.KindApplication, Name: name}, list)
 }
 
 // Lists gives those of every replica. If there are any, the asker is woken when they change.

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"context"
+	"slices"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
@@ -16,6 +17,9 @@ func (c *comparison) newUnmadeSearch(ctx context.Context) unmadeSearch {
 	for _, n := range c.after.sorted() {
 		if n.generated != nil && len(n.errs) > 0 {
 			lists = append(lists, c.unmadeOfGenerator(n))
+		}
+		if n.renderFailed {
+			lists = append(lists, c.unmadeOfBrokenApp(ctx, n))
 		}
 	}
 	world := c.after.World
@@ -40,4 +44,25 @@ func (c *comparison) unmadeOfGenerator(parent *node) unmade.List {
 		return nil
 	}
 	return unmade.OfChildren(parent.key.Kind, parent.object, parent.generated.Missing(isMade), namesake, c.after.World.Settings)
+}
+
+func (c *comparison) unmadeOfBrokenApp(ctx context.Context, parent *node) unmade.List {
+	deployed := c.before.nodes[parent.key].objects()
+	hasChildren := slices.ContainsFunc(deployed, makesApps)
+	if !hasChildren && len(deployed) > 0 {
+		return unmade.List{}
+	}
+	broken := unmade.BrokenApp{App: parent.app(), Request: parent.request, HasChildren: hasChildren}
+	return broken.List(ctx, c.after.World.Sources, c.existingApps)
+}
+
+// existingApps includes those that only the older side has, because a broken parent keeps its children.
+func (c *comparison) existingApps() []*v1alpha1.Application {
+	var apps []*v1alpha1.Application
+	for _, n := range append(c.after.sorted(), c.removed()...) {
+		if n.app() != nil {
+			apps = append(apps, n.app())
+		}
+	}
+	return apps
 }

@@ -16,5 +16,18 @@ func TestMoveToAnUnmadeApp(t *testing.T) {
 			says:     "apps/B/x.yaml, for an Application that ApplicationSet argocd/fleet could not make",
 			failures: 1,
 		},
+		"the child of an app-of-apps that was broken earlier": {
+			before: files{
+				"root/a.yaml":    app("a"),
+				"root/team.yaml": app("team"),
+				"team/d.yaml":    app("d") + "\n\t- typo",
+				"a/c.yaml":       configMap("c", "1"),
+				"a/x.yaml":       configMap("x", "1"),
+				"a/z.yaml":       configMap("z", "1"),
+			},
+			changes: files{"a/x.yaml": removed, "a/z.yaml": removed, "d/x.yaml": configMap("x", "1")},
+			want:    []string{"a/x held", "a/z deleted"},
+			says:    "d/x.yaml, for an Application that Application argocd/team could not make",
+		},
 	})
 }

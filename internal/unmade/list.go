@@ -2,6 +2,7 @@
 // Such a child does not exist and never renders, so only the text of its files can tell.
 //
 //   - list.go: the folders of such children, as a parent reports them
+//   - appofapps.go: those folders for an app-of-apps that fails to render
 //   - search.go: the search of those folders, on behalf of an app that prunes
 //   - files.go: which files are read, and how many
 //   - text.go: what a file seems to declare

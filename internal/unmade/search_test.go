@@ -110,3 +110,18 @@ func TestLongListIsWidened(t *testing.T) {
 	assert.Equal(t, []Folder{{Repository: "r", Path: "."}}, list.Within(list.Bytes()-1).Folders)
 	assert.Equal(t, []Folder{{Path: "."}}, list.Within(0).Folders)
 }
+
+func TestFoldersThatAFileMentions(t *testing.T) {
+	own := Folder{Repository: repositoryDigest(repoURL), Path: "apps/d"}
+	other := Folder{Repository: repositoryDigest("https://example.com/other"), Path: "apps/d"}
+	for text, want := range map[string][]Folder{
+		"source:\n\tpath: ./apps/d/ # new":                   {own},
+		`{"path":"apps/d"}`:                                  {own},
+		"{repoURL: https://example.com/other, path: apps/d}": {own, other},
+		"path: apps/*":                                       nil,
+		"path: '{{path}}'":                                   nil,
+		"path: /":                                            nil,
+	} {
+		assert.ElementsMatch(t, want, foldersMentionedIn(text, repoURL), text)
+	}
+}

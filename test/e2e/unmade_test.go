@@ -67,3 +67,44 @@ func TestMoveToAnInvalidChildIsHeldInAnotherReplica(t *testing.T) {
 	c.app(old, synced, noConditions)
 	assert.Equal(t, uid, c.at(cluster).uid("configmaps/moving"))
 }
+
+func TestMoveToTheChildOfABrokenAppOfAppsIsHeld(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.commit(threeConfigMaps)
+		w.deploy("root", files{"root/a.yaml": application("a")}, inPlane)
+		w.app("a", synced)
+		survived := w.workloadsSurvive("x")
+		w.push(files{"root/d.yaml": application("d") + "\t- typo"})
+		w.app("root", condition(v1alpha1.ConditionComparisonError), hasSettledMark)
+
+		push(files{"a/x.yaml": removed, "a/y.yaml": removed, "d/x.yaml": configMap("x", "2")})
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "d/x.yaml", "/root"))
+		w.awaitGone("configmaps/y")
+		survived()
+
+		push(files{"root/d.yaml": application("d")})
+		w.awaitValue("x", "2")
+		w.app("a", synced, noConditions)
+		survived()
+	})
+}
+
+func TestMoveToTheChildOfABrokenAppOfAppsIsHeldInAnotherReplica(t *testing.T) {
+	c := newCrew(t)
+	c.addClusters("east")
+	c.addresses["in-cluster"] = v1alpha1.InClusterServer
+	c.join(2)
+	c.commit(threeConfigMaps)
+	c.deploy("root", files{"root/a.yaml": application("a", toCluster("east"))}, inPlane)
+	c.app("a", synced)
+	c.awaitApart("east", "in-cluster")
+	uid := c.at("east").uid("configmaps/x")
+
+	c.push(files{"root/d.yaml": application("d", toCluster("east")) + "\t- typo", "a/x.yaml": removed, "d/x.yaml": configMap("x", "2")})
+	c.app("a", condition(v1alpha1.ConditionDeletionHeld, "d/x.yaml"))
+
+	c.push(files{"root/d.yaml": application("d", toCluster("east"))})
+	c.at("east").awaitValue("x", "2")
+	c.app("a", synced, noConditions)
+	assert.Equal(t, uid, c.at("east").uid("configmaps/x"))
+}
