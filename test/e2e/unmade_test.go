@@ -108,3 +108,19 @@ func TestMoveToTheChildOfABrokenAppOfAppsIsHeldInAnotherReplica(t *testing.T) {
 	c.app("a", synced, noConditions)
 	assert.Equal(t, uid, c.at("east").uid("configmaps/x"))
 }
+
+func TestMoveToAChildWithADuplicateNameHoldsACascade(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", threeConfigMaps, "metadata: {finalizers: [resources-finalizer.argocd.argoproj.io]}")
+	w.launch([]string{"b"}, "spec: {template: {metadata: {name: b}}}")
+	survived := w.workloadsSurvive("x")
+	w.push(files{"apps/twin/x.yaml": configMap("x", "2")})
+	w.plane.awaitSet("fleet", "ErrorOccurred", "comes from both")
+
+	w.plane.delete("applications/a")
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "apps/twin/x.yaml"))
+	survived()
+
+	w.push(files{"apps/twin": removed})
+	w.awaitGone("configmaps/x")
+}
