@@ -45,7 +45,7 @@ type Side struct {
 // Forecast is what a change does.
 type Forecast struct {
 	Items []change.Item
-	// Failures are those that the change causes. Any other is among the Warnings.
+	// Failures are those that the change causes, and those that may hide a part of it. Any other is among the Warnings.
 	Failures, Warnings []error
 }
 
@@ -148,10 +148,15 @@ func (c *comparison) keepLastTargets() {
 
 func (f *Forecast) addProblems(n, older *node) {
 	for _, err := range n.errs {
-		if older.failsWith(err) {
-			f.Warnings = append(f.Warnings, fmt.Errorf("%s: %w (and so it did before this change)", n.key, err))
-		} else {
+		switch {
+		case !older.failsWith(err):
 			f.Failures = append(f.Failures, fmt.Errorf("%s: %w", n.key, err))
+		case n.isBrokenAppOfApps:
+			// Its children go on syncing in the cluster, so to report no change to them would be wrong.
+			failure := fmt.Errorf("%s: %w (and so it did before this change: mend it, since its children cannot be compared)", n.key, err)
+			f.Failures = append(f.Failures, failure)
+		default:
+			f.Warnings = append(f.Warnings, fmt.Errorf("%s: %w (and so it did before this change)", n.key, err))
 		}
 	}
 	for _, warning := range n.warnings() {

@@ -221,6 +221,11 @@ func TestObjects(t *testing.T) {
 			changes: files{"a/d.yaml": removed, "other/z.yaml": d},
 			want:    []string{"a/d held"},
 		},
+		"an old failure of an app-of-apps hides its children": {
+			before:   files{"root/a.yaml": app("a"), "root/broken.json": "{", "a/c.yaml": c, "a/d.yaml": d},
+			changes:  files{"a/d.yaml": removed},
+			failures: 1,
+		},
 		"an old failure holds no other prune": {
 			before:  files{"root/a.yaml": app("a"), "a/c.yaml": c, "a/d.yaml": d, "other/broken.json": "{"},
 			changes: files{"a/d.yaml": removed},

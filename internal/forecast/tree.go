@@ -47,6 +47,8 @@ type node struct {
 	result        *manifests.Result
 	target        *desired.Target
 	redactor      *diff.Redactor
+	// isBrokenAppOfApps is set on the newer side only.
+	isBrokenAppOfApps bool
 
 	// Only a set or a source has these.
 	rules     children.Parent

@@ -19,7 +19,9 @@ func (c *comparison) newUnmadeSearch(ctx context.Context) unmadeSearch {
 			lists = append(lists, c.unmadeOfGenerator(n))
 		}
 		if n.renderFailed {
-			lists = append(lists, c.unmadeOfBrokenApp(ctx, n))
+			list := c.unmadeOfBrokenApp(ctx, n)
+			n.isBrokenAppOfApps = list.Parent != ""
+			lists = append(lists, list)
 		}
 	}
 	world := c.after.World

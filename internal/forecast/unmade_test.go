@@ -25,9 +25,10 @@ func TestMoveToAnUnmadeApp(t *testing.T) {
 				"a/x.yaml":       configMap("x", "1"),
 				"a/z.yaml":       configMap("z", "1"),
 			},
-			changes: files{"a/x.yaml": removed, "a/z.yaml": removed, "d/x.yaml": configMap("x", "1")},
-			want:    []string{"a/x held", "a/z deleted"},
-			says:    "d/x.yaml, for an Application that Application argocd/team could not make",
+			changes:  files{"a/x.yaml": removed, "a/z.yaml": removed, "d/x.yaml": configMap("x", "1")},
+			want:     []string{"a/x held", "a/z deleted"},
+			says:     "d/x.yaml, for an Application that Application argocd/team could not make",
+			failures: 1,
 		},
 	})
 }
