@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/unmade"
 )
@@ -63,10 +65,20 @@ func (u *Unmade) forBulletin() []unmade.List {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	lists := slices.SortedFunc(maps.Values(u.lists), byParent)
-	room := maxUnmadeBytes
-	for i := range lists {
-		lists[i] = lists[i].Within(room)
-		room -= lists[i].Bytes()
+
+	// Each tenant has room of its own, and so do the admins, so that none can widen what another's list holds.
+	room := map[string]int{"": maxUnmadeBytes / 2}
+	tenants := sets.New[string]()
+	for _, list := range lists {
+		tenants.Insert(list.Tenant)
+	}
+	tenants.Delete("")
+	for tenant := range tenants {
+		room[tenant] = maxUnmadeBytes / 2 / len(tenants)
+	}
+	for i, list := range lists {
+		lists[i] = list.Within(room[list.Tenant])
+		room[list.Tenant] -= lists[i].Bytes()
 	}
 	return lists
 }

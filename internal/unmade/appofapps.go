@@ -29,25 +29,63 @@ type BrokenApp struct {
 	HasChildren bool
 }
 
+// mention is what one document names. Its text does not say for sure which path is in which repository.
+type mention struct {
+	repositories sets.Set[string]
+	paths        []string
+}
+
 // List has the folders that the app's files mention, and that no existing Application deploys.
 func (b BrokenApp) List(ctx context.Context, sources source.Provider, existing func() []*v1alpha1.Application) List {
-	mentioned, mentionsApps := b.readMentions(ctx, sources)
+	mentions, mentionsApps := b.readMentions(ctx, sources)
 	if !b.HasChildren && !mentionsApps {
 		return List{}
 	}
 
 	// A mention says nothing certain about a cluster, so an app in any cluster counts.
+	deployed := deployedPaths{}
 	for _, app := range existing() {
 		for _, folder := range foldersOf(app, b.Request.Settings) {
-			folder.Cluster = ""
-			mentioned.Delete(folder)
+			deployed.add(folder)
 		}
 	}
-	return newList(v1alpha1.KindApplication, b.App, mentioned.UnsortedList(), b.Request.Settings)
+	var folders []Folder
+	for _, each := range mentions {
+		folders = append(folders, each.foldersOtherThan(deployed)...)
+	}
+	return newList(v1alpha1.KindApplication, b.App, folders, b.Request.Settings)
 }
 
-func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (mentioned sets.Set[Folder], mentionsApps bool) {
-	mentioned = sets.New[Folder]()
+// deployedPaths holds, for each path, the repositories from which some app deploys it.
+type deployedPaths map[string]sets.Set[string]
+
+func (d deployedPaths) add(folder Folder) {
+	if d[folder.Path] == nil {
+		d[folder.Path] = sets.New[string]()
+	}
+	d[folder.Path].Insert(folder.Repository)
+}
+
+func (m mention) foldersOtherThan(deployed deployedPaths) []Folder {
+	candidates := m.repositories
+	// This keeps a file with many of both from giving every pair.
+	if len(candidates) > maxRepositoriesPerDocument {
+		candidates = sets.New("")
+	}
+	var folders []Folder
+	for _, dir := range m.paths {
+		isDeployed := deployed[dir].Intersection(m.repositories).Len() > 0
+		if isDeployed {
+			continue
+		}
+		for repository := range candidates {
+			folders = append(folders, Folder{Repository: repository, Path: dir})
+		}
+	}
+	return folders
+}
+
+func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (mentions []mention, mentionsApps bool) {
 	var reader fileReader
 	for i, ref := range b.Request.Refs() {
 		dir, hasFolder := folderOf(b.Request.Sources[i])
@@ -59,40 +97,34 @@ func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (m
 			continue
 		}
 		noteMentions := func(_, text string) {
-			mentioned.Insert(foldersMentionedIn(text, ref.URL)...)
+			mentions = append(mentions, mentionsIn(text, ref.URL)...)
 			mentionsApps = mentionsApps || slices.Contains(kindsIn(text), v1alpha1.KindApplication)
 		}
 		err = reader.read(snapshot, dir, func(string) bool { return false }, noteMentions)
 		if err != nil {
 			// The files that were not read may mention any folder.
-			mentioned.Insert(Folder{Repository: repositoryDigest(ref.URL), Path: "."})
+			mentions = append(mentions, mention{repositories: sets.New(repositoryDigest(ref.URL)), paths: []string{"."}})
 		}
 	}
-	return mentioned, mentionsApps
+	return mentions, mentionsApps
 }
 
-// foldersMentionedIn pairs each path with the file's own repository too, since the typo may be in the repoURL.
-func foldersMentionedIn(text, ownURL string) []Folder {
-	var folders []Folder
+// mentionsIn counts the file's own repository too, since the typo may be in the repoURL.
+func mentionsIn(text, ownURL string) []mention {
+	var mentions []mention
 	for _, document := range documentSeparator.Split(text, -1) {
-		repositories := sets.New(repositoryDigest(ownURL))
+		found := mention{repositories: sets.New(repositoryDigest(ownURL))}
 		for _, match := range repoURLField.FindAllStringSubmatch(document, -1) {
-			repositories.Insert(repositoryDigest(match[1]))
-		}
-		// This keeps a file with many of both from giving every pair.
-		if len(repositories) > maxRepositoriesPerDocument {
-			repositories = sets.New("")
+			found.repositories.Insert(repositoryDigest(match[1]))
 		}
 		for _, match := range pathField.FindAllStringSubmatch(document, -1) {
 			dir := path.Clean(match[1])
 			isPattern := strings.ContainsAny(dir, "*?[{$")
-			if isPattern || !fs.ValidPath(dir) {
-				continue
-			}
-			for repository := range repositories {
-				folders = append(folders, Folder{Repository: repository, Path: dir})
+			if !isPattern && fs.ValidPath(dir) {
+				found.paths = append(found.paths, dir)
 			}
 		}
+		mentions = append(mentions, found)
 	}
-	return folders
+	return mentions
 }

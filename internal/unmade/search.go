@@ -81,6 +81,10 @@ func (s *search) readFolder(ctx context.Context, parent string, folder Folder) e
 			continue
 		}
 		snapshot, err := s.sources.Snapshot(ctx, ref)
+		// A preview's branch is often deleted before its app is, and then holds no file at all.
+		if source.IsUnknownRevision(err) {
+			continue
+		}
 		if err != nil {
 			return err
 		}

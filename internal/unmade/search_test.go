@@ -114,14 +114,20 @@ func TestLongListIsWidened(t *testing.T) {
 func TestFoldersThatAFileMentions(t *testing.T) {
 	own := Folder{Repository: repositoryDigest(repoURL), Path: "apps/d"}
 	other := Folder{Repository: repositoryDigest("https://example.com/other"), Path: "apps/d"}
+	deployed := deployedPaths{}
+	deployed.add(Folder{Repository: other.Repository, Path: "."})
 	for text, want := range map[string][]Folder{
 		"source:\n\tpath: ./apps/d/ # new":                   {own},
 		`{"path":"apps/d"}`:                                  {own},
 		"{repoURL: https://example.com/other, path: apps/d}": {own, other},
+		"{repoURL: https://example.com/other, path: .}":      nil,
+		"{repoURL: '" + repoURL + "', path: .}":              {{Repository: own.Repository, Path: "."}},
 		"path: apps/*":                                       nil,
 		"path: '{{path}}'":                                   nil,
 		"path: /":                                            nil,
 	} {
-		assert.ElementsMatch(t, want, foldersMentionedIn(text, repoURL), text)
+		mentions := mentionsIn(text, repoURL)
+		require.Len(t, mentions, 1)
+		assert.ElementsMatch(t, want, mentions[0].foldersOtherThan(deployed), text)
 	}
 }

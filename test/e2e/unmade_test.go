@@ -124,3 +124,21 @@ func TestMoveToAChildWithADuplicateNameHoldsACascade(t *testing.T) {
 	w.push(files{"apps/twin": removed})
 	w.awaitGone("configmaps/x")
 }
+
+func TestInvalidChildDoesNotHoldAnAppWhoseBranchIsGone(t *testing.T) {
+	w := newWorld(t)
+	w.commit(threeConfigMaps)
+	w.repo.Git("branch", "preview")
+	w.deploy("a", nil, cascading, "spec: {source: {targetRevision: preview}}")
+	w.commit(folders("b"))
+	w.plane.apply(folderSet(projectPerFolder))
+	w.plane.awaitSet("fleet", "ErrorOccurred", "p-b")
+
+	w.repo.Git("branch", "-D", "preview")
+	w.push(files{"README.md": "merged"})
+	w.app("a", condition(v1alpha1.ConditionComparisonError, "preview"))
+	w.plane.delete("applications/a")
+
+	w.awaitGone("configmaps/x")
+	w.plane.awaitGone("applications/a")
+}

@@ -1,0 +1,27 @@
+package fleet
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/flotilla-cd/flotilla/internal/unmade"
+)
+
+func TestOneTenantCannotWidenTheListsOfOthersInABulletin(t *testing.T) {
+	short := []unmade.Folder{{Repository: "r", Path: "apps/b"}}
+	others := []unmade.List{{Parent: "y", Folders: short}, {Parent: "z", Tenant: "blue", Folders: short}}
+	lists := &Unmade{lists: map[Parent]unmade.List{{Kind: "y"}: others[0], {Kind: "z"}: others[1]}}
+	for i := range 2000 {
+		name := fmt.Sprint("greedy-", i)
+		long := []unmade.Folder{{Repository: "r", Path: strings.Repeat("x", 1000)}}
+		lists.lists[Parent{Kind: name}] = unmade.List{Parent: name, Tenant: "red", Folders: long}
+	}
+
+	published := lists.forBulletin()
+
+	assert.Equal(t, others, published[len(published)-2:])
+	assert.Equal(t, []unmade.Folder{{Path: "."}}, published[len(published)-3].Folders)
+}
