@@ -30,7 +30,7 @@ func collectLessOftenAtStart() (hasStarted func(countApps func() int)) {
 	percentFor := func(liveBytes uint64) int {
 		countApps := counter.Load()
 		if countApps == nil {
-			return briefGCPercent(liveBytes)
+			return startGCPercent(liveBytes)
 		}
 		return gcPercent(liveBytes, (*countApps)())
 	}
@@ -74,6 +74,18 @@ func gcPercent(liveBytes uint64, apps int) int {
 	notYetUsed := float64(max(smallHeap+leastHeadroom, apps*bytesPerApp)) - live
 	headroom := max(shareOfRest*(live-smallHeap), leastHeadroom, notYetUsed)
 	return int(min(100*headroom/live, mostPercent))
+}
+
+// startGCPercent lets a small heap reach a fixed size, and a large one double. More room would make the start the peak of a process's life.
+func startGCPercent(liveBytes uint64) int {
+	const (
+		leastPercent = 100
+		mostPercent  = 800
+		heapBytes    = 160 << 20
+	)
+	live := float64(liveBytes + 1)
+	percent := 100 * (heapBytes - live) / live
+	return int(min(max(percent, leastPercent), mostPercent))
 }
 
 // briefGCPercent lets a small heap grow by a fixed amount, and a large one as Go does by default.

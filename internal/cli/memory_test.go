@@ -27,3 +27,9 @@ func TestRoomForGarbageFollowsTheApps(t *testing.T) {
 		assert.Equal(t, c.want, gcPercent(c.liveMiB<<20, c.apps), name)
 	}
 }
+
+func TestRoomForGarbageAtTheStart(t *testing.T) {
+	for liveMiB, want := range map[uint64]int{0: 800, 30: 433, 80: 100, 4096: 100} {
+		assert.Equal(t, want, startGCPercent(liveMiB<<20), "%d MiB", liveMiB)
+	}
+}
