@@ -2,7 +2,6 @@ package forecast
 
 import (
 	"context"
-	"slices"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
@@ -49,12 +48,10 @@ func (c *comparison) unmadeOfGenerator(parent *node) unmade.List {
 }
 
 func (c *comparison) unmadeOfBrokenApp(ctx context.Context, parent *node) unmade.List {
-	deployed := c.before.nodes[parent.key].objects()
-	hasChildren := slices.ContainsFunc(deployed, makesApps)
-	if !hasChildren && len(deployed) > 0 {
-		return unmade.List{}
+	broken := unmade.BrokenApp{App: parent.app(), Request: parent.request}
+	for _, object := range c.before.nodes[parent.key].objects() {
+		broken.Deployed = append(broken.Deployed, object.Key)
 	}
-	broken := unmade.BrokenApp{App: parent.app(), Request: parent.request, HasChildren: hasChildren}
 	return broken.List(ctx, c.after.World.Sources, c.existingApps)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -25,8 +26,8 @@ var (
 type BrokenApp struct {
 	App     *v1alpha1.Application
 	Request manifests.Request
-	// HasChildren is true if it is known to be an app-of-apps. Otherwise one of its files must look like an Application.
-	HasChildren bool
+	// Deployed has the objects that it deployed before it broke.
+	Deployed []resource.Key
 }
 
 // mention is what one document names. Its text does not say for sure which path is in which repository.
@@ -36,9 +37,15 @@ type mention struct {
 }
 
 // List has the folders that the app's files mention, and that no existing Application deploys.
+// The list has no Parent if the app is no app-of-apps.
 func (b BrokenApp) List(ctx context.Context, sources source.Provider, existing func() []*v1alpha1.Application) List {
+	hasChildren := slices.ContainsFunc(b.Deployed, func(key resource.Key) bool { return resource.MakesApps(key.GroupKind()) })
+	if !hasChildren && len(b.Deployed) > 0 {
+		return List{}
+	}
+	// Of an app that has deployed nothing yet, only the files can tell.
 	mentions, mentionsApps := b.readMentions(ctx, sources)
-	if !b.HasChildren && !mentionsApps {
+	if !hasChildren && !mentionsApps {
 		return List{}
 	}
 
