@@ -16,6 +16,6 @@ func (p *pass) outcomeOfRefusal(ctx context.Context, cause error) *fleet.Render 
 	refused := desired.ReadsOfRefused(ctx, unheld, p.settings, p.Plane, sources)
 	// A commit that these reads have seen must first be matched against the earlier ones, or it would touch neither.
 	p.Fleet.AwaitDelivery()
-	refusal := &fleet.Refusal{Reads: refused.Reads, Sources: sources, HidesFiles: refused.HidesFiles, LacksAllFolders: refused.LacksAllFolders}
+	refusal := &fleet.Refusal{RefusedReads: refused, Sources: sources}
 	return &fleet.Render{Err: cause, Refusal: refusal}
 }

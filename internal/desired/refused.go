@@ -15,7 +15,8 @@ import (
 type RefusedReads struct {
 	Reads *readset.Set
 	// HidesFiles is true if the app's owner may learn nothing of its repositories. Reads then has only their revisions.
-	HidesFiles      bool
+	HidesFiles bool
+	// LacksAllFolders is true if no object can have moved into the app. It is never set with HidesFiles.
 	LacksAllFolders bool
 }
 

@@ -6,20 +6,16 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/flotilla-cd/flotilla/internal/readset"
+	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
 // Refusal is what an app that was not admitted would read.
 type Refusal struct {
-	Reads *readset.Set
+	desired.RefusedReads
 	// Sources gave the reads. It has only what was fetched for other apps.
 	Sources source.Provider
-	// HidesFiles is true if nothing about the repository may show on the app.
-	HidesFiles bool
-	// LacksAllFolders is true if no object can have moved into the app. It is never set with HidesFiles.
-	LacksAllFolders bool
 }
 
 // refusals finds the refused apps that a commit touches. They are not in the index of Paths,

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/readset"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/source"
@@ -135,7 +136,7 @@ func TestRefusedAppWithoutFoldersHoldsNoPruneUntilOneReturns(t *testing.T) {
 	w := settledWorld(t, "web", "other")
 	w.commit("web", "other")
 	w.render("web")
-	w.refuseOtherAs(Refusal{Sources: w, LacksAllFolders: true})
+	w.refuseOtherAs(Refusal{Sources: w, RefusedReads: desired.RefusedReads{LacksAllFolders: true}})
 	assert.False(t, w.pruneIsHeld())
 	w.Changes.NothingToPrune(named("web"))
 
@@ -216,7 +217,7 @@ func TestHiddenMarkIsConstantAndHoldsOnlyItsTenantAfterARestart(t *testing.T) {
 		if webIsTenant {
 			w.giveToTenant("web")
 		}
-		hidden := Refusal{Sources: w, HidesFiles: true}
+		hidden := Refusal{Sources: w, RefusedReads: desired.RefusedReads{HidesFiles: true}}
 		w.refuseOtherAs(hidden)
 		w.storeMark("web")
 		w.commit("other")
