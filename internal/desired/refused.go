@@ -25,9 +25,10 @@ type RefusedReads struct {
 func ReadsOfRefused(
 	ctx context.Context, app *v1alpha1.Application, s *settings.Settings, projects tenancy.Projects, sources source.Provider,
 ) RefusedReads {
-	request := Request(app, s, projectOfRefused(app, s, projects), nil)
+	project := projectOfRefused(app, s, projects)
+	request := Request(app, s, project, nil)
 	recorder := readset.NewRecorder(sources)
-	if !hidesFilesFrom(app, s, projects) {
+	if !hidesFilesFrom(app, s, project) {
 		manifests.RecordReach(ctx, &request, recorder)
 		lacksAllFolders := manifests.LacksAllFolders(ctx, &request, recorder)
 		return RefusedReads{Reads: recorder.Set(), LacksAllFolders: lacksAllFolders}
@@ -44,11 +45,10 @@ func ReadsOfRefused(
 
 // hidesFilesFrom is true of a tenant's refused app that is not permitted its repositories. A digest of an app's
 // reads is stored on it, and would let the tenant test guesses about their files.
-func hidesFilesFrom(app *v1alpha1.Application, s *settings.Settings, projects tenancy.Projects) bool {
+func hidesFilesFrom(app *v1alpha1.Application, s *settings.Settings, project *tenancy.Project) bool {
 	if tenancy.TenantOf(app, s) == "" {
 		return false
 	}
-	project := projectOfRefused(app, s, projects)
 	if project == nil {
 		return true
 	}
