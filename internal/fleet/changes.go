@@ -51,8 +51,9 @@ type Changes struct {
 type appChanges struct {
 	placement
 	uid types.UID
-	// sourcesDigest stands for the sources in the newest spec.
+	// sourcesDigest stands for the sources in the newest spec, which has this generation.
 	sourcesDigest [sha256.Size]byte
+	generation    int64
 	// repointedAt is the generation that last changed those, until it has been rendered.
 	repointedAt int64
 	// changes lists what has touched the app since it last had nothing to prune.
@@ -254,18 +255,28 @@ func (c *Changes) missedSince(ticket Ticket) change {
 func (c *Changes) add(name Name, application *v1alpha1.Application, cluster string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	app := &appChanges{uid: application.UID, sourcesDigest: sourcesDigestOf(application), isNewcomer: c.isNewcomer(application, cluster)}
+	app := &appChanges{
+		uid:           application.UID,
+		sourcesDigest: sourcesDigestOf(application),
+		generation:    application.Generation,
+		isNewcomer:    c.isNewcomer(application, cluster),
+	}
 	app.changes = []change{app.unknownPast(application)}
 	c.apps[name] = app
 }
 
 // expect takes the newest spec of an app.
 func (c *Changes) expect(application *v1alpha1.Application, place placement) {
-	digest := sourcesDigestOf(application)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	app := c.apps[nameOf(application)]
 	app.placement = place
+	// Most calls follow a write of the status, which leaves the sources as they are.
+	if app.generation == application.Generation {
+		return
+	}
+	app.generation = application.Generation
+	digest := sourcesDigestOf(application)
 	if app.sourcesDigest != digest {
 		app.sourcesDigest = digest
 		app.repointedAt = application.Generation
