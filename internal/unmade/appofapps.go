@@ -34,6 +34,8 @@ type BrokenApp struct {
 type mention struct {
 	repositories sets.Set[string]
 	paths        []string
+	// isUnread is true if it stands for files that were not read. No existing app can speak for those.
+	isUnread bool
 }
 
 // List has the folders that the app's files mention, and that no existing Application deploys.
@@ -82,7 +84,7 @@ func (m mention) foldersOtherThan(deployed deployedPaths) []Folder {
 	var folders []Folder
 	for _, dir := range m.paths {
 		isDeployed := deployed[dir].Intersection(m.repositories).Len() > 0
-		if isDeployed {
+		if isDeployed && !m.isUnread {
 			continue
 		}
 		for repository := range candidates {
@@ -110,7 +112,8 @@ func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (m
 		err = reader.read(snapshot, dir, func(string) bool { return false }, noteMentions)
 		if err != nil {
 			// The files that were not read may mention any folder.
-			mentions = append(mentions, mention{repositories: sets.New(repositoryDigest(ref.URL)), paths: []string{"."}})
+			unread := mention{repositories: sets.New(repositoryDigest(ref.URL)), paths: []string{"."}, isUnread: true}
+			mentions = append(mentions, unread)
 		}
 	}
 	return mentions, mentionsApps
