@@ -13,6 +13,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/source"
+	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
 
 const maxRepositoriesPerDocument = 8
@@ -54,6 +55,9 @@ func (b BrokenApp) List(ctx context.Context, sources source.Provider, existing f
 	// A mention says nothing certain about a cluster, so an app in any cluster counts.
 	deployed := deployedPaths{}
 	for _, app := range existing() {
+		if !b.trusts(app) {
+			continue
+		}
 		for _, folder := range foldersOf(app, b.Request.Settings) {
 			deployed.add(folder)
 		}
@@ -63,6 +67,15 @@ func (b BrokenApp) List(ctx context.Context, sources source.Provider, existing f
 		folders = append(folders, each.foldersOtherThan(deployed)...)
 	}
 	return newList(v1alpha1.KindApplication, b.App, folders, b.Request.Settings)
+}
+
+// trusts is false for another tenant's app, which can name any folder, and would otherwise end the holds for it.
+func (b BrokenApp) trusts(app *v1alpha1.Application) bool {
+	tenant := tenancy.TenantOf(app, b.Request.Settings)
+	if tenant == "" || tenant == tenancy.TenantOf(b.App, b.Request.Settings) {
+		return true
+	}
+	return slices.Contains(b.Deployed, resource.NewKey(resource.Application, app.Namespace, app.Name))
 }
 
 // deployedPaths holds, for each path, the repositories from which some app deploys it.

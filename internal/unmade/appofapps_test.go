@@ -48,3 +48,12 @@ func TestBrokenAppThatIsTooLargeListsItsWholeRepository(t *testing.T) {
 
 	assert.Equal(t, []Folder{{Repository: repositoryDigest(repoURL), Path: "."}}, foldersOfBrokenRoot(t, dir))
 }
+
+func TestWhoseAppSpeaksForAFolder(t *testing.T) {
+	dir := t.TempDir()
+	scope.WriteFile(t, dir, "d.yaml", "path: d")
+
+	assert.Empty(t, foldersOfBrokenRoot(t, dir, appAt("argocd", "d", "d")), "an admin's")
+	assert.Empty(t, foldersOfBrokenRoot(t, dir, appAt("red", "child", "d")), "its own child")
+	assert.Len(t, foldersOfBrokenRoot(t, dir, appAt("red", "stranger", "d")), 1, "another tenant's")
+}
