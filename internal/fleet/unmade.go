@@ -76,11 +76,18 @@ func (u *Unmade) forBulletin() []unmade.List {
 	for tenant := range tenants {
 		room[tenant] = maxUnmadeBytes / 2 / len(tenants)
 	}
-	for i, list := range lists {
-		lists[i] = list.Within(room[list.Tenant])
-		room[list.Tenant] -= lists[i].Bytes()
+	var published []unmade.List
+	for _, list := range lists {
+		// The list that overran the room stands for every repository, so more would add nothing.
+		if room[list.Tenant] < 0 {
+			continue
+		}
+		room[list.Tenant] -= len(list.Parent) + len(list.Tenant)
+		shortened := list.Within(room[list.Tenant])
+		room[list.Tenant] -= shortened.Bytes()
+		published = append(published, shortened)
 	}
-	return lists
+	return published
 }
 
 // byParent fixes the order, so that neither a bulletin nor a message changes without cause.

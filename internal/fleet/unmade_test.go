@@ -1,11 +1,13 @@
 package fleet
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/flotilla-cd/flotilla/internal/unmade"
 )
@@ -24,4 +26,17 @@ func TestOneTenantCannotWidenTheListsOfOthersInABulletin(t *testing.T) {
 
 	assert.Equal(t, others, published[len(published)-2:])
 	assert.Equal(t, []unmade.Folder{{Path: "."}}, published[len(published)-3].Folders)
+}
+
+func TestOneTenantCannotOverloadABulletinWithBrokenParents(t *testing.T) {
+	lists := &Unmade{lists: map[Parent]unmade.List{}}
+	for i := range 1000 {
+		name := fmt.Sprint(strings.Repeat("x", 240), i)
+		lists.lists[Parent{Kind: name}] = unmade.List{Parent: name, Tenant: "red", Folders: []unmade.Folder{{Repository: "r", Path: "a"}}}
+	}
+
+	encoded, err := json.Marshal(lists.forBulletin())
+
+	require.NoError(t, err)
+	assert.Less(t, len(encoded), maxUnmadeBytes)
 }
