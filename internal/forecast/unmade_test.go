@@ -30,5 +30,14 @@ func TestMoveToAnUnmadeApp(t *testing.T) {
 			says:     "d/x.yaml, for an Application that Application argocd/team could not make",
 			failures: 1,
 		},
+		"an app of sets that was broken earlier": {
+			before: files{
+				"root/team.yaml": app("team"),
+				"team/set.yaml":  set() + "\n\t- typo",
+				"apps/a/x.yaml":  configMap("x", "1"),
+			},
+			changes:  files{"apps/a/x.yaml": configMap("x", "2")},
+			failures: 1,
+		},
 	})
 }

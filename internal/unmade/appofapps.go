@@ -120,7 +120,7 @@ func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (m
 		}
 		noteMentions := func(_, text string) {
 			mentions = append(mentions, mentionsIn(text, ref.URL)...)
-			mentionsApps = mentionsApps || slices.Contains(kindsIn(text), v1alpha1.KindApplication)
+			mentionsApps = mentionsApps || slices.ContainsFunc(kindsIn(text), makesApps)
 		}
 		err = reader.read(snapshot, dir, func(string) bool { return false }, noteMentions)
 		if err != nil {
@@ -130,6 +130,11 @@ func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (m
 		}
 	}
 	return mentions, mentionsApps
+}
+
+// makesApps goes by the kind alone, since the text does not say for sure which group it is in.
+func makesApps(kind string) bool {
+	return kind == resource.Application.Kind || kind == resource.Set.Kind || kind == resource.AppsSource.Kind
 }
 
 // mentionsIn counts the file's own repository too, since the typo may be in the repoURL.
