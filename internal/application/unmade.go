@@ -19,8 +19,11 @@ func (p *pass) reportUnmade(ctx context.Context, destination engine.Destination)
 		key := resource.Key{Group: entry.Group, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name}
 		broken.Deployed = append(broken.Deployed, key)
 	}
-	list := broken.List(ctx, p.Hub, p.Plane.Apps)
-	p.Fleet.Unmade.SetOfApp(p.name, list)
+	list, isComplete := broken.List(ctx, p.Hub, p.Plane.Apps)
+	// An outage hides the files and mends none of them, so the last list stays.
+	if isComplete || len(list.Folders) > 0 {
+		p.Fleet.Unmade.SetOfApp(p.name, list)
+	}
 	p.hasReportedUnmade = true
 	if list.Parent != "" {
 		p.requeue.Within(relistUnmade)

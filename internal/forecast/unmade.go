@@ -52,7 +52,8 @@ func (c *comparison) unmadeOfBrokenApp(ctx context.Context, parent *node) unmade
 	for _, object := range c.before.nodes[parent.key].objects() {
 		broken.Deployed = append(broken.Deployed, object.Key)
 	}
-	return broken.List(ctx, c.after.World.Sources, c.existingApps)
+	list, _ := broken.List(ctx, c.after.World.Sources, c.existingApps)
+	return list
 }
 
 // existingApps includes those that only the older side has, because a broken parent keeps its children.

@@ -40,16 +40,16 @@ type mention struct {
 }
 
 // List has the folders that the app's files mention, and that no existing Application deploys.
-// The list has no Parent if the app is no app-of-apps.
-func (b BrokenApp) List(ctx context.Context, sources source.Provider, existing func() []*v1alpha1.Application) List {
+// The list has no Parent if the app is no app-of-apps. isComplete is false if one of its sources did not answer.
+func (b BrokenApp) List(ctx context.Context, sources source.Provider, existing func() []*v1alpha1.Application) (list List, isComplete bool) {
 	hasChildren := slices.ContainsFunc(b.Deployed, func(key resource.Key) bool { return resource.MakesApps(key.GroupKind()) })
 	if !hasChildren && len(b.Deployed) > 0 {
-		return List{}
+		return List{}, true
 	}
 	// Of an app that has deployed nothing yet, only the files can tell.
-	mentions, mentionsApps := b.readMentions(ctx, sources)
+	mentions, mentionsApps, isComplete := b.readMentions(ctx, sources)
 	if !hasChildren && !mentionsApps {
-		return List{}
+		return List{}, isComplete
 	}
 
 	// A mention says nothing certain about a cluster, so an app in any cluster counts.
@@ -66,7 +66,7 @@ func (b BrokenApp) List(ctx context.Context, sources source.Provider, existing f
 	for _, each := range mentions {
 		folders = append(folders, each.foldersOtherThan(deployed)...)
 	}
-	return newList(v1alpha1.KindApplication, b.App, folders, b.Request.Settings)
+	return newList(v1alpha1.KindApplication, b.App, folders, b.Request.Settings), isComplete
 }
 
 // trusts is false for another tenant's app, which can name any folder, and would otherwise end the holds for it.
@@ -107,7 +107,8 @@ func (m mention) foldersOtherThan(deployed deployedPaths) []Folder {
 	return folders
 }
 
-func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (mentions []mention, mentionsApps bool) {
+func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (mentions []mention, mentionsApps, isComplete bool) {
+	isComplete = true
 	var reader fileReader
 	for i, ref := range b.Request.Refs() {
 		dir, hasFolder := folderOf(b.Request.Sources[i])
@@ -115,7 +116,11 @@ func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (m
 			continue
 		}
 		snapshot, err := sources.Snapshot(ctx, ref)
+		if source.IsUnknownRevision(err) {
+			continue
+		}
 		if err != nil {
+			isComplete = false
 			continue
 		}
 		noteMentions := func(_, text string) {
@@ -129,7 +134,7 @@ func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (m
 			mentions = append(mentions, unread)
 		}
 	}
-	return mentions, mentionsApps
+	return mentions, mentionsApps, isComplete
 }
 
 // makesApps goes by the kind alone, since the text does not say for sure which group it is in.

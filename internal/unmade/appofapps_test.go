@@ -35,7 +35,7 @@ func foldersOfBrokenRoot(t *testing.T, dir string, others ...*v1alpha1.Applicati
 		Deployed: []resource.Key{resource.NewKey(resource.Application, "red", "child")},
 	}
 	existing := func() []*v1alpha1.Application { return append(others, root) }
-	list := broken.List(t.Context(), sources, existing)
+	list, _ := broken.List(t.Context(), sources, existing)
 	return list.Folders
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/gitserver"
 )
 
 const projectPerFolder = `spec: {template: {spec: {project: "p-{{.path.basename}}"}}}`
@@ -141,4 +142,24 @@ func TestInvalidChildDoesNotHoldAnAppWhoseBranchIsGone(t *testing.T) {
 
 	w.awaitGone("configmaps/x")
 	w.plane.awaitGone("applications/a")
+}
+
+func TestHoldOutlastsAnOutageOfTheRepositoryOfABrokenAppOfApps(t *testing.T) {
+	w := newWorld(t)
+	configServer := gitserver.Start(w)
+	config := configServer.NewRepo("config")
+	config.Commit(files{"root/d.yaml": w.expand(application("d")) + "\t- typo"})
+	w.deploy("a", threeConfigMaps)
+	survived := w.workloadsSurvive("x")
+	w.plane.apply(application("root", inPlane, "spec: {source: {repoURL: '"+config.URL+"'}}"))
+	w.app("root", condition(v1alpha1.ConditionComparisonError, "d.yaml"))
+
+	configServer.SetDown(true)
+	w.controller.Pushed(config.URL)
+	w.app("root", condition(v1alpha1.ConditionComparisonError, "503"))
+
+	w.push(files{"a/x.yaml": removed, "a/y.yaml": removed, "d/x.yaml": configMap("x", "2")})
+	w.awaitGone("configmaps/y")
+	survived()
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "d/x.yaml", "/root"))
 }
