@@ -35,6 +35,8 @@ type BrokenApp struct {
 type mention struct {
 	repositories sets.Set[string]
 	paths        []string
+	// ownRepository is that of the file. It counts too, since the typo may be in the repoURL.
+	ownRepository string
 	// isUnread is true if it stands for files that were not read. No existing app can speak for those.
 	isUnread bool
 }
@@ -89,18 +91,22 @@ func (d deployedPaths) add(folder Folder) {
 }
 
 func (m mention) foldersOtherThan(deployed deployedPaths) []Folder {
-	candidates := m.repositories
+	candidates := m.repositories.Clone().Insert(m.ownRepository)
 	// This keeps a file with many of both from giving every pair.
 	if len(candidates) > maxRepositoriesPerDocument {
 		candidates = sets.New("")
 	}
 	var folders []Folder
 	for _, dir := range m.paths {
-		isDeployed := deployed[dir].Intersection(m.repositories).Len() > 0
-		if isDeployed && !m.isUnread {
+		deployedFrom := deployed[dir]
+		if m.isUnread {
+			deployedFrom = nil
+		}
+		childExists := deployedFrom.Intersection(m.repositories).Len() > 0
+		if childExists {
 			continue
 		}
-		for repository := range candidates {
+		for repository := range candidates.Difference(deployedFrom) {
 			folders = append(folders, Folder{Repository: repository, Path: dir})
 		}
 	}
@@ -130,7 +136,7 @@ func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (m
 		err = reader.read(snapshot, dir, func(string) bool { return false }, noteMentions)
 		if err != nil {
 			// The files that were not read may mention any folder.
-			unread := mention{repositories: sets.New(repositoryDigest(ref.URL)), paths: []string{"."}, isUnread: true}
+			unread := mention{ownRepository: repositoryDigest(ref.URL), paths: []string{"."}, isUnread: true}
 			mentions = append(mentions, unread)
 		}
 	}
@@ -142,13 +148,15 @@ func makesApps(kind string) bool {
 	return kind == resource.Application.Kind || kind == resource.Set.Kind || kind == resource.AppsSource.Kind
 }
 
-// mentionsIn counts the file's own repository too, since the typo may be in the repoURL.
 func mentionsIn(text, ownURL string) []mention {
 	var mentions []mention
 	for _, document := range documentSeparator.Split(text, -1) {
-		found := mention{repositories: sets.New(repositoryDigest(ownURL))}
+		found := mention{ownRepository: repositoryDigest(ownURL), repositories: sets.New[string]()}
 		for _, match := range repoURLField.FindAllStringSubmatch(document, -1) {
-			found.repositories.Insert(repositoryDigest(match[1]))
+			isTemplated := strings.ContainsAny(match[1], "{$")
+			if !isTemplated {
+				found.repositories.Insert(repositoryDigest(match[1]))
+			}
 		}
 		for _, match := range pathField.FindAllStringSubmatch(document, -1) {
 			dir := path.Clean(match[1])

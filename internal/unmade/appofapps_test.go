@@ -57,3 +57,12 @@ func TestWhoseAppSpeaksForAFolder(t *testing.T) {
 	assert.Empty(t, foldersOfBrokenRoot(t, dir, appAt("red", "child", "d")), "its own child")
 	assert.Len(t, foldersOfBrokenRoot(t, dir, appAt("red", "stranger", "d")), 1, "another tenant's")
 }
+
+func TestDeployedPathDoesNotHideTheSamePathInAnotherRepository(t *testing.T) {
+	const otherURL = "https://example.com/other"
+	dir := t.TempDir()
+	scope.WriteFile(t, dir, "d.yaml", "{repoURL: "+otherURL+", path: .}")
+	scope.WriteFile(t, dir, "templated.yaml", "{repoURL: '{{ .Values.repo }}', path: .}")
+
+	assert.Equal(t, []Folder{{Repository: repositoryDigest(otherURL), Path: "."}}, foldersOfBrokenRoot(t, dir))
+}
