@@ -6,6 +6,7 @@
 //   - search.go: the search of those folders, on behalf of an app that prunes
 //   - files.go: which files are read, and how many
 //   - text.go: what a file seems to declare
+//   - cache.go: those answers, remembered for the next search
 package unmade
 
 import (

@@ -71,7 +71,7 @@ type search struct {
 func (s *search) readFolder(ctx context.Context, parent string, folder Folder) error {
 	addLead := func(name, text string) {
 		file := guard.UnmadeLead{Parent: parent, Path: name}
-		s.leads = append(s.leads, lead{UnmadeLead: file, declarations: declarationsIn(text)})
+		s.leads = append(s.leads, lead{UnmadeLead: file, declarations: scanned.declarationsIn(text)})
 	}
 	for _, ref := range readableRefs(s.request) {
 		repository := repositoryDigest(ref.URL)
