@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -129,11 +130,13 @@ func (r replica) Serve(clusters []string) {
 	defer r.in.serving.Unlock()
 	apps := r.appsIn(clusters)
 	// This helps with the first clusters after a start. The apps of any other are summaries, which have no memos.
-	r.in.apps.PutWaitingCommitsFirst(apps, r.in.plane.Settings())
+	waiting := r.in.apps.PutWaitingCommitsFirst(apps, r.in.plane.Settings())
+	endHeadStart := r.in.appQueue.GiveHeadStart(waiting)
 	r.Gain(clusters, apps)
 	for _, app := range apps {
 		r.in.wakeApp(client.ObjectKeyFromObject(app))
 	}
+	time.AfterFunc(headStart, endHeadStart)
 	sizes := r.Sizes()
 	for _, cluster := range slices.Sorted(slices.Values(clusters)) {
 		r.in.options.Log.Info("Serving a cluster", "cluster", clusterInLog(cluster), "apps", sizes[cluster])

@@ -6,16 +6,22 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/flotilla-cd/flotilla/internal/webhook"
 )
 
-// restingRate is how many apps a second are rendered that rest on a memo from other circumstances, as after an upgrade.
-const restingRate = 50
+const (
+	// restingRate is how many apps a second are rendered that rest on a memo from other circumstances, as after an upgrade.
+	restingRate = 50
+	// headStart is about what a new process needs to sync a few apps that have commits waiting. It checks the others after that.
+	headStart = 400 * time.Millisecond
+)
 
 func (in *installation) isReady() bool {
 	select {
@@ -46,9 +52,11 @@ func (in *installation) serve(ctx context.Context) error {
 	}
 
 	// With other replicas, it is not known yet which apps are this one's.
+	var waiting []types.NamespacedName
 	if in.group == nil && !in.options.GenerateOnly {
-		in.apps.PutWaitingCommitsFirst(in.plane.Apps(), in.plane.Settings())
+		waiting = in.apps.PutWaitingCommitsFirst(in.plane.Apps(), in.plane.Settings())
 	}
+	endHeadStart := in.appQueue.GiveHeadStart(waiting)
 	// Every app and parent must be known to the fleet, as pending, before the first reconcile can prune.
 	if err := in.watch(ctx); err != nil || ctx.Err() != nil {
 		return err
@@ -70,6 +78,7 @@ func (in *installation) serve(ctx context.Context) error {
 		in.options.Ready(in.countApps)
 	}
 	close(in.ready)
+	time.AfterFunc(headStart, endHeadStart)
 	in.options.Log.Info("Reconciling", "namespace", in.options.Namespace, "generateOnly", in.options.GenerateOnly)
 	in.work(ctx)
 	return workers.Wait()

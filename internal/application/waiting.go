@@ -5,14 +5,17 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"path"
+	"runtime"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/kubejson"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
+	"github.com/flotilla-cd/flotilla/internal/parallel"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
@@ -22,23 +25,35 @@ import (
 
 // PutWaitingCommitsFirst finds the apps whose own folders have changed since their memos, as far as their
 // repositories have been fetched. Call it before they are woken.
-func (r *Reconciler) PutWaitingCommitsFirst(apps []*v1alpha1.Application, current *settings.Settings) {
+func (r *Reconciler) PutWaitingCommitsFirst(apps []*v1alpha1.Application, current *settings.Settings) (waiting []types.NamespacedName) {
 	fetched := r.Hub.Fetched()
-	for _, app := range apps {
-		var stored struct {
-			Folders string `json:"folders"`
-		}
-		_, encoded, _ := strings.Cut(app.Annotations[v1alpha1.AnnotationMemo], " ")
-		if kubejson.Unmarshal([]byte(encoded), &stored) != nil || stored.Folders == "" {
+	haveChanged := parallel.Map(runtime.GOMAXPROCS(0), apps, func(app *v1alpha1.Application) bool {
+		return foldersHaveChanged(app, current, fetched)
+	})
+	for i, app := range apps {
+		if !haveChanged[i] {
 			continue
 		}
-		request := desired.Request(app, current, nil, nil)
-		folders := digestFolders(&request, fetched.Of)
-		if folders != "" && folders != stored.Folders {
-			found, _ := r.records.LoadOrStore(client.ObjectKeyFromObject(app), &record{})
-			found.(*record).hasNews.Store(true)
-		}
+		name := client.ObjectKeyFromObject(app)
+		found, _ := r.records.LoadOrStore(name, &record{})
+		found.(*record).hasNews.Store(true)
+		waiting = append(waiting, name)
 	}
+	return waiting
+}
+
+// foldersHaveChanged is false if that cannot be told yet.
+func foldersHaveChanged(app *v1alpha1.Application, current *settings.Settings, fetched source.Fetched) bool {
+	var stored struct {
+		Folders string `json:"folders"`
+	}
+	_, encoded, _ := strings.Cut(app.Annotations[v1alpha1.AnnotationMemo], " ")
+	if kubejson.Unmarshal([]byte(encoded), &stored) != nil || stored.Folders == "" {
+		return false
+	}
+	request := desired.Request(app, current, nil, nil)
+	folders := digestFolders(&request, fetched.Of)
+	return folders != "" && folders != stored.Folders
 }
 
 // foldersNow is for the memo of an app that has just been rendered.

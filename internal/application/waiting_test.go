@@ -5,7 +5,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
@@ -37,11 +36,9 @@ func TestOnlyAppsWhoseFoldersChangedArePutFirst(t *testing.T) {
 
 	later := newProcess()
 	putFirst := func() (names []string) {
-		later.PutWaitingCommitsFirst(apps, current)
-		for _, app := range apps {
-			if later.Knows(client.ObjectKeyFromObject(app)) {
-				names = append(names, app.Name)
-			}
+		for _, name := range later.PutWaitingCommitsFirst(apps, current) {
+			assert.True(t, later.Knows(name))
+			names = append(names, name.Name)
 		}
 		return names
 	}

@@ -54,6 +54,8 @@ type Queue struct {
 	clusters map[string]*clusterQueue
 	// serve starts the workers of a cluster. It is nil unless Run is running.
 	serve func(*clusterQueue)
+	// headStart is nil unless some apps have one.
+	headStart *headStart
 }
 
 type clusterQueue struct {
@@ -75,6 +77,9 @@ func New(options Options) *Queue {
 
 // Add asks for a reconcile. It never blocks.
 func (q *Queue) Add(name Name) {
+	if q.holdBack(name) {
+		return
+	}
 	cluster := q.options.ClusterOf(name)
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -191,3 +191,41 @@ func TestRunReturnsOnlyAfterEveryReconcile(t *testing.T) {
 		assert.True(t, ended)
 	})
 }
+
+func TestHeadStartHoldsTheOtherAppsUntilItEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, succeed)
+		end := f.GiveHeadStart([]Name{web})
+		f.Add(api)
+		f.Add(web)
+		assert.Equal(t, map[Name]int{web: 1}, f.begun())
+
+		end()
+		assert.Equal(t, map[Name]int{web: 1, api: 1}, f.begun())
+		f.Add(api)
+		assert.Equal(t, map[Name]int{web: 1, api: 2}, f.begun())
+	})
+}
+
+func TestHeadStartsThatOverlapLoseNoApp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, succeed)
+		endFirst := f.GiveHeadStart([]Name{web})
+		f.Add(api)
+		endSecond := f.GiveHeadStart([]Name{api})
+
+		endFirst()
+		assert.Equal(t, map[Name]int{api: 1}, f.begun())
+		endSecond()
+		assert.Equal(t, map[Name]int{api: 1}, f.begun())
+	})
+}
+
+func TestHeadStartForNoAppHoldsNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, succeed)
+		f.GiveHeadStart(nil)
+		f.Add(api)
+		assert.Equal(t, map[Name]int{api: 1}, f.begun())
+	})
+}
