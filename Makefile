@@ -18,6 +18,8 @@ PROMTOOL := $(CACHE)/promtool
 LINTER := $(CACHE)/golangci-lint
 export PATH := $(PATH):$(CLUSTER)/bin:$(SOPS)/bin:$(GITEA)/bin:$(PROMTOOL)/bin:$(LINTER)/bin
 export CGO_ENABLED := 0
+# SOPS links a client for Google Cloud Storage, which Flotilla never calls. The tag leaves out that client's service mesh, a tenth of the binary.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules
 
 .PHONY: build cluster sops web-tools web demo test race soak bench fuzz lint generate dist image
 
