@@ -14,8 +14,9 @@ import (
 
 const (
 	replicaCount = 4
-	// scrapeGap keeps the benchmark's own scrapes from being much of what it measures.
-	scrapeGap = time.Second
+	// A scrape waits until the replicas have sent no request for scrapeGap. It costs them as much as a hundred apps do,
+	// and so would be much of what the benchmark measures.
+	scrapeGap = 500 * time.Millisecond
 
 	// An app is served once it has been found at rest, or rendered.
 	restingSample  = "flotilla_found_at_rest_total"
@@ -72,7 +73,7 @@ func (b *benchmark) scrapeUntil(isDone func() bool) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("gave up after %s", patience)
 		}
-		time.Sleep(scrapeGap)
+		b.meter.awaitPause(scrapeGap)
 	}
 }
 
