@@ -43,7 +43,7 @@ type installation struct {
 	plane   *controlplane.Plane
 	// client goes to the API server for reads too.
 	client  client.Client
-	creator *controlplane.AppCreator
+	writer  *controlplane.Writer
 	objects directObjects
 	events  *journal.Events
 	gate    *deletion.Gate
@@ -177,7 +177,7 @@ func (in *installation) connect(mgr manager.Manager) error {
 		return err
 	}
 	in.client = client.WithFieldOwner(direct, fieldOwner)
-	in.creator, err = controlplane.NewAppCreator(config, mgr.GetScheme(), fieldOwner)
+	in.writer, err = controlplane.NewWriter(config, mgr.GetScheme(), fieldOwner)
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func (in *installation) addParentController(ctx context.Context, mgr manager.Man
 		Kind:         kind,
 		Plane:        in.plane,
 		Client:       in.client,
-		Creator:      in.creator,
+		Writer:       in.writer,
 		Hub:          in.hub,
 		Services:     in.services,
 		Fleet:        in.fleet,

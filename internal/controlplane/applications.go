@@ -3,13 +3,9 @@ package controlplane
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
-	"net/http"
 	"sync/atomic"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -89,50 +85,12 @@ func (s *applicationSource) listPage(ctx context.Context, options metav1.ListOpt
 
 func (s *applicationSource) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
-	body, err := s.request(options).Stream(ctx)
-	if err != nil {
-		return nil, err
-	}
-	decoder := &applicationEvents{body: body, events: kubejson.NewEvents(body), source: s}
-	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
-	return watch.NewStreamWatcher(decoder, reporter), nil
+	return openWatch(ctx, s.request(options), s.tolerant, func(data []byte) (runtime.Object, error) {
+		s.triedFirstList.Store(true)
+		return decodeApplication(data, s.tolerant)
+	})
 }
-
-// applicationEvents implements watch.Decoder.
-type applicationEvents struct {
-	body   io.Closer
-	events *kubejson.Events
-	source *applicationSource
-}
-
-func (d *applicationEvents) Decode() (watch.EventType, runtime.Object, error) {
-	event, err := d.events.Next()
-	if err != nil {
-		return "", nil, err
-	}
-	if event.Type == watch.Error {
-		status, err := runtime.Decode(d.source.tolerant, event.Object)
-		return event.Type, status, err
-	}
-	d.source.triedFirstList.Store(true)
-	app, err := decodeApplication(event.Object, d.source.tolerant)
-	return event.Type, app, err
-}
-
-func (d *applicationEvents) Close() { _ = d.body.Close() }
 
 func decodeApplication(data []byte, tolerant runtime.Decoder) (*v1alpha1.Application, error) {
-	app := &v1alpha1.Application{}
-	if kubejson.Unmarshal(data, app) == nil && app.Kind == v1alpha1.KindApplication {
-		return app, nil
-	}
-	object, err := runtime.Decode(tolerant, data)
-	if err != nil {
-		return nil, err
-	}
-	app, isApp := object.(*v1alpha1.Application)
-	if !isApp {
-		return nil, fmt.Errorf("the API server sent a %T in place of an Application", object)
-	}
-	return app, nil
+	return decodeAs(v1alpha1.KindApplication, &v1alpha1.Application{}, data, tolerant)
 }

@@ -106,7 +106,7 @@ func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) 
 	all := fields.Everything()
 	tolerantSources := map[reflect.Type]toolscache.ListerWatcher{
 		reflect.TypeFor[*v1alpha1.Application]():    apps.listerWatcher(),
-		reflect.TypeFor[*v1alpha1.ApplicationSet](): toolscache.NewListWatchFromClient(argo, "applicationsets", reach, all),
+		reflect.TypeFor[*v1alpha1.ApplicationSet](): setSource(argo, reach, apps.tolerant),
 		reflect.TypeFor[*v1alpha1.AppProject]():     toolscache.NewListWatchFromClient(argo, "appprojects", options.Namespace, all),
 		reflect.TypeFor[*flotilla.AppsSource]():     toolscache.NewListWatchFromClient(own, "appssources", reach, all),
 	}

@@ -202,7 +202,7 @@ func (p *pass) planWrites() (writes []children.Write, putOff []*v1alpha1.Applica
 func (p *pass) write(ctx context.Context, write children.Write) reply {
 	var result reply
 	if write.Live == nil {
-		result.app, result.err = p.Creator.Create(ctx, write.Desired)
+		result.app, result.err = p.Writer.CreateApp(ctx, write.Desired)
 	} else {
 		result.app = named(write.Live)
 		result.err = p.Client.Patch(ctx, result.app, client.RawPatch(write.PatchType, write.Patch))

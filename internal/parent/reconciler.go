@@ -40,6 +40,8 @@ type Kind interface {
 	generate(ctx context.Context, r *Reconciler, record *record) *desired.Children
 	// conclude follows the writes and the deletions, and stores the status.
 	conclude(ctx context.Context, p *pass) error
+	// patchStatus sends a JSON patch, and returns the parent as it was stored.
+	patchStatus(ctx context.Context, p *pass, patch []byte) (client.Object, error)
 }
 
 // Reconciler keeps each parent's children as the parent says.
@@ -48,7 +50,7 @@ type Reconciler struct {
 	Plane *controlplane.Plane
 	// Client reads from the API server, and not from the cache.
 	Client   client.Client
-	Creator  *controlplane.AppCreator
+	Writer   *controlplane.Writer
 	Hub      *source.Hub
 	Services *scm.Cache
 	Fleet    *fleet.Fleet

@@ -3,6 +3,7 @@ package parent
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -75,7 +76,9 @@ func (Sets) conclude(ctx context.Context, p *pass) error {
 		ApplicationStatus: rollout.Statuses[:min(len(rollout.Statuses), maxListedChildren)],
 	}
 	status.ResourcesCount = int64(len(own))
-	for _, child := range own[:min(len(own), maxListedChildren)] {
+	listed := own[:min(len(own), maxListedChildren)]
+	status.Resources = slices.Grow(status.Resources, len(listed))
+	for _, child := range listed {
 		status.Resources = append(status.Resources, childStatus(child))
 	}
 
@@ -84,7 +87,11 @@ func (Sets) conclude(ctx context.Context, p *pass) error {
 	if equality.Semantic.DeepEqual(status, before) {
 		return nil
 	}
-	return p.storeStatus(ctx, status, urgent, &v1alpha1.ApplicationSet{})
+	return p.storeStatus(ctx, status, urgent)
+}
+
+func (Sets) patchStatus(ctx context.Context, p *pass, patch []byte) (client.Object, error) {
+	return p.Writer.PatchSetStatus(ctx, p.name.Name, patch)
 }
 
 func childStatus(child *v1alpha1.Application) v1alpha1.ResourceStatus {

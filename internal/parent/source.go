@@ -80,7 +80,12 @@ func (Sources) conclude(ctx context.Context, p *pass) error {
 	if equality.Semantic.DeepEqual(status, before) {
 		return nil
 	}
-	return p.storeStatus(ctx, status, urgent, &flotilla.AppsSource{})
+	return p.storeStatus(ctx, status, urgent)
+}
+
+func (Sources) patchStatus(ctx context.Context, p *pass, patch []byte) (client.Object, error) {
+	reply := &flotilla.AppsSource{ObjectMeta: metav1.ObjectMeta{Namespace: p.name.Name.Namespace, Name: p.name.Name.Name}}
+	return reply, p.Client.Status().Patch(ctx, reply, client.RawPatch(types.JSONPatchType, patch))
 }
 
 func isProposed(child *v1alpha1.Application) bool {

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/health"
@@ -23,8 +22,7 @@ import (
 const maxFailuresShown = 3
 
 // storeStatus writes a status that has changed. If that is not urgent, it may wait to go together with later changes.
-// reply is an empty object of the parent's kind.
-func (p *pass) storeStatus(ctx context.Context, status any, urgent bool, reply client.Object) error {
+func (p *pass) storeStatus(ctx context.Context, status any, urgent bool) error {
 	pace := p.record.statusPace
 	interval := statusInterval(len(p.existing))
 	pace.SetLimit(rate.Every(interval))
@@ -34,10 +32,9 @@ func (p *pass) storeStatus(ctx context.Context, status any, urgent bool, reply c
 		return nil
 	}
 
-	reply.SetNamespace(p.name.Name.Namespace)
-	reply.SetName(p.name.Name.Name)
-	patch := controlplane.JSONPatch(resource.RequireField("/metadata/uid", p.record.object.GetUID()), resource.SetField("/status", status))
-	if err := p.Client.Status().Patch(ctx, reply, patch); err != nil {
+	patch := resource.JSONPatch(resource.RequireField("/metadata/uid", p.record.object.GetUID()), resource.SetField("/status", status))
+	reply, err := p.Kind.patchStatus(ctx, p, patch)
+	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	p.record.wrote(reply)
