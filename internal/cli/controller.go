@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -108,6 +109,10 @@ func (f *controllerFlags) run(ctx context.Context, flags *pflag.FlagSet) error {
 	}
 
 	limitMemory(logger)
+	if f.options.PprofAddress == off {
+		// Go would keep 2 MiB of samples for a heap profile that nobody can fetch.
+		runtime.MemProfileRate = 0
+	}
 	options := f.controllerOptions()
 	options.Log = slog.New(handler)
 	options.Ready = collectLessOftenAtStart()

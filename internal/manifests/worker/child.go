@@ -52,6 +52,8 @@ func RunIfAsked() {
 		os.Stderr = null
 	}
 
+	// Nobody can ask a worker for a heap profile.
+	runtime.MemProfileRate = 0
 	limitMemory(memory)
 	serve(pipe(jobsDescriptor), pipe(repliesDescriptor))
 }
