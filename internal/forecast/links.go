@@ -1,13 +1,10 @@
 package forecast
 
 import (
-	"encoding/json"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 
-	"github.com/flotilla-cd/flotilla/internal/document"
+	"go.yaml.in/yaml/v2"
 )
 
 // links are the ways in which a kustomization or a chart may lead out of its folder.
@@ -18,67 +15,78 @@ type links struct {
 	values []string
 }
 
-// parsedFiles keeps the links of each file, so that a base which many apps share is parsed once.
-type parsedFiles struct{ byFile sync.Map }
+// parsedFiles keeps the links of each text, so that a base which many apps share is parsed once.
+type parsedFiles struct{ byText sync.Map }
 
 // linksOf is nil if only a render can tell.
-func (p *parsedFiles) linksOf(name string, text []byte) *links {
-	key := [2]string{name, string(text)}
-	if known, found := p.byFile.Load(key); found {
+func (p *parsedFiles) linksOf(text []byte) *links {
+	key := string(text)
+	if known, found := p.byText.Load(key); found {
 		return known.(*links)
 	}
-	parsed := parseLinks(name, text)
-	p.byFile.Store(key, parsed)
+	parsed := parseLinks(text)
+	p.byText.Store(key, parsed)
 	return parsed
 }
 
-// references are the fields by which a kustomization or a chart includes other folders.
-type references struct {
-	Resources, Bases, Components         []string
-	Generators, Transformers, Validators []string
-	HelmCharts                           []json.RawMessage
-	HelmChartInflationGenerator          []json.RawMessage
-	Dependencies                         []struct{ Repository string }
+// parseLinks runs for every app of a diff, and so does not go by way of JSON as package document does.
+func parseLinks(text []byte) *links {
+	var fields map[string]any
+	err := yaml.Unmarshal(text, &fields)
+	if err != nil || len(fields) == 0 {
+		return nil
+	}
+
+	found := &links{}
+	for name, value := range fields {
+		values := stringsIn(value)
+		found.values = append(found.values, values...)
+		// Kustomize and Helm take a field's name in any case.
+		switch strings.ToLower(name) {
+		case "resources", "bases", "components", "generators", "transformers", "validators":
+			found.included = append(found.included, values...)
+		case "dependencies":
+			found.included = append(found.included, repositoriesIn(value)...)
+		case "helmcharts", "helmchartinflationgenerator":
+			if len(values) > 0 {
+				return nil
+			}
+		}
+	}
+	return found
 }
 
-func parseLinks(name string, text []byte) *links {
-	data, err := document.First(name, text)
-	if err != nil {
-		return nil
+// repositoriesIn gives the place of each of a chart's dependencies. One that has none is in the chart's own folder.
+func repositoriesIn(dependencies any) []string {
+	var repositories []string
+	list, _ := dependencies.([]any)
+	for _, dependency := range list {
+		fields, _ := dependency.(map[any]any)
+		for key, value := range fields {
+			name, _ := key.(string)
+			repository, _ := value.(string)
+			if strings.EqualFold(name, "repository") {
+				repositories = append(repositories, strings.TrimPrefix(repository, "file://"))
+			}
+		}
 	}
-	var refs references
-	if err := json.Unmarshal(data, &refs); err != nil {
-		return nil
-	}
-	if len(refs.HelmCharts) > 0 || len(refs.HelmChartInflationGenerator) > 0 {
-		return nil
-	}
-	var whole any
-	if err := json.Unmarshal(data, &whole); err != nil {
-		return nil
-	}
-
-	included := slices.Concat(refs.Resources, refs.Bases, refs.Components, refs.Generators, refs.Transformers, refs.Validators)
-	for _, dependency := range refs.Dependencies {
-		included = append(included, strings.TrimPrefix(dependency.Repository, "file://"))
-	}
-	return &links{included: included, values: stringsIn(whole)}
+	return repositories
 }
 
-// stringsIn lists the string values of decoded JSON, at any depth.
+// stringsIn lists the string values of decoded YAML, at any depth.
 func stringsIn(value any) []string {
-	var items []any
+	var found []string
 	switch typed := value.(type) {
 	case string:
-		return []string{typed}
+		found = append(found, typed)
 	case []any:
-		items = typed
-	case map[string]any:
-		items = slices.Collect(maps.Values(typed))
-	}
-	var found []string
-	for _, item := range items {
-		found = append(found, stringsIn(item)...)
+		for _, item := range typed {
+			found = append(found, stringsIn(item)...)
+		}
+	case map[any]any:
+		for _, item := range typed {
+			found = append(found, stringsIn(item)...)
+		}
 	}
 	return found
 }

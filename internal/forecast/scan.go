@@ -192,7 +192,7 @@ func (s *scanner) scanFile(files *source.Snapshot, name string) bool {
 
 // scanReferences follows a kustomization or a chart out of its folder.
 func (s *scanner) scanReferences(files *source.Snapshot, name string, text []byte) bool {
-	found := s.parsed.linksOf(name, text)
+	found := s.parsed.linksOf(text)
 	if found == nil {
 		return false
 	}
