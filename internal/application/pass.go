@@ -59,9 +59,9 @@ type pass struct {
 	statusWritten bool
 	// isUnclaimed is true while the pass runs a sync that is not stored.
 	isUnclaimed bool
-	// hasUnwrittenChildren is true if the sync under way is yet to write an Application, a set or a source.
+	// hasUnwrittenChildren is true if the sync under way, or the one that this pass has ended, is yet to write an Application, a set or a source.
 	hasUnwrittenChildren bool
-	// hasReportedUnmade is true if the render failed, and the fleet was told of the children that may be missing.
+	// hasReportedUnmade is true if the fleet was told of children that may be missing.
 	hasReportedUnmade bool
 	// isAtRest is true if the app's memo has stood in for the stages.
 	isAtRest bool
@@ -115,8 +115,10 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 		return p.progress(current), nil
 	}
 
+	wasSyncing := p.isSyncing()
 	decision, err := p.decide(ctx, current)
 	if err != nil {
+		p.noteUnwrittenChildren(current, wasSyncing)
 		return children.Progress{}, err
 	}
 	if decision.Action == engine.Resume {
@@ -124,7 +126,7 @@ func (p *pass) converge(ctx context.Context) (children.Progress, error) {
 	} else {
 		err = p.carryOut(ctx, current, decision)
 	}
-	p.noteUnwrittenChildren(current)
+	p.noteUnwrittenChildren(current, wasSyncing)
 	if err != nil {
 		return p.progress(current), err
 	}

@@ -4,6 +4,10 @@ import (
 	"context"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/unmade"
@@ -28,6 +32,34 @@ func (p *pass) reportUnmade(ctx context.Context, destination engine.Destination)
 	if list.Parent != "" {
 		p.requeue.Within(relistUnmade)
 	}
+}
+
+// reportUnwritten tells the fleet of the Applications among the children that the app has yet to write.
+// It may be synced by hand, be frozen or have a sync that fails, and so never write them.
+func (p *pass) reportUnwritten(destination engine.Destination, unwritten []*desired.Object) {
+	if destination.App.Cluster.Server != v1alpha1.InClusterServer {
+		return
+	}
+	var missing []*v1alpha1.Application
+	for _, object := range unwritten {
+		if object.GroupKind() != resource.Application || !p.Plane.Sees(object.Namespace) {
+			continue
+		}
+		content, err := object.Content()
+		if err != nil {
+			continue
+		}
+		child, isValid := decodeChild(content)
+		if isValid {
+			missing = append(missing, child)
+		}
+	}
+	if len(missing) == 0 {
+		return
+	}
+	namesake := func(child *v1alpha1.Application) *v1alpha1.Application { return p.Plane.App(client.ObjectKeyFromObject(child)) }
+	p.Fleet.Unmade.SetOfApp(p.name, unmade.OfChildren(v1alpha1.KindApplication, p.app, missing, namesake, p.settings))
+	p.hasReportedUnmade = true
 }
 
 // withdrawUnmade comes at the end of a pass, so that the children of a mended app are known to the fleet by then.

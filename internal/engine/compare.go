@@ -187,13 +187,17 @@ func (c *Comparison) HasExtra() bool {
 	return slices.ContainsFunc(c.items, func(i *item) bool { return i.state == extra })
 }
 
-// HasUnwrittenChildren reports whether a sync would create or change an Application, a set or a source.
-func (c *Comparison) HasUnwrittenChildren() bool {
-	return slices.ContainsFunc(c.items, func(i *item) bool {
+// UnwrittenChildren lists the Applications, sets and sources that a sync would create or change.
+func (c *Comparison) UnwrittenChildren() []*desired.Object {
+	var unwritten []*desired.Object
+	for _, i := range c.items {
 		// A child that is being deleted must not wait for its own return.
 		isGoing := i.Live != nil && i.Live.Terminating
-		return resource.MakesApps(i.GroupKind()) && i.isDue(false) && !isGoing
-	})
+		if resource.MakesApps(i.GroupKind()) && i.isDue(false) && !isGoing {
+			unwritten = append(unwritten, i.Desired)
+		}
+	}
+	return unwritten
 }
 
 // nowServes reports whether some kinds were missing, and the cluster now has them all. The Comparison may be nil.

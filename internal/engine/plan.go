@@ -268,7 +268,7 @@ func (p *Plan) pruneTasks(sync *v1alpha1.SyncOperation, lastApplyWave int) []*ta
 		return nil
 	}
 	// What is pruned may have moved to a new child, which must exist before it can take anything over.
-	moved := p.comparison.hasMoved() || p.comparison.HasUnwrittenChildren()
+	moved := p.comparison.hasMoved() || len(p.comparison.UnwrittenChildren()) > 0
 	afterAllWaves := max(lastApplyWave, slices.Max(p.PruneWaves)) + 1
 
 	var tasks []*task

@@ -15,7 +15,7 @@ import (
 // maxUnmadeBytes is the part of a bulletin that the lists may take before they are shortened.
 const maxUnmadeBytes = 64 << 10
 
-// Unmade knows the folders of the children that parents could not make. It is empty while no parent fails.
+// Unmade knows the folders of the children that parents have not made. It is empty while no parent fails or is out of sync.
 type Unmade struct {
 	waiters *waiters
 	peers   *Peers

@@ -13,7 +13,7 @@ func TestMoveToAnUnmadeApp(t *testing.T) {
 			},
 			changes:  files{"apps/a/x.yaml": removed, "apps/a/z.yaml": removed, "apps/B/x.yaml": configMap("x", "1")},
 			want:     []string{"a/x held", "a/z deleted"},
-			says:     "apps/B/x.yaml, for an Application that ApplicationSet argocd/fleet could not make",
+			says:     "apps/B/x.yaml, for an Application that ApplicationSet argocd/fleet has not made",
 			failures: 1,
 		},
 		"the child of an app-of-apps that was broken earlier": {
@@ -27,7 +27,7 @@ func TestMoveToAnUnmadeApp(t *testing.T) {
 			},
 			changes:  files{"a/x.yaml": removed, "a/z.yaml": removed, "d/x.yaml": configMap("x", "1")},
 			want:     []string{"a/x held", "a/z deleted"},
-			says:     "d/x.yaml, for an Application that Application argocd/team could not make",
+			says:     "d/x.yaml, for an Application that Application argocd/team has not made",
 			failures: 1,
 		},
 		"an app of sets that was broken earlier": {

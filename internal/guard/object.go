@@ -31,9 +31,9 @@ var objectGuards = []guard[*objectCase]{
 	{"CreatedNamespace", Disown, isCreatedNamespace},
 	{"MovedToHeldApp", Hold, movedToHeldApp},
 	{"MayHaveMoved", Hold, mayHaveMoved},
+	{"ChildPending", Hold, childPending},
 	{MovedToUnmadeApp, Hold, movedToUnmadeApp},
 	{InUse, Hold, inUse},
-	{"ChildPending", Hold, childPending},
 	{WouldEmpty, Hold, wouldEmpty},
 	{"NeedsApproval", Confirm, needsApproval},
 }

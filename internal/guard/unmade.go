@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// MovedToUnmadeApp is the guard for a move to a child that its parent could not make.
+	// MovedToUnmadeApp is the guard for a move to a child that its parent has not made.
 	MovedToUnmadeApp = "MovedToUnmadeApp"
 	// RecheckUnmade is how often such a hold is judged again, since a commit to that child's folder wakes no app.
 	RecheckUnmade = 15 * time.Second
@@ -22,7 +22,7 @@ type UnmadeLead struct {
 	Err  error
 }
 
-// UnmadeFinder looks for an object in the folders of the children that parents could not make.
+// UnmadeFinder looks for an object in the folders of the children that parents have not made.
 type UnmadeFinder func(resource.Key) (UnmadeLead, bool)
 
 func movedToUnmadeApp(c *objectCase) string {
@@ -31,9 +31,9 @@ func movedToUnmadeApp(c *objectCase) string {
 		return ""
 	}
 	if lead.Err != nil {
-		return fmt.Sprintf("it may have moved to an Application that %s could not make, and the search of the folder %q failed (%v): "+
-			"mend what that parent's status reports", lead.Parent, lead.Path, lead.Err)
+		return fmt.Sprintf("it may have moved to an Application that %s has not made, and the search of the folder %q failed (%v): "+
+			"see that parent's status, and mend or sync it", lead.Parent, lead.Path, lead.Err)
 	}
-	return fmt.Sprintf("it seems to have moved to %s, for an Application that %s could not make: "+
-		"mend what that parent's status reports, or remove the object from that file", lead.Path, lead.Parent)
+	return fmt.Sprintf("it seems to have moved to %s, for an Application that %s has not made: "+
+		"see that parent's status, and mend or sync it, or remove the object from that file", lead.Path, lead.Parent)
 }

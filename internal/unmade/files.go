@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+
+	"github.com/flotilla-cd/flotilla/internal/document"
 )
 
 // These bound one search, over all its folders.
@@ -44,7 +46,11 @@ func (r *fileReader) read(files fs.FS, dir string, skipsFolder func(string) bool
 			return unlessAbsent(err)
 		}
 		r.bytes += len(content)
-		visit(name, string(content))
+		text, err := document.Text(content)
+		if err != nil {
+			return err
+		}
+		visit(name, string(text))
 		return nil
 	})
 }

@@ -1,4 +1,4 @@
-// Package unmade finds the objects that may have moved to a child which its parent could not make.
+// Package unmade finds the objects that may have moved to a child which its parent has not made.
 // Such a child does not exist and never renders, so only the text of its files can tell.
 //
 //   - list.go: the folders of such children, as a parent reports them
@@ -40,7 +40,7 @@ type Folder struct {
 	Cluster    string `json:"cluster,omitempty"`
 }
 
-// List has the folders of the children that one parent could not make.
+// List has the folders of the children that one parent has not made.
 type List struct {
 	// Parent is a kind and a name, for messages.
 	Parent string `json:"parent"`
@@ -49,7 +49,7 @@ type List struct {
 	Folders []Folder `json:"folders"`
 }
 
-// OfChildren lists the folders of the missing children of a set or a source.
+// OfChildren lists the folders of the missing children of a set, a source or an app-of-apps that renders.
 // namesake gives the existing Application of a child's name, or nil. What that deploys is left out, since it speaks for itself.
 func OfChildren(
 	kind string, parent metav1.Object, missing []*v1alpha1.Application, namesake func(*v1alpha1.Application) *v1alpha1.Application,
@@ -71,11 +71,15 @@ func newList(kind string, parent metav1.Object, folders []Folder, s *settings.Se
 	// A parent belongs to the same tenant as an app with its metadata would.
 	asApp := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: parent.GetNamespace(), Annotations: parent.GetAnnotations()}}
 	list := List{
-		Parent:  kind + " " + parent.GetNamespace() + "/" + parent.GetName(),
+		Parent:  describe(kind, parent),
 		Tenant:  tenancy.TenantOf(asApp, s),
 		Folders: sortedOnce(folders),
 	}
 	return list.Within(maxListBytes)
+}
+
+func describe(kind string, parent metav1.Object) string {
+	return kind + " " + parent.GetNamespace() + "/" + parent.GetName()
 }
 
 // Bytes is about what the folders take in JSON.

@@ -42,7 +42,10 @@ func Search(ctx context.Context, lists []List, app *v1alpha1.Application, reques
 	cluster := clusterDigest(app, request.Settings)
 	searched := sets.New[Folder]()
 	for _, list := range lists {
-		if list.Tenant != "" && list.Tenant != tenant {
+		isOtherTenants := list.Tenant != "" && list.Tenant != tenant
+		// The sync of an app-of-apps writes its children before it prunes.
+		isOwn := list.Parent == describe(v1alpha1.KindApplication, app)
+		if isOtherTenants || isOwn {
 			continue
 		}
 		for _, folder := range list.Folders {

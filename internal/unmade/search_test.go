@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
@@ -24,24 +25,26 @@ func TestWhatSeemsToDeclareAnObject(t *testing.T) {
 		text string
 		want bool
 	}{
-		"block YAML":            {"kind: ConfigMap\nmetadata:\n  name: prod-cart\n", true},
-		"flow YAML":             {"{kind: ConfigMap, metadata: {name: 'prod-cart'}}", true},
-		"JSON":                  {`{"kind":"ConfigMap","metadata":{"name":"prod-cart"}}`, true},
-		"Windows line ends":     {"kind: ConfigMap\r\nmetadata:\r\n  name: prod-cart\r\n", true},
-		"bad indentation":       {"kind: ConfigMap\nmetadata:\n\tname: prod-cart\n - [", true},
-		"missing colons":        {"kind ConfigMap\nmetadata:\n  name prod-cart", true},
-		"before a prefix":       {"kind: ConfigMap\nname: cart", true},
-		"a templated name":      {"kind: ConfigMap\nname: {{ .Release.Name }}", true},
-		"a partly templated":    {"kind: ConfigMap\nname: \"x-{{ .Values.x }}\"", true},
-		"a variable":            {"kind: ConfigMap\nname: x-${ENV}", true},
-		"an alias":              {"kind: ConfigMap\nname: *shared", true},
-		"a templated kind":      {"kind: {{ .Values.kind }}\nname: cart", true},
-		"a Kustomize generator": {"configMapGenerator:\n- name: cart", true},
-		"another name":          {"kind: ConfigMap\nname: login", false},
-		"a longer name":         {"kind: ConfigMap\nname: prod-cart-2", false},
-		"another kind":          {"kind: Secret\nname: prod-cart", false},
-		"only a label":          {"kind: ConfigMap\nname: login\napp.kubernetes.io/name: cart", false},
-		"two documents":         {"kind: ConfigMap\nname: login\n---\nkind: Secret\nname: cart", false},
+		"block YAML":                {"kind: ConfigMap\nmetadata:\n  name: prod-cart\n", true},
+		"flow YAML":                 {"{kind: ConfigMap, metadata: {name: 'prod-cart'}}", true},
+		"JSON":                      {`{"kind":"ConfigMap","metadata":{"name":"prod-cart"}}`, true},
+		"Windows line ends":         {"kind: ConfigMap\r\nmetadata:\r\n  name: prod-cart\r\n", true},
+		"bad indentation":           {"kind: ConfigMap\nmetadata:\n\tname: prod-cart\n - [", true},
+		"missing colons":            {"kind ConfigMap\nmetadata:\n  name prod-cart", true},
+		"before a prefix":           {"kind: ConfigMap\nname: cart", true},
+		"a templated name":          {"kind: ConfigMap\nname: {{ .Release.Name }}", true},
+		"a partly templated":        {"kind: ConfigMap\nname: \"x-{{ .Values.x }}\"", true},
+		"a variable":                {"kind: ConfigMap\nname: x-${ENV}", true},
+		"an alias":                  {"kind: ConfigMap\nname: *shared", true},
+		"anchors":                   {"kind: &k ConfigMap\nname: &n cart", true},
+		"an anchor on another name": {"kind: ConfigMap\nname: &n login", false},
+		"a templated kind":          {"kind: {{ .Values.kind }}\nname: cart", true},
+		"a Kustomize generator":     {"configMapGenerator:\n- name: cart", true},
+		"another name":              {"kind: ConfigMap\nname: login", false},
+		"a longer name":             {"kind: ConfigMap\nname: prod-cart-2", false},
+		"another kind":              {"kind: Secret\nname: prod-cart", false},
+		"only a label":              {"kind: ConfigMap\nname: login\napp.kubernetes.io/name: cart", false},
+		"two documents":             {"kind: ConfigMap\nname: login\n---\nkind: Secret\nname: cart", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, found := Leads{{declarations: declarationsIn(c.text)}}.For(configMap)
@@ -55,12 +58,17 @@ func TestWhichFoldersCount(t *testing.T) {
 	scope.WriteFile(t, dir, "own/x.yaml", "kind: ConfigMap\nname: cart")
 	scope.WriteFile(t, dir, "target/deep/x.yaml", "kind: ConfigMap\nname: cart")
 	scope.WriteFile(t, dir, "prose/README.md", "kind: ConfigMap\nname: cart")
+	scope.WriteFile(t, dir, "with-mark/x.yaml", "\ufeffkind: ConfigMap\nname: cart")
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("kind: ConfigMap\nname: cart")
+	require.NoError(t, err)
+	scope.WriteFile(t, dir, "utf-16/x.yaml", wide)
 	snapshot, err := source.OpenFolder(dir, source.DefaultLimits())
 	require.NoError(t, err)
 	sources := source.WithFolders(map[string]*source.Snapshot{repoURL: snapshot}, nil)
 
 	app := &v1alpha1.Application{}
 	app.Namespace = "red"
+	app.Name = "shop"
 	app.Spec.Destination.Server = v1alpha1.InClusterServer
 	request := manifests.Request{
 		Sources:          []v1alpha1.ApplicationSource{{RepoURL: repoURL, Path: "./own/"}},
@@ -70,9 +78,12 @@ func TestWhichFoldersCount(t *testing.T) {
 
 	const moved = "target/deep/x.yaml"
 	for name, c := range map[string]struct {
-		folder       Folder
-		tenant, want string
+		folder               Folder
+		parent, tenant, want string
 	}{
+		"a byte-order mark":    {folder: Folder{Path: "with-mark"}, want: "with-mark/x.yaml"},
+		"UTF-16":               {folder: Folder{Path: "utf-16"}, want: "utf-16/x.yaml"},
+		"the app's own child":  {folder: Folder{Path: "target"}, parent: "Application red/shop"},
 		"the same repository":  {folder: Folder{Path: "target", Repository: repositoryDigest("git@git.example.com:org/repo")}, want: moved},
 		"the same cluster":     {folder: Folder{Path: "target", Cluster: digest(v1alpha1.InClusterServer)}, want: moved},
 		"the same tenant":      {folder: Folder{Path: "target"}, tenant: "namespace red", want: moved},
@@ -85,7 +96,7 @@ func TestWhichFoldersCount(t *testing.T) {
 		"no manifests":         {folder: Folder{Path: "prose"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			lists := []List{{Tenant: c.tenant, Folders: []Folder{c.folder}}}
+			lists := []List{{Parent: c.parent, Tenant: c.tenant, Folders: []Folder{c.folder}}}
 			found, _ := Search(t.Context(), lists, app, request, sources).For(configMap)
 			require.NoError(t, found.Err)
 			assert.Equal(t, c.want, found.Path)

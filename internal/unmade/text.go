@@ -15,11 +15,11 @@ var (
 	nameField = fieldPattern("name", `([\w.:@-]*)(\{\{|\$)?`)
 )
 
-// fieldPattern finds a key at any depth of YAML or JSON. At the start of a line, the colon may be missing.
+// fieldPattern finds a key at any depth of YAML or JSON. At the start of a line, the colon may be missing. The value may have an anchor.
 func fieldPattern(key, value string) *regexp.Regexp {
 	withColon := `(?:^|[\s{,])["']?` + key + `["']?[ \t]*:\s*`
 	withoutColon := `^[ \t]*` + key + `[ \t]+`
-	return regexp.MustCompile(`(?mi)(?:` + withColon + `|` + withoutColon + `)["']?` + value)
+	return regexp.MustCompile(`(?mi)(?:` + withColon + `|` + withoutColon + `)(?:&\S+\s+)?["']?` + value)
 }
 
 // declaration has every kind and name in one document. The text is not parsed, so that a file with a typo counts.

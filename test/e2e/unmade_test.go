@@ -163,3 +163,78 @@ func TestHoldOutlastsAnOutageOfTheRepositoryOfABrokenAppOfApps(t *testing.T) {
 	survived()
 	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "d/x.yaml", "/root"))
 }
+
+// deployRootWithA has the app-of-apps root deploy the app a, with x and y. Its patches apply once that is done.
+func (w *world) deployRootWithA(patches ...string) {
+	w.Helper()
+	w.commit(threeConfigMaps)
+	w.deploy("root", files{"root/a.yaml": application("a")}, inPlane)
+	w.app("a", synced)
+	for _, patch := range patches {
+		w.plane.edit("applications/root", patch)
+	}
+	w.app("root", synced, idle)
+}
+
+func TestMoveToTheChildOfAManualAppOfAppsIsHeldUntilThatIsSynced(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.deployRootWithA(manual)
+		survived := w.workloadsSurvive("x")
+
+		push(files{"root/d.yaml": application("d"), "a/x.yaml": removed, "a/y.yaml": removed, "d/x.yaml": configMap("x", "2")})
+		w.awaitGone("configmaps/y")
+		survived()
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "d/x.yaml", "/root"))
+
+		w.sync("root", "{}")
+		w.awaitValue("x", "2")
+		w.app("a", synced, noConditions)
+		survived()
+	})
+}
+
+func TestMoveToAChildThatTheAPIServerRefusesIsHeld(t *testing.T) {
+	w := newWorld(t)
+	w.deployRootWithA("spec: {syncPolicy: {retry: {limit: 0}}}")
+	survived := w.workloadsSurvive("x")
+
+	misnamed := application("d", "metadata: {name: Not_A_Name}")
+	w.push(files{"root/d.yaml": misnamed, "a/x.yaml": removed, "a/y.yaml": removed, "d/x.yaml": configMap("x", "2")})
+	w.app("root", idle, condition(v1alpha1.ConditionSyncError))
+	w.awaitGone("configmaps/y")
+	survived()
+
+	w.push(files{"root/d.yaml": application("d")})
+	w.awaitValue("x", "2")
+	w.app("a", synced, noConditions)
+	survived()
+}
+
+// The object comes from a base, so that no search of the child's folder can hold it.
+func TestMoveIsHeldBetweenTwoSyncsOfAnAppOfApps(t *testing.T) {
+	w := newWorld(t)
+	w.deployRootWithA()
+	survived := w.workloadsSurvive("x")
+	w.push(files{
+		"root/slow.yaml":          deployment("slow"),
+		"root/d.yaml":             application("d", argo("sync-wave", "1")),
+		"a/x.yaml":                removed,
+		"d/kustomization.yaml":    "resources: [../base]",
+		"base/kustomization.yaml": "resources: [x.yaml]",
+		"base/x.yaml":             configMap("x", "2"),
+	})
+	w.app("a", idle, condition(v1alpha1.ConditionDeletionHeld, "/root has yet to write"))
+
+	// Each commit replaces the sync that is under way.
+	for _, value := range []string{"1", "2", "3"} {
+		w.push(files{"root/note.yaml": configMap("note", value)})
+		w.plane.awaitValue("note", value)
+		w.plane.refresh("a")
+		survived()
+	}
+
+	w.plane.makeReady("slow")
+	w.awaitValue("x", "2")
+	w.app("a", synced, noConditions)
+	survived()
+}
