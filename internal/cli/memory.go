@@ -62,8 +62,8 @@ func fitCollector(percentFor func(liveBytes uint64) int) {
 func gcPercent(liveBytes uint64, apps int) int {
 	const (
 		// smallHeap is about what a process has with a thousand apps. It gets leastHeadroom, and a larger one a share of the rest.
-		smallHeap     = 48 << 20
-		leastHeadroom = 12 << 20
+		smallHeap     = 50 << 20
+		leastHeadroom = 10 << 20
 		shareOfRest   = 0.6
 		// bytesPerApp is what a small app takes once it is deployed, with its share of the room.
 		bytesPerApp = 23 << 10

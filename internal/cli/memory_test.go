@@ -7,7 +7,7 @@ import (
 )
 
 func TestRoomForGarbageFollowsTheHeap(t *testing.T) {
-	for liveMiB, want := range map[uint64]int{0: 150, 9: 150, 20: 150, 30: 99, 64: 18, 200: 45, 4096: 59} {
+	for liveMiB, want := range map[uint64]int{0: 150, 9: 150, 20: 150, 30: 99, 64: 15, 200: 45, 4096: 59} {
 		assert.Equal(t, want, gcPercent(liveMiB<<20, 0), "%d MiB", liveMiB)
 	}
 }
@@ -19,7 +19,7 @@ func TestRoomForGarbageFollowsTheApps(t *testing.T) {
 	}{
 		"before the first collection":      {liveMiB: 0, want: 150},
 		"a small heap":                     {liveMiB: 40, want: 49},
-		"a replica with a share":           {liveMiB: 80, apps: 2500, want: 24},
+		"a replica with a share":           {liveMiB: 80, apps: 2500, want: 22},
 		"apps that are yet to be deployed": {liveMiB: 100, apps: 10000, want: 124},
 		"the same apps, deployed":          {liveMiB: 150, apps: 10000, want: 49},
 		"large apps":                       {liveMiB: 4096, apps: 10000, want: 59},

@@ -147,7 +147,10 @@ func (m *marks) UnmarshalJSON(data []byte) error {
 // Bulletin says how this replica stands. Each step reads something at least as new as the one before, which is what makes it true:
 // an app that a commit, a piece of news or an edit up to Handled has touched is unsettled by the time that its state is read.
 func (f *Fleet) Bulletin() string {
-	b, own := f.Peers.beginBulletin()
+	f.composing.Lock()
+	defer f.composing.Unlock()
+	b, own := f.Peers.beginBulletin(f.ownApps[:0])
+	f.ownApps = own
 	if len(b.Heard) > 0 {
 		f.AwaitDelivery()
 		b.Unsettled = f.Readiness.unsettled(own)

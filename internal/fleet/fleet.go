@@ -91,6 +91,10 @@ type Fleet struct {
 	// mu keeps the removal of an app from passing between the steps of another event.
 	mu      sync.Mutex
 	members map[Name]*member
+
+	// ownApps is room that each bulletin uses again, since a busy replica makes twenty a second. composing guards it.
+	composing sync.Mutex
+	ownApps   []ownApp
 }
 
 type member struct {

@@ -294,19 +294,18 @@ type ownApp struct {
 	sighting
 }
 
-// beginBulletin fills in what the rest of a bulletin will take into account.
-func (p *Peers) beginBulletin() (bulletin, []ownApp) {
+// beginBulletin fills in what the rest of a bulletin will take into account. It appends the replica's apps to own.
+func (p *Peers) beginBulletin(own []ownApp) (bulletin, []ownApp) {
 	clusters := marksOf(p.share.opened())
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.bulletins) == 0 {
-		return bulletin{}, nil
+		return bulletin{}, own
 	}
 	b := bulletin{Heard: map[string]uint64{}, Outlook: p.outlook, Clusters: clusters, makers: makers{Leads: p.leads}}
 	for identity, theirs := range p.bulletins {
 		b.Heard[identity] = theirs.Announced
 	}
-	var own []ownApp
 	for name, app := range p.apps {
 		b.Handled = max(b.Handled, app.version)
 		if clusters.has(app.cluster.mark) {

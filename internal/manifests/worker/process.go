@@ -73,7 +73,7 @@ func start(limits Limits) (*process, error) {
 		Dir:    "/",
 		Stderr: &p.stderr,
 		// With no PATH, a library that tried to run a program would find none.
-		Env:        []string{memoryVariable + "=" + strconv.FormatInt(limits.MemoryBytes, 10), "GOMAXPROCS=1", "GOGC=70"},
+		Env:        []string{memoryVariable + "=" + strconv.FormatInt(limits.MemoryBytes, 10), "GOMAXPROCS=1", "GOGC=60"},
 		ExtraFiles: []*os.File{jobsReader, repliesWriter},
 		// A terminal's interrupt is the parent's to handle.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
