@@ -3,7 +3,6 @@ package source
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -12,15 +11,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
-	"github.com/go-git/go-git/v5/plumbing/storer"
-	"github.com/go-git/go-git/v5/storage/memory"
-)
-
-// The pack of a small commit is held in memory while it is indexed. Most of it is the tree of a folder with
-// thousands of apps, which go-git would otherwise inflate twice for the index, and once more for its first reader.
-const (
-	smallPackObjects = 16
-	smallPackBytes   = 1 << 20
 )
 
 // pack is the objects of one fetch, on disk. It never changes.
@@ -57,40 +47,16 @@ func writeAndIndex(file *os.File, r io.Reader) (*pack, error) {
 		return nil, err
 	}
 
-	scanner := packfile.NewScanner(io.NewSectionReader(file, 0, size))
-	_, count, err := scanner.Header()
-	if err != nil {
-		return nil, fmt.Errorf("the server sent a damaged pack: %w", err)
+	cache := newDeltaCache()
+	index, err := indexInMemory(file, size, cache)
+	if errors.Is(err, errLargePack) {
+		index, err = indexPack(file, size, nil)
 	}
-	inflated := memory.NewStorage()
-	var storage storer.EncodedObjectStorer
-	if count <= smallPackObjects && size <= smallPackBytes {
-		storage = inflated
-	}
-	index, err := indexPack(scanner, storage)
 	if err != nil {
 		return nil, err
-	}
-
-	cache := newDeltaCache()
-	for _, tree := range inflated.Trees {
-		cache.Put(tree)
 	}
 	objects := packfile.NewPackfileWithCache(index, nil, lockless{file}, cache, 0)
 	return &pack{bytes: size, index: index, file: objects}, nil
-}
-
-// indexPack also puts every object in storage, unless that is nil.
-func indexPack(scanner *packfile.Scanner, storage storer.EncodedObjectStorer) (*idxfile.MemoryIndex, error) {
-	indexer := &idxfile.Writer{}
-	parser, err := packfile.NewParserWithStorage(scanner, storage, indexer)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := parser.Parse(); err != nil {
-		return nil, fmt.Errorf("the server sent a damaged pack: %w", err)
-	}
-	return indexer.Index()
 }
 
 func (p *pack) has(hash plumbing.Hash) bool {

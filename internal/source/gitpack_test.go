@@ -15,11 +15,13 @@ import (
 )
 
 func TestSmallAndLargePacksGiveEveryObject(t *testing.T) {
-	for _, fileCount := range []int{smallPackObjects / 2, smallPackObjects * 2} {
+	const fileCount = 8
+	// The second pack is small as it is sent, and large once it is inflated.
+	for _, lineCount := range []int{100, smallInflatedBytes / fileCount / 4} {
 		// Files that are so alike are packed as deltas.
 		files := gitserver.Files{}
 		for i := range fileCount {
-			files[fmt.Sprintf("apps/%d.yaml", i)] = strings.Repeat("shared: line\n", 100) + fmt.Sprintln("own:", i)
+			files[fmt.Sprintf("apps/%d.yaml", i)] = strings.Repeat("shared: line\n", lineCount) + fmt.Sprintln("own:", i)
 		}
 		repo := gitserver.Start(t).NewRepo("repo")
 		commit := repo.Commit(files)
