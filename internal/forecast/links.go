@@ -7,6 +7,9 @@ import (
 	"go.yaml.in/yaml/v2"
 )
 
+// maxLinkBytes bounds the strings of one file, once its aliases are expanded.
+const maxLinkBytes = 16 << 20
+
 // links are the ways in which a kustomization or a chart may lead out of its folder.
 type links struct {
 	// included are the files and folders that it is built from.
@@ -53,7 +56,18 @@ func parseLinks(text []byte) *links {
 			}
 		}
 	}
+	// Aliases cost the parser no memory, and would cost the scan its time.
+	if totalLength(found.values) > maxLinkBytes {
+		return nil
+	}
 	return found
+}
+
+func totalLength(texts []string) (length int) {
+	for _, text := range texts {
+		length += len(text)
+	}
+	return length
 }
 
 // repositoriesIn gives the place of each of a chart's dependencies. One that has none is in the chart's own folder.

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,4 +38,10 @@ func TestOnlyARenderCanTellTheLinksOfSomeFiles(t *testing.T) {
 	for _, text := range []string{"", "resources: [", "- a list", "---\n---\nresources: [../base]", "helmCharts: [{name: web}]"} {
 		assert.Nil(t, parseLinks([]byte(text)), text)
 	}
+}
+
+func TestAliasesCannotMakeAScanEndless(t *testing.T) {
+	const mebibyte = 1 << 20
+	text := "long: &long " + strings.Repeat("x", mebibyte) + "\nagain: [" + strings.Repeat("*long, ", maxLinkBytes/mebibyte) + "]"
+	assert.Nil(t, parseLinks([]byte(text)))
 }
