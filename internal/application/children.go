@@ -1,17 +1,13 @@
 package application
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
-	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // expectChild tells the fleet of an Application, a set or a source that a sync has written.
@@ -38,10 +34,14 @@ func decodeChild(child *unstructured.Unstructured) (*v1alpha1.Application, bool)
 	return app, err == nil
 }
 
-// noteUnwrittenChildren follows whatever the pass has done to its operation. wasSyncing is from before that.
+// noteUnwrittenChildren is called after the pass has started, advanced or ended the operation. wasSyncing is from before that.
 func (p *pass) noteUnwrittenChildren(current evaluation, wasSyncing bool) {
-	unwritten := current.unwrittenChildren()
-	p.reportUnwritten(current.destination, unwritten)
+	if current.comparison == nil {
+		p.assumeUnwrittenChildren(current)
+		return
+	}
+	unwritten := current.comparison.UnwrittenChildren()
+	p.reportUnsyncedChildren(current.destination, unwritten)
 
 	p.hasUnwrittenChildren = len(unwritten) > 0 && (wasSyncing || p.isSyncing())
 	// Another sync may follow the one that has just ended, and no prune may slip in between. The next pass decides.
@@ -50,16 +50,14 @@ func (p *pass) noteUnwrittenChildren(current evaluation, wasSyncing bool) {
 	}
 }
 
-// unwrittenChildren gives all children if the app has rendered and could not be compared.
-func (e evaluation) unwrittenChildren() []*desired.Object {
-	if e.comparison != nil {
-		return e.comparison.UnwrittenChildren()
+// assumeUnwrittenChildren is for a pass whose render or comparison has failed, and that so cannot tell which children are written.
+func (p *pass) assumeUnwrittenChildren(current evaluation) {
+	// Another cluster may stay down for long, and its Applications are another installation's.
+	isLocal := current.destination.App.Cluster.Server == v1alpha1.InClusterServer
+	p.hasUnwrittenChildren = isLocal && p.isSyncing() && p.record.hadUnwrittenChildren
+	if current.rendered.Err == nil {
+		p.reportUnsyncedChildren(current.destination, current.rendered.Target.Objects)
 	}
-	if e.rendered.Err != nil {
-		return nil
-	}
-	isNoChild := func(o *desired.Object) bool { return !resource.MakesApps(o.GroupKind()) || o.Hook || o.Skip }
-	return slices.DeleteFunc(slices.Clone(e.rendered.Target.Objects), isNoChild)
 }
 
 func (p *pass) isSyncing() bool {

@@ -221,6 +221,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 
 	p.Fleet.Renders.ReconcileEnded(p.name, p.hasUnwrittenChildren)
+	p.record.hadUnwrittenChildren = p.hasUnwrittenChildren
 	p.withdrawUnmade()
 	progress.Known = true
 	now := time.Now().UTC()

@@ -66,6 +66,8 @@ type memory struct {
 	reportNewestRevision bool
 	// hasCompared is true once this process has set the app against its cluster.
 	hasCompared bool
+	// hadUnwrittenChildren is what the last pass told the fleet.
+	hadUnwrittenChildren bool
 
 	// inMemo is the render that the last memo was written for.
 	inMemo      *manifests.Result

@@ -87,7 +87,7 @@ func (p *pass) renderRunning(ctx context.Context, destination engine.Destination
 		return rendered, rendered.Err
 	}
 	if rendered.Err != nil {
-		p.reportUnmade(ctx, destination)
+		p.reportChildrenOfBrokenApp(ctx, destination)
 	}
 	p.Fleet.Rendered(ctx, p.ticket, p.app, *outcome)
 	return rendered, nil

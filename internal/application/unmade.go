@@ -16,8 +16,8 @@ import (
 // relistUnmade is how often a broken app-of-apps looks again, since an Application that comes or goes does not wake it.
 const relistUnmade = time.Minute
 
-// reportUnmade tells the fleet of the children that an app which fails to render may have been meant to make.
-func (p *pass) reportUnmade(ctx context.Context, destination engine.Destination) {
+// reportChildrenOfBrokenApp tells the fleet of the children that an app which fails to render may have been meant to make.
+func (p *pass) reportChildrenOfBrokenApp(ctx context.Context, destination engine.Destination) {
 	broken := unmade.BrokenApp{App: p.app, Request: destination.Request()}
 	for _, entry := range p.stored.Status.Resources {
 		key := resource.Key{Group: entry.Group, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name}
@@ -34,15 +34,16 @@ func (p *pass) reportUnmade(ctx context.Context, destination engine.Destination)
 	}
 }
 
-// reportUnwritten tells the fleet of the Applications among the children that the app has yet to write.
+// reportUnsyncedChildren tells the fleet of the Applications among the objects that the app has yet to write.
 // It may be synced by hand, be frozen or have a sync that fails, and so never write them.
-func (p *pass) reportUnwritten(destination engine.Destination, unwritten []*desired.Object) {
+func (p *pass) reportUnsyncedChildren(destination engine.Destination, unwritten []*desired.Object) {
 	if destination.App.Cluster.Server != v1alpha1.InClusterServer {
 		return
 	}
 	var missing []*v1alpha1.Application
 	for _, object := range unwritten {
-		if object.GroupKind() != resource.Application || !p.Plane.Sees(object.Namespace) {
+		isChild := object.GroupKind() == resource.Application && !object.Hook && !object.Skip
+		if !isChild || !p.Plane.Sees(object.Namespace) {
 			continue
 		}
 		content, err := object.Content()

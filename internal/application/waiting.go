@@ -23,7 +23,7 @@ import (
 // A new process takes a second or two to check the memos of ten thousand apps, and a commit may be waiting for the last of them.
 // Git has a hash for each folder, so most such apps can be found far sooner. That decides only the order, and so needs no seal.
 
-// PutWaitingCommitsFirst finds the apps whose own folders have changed since their memos, as far as their
+// PutWaitingCommitsFirst marks and returns the apps whose own folders have changed since their memos, as far as their
 // repositories have been fetched. Call it before they are woken.
 func (r *Reconciler) PutWaitingCommitsFirst(apps []*v1alpha1.Application, current *settings.Settings) (waiting []types.NamespacedName) {
 	fetched := r.Hub.Fetched()

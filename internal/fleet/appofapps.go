@@ -19,7 +19,7 @@ const (
 	childrenWritten childrenState = iota
 	// childrenUndecided lasts from a render to the end of the same reconcile.
 	childrenUndecided
-	// childrenUnwritten lasts while its sync waits for an earlier wave, a hook or a retry.
+	// childrenUnwritten lasts while its sync waits for an earlier wave, a hook or a retry, and until the reconcile after that sync's end.
 	childrenUnwritten
 )
 
@@ -44,7 +44,42 @@ func (r *Renders) noteDeclared(name Name, keys []resource.Key) {
 	}
 }
 
-// ReconcileEnded says whether an app has a sync under way that is yet to write
+// expectReport has all prunes wait for the first reconcile of an app-of-apps. Its unwritten children may
+// read any repository, and only that reconcile finds them. One whose own repository hangs is not awaited for long.
+func (r *Renders) expectReport(name Name) {
+	r.endWaitForReport(name)
+	r.unreported[name] = time.AfterFunc(StalledParentGrace, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.endWaitForReport(name)
+	})
+}
+
+func (r *Renders) endWaitForReport(name Name) {
+	timer := r.unreported[name]
+	if timer == nil {
+		return
+	}
+	timer.Stop()
+	delete(r.unreported, name)
+	r.waiters.notify(renderOf(name))
+}
+
+// firstUnreported has the asker woken when the wait for that app ends. Apps-of-apps may wait for each other, since a reconcile that waits still ends.
+func (r *Renders) firstUnreported(asker Name) (first Name, found bool) {
+	for name := range r.unreported {
+		if name != asker && sortsBefore(name, first) {
+			first = name
+			found = true
+		}
+	}
+	if found {
+		r.waiters.add(renderOf(first), appReader(asker))
+	}
+	return first, found
+}
+
+// ReconcileEnded says whether an app has a sync, under way or just ended, that is yet to write
 // one of its children. Those that it wrote must have been passed to Expect or ExpectParent.
 func (r *Renders) ReconcileEnded(name Name, hasUnwrittenChildren bool) {
 	r.mu.Lock()
@@ -54,6 +89,7 @@ func (r *Renders) ReconcileEnded(name Name, hasUnwrittenChildren bool) {
 	} else {
 		r.setChildren(name, childrenWritten)
 	}
+	r.endWaitForReport(name)
 }
 
 func (r *Renders) setChildren(name Name, state childrenState) {
@@ -90,13 +126,15 @@ func (r *Renders) makers(outdated func() map[Parent]marks) (parents []parentStat
 	}
 	for _, known := range []map[Name]*appRender{r.apps, r.returning} {
 		for name, app := range known {
-			if !app.isAppOfApps && r.children[name] == childrenWritten {
+			isUnreported := r.unreported[name] != nil
+			if !app.isAppOfApps && r.children[name] == childrenWritten && !isUnreported {
 				continue
 			}
 			hasAppOfApps = true
 			isPending := r.isDoubted(name) || r.pending[name] != nil || r.returning[name] != nil || r.children[name] == childrenUndecided
+			isPending = isPending || isUnreported
 			if isPending || r.children[name] == childrenUnwritten {
-				apps = append(apps, appOfAppsState{Name: name, IsPending: isPending, Repositories: marksOf(app.repositories)})
+				apps = append(apps, appOfAppsState{Name: name, IsPending: isPending, MayNameAny: isUnreported, Repositories: marksOf(app.repositories)})
 			}
 		}
 	}

@@ -70,7 +70,9 @@ type parentState struct {
 type appOfAppsState struct {
 	Name Name `json:"name"`
 	// IsPending is false for one whose sync is yet to write a child.
-	IsPending    bool  `json:"isPending,omitempty"`
+	IsPending bool `json:"isPending,omitempty"`
+	// MayNameAny is true until its first reconcile has said which repositories its unwritten children read.
+	MayNameAny   bool  `json:"mayNameAny,omitempty"`
 	Repositories marks `json:"repositories,omitempty"`
 }
 

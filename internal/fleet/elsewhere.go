@@ -135,7 +135,7 @@ func (p *Peers) awaited(asker Name, repositories []string) string {
 			}
 		}
 		for _, app := range b.AppsOfApps {
-			if app.IsPending && app.Repositories.hasAny(repositories) {
+			if app.IsPending && (app.MayNameAny || app.Repositories.hasAny(repositories)) {
 				awaited = append(awaited, "Application "+app.Name.String())
 			}
 		}

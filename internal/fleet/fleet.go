@@ -5,7 +5,7 @@
 //   - Ownership: who declares an object, and who may write it?
 //   - Reservations: which app that is held at an older commit would declare an object if it followed git?
 //   - Changes: which apps did one commit change together, and which of those are broken?
-//   - Unmade: which folders belong to children that their parents could not make?
+//   - Unmade: which folders belong to children that their parents have not made?
 //   - Readiness: is an app Synced and Healthy on its current inputs?
 //   - Proofs: which version has an app been Synced and Healthy on, and for how long?
 //   - Share: which clusters' apps does this replica serve? Only those are in the services above.

@@ -26,6 +26,8 @@ type Renders struct {
 	parents   map[Parent]*parentRender
 	// children has an entry for each app-of-apps that may be about to write a child.
 	children map[Name]childrenState
+	// unreported has the apps-of-apps that this process has yet to reconcile, each with the timer that ends the wait for it.
+	unreported map[Name]*time.Timer
 }
 
 // inputsVersion changes with every commit that touches an app, and with every edit of the app.
@@ -76,6 +78,8 @@ func newRenders(waiters *waiters, paths *Paths, peers *Peers) *Renders {
 		returning: map[Name]*appRender{},
 		parents:   map[Parent]*parentRender{},
 		children:  map[Name]childrenState{},
+
+		unreported: map[Name]*time.Timer{},
 	}
 }
 
@@ -116,6 +120,10 @@ func (r *Renders) Awaited(name Name, wholeCluster bool) string {
 		return "Application " + app.String()
 	}
 	app, found = r.appOfAppsIn(childrenUndecided, name)
+	if found {
+		return "Application " + app.String()
+	}
+	app, found = r.firstUnreported(name)
 	if found {
 		return "Application " + app.String()
 	}
@@ -349,6 +357,9 @@ func (r *Renders) add(name Name, isAppOfApps bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.apps[name] = &appRender{isAppOfApps: isAppOfApps}
+	if isAppOfApps {
+		r.expectReport(name)
+	}
 }
 
 // expect notes a version of an app's spec, unless a newer one is known. The app is pending if that version is yet to be rendered.
@@ -419,6 +430,7 @@ func (r *Renders) remove(name Name) {
 	defer r.mu.Unlock()
 	delete(r.apps, name)
 	delete(r.children, name)
+	r.endWaitForReport(name)
 	r.settle(name)
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
 
 func TestWhichPendingAppsAreAwaited(t *testing.T) {
@@ -196,4 +198,27 @@ func TestParentFollowsTheRendersOfANewChild(t *testing.T) {
 	rendered, err = w.Renders.ChildRendered(set, named("child"))
 	assert.True(t, rendered)
 	require.NoError(t, err)
+}
+
+func TestAppOfAppsOfAnyRepositoryIsAwaitedUntilItsFirstReconcileEnds(t *testing.T) {
+	for name, end := range map[string]func(*world){
+		"it is reconciled":     func(w *world) { w.Renders.ReconcileEnded(named("root"), false) },
+		"it is deleted":        func(w *world) { w.remove("root") },
+		"its repository hangs": func(*world) { time.Sleep(StalledParentGrace) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := settledWorld(t, "web")
+				root := w.define("root", otherRepository)
+				root.Status.Resources = []v1alpha1.ResourceStatus{{Group: v1alpha1.GroupVersion.Group, Kind: v1alpha1.KindApplication}}
+				w.Observe(root)
+				assert.Equal(t, "Application argocd/root", w.awaitedBy("web"))
+
+				end(w)
+				synctest.Wait()
+				assert.Contains(t, w.takeWoken(), "web")
+				assert.Empty(t, w.awaitedBy("web"))
+			})
+		})
+	}
 }

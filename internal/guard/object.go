@@ -52,7 +52,7 @@ type Neighbours interface {
 	BrokenAlongside(ignored sets.Set[types.UID]) (types.NamespacedName, bool)
 	// UnfinishedAppOfApps finds an app-of-apps of the same repository whose sync is yet to write one of its children.
 	UnfinishedAppOfApps() (types.NamespacedName, bool)
-	// UnmadeChildren begins to watch for the children that parents could not make. It reads no file until it is asked about an object.
+	// UnmadeChildren begins to watch for the children that parents have not made. It reads no file until it is asked about an object.
 	UnmadeChildren() UnmadeFinder
 	// Occupant finds another app that declares a matching object.
 	Occupant(matches func(resource.Key) bool) (types.NamespacedName, bool)

@@ -44,8 +44,8 @@ func Search(ctx context.Context, lists []List, app *v1alpha1.Application, reques
 	for _, list := range lists {
 		isOtherTenants := list.Tenant != "" && list.Tenant != tenant
 		// The sync of an app-of-apps writes its children before it prunes.
-		isOwn := list.Parent == describe(v1alpha1.KindApplication, app)
-		if isOtherTenants || isOwn {
+		isOfOwnChildren := list.Parent == describe(v1alpha1.KindApplication, app)
+		if isOtherTenants || isOfOwnChildren {
 			continue
 		}
 		for _, folder := range list.Folders {

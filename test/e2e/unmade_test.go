@@ -233,8 +233,35 @@ func TestMoveIsHeldBetweenTwoSyncsOfAnAppOfApps(t *testing.T) {
 		survived()
 	}
 
+	// The sync goes on with what it began with.
+	w.push(files{"root/note.yaml": configMap("note", "4") + "\t- typo"})
+	w.app("root", condition(v1alpha1.ConditionComparisonError))
+	w.plane.refresh("a")
+	survived()
+
+	w.push(files{"root/note.yaml": removed})
 	w.plane.makeReady("slow")
 	w.awaitValue("x", "2")
 	w.app("a", synced, noConditions)
+	survived()
+}
+
+func TestHoldForAChildOfAnotherRepositoryOutlastsARestart(t *testing.T) {
+	w := newWorld(t)
+	config := gitserver.Start(w).NewRepo("config")
+	config.Commit(files{"root/d.yaml": w.expand(application("d"))})
+	w.deploy("a", threeConfigMaps)
+	survived := w.workloadsSurvive("x")
+	w.plane.apply(application("root", inPlane, manual, "spec: {source: {repoURL: '"+config.URL+"'}}"))
+	w.app("root", outOfSync)
+	w.push(files{"a/x.yaml": removed, "d/x.yaml": configMap("x", "2")})
+	w.app("a", idle, condition(v1alpha1.ConditionDeletionHeld, "/x is held", "d/x.yaml", "/root"))
+
+	// The waiting commit has the new process sync the app a before it looks at root.
+	w.kill()
+	w.commit(files{"a/y.yaml": configMap("y", "2")})
+	w.start()
+	w.awaitValue("y", "2")
+	w.plane.refresh("a")
 	survived()
 }
