@@ -92,20 +92,15 @@ func (m *meter) measure(phase func()) cost {
 	phase()
 	elapsed := time.Since(start)
 
-	m.awaitPause(quietGap())
+	seen := -1
+	for seen != len(m.audit.Requests()) && m.t.Context().Err() == nil {
+		seen = len(m.audit.Requests())
+		time.Sleep(quietGap())
+	}
 	return cost{
 		time:     elapsed,
 		cpu:      m.cpu() - cpu,
 		requests: len(m.audit.Requests()) - requests,
 		memory:   m.peak.Load(),
-	}
-}
-
-// awaitPause returns once the controller has sent no request for some time.
-func (m *meter) awaitPause(length time.Duration) {
-	seen := -1
-	for seen != len(m.audit.Requests()) && m.t.Context().Err() == nil {
-		seen = len(m.audit.Requests())
-		time.Sleep(length)
 	}
 }

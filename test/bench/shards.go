@@ -9,14 +9,16 @@ import (
 
 	"github.com/flotilla-cd/flotilla/test/gitserver"
 	"github.com/flotilla-cd/flotilla/test/harness"
+	"github.com/flotilla-cd/flotilla/test/localcluster"
 	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 const (
 	replicaCount = 4
-	// A scrape waits until the replicas have sent no request for scrapeGap. It costs them as much as a hundred apps do,
-	// and so would be much of what the benchmark measures.
-	scrapeGap = 500 * time.Millisecond
+	// scrapeGap keeps the benchmark's own scrapes from being much of what it measures.
+	scrapeGap = time.Second
+	// requestPause is how long the replicas must read no object, for a takeover to be worth a scrape.
+	requestPause = 250 * time.Millisecond
 
 	// An app is served once it has been found at rest, or rendered.
 	restingSample  = "flotilla_found_at_rest_total"
@@ -73,15 +75,42 @@ func (b *benchmark) scrapeUntil(isDone func() bool) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("gave up after %s", patience)
 		}
-		b.meter.awaitPause(scrapeGap)
+		time.Sleep(scrapeGap)
 	}
+}
+
+// awaitTakeover scrapes only once the replicas have begun to read objects, and while they read none.
+// A scrape costs them as much as a hundred apps do, and would otherwise be much of what is measured.
+func (b *benchmark) awaitTakeover(earlierRequests int, isDone func() bool) {
+	deadline := time.Now().Add(patience)
+	seen := 0
+	for time.Now().Before(deadline) {
+		time.Sleep(requestPause)
+		count := countForObjects(b.meter.audit.Requests()[earlierRequests:])
+		isPause := count > 0 && count == seen
+		if isPause && isDone() {
+			return
+		}
+		seen = count
+	}
+	b.t.Fatalf("gave up after %s", patience)
+}
+
+// countForObjects leaves out discovery, which a replica repeats some seconds after it has begun to serve a cluster.
+func countForObjects(requests []localcluster.Request) (count int) {
+	for _, request := range requests {
+		if request.ObjectRef.Resource != "" {
+			count++
+		}
+	}
+	return count
 }
 
 func (b *benchmark) showTakeover(phase string, trigger func(), isDone func() bool) {
 	before := len(b.meter.audit.Requests())
 	c := b.meter.measure(func() {
 		trigger()
-		b.scrapeUntil(isDone)
+		b.awaitTakeover(before, isDone)
 	})
 	writes := 0
 	for _, request := range b.meter.audit.Requests()[before:] {
