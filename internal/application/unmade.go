@@ -58,7 +58,9 @@ func (p *pass) reportUnsyncedChildren(destination engine.Destination, unwritten 
 	if len(missing) == 0 {
 		return
 	}
-	namesake := func(child *v1alpha1.Application) *v1alpha1.Application { return p.Plane.App(client.ObjectKeyFromObject(child)) }
+	namesake := func(child *v1alpha1.Application) *v1alpha1.Application {
+		return p.Plane.App(client.ObjectKeyFromObject(child))
+	}
 	p.Fleet.Unmade.SetOfApp(p.name, unmade.OfChildren(v1alpha1.KindApplication, p.app, missing, namesake, p.settings))
 	p.hasReportedUnmade = true
 }
