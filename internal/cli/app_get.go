@@ -37,7 +37,7 @@ func (a *appCommands) getCommand() *cobra.Command {
 				return describeApp(newTable(command), app)
 			}
 			if watch {
-				return a.watch(command, operate.Selection{Namespace: app.Namespace, Name: app.Name}, show)
+				return a.watch(command, operate.Selection{Namespace: app.Namespace, Name: app.Name}, []*v1alpha1.Application{app}, show)
 			}
 			return show(app, false)
 		},

@@ -45,7 +45,7 @@ func (a *appCommands) listCommand() *cobra.Command {
 			if !watch {
 				return nil
 			}
-			return a.watch(command, a.selection(), func(app *v1alpha1.Application, gone bool) error {
+			return a.watch(command, a.selection(), apps, func(app *v1alpha1.Application, gone bool) error {
 				if !filter.keeps(app) {
 					return nil
 				}
@@ -79,9 +79,11 @@ func (f appFilter) keeps(app *v1alpha1.Application) bool {
 }
 
 // watch ends without error when the user interrupts it.
-func (a *appCommands) watch(command *cobra.Command, s operate.Selection, show func(app *v1alpha1.Application, gone bool) error) error {
+func (a *appCommands) watch(
+	command *cobra.Command, s operate.Selection, seen []*v1alpha1.Application, show func(app *v1alpha1.Application, gone bool) error,
+) error {
 	ctx := command.Context()
-	err := operate.Follow(ctx, a.client, v1alpha1.KindApplication, s, func(app *v1alpha1.Application, gone bool) (bool, error) {
+	err := operate.Follow(ctx, a.client, v1alpha1.KindApplication, s, seen, func(app *v1alpha1.Application, gone bool) (bool, error) {
 		if !a.isInProjects(app) {
 			return false, nil
 		}

@@ -227,8 +227,7 @@ func (a *appCommands) awaitOperation(
 	ctx, cancel := context.WithTimeout(command.Context(), timeout)
 	defer cancel()
 	lastState := ""
-	selection := operate.Selection{Namespace: name.Namespace, Name: name.Name}
-	err := operate.Follow(ctx, a.client, v1alpha1.KindApplication, selection, func(app *v1alpha1.Application, gone bool) (bool, error) {
+	err := a.client.FollowApp(ctx, name, func(app *v1alpha1.Application, gone bool) (bool, error) {
 		if gone {
 			return true, errors.New("it was deleted")
 		}

@@ -103,20 +103,3 @@ func finalizerPatch(app *v1alpha1.Application, cascade bool) mergePatch {
 	}
 	return patch
 }
-
-// followApp also reports an app that had gone before the watch began, for which that would wait in silence.
-func (c *Client) followApp(ctx context.Context, name types.NamespacedName, visit Visitor[v1alpha1.Application]) error {
-	app, err := c.App(ctx, name)
-	if errors.Is(err, errNoSuchApp) {
-		_, err = visit(&v1alpha1.Application{}, true)
-		return err
-	}
-	if err != nil {
-		return err
-	}
-	done, err := visit(app, false)
-	if done || err != nil {
-		return err
-	}
-	return Follow(ctx, c, v1alpha1.KindApplication, Selection{Namespace: name.Namespace, Name: name.Name}, visit)
-}

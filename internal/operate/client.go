@@ -22,7 +22,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
-	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
@@ -132,36 +131,4 @@ func List[T any](ctx context.Context, c *Client, kind string, s Selection) ([]*T
 		return nil
 	})
 	return all, err
-}
-
-// Visitor is told of an object, and of whether it has just been deleted.
-type Visitor[T any] func(object *T, gone bool) (done bool, err error)
-
-// Follow visits each object, and then each change, until the visitor is done or the context ends. It outlasts broken watches.
-func Follow[T any](ctx context.Context, c *Client, kind string, s Selection, visit Visitor[T]) error {
-	source := c.listWatch(kind, s)
-	// An informer would try a refused list for ever.
-	if _, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: 1}); err != nil {
-		return err
-	}
-	// It would do the same with a refused watch.
-	ctx, refuse := context.WithCancelCause(ctx)
-	defer refuse(nil)
-	openWatch := source.WatchFuncWithContext
-	source.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-		opened, err := openWatch(ctx, options)
-		if apierrors.IsForbidden(err) {
-			refuse(err)
-			return nil, io.EOF
-		}
-		return opened, err
-	}
-	_, err := watchtools.UntilWithSync(ctx, source, &unstructured.Unstructured{}, nil, func(event watch.Event) (bool, error) {
-		object := decode[T](event.Object.DeepCopyObject())
-		return visit(object, event.Type == watch.Deleted)
-	})
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
 }

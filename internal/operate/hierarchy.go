@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -73,10 +74,25 @@ func listInto[T any](ctx context.Context, c *Client, h *Hierarchy, kind string, 
 }
 
 func followInto[T any](ctx context.Context, c *Client, h *Hierarchy, kind string, s Selection, entryOf func(*T) *entry) error {
-	return Follow(ctx, c, kind, s, func(object *T, gone bool) (bool, error) {
+	// Only its name is needed to take an object out of the hierarchy.
+	var seen []*T
+	for _, node := range h.Nodes() {
+		if node.Kind == kind {
+			seen = append(seen, named[T](node.Namespace, node.Name))
+		}
+	}
+	return Follow(ctx, c, kind, s, seen, func(object *T, gone bool) (bool, error) {
 		h.update(entryOf(object), gone)
 		return false, nil
 	})
+}
+
+func named[T any](namespace, name string) *T {
+	object := new(T)
+	metadata := any(object).(metav1.Object)
+	metadata.SetNamespace(namespace)
+	metadata.SetName(name)
+	return object
 }
 
 // ignoreUnreadable lets someone who may read only Applications see those.

@@ -31,7 +31,7 @@ func (c *Client) Promote(ctx context.Context, name types.NamespacedName, candida
 		return err
 	}
 
-	return c.followApp(ctx, name, func(app *v1alpha1.Application, gone bool) (bool, error) {
+	return c.FollowApp(ctx, name, func(app *v1alpha1.Application, gone bool) (bool, error) {
 		record := promotion.Read(app)
 		isRemoved := candidate.Removal != "" && (gone || record.Removal == candidate.Removal)
 		isCurrent := record.Current != nil && record.Current.Digest == candidate.Digest

@@ -77,7 +77,7 @@ func (c *Client) Refreshed(ctx context.Context, name types.NamespacedName, hard 
 		return nil, err
 	}
 	var refreshed *v1alpha1.Application
-	err = c.followApp(ctx, name, func(app *v1alpha1.Application, gone bool) (bool, error) {
+	err = c.FollowApp(ctx, name, func(app *v1alpha1.Application, gone bool) (bool, error) {
 		if gone {
 			return true, errDeleted
 		}

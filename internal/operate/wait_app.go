@@ -118,7 +118,7 @@ func (a *appWait) watch(ctx context.Context) <-chan sighting {
 		}
 	}
 	go func() {
-		err := a.Client.followApp(ctx, a.name, func(app *v1alpha1.Application, gone bool) (bool, error) {
+		err := a.Client.FollowApp(ctx, a.name, func(app *v1alpha1.Application, gone bool) (bool, error) {
 			send(sighting{app: app, gone: gone})
 			return gone, nil
 		})

@@ -49,6 +49,10 @@ func TestRefusalNamesTheRightThatIsMissing(t *testing.T) {
 	var held metav1.ObjectMeta
 	guard.StoreHold(&held, &guard.HeldDeletion{Digest: "0123456789abcdef", Count: 1})
 	w.plane.apply(application("held", "metadata: {annotations: "+w.inline(held.Annotations)+"}", argo("skip-reconcile", "true")))
+	// A command needs no watch if its first read already shows the answer, so these apps get none.
+	for _, name := range []string{"mute-1", "mute-2", "mute-3"} {
+		w.plane.apply(application(name, argo("skip-reconcile", "true")))
+	}
 
 	// A command that starts with "0" goes on, with a warning.
 	for right, commands := range map[string][]string{
@@ -56,8 +60,8 @@ func TestRefusalNamesTheRightThatIsMissing(t *testing.T) {
 			"app get a", "app history a", "app resources a", "app diff a", "app manifests a", "app logs a", "app sync a", "app rollback a 0",
 			"app refresh a", "app unpin a", "app delete a --yes", "approve held --yes",
 		},
-		"list applications":    {"app list", "app pause -l tier=web", "app get a --refresh", "tree", "envs", "approve held", "check", "thaw default"},
-		"watch applications":   {"app list --watch", "app get a --watch", "app refresh a", "app sync a --dry-run", "tree --watch"},
+		"list applications":    {"app list", "app pause -l tier=web", "app get mute-1 --refresh", "tree", "envs", "approve held", "check", "thaw default"},
+		"watch applications":   {"app list --watch", "app get a --watch", "app refresh mute-2", "app sync mute-3 --dry-run", "tree --watch"},
 		"patch applications":   {"app pause a", "app resume a", "app refresh a", "app diff a --hard-refresh", "app delete a -y", "approve held --yes"},
 		"create applications":  {"app create new --repo " + w.repo.URL + " --path a"},
 		"delete applications":  {"app delete a --yes"},

@@ -37,7 +37,7 @@ func TestFollowingEndsQuietlyWhileItsWatchIsStillOpening(t *testing.T) {
 	require.NoError(t, err)
 	var logged []string
 	ctx := klog.NewContext(t.Context(), funcr.New(func(_, line string) { logged = append(logged, line) }, funcr.Options{}))
-	require.NoError(t, Follow(ctx, client, v1alpha1.KindApplication, Selection{}, func(*v1alpha1.Application, bool) (bool, error) {
+	require.NoError(t, Follow(ctx, client, v1alpha1.KindApplication, Selection{}, nil, func(*v1alpha1.Application, bool) (bool, error) {
 		<-opening
 		return true, nil
 	}))
