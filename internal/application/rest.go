@@ -213,7 +213,7 @@ func (p *pass) newMemo(ctx context.Context, after *v1alpha1.Application) *memo {
 		return nil
 	}
 	// A status that was too long no longer lists every object.
-	if len(engine.ListedKeys(status)) != current.comparison.Size() {
+	if len(engine.ListedWithoutHooks(status)) != current.comparison.Size() {
 		return nil
 	}
 

@@ -18,11 +18,7 @@ const relistUnmade = time.Minute
 
 // reportChildrenOfBrokenApp tells the fleet of the children that an app which fails to render may have been meant to make.
 func (p *pass) reportChildrenOfBrokenApp(ctx context.Context, destination engine.Destination) {
-	broken := unmade.BrokenApp{App: p.app, Request: destination.Request()}
-	for _, entry := range p.stored.Status.Resources {
-		key := resource.Key{Group: entry.Group, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name}
-		broken.Deployed = append(broken.Deployed, key)
-	}
+	broken := unmade.BrokenApp{App: p.app, Request: destination.Request(), Deployed: resource.ListedKeys(&p.stored.Status)}
 	list, isComplete := broken.List(ctx, p.Hub, p.Plane.Apps)
 	// An outage hides the files and mends none of them, so the last list stays.
 	if isComplete || len(list.Folders) > 0 {

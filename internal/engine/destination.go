@@ -122,10 +122,7 @@ func (d Destination) kindsToWatch(api *live.API, target *desired.Target) map[sch
 }
 
 func keysInStatus(status *v1alpha1.ApplicationStatus) []resource.Key {
-	var keys []resource.Key
-	for _, entry := range status.Resources {
-		keys = append(keys, resource.Key{Group: entry.Group, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name})
-	}
+	keys := resource.ListedKeys(status)
 	if state := status.OperationState; state != nil && state.SyncResult != nil {
 		for i := range state.SyncResult.Resources {
 			keys = append(keys, keyOf(&state.SyncResult.Resources[i]))

@@ -52,7 +52,7 @@ func (c *Comparison) HasOnlyEdits(app *v1alpha1.Application) bool {
 
 // hasSameObjects is false if either side has a hook.
 func hasSameObjects(status *v1alpha1.ApplicationStatus, target *desired.Target) bool {
-	listed := ListedKeys(status)
+	listed := ListedWithoutHooks(status)
 	hasHook := len(listed) < len(status.Resources) || slices.ContainsFunc(target.Objects, func(o *desired.Object) bool { return o.Hook })
 	return !hasHook && sets.New(listed...).Equal(sets.New(target.Keys()...))
 }

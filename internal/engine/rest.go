@@ -60,12 +60,12 @@ func (m RestMethod) fingerprint(app *v1alpha1.Application, objects []*live.Objec
 	return sum.Sum(nil)
 }
 
-// ListedKeys are the objects in the app's status, less hooks.
-func ListedKeys(status *v1alpha1.ApplicationStatus) []resource.Key {
+// ListedWithoutHooks gives the ordinary objects in the app's status.
+func ListedWithoutHooks(status *v1alpha1.ApplicationStatus) []resource.Key {
 	keys := make([]resource.Key, 0, len(status.Resources))
 	for _, entry := range status.Resources {
 		if !entry.Hook {
-			keys = append(keys, resource.Key{Group: entry.Group, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name})
+			keys = append(keys, resource.ListedKey(entry))
 		}
 	}
 	return keys
@@ -83,7 +83,7 @@ func (d Destination) WatchForRest(method RestMethod) error {
 // FingerprintAtRest is AtRest for the objects that the status lists. It makes no request.
 func (d Destination) FingerprintAtRest(method RestMethod) ([]byte, error) {
 	app := d.App
-	keys := ListedKeys(&app.Status)
+	keys := ListedWithoutHooks(&app.Status)
 	objects := make([]*live.Object, len(keys))
 	for position, key := range keys {
 		// The watch of a kind that the project now forbids is not this app's, and may not have synced.
@@ -112,7 +112,7 @@ func (d Destination) FingerprintAtRest(method RestMethod) ([]byte, error) {
 
 // DeclaredAtRest is Declared for an app whose status is known to list what it renders.
 func (d Destination) DeclaredAtRest() fleet.Declared {
-	return fleet.Declared{Cluster: d.App.Cluster.Server, Keys: ListedKeys(&d.App.Status), Source: d.declaringSource()}
+	return fleet.Declared{Cluster: d.App.Cluster.Server, Keys: ListedWithoutHooks(&d.App.Status), Source: d.declaringSource()}
 }
 
 // Size counts the objects that were compared, less hooks.

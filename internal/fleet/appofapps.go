@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
@@ -24,16 +23,6 @@ const (
 )
 
 func makesApps(key resource.Key) bool { return resource.MakesApps(key.GroupKind()) }
-
-// listedKeys returns what an app's status says that it has deployed. The status
-// can be forged, so it is only ever a reason to spare something.
-func listedKeys(app *v1alpha1.Application) []resource.Key {
-	keys := make([]resource.Key, len(app.Status.Resources))
-	for i, entry := range app.Status.Resources {
-		keys[i] = resource.Key{Group: entry.Group, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name}
-	}
-	return keys
-}
 
 // noteDeclared records whether an app that has just rendered is an app-of-apps.
 func (r *Renders) noteDeclared(name Name, keys []resource.Key) {

@@ -306,7 +306,7 @@ func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, app *v1alpha1.Appli
 	} else {
 		// The key without a name stands for whatever the app has in its namespace.
 		inNamespace := resource.Key{Namespace: app.Spec.Destination.Namespace}
-		f.Ownership.presume(ticket.name, Declared{Cluster: f.clusterOf(app), Keys: append(listedKeys(app), inNamespace)})
+		f.Ownership.presume(ticket.name, Declared{Cluster: f.clusterOf(app), Keys: append(resource.ListedKeys(&app.Status), inNamespace)})
 	}
 	if render.Newest != nil && render.Newest.Err == nil {
 		known.declaresNewest = false
@@ -417,7 +417,7 @@ func (f *Fleet) join(app *v1alpha1.Application) *member {
 		f.remove(name)
 	}
 	f.members[name] = &member{uid: app.UID}
-	f.Renders.add(name, slices.ContainsFunc(listedKeys(app), makesApps))
+	f.Renders.add(name, slices.ContainsFunc(resource.ListedKeys(&app.Status), makesApps))
 	f.Ownership.add(name)
 	f.Changes.add(name, app, f.clusterOf(app))
 	f.Readiness.add(name)

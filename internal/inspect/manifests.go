@@ -144,7 +144,7 @@ func (c *Cluster) Manifests(ctx context.Context, app *v1alpha1.Application, decr
 		default:
 			redactor.AddObject(object.Object)
 			objects = append(objects, object.Object)
-			keys = append(keys, resource.Key{Group: listed.Group, Kind: listed.Kind, Namespace: listed.Namespace, Name: listed.Name})
+			keys = append(keys, resource.ListedKey(listed))
 		}
 	}
 

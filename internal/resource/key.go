@@ -39,6 +39,21 @@ func NewKey(kind schema.GroupKind, namespace, name string) Key {
 	return Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
 }
 
+// ListedKey is the key of an entry of an app's status.
+func ListedKey(entry v1alpha1.ResourceStatus) Key {
+	return Key{Group: entry.Group, Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name}
+}
+
+// ListedKeys is what an app's status says that it has deployed, hooks included.
+// The status can be forged, so this is never a reason to delete.
+func ListedKeys(status *v1alpha1.ApplicationStatus) []Key {
+	keys := make([]Key, len(status.Resources))
+	for i, entry := range status.Resources {
+		keys[i] = ListedKey(entry)
+	}
+	return keys
+}
+
 // GroupKind is the object's kind.
 func (k Key) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Kind} }
 

@@ -40,7 +40,7 @@ func placementOf(app *v1alpha1.Application, project *tenancy.Project) placement 
 	}
 	localCluster := settings.Cluster{Name: v1alpha1.InClusterName, Server: v1alpha1.InClusterServer}
 	for _, status := range app.Status.Resources {
-		key := resource.Key{Group: status.Group, Kind: status.Kind, Namespace: status.Namespace, Name: status.Name}
+		key := resource.ListedKey(status)
 		p.namespaces.Insert(key.Namespace)
 		if !p.isLocal || project == nil || key.Namespace == "" {
 			continue

@@ -181,7 +181,7 @@ func (p planner) syncRequest(made *plan) (operate.SyncRequest, error) {
 }
 
 func idOfListed(listed v1alpha1.ResourceStatus) string {
-	return inspect.ObjectID(resource.Key{Group: listed.Group, Kind: listed.Kind, Namespace: listed.Namespace, Name: listed.Name})
+	return inspect.ObjectID(resource.ListedKey(listed))
 }
 
 func (p planner) refresh(context.Context) (*plan, error) {
