@@ -78,22 +78,21 @@ func gcPercent(liveBytes uint64, apps int) int {
 
 // startGCPercent lets a small heap reach a fixed size, and a large one double. More room would make the start the peak of a process's life.
 func startGCPercent(liveBytes uint64) int {
-	const (
-		leastPercent = 100
-		mostPercent  = 800
-		heapBytes    = 160 << 20
-	)
-	live := float64(liveBytes + 1)
-	percent := 100 * (heapBytes - live) / live
-	return int(min(max(percent, leastPercent), mostPercent))
+	const heapBytes = 160 << 20
+	return generousPercent(heapBytes-float64(liveBytes), liveBytes)
 }
 
 // briefGCPercent lets a small heap grow by a fixed amount, and a large one as Go does by default.
 func briefGCPercent(liveBytes uint64) int {
+	const headroomBytes = 192 << 20
+	return generousPercent(headroomBytes, liveBytes)
+}
+
+// generousPercent turns room for garbage into a GOGC that is no less than Go's default.
+func generousPercent(headroomBytes float64, liveBytes uint64) int {
 	const (
-		leastPercent  = 100
-		mostPercent   = 800
-		headroomBytes = 192 << 20
+		leastPercent = 100
+		mostPercent  = 800
 	)
 	percent := 100 * headroomBytes / float64(liveBytes+1)
 	return int(min(max(percent, leastPercent), mostPercent))

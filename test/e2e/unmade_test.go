@@ -71,9 +71,7 @@ func TestMoveToAnInvalidChildIsHeldInAnotherReplica(t *testing.T) {
 
 func TestMoveToTheChildOfABrokenAppOfAppsIsHeld(t *testing.T) {
 	withAndWithoutRestart(t, func(w *world, push func(files)) {
-		w.commit(threeConfigMaps)
-		w.deploy("root", files{"root/a.yaml": application("a")}, inPlane)
-		w.app("a", synced)
+		w.deployRootWithA()
 		survived := w.workloadsSurvive("x")
 		w.push(files{"root/d.yaml": application("d") + "\t- typo"})
 		w.app("root", condition(v1alpha1.ConditionComparisonError), hasSettledMark)
