@@ -133,7 +133,7 @@ func (b BrokenApp) readMentions(ctx context.Context, sources source.Provider) (m
 			mentions = append(mentions, mentionsIn(text, ref.URL)...)
 			mentionsApps = mentionsApps || slices.ContainsFunc(kindsIn(text), makesApps)
 		}
-		err = reader.read(snapshot, dir, func(string) bool { return false }, noteMentions)
+		err = reader.read(snapshot, dir, func(string, bool) bool { return false }, noteMentions)
 		if err != nil {
 			// The files that were not read may mention any folder.
 			unread := mention{ownRepository: repositoryDigest(ref.URL), paths: []string{"."}, isUnread: true}

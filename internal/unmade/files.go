@@ -26,7 +26,7 @@ type fileReader struct {
 }
 
 // read visits the files in and below a folder, which need not exist.
-func (r *fileReader) read(files fs.FS, dir string, skipsFolder func(string) bool, visit func(name, text string)) error {
+func (r *fileReader) read(files fs.FS, dir string, skips func(name string, isFolder bool) bool, visit func(name, text string)) error {
 	return fs.WalkDir(files, dir, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return unlessAbsent(err)
@@ -35,10 +35,11 @@ func (r *fileReader) read(files fs.FS, dir string, skipsFolder func(string) bool
 		if r.entries > maxEntries || r.bytes > maxReadBytes {
 			return errTooLarge
 		}
-		if entry.IsDir() && skipsFolder(name) {
+		isSkipped := skips(name, entry.IsDir())
+		if entry.IsDir() && isSkipped {
 			return fs.SkipDir
 		}
-		if entry.IsDir() || !slices.Contains(manifestExtensions, path.Ext(name)) {
+		if entry.IsDir() || isSkipped || !slices.Contains(manifestExtensions, path.Ext(name)) {
 			return nil
 		}
 		content, err := fs.ReadFile(files, name)

@@ -2,6 +2,7 @@ package unmade
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -78,9 +79,14 @@ func (s *search) readFolder(ctx context.Context, parent string, folder Folder) e
 	}
 	for _, ref := range readableRefs(s.request) {
 		repository := repositoryDigest(ref.URL)
-		isOwn := func(dir string) bool { return s.deploys(repository, dir) }
+		isOwn := func(name string, isFolder bool) bool {
+			if isFolder {
+				return s.deploysAllIn(repository, name)
+			}
+			return s.deploys(repository, path.Dir(name))
+		}
 		isInOtherRepository := folder.Repository != "" && folder.Repository != repository
-		if isInOtherRepository || isOwn(folder.Path) {
+		if isInOtherRepository || s.deploys(repository, folder.Path) {
 			continue
 		}
 		snapshot, err := s.sources.Snapshot(ctx, ref)
@@ -110,13 +116,20 @@ func readableRefs(request manifests.Request) []source.Ref {
 	return refs
 }
 
-// deploys reports whether a folder is the app's own. Its render has already said what is there.
+// deploys reports whether the files of a folder are the app's own. Its render has already said what is there.
 func (s *search) deploys(repository, dir string) bool {
+	return s.deploysAllIn(repository, dir) || slices.ContainsFunc(s.request.Sources, func(own v1alpha1.ApplicationSource) bool {
+		ownDir, hasFolder := folderOf(own)
+		return hasFolder && dir == ownDir && repositoryDigest(own.RepoURL) == repository
+	})
+}
+
+// deploysAllIn is true if that holds for the subfolders too. Otherwise one of them may be another app's.
+func (s *search) deploysAllIn(repository, dir string) bool {
 	return slices.ContainsFunc(s.request.Sources, func(own v1alpha1.ApplicationSource) bool {
 		ownDir, hasFolder := folderOf(own)
-		isBelow := ownDir == "." || strings.HasPrefix(dir, ownDir+"/")
-		takesAllBelow := own.Directory != nil && own.Directory.Recurse && own.Directory.Include == "" && own.Directory.Exclude == ""
-		isCovered := dir == ownDir || (isBelow && takesAllBelow)
-		return hasFolder && isCovered && repositoryDigest(own.RepoURL) == repository
+		isWithin := dir == ownDir || ownDir == "." || strings.HasPrefix(dir, ownDir+"/")
+		recurses := own.Directory != nil && own.Directory.Recurse && own.Directory.Include == "" && own.Directory.Exclude == ""
+		return hasFolder && isWithin && recurses && repositoryDigest(own.RepoURL) == repository
 	})
 }

@@ -103,6 +103,23 @@ func TestWhichFoldersCount(t *testing.T) {
 		})
 	}
 
+	t.Run("a subfolder of the app's own counts, unless the app deploys it", func(t *testing.T) {
+		dir := t.TempDir()
+		scope.WriteFile(t, dir, "own/a.yaml", "kind: ConfigMap\nname: cart")
+		scope.WriteFile(t, dir, "own/below/x.yaml", "kind: ConfigMap\nname: cart")
+		nested, err := source.OpenFolder(dir, source.DefaultLimits())
+		require.NoError(t, err)
+		sources := source.WithFolders(map[string]*source.Snapshot{repoURL: nested}, nil)
+
+		for recurse, want := range map[bool]string{false: "own/below/x.yaml", true: ""} {
+			request := request
+			directory := &v1alpha1.ApplicationSourceDirectory{Recurse: recurse}
+			request.Sources = []v1alpha1.ApplicationSource{{RepoURL: repoURL, Path: "own", Directory: directory}}
+			found, _ := Search(t.Context(), []List{{Folders: []Folder{{Path: "."}}}}, app, request, sources).For(configMap)
+			assert.Equal(t, want, found.Path)
+		}
+	})
+
 	t.Run("a folder that is too large holds all", func(t *testing.T) {
 		for i := range maxEntries {
 			scope.WriteFile(t, dir, fmt.Sprintf("large/%d.txt", i), "")
