@@ -106,7 +106,7 @@ func (d *Deployed) CheckObject(key resource.Key) error {
 
 // read returns nil for an object that does not exist.
 func (d *Deployed) read(ctx context.Context, listed v1alpha1.ResourceStatus) (*unstructured.Unstructured, error) {
-	key := keyOfListed(listed)
+	key := resource.ListedKey(listed)
 	if err := d.CheckObject(key); err != nil {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func (d *Deployed) listed() []v1alpha1.ResourceStatus {
 	all := slices.DeleteFunc(slices.Clone(d.app.Status.Resources), func(object v1alpha1.ResourceStatus) bool { return object.Name == "" })
 	for _, hook := range hookResults(d.app) {
 		entry := v1alpha1.ResourceStatus{Group: hook.Group, Version: hook.Version, Kind: hook.Kind, Namespace: hook.Namespace, Name: hook.Name, Hook: true}
-		if !slices.ContainsFunc(all, func(other v1alpha1.ResourceStatus) bool { return keyOfListed(other) == keyOfListed(entry) }) {
+		if !slices.ContainsFunc(all, func(other v1alpha1.ResourceStatus) bool { return resource.ListedKey(other) == resource.ListedKey(entry) }) {
 			all = append(all, entry)
 		}
 	}
@@ -158,10 +158,6 @@ func hookResults(app *v1alpha1.Application) []v1alpha1.ResourceResult {
 	return slices.DeleteFunc(slices.Clone(state.SyncResult.Resources), func(result v1alpha1.ResourceResult) bool {
 		return result.HookType == "" || result.Name == ""
 	})
-}
-
-func keyOfListed(object v1alpha1.ResourceStatus) resource.Key {
-	return resource.Key{Group: object.Group, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
 }
 
 func keyOfLive(object *unstructured.Unstructured) resource.Key {

@@ -37,7 +37,7 @@ func (p Preview) WithOutOfSync(app *v1alpha1.Application) Preview {
 	}
 	p.Objects = slices.Clone(p.Objects)
 	for _, listed := range app.Status.Resources {
-		key := keyOfListed(listed)
+		key := resource.ListedKey(listed)
 		isShown := slices.ContainsFunc(p.Objects, func(item change.Item) bool { return item.Key() == key })
 		if listed.Status == v1alpha1.SyncStatusOutOfSync && !listed.Hook && !isShown {
 			p.Objects = append(p.Objects, change.New(key, change.Changed, "the controller finds it OutOfSync, and an approximate diff cannot show how"))
@@ -90,6 +90,9 @@ func PreviewSync(ctx context.Context, client *operate.Client, app *v1alpha1.Appl
 			return preview, err
 		}
 	}
+	if slices.ContainsFunc(objects, mayDelete) {
+		preview.Warnings = append(preview.Warnings, holdsInStatus(app)...)
+	}
 	preview.Recreations, err = engine.Recreations(ctx, rendered.destination, rendered.comparison, nextSync(app))
 	if err != nil {
 		return preview, errors.New(rendered.target.Redactor.Text(err.Error()))
@@ -101,6 +104,17 @@ func PreviewSync(ctx context.Context, client *operate.Client, app *v1alpha1.Appl
 	preview.Objects = objects
 	preview.Approximate = preview.Approximate || dryRunRefused.Load()
 	return preview, nil
+}
+
+// holdsInStatus has what only the controller can know, such as that a parent has failed to make the app that an object has moved to.
+func holdsInStatus(app *v1alpha1.Application) []string {
+	var holds []string
+	for _, condition := range app.Status.Conditions {
+		if condition.Type == v1alpha1.ConditionDeletionHeld {
+			holds = append(holds, "the controller is holding a deletion: "+change.Printable(condition.Message))
+		}
+	}
+	return holds
 }
 
 // renderAlone opens a session for one app, with as much of the settings as the caller may read. Unless it fails, close the session.
@@ -181,8 +195,7 @@ func (s *session) declareFromStatus(ctx context.Context, app *v1alpha1.Applicati
 	declared := fleet.Declared{Cluster: cluster.Server}
 	for _, object := range app.Status.Resources {
 		if !object.Hook && !object.RequiresPruning {
-			key := resource.Key{Group: object.Group, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
-			declared.Keys = append(declared.Keys, key)
+			declared.Keys = append(declared.Keys, resource.ListedKey(object))
 		}
 	}
 	ticket := s.fleet.Begin(app)

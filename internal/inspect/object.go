@@ -104,7 +104,7 @@ func describeDescendant(live *unstructured.Unstructured, owner *Object) *Object 
 
 // describeListed takes the controller's word on health, since that knows the installation's own checks.
 func describeListed(app *v1alpha1.Application, listed v1alpha1.ResourceStatus, live *unstructured.Unstructured, readErr error) *Object {
-	o := newObject(keyOfListed(listed), live)
+	o := newObject(resource.ListedKey(listed), live)
 	o.Sync = listed.Status
 	o.Hook = listed.Hook
 	o.Extra = listed.RequiresPruning

@@ -47,6 +47,7 @@ func TestHoldForAnInvalidChildEndsWithItsFile(t *testing.T) {
 	w.launchWithOneProject(folders("b"))
 	w.push(files{"apps/a/x.yaml": removed, "apps/b/x.yaml": configMap("x", "2")})
 	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "apps/b/x.yaml"), idle)
+	assert.Regexp(t, "the controller is holding a deletion: .*apps/b/x.yaml", w.flotilla(0, "app", "diff", "a"))
 
 	w.push(files{"apps/b/x.yaml": removed})
 	w.awaitGone("configmaps/x")
