@@ -66,6 +66,9 @@ func (p *pass) recordInterrupted(ctx context.Context, current evaluation) {
 	if request == nil || !p.survivesACrash(current.comparison) || p.Notifier.IsSubscribed(p.subjectOf(ctx, p.stored)) {
 		return
 	}
+	if current.comparison.ShowsAMove(&p.stored.Status) {
+		return
+	}
 	p.app.Operation = request
 	p.operation.Start(current.inputs, p.app.Spec.AllSources(), current.rendered.Revisions)
 	p.operation.NoteCommits(p.commitsOf(ctx, current.rendered))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/admission"
 	"github.com/flotilla-cd/flotilla/internal/children"
@@ -153,6 +155,19 @@ func (c *Comparison) IsHeldBy(guardName string) bool {
 		}
 	}
 	return false
+}
+
+// ShowsAMove is true if, since a status, an object has gone to another app, or has come and is still another's.
+// The app can then match git with no sync of its own.
+func (c *Comparison) ShowsAMove(since *v1alpha1.ApplicationStatus) bool {
+	left := sets.New(ListedWithoutHooks(since)...)
+	for _, i := range c.items {
+		if i.Standing.Shared() && !left.Has(i.Key) {
+			return true
+		}
+		left.Delete(i.Key)
+	}
+	return len(left) > 0
 }
 
 // WaitingPrunes lists the objects that cannot be judged until what is Awaited has rendered.

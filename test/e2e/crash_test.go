@@ -166,6 +166,22 @@ func TestSimpleSyncIsInTheHistoryAfterACrash(t *testing.T) {
 	assert.Equal(t, second, history[1].Revision)
 }
 
+func TestRestartRecordsNoSyncForAnObjectThatAnotherAppHas(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/kept.yaml": configMap("kept", "1"), "a/moved.yaml": configMap("moved", "1")})
+	w.deploy("b", files{"b/b.yaml": configMap("b", "1")})
+	w.deploy("c", files{"c/c.yaml": configMap("c", "1")})
+	w.kill()
+	revision := w.commit(files{"a/moved.yaml": removed, "b/moved.yaml": configMap("moved", "1"), "c/copy.yaml": configMap("b", "1")})
+	// This is what the new process does, if it comes to b before a.
+	w.edit("configmaps/moved", argo("tracking-id", "b:/ConfigMap:"+w.namespace+"/moved"))
+
+	w.start()
+
+	assert.Len(t, w.app("a", synced, at(revision)).Status.History, 1)
+	assert.Len(t, w.app("c", synced, at(revision), condition(v1alpha1.ConditionSharedResourceWarning)).Status.History, 1)
+}
+
 func TestRevertIsDeployedAfterACrashInASyncWithoutSelfHeal(t *testing.T) {
 	w, _ := crashAfterApply(t, noSelfHeal)
 	reverted := w.commit(files{"a/c.yaml": configMap("a", "1")})
