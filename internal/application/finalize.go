@@ -32,6 +32,7 @@ var restoreBackoff = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, St
 
 // finalize does what the finalizers of a deleted app ask for, if the deletion was meant.
 func (p *pass) finalize(ctx context.Context) error {
+	p.answerRefresh()
 	if !engine.HasFinalizers(p.app) {
 		p.withdraw()
 		return nil
@@ -110,6 +111,9 @@ func (p *pass) tearDown(ctx context.Context, destination engine.Destination) err
 		FailedHook:  &p.record.failedHook,
 	}
 	err := teardown.Advance(ctx)
+	if engine.HasFinalizers(p.app) && p.isTeardownWorthReporting() {
+		teardown.Report()
+	}
 	for _, condition := range teardown.Conditions {
 		p.conditions.Add(condition.Type, condition.Message)
 	}
@@ -122,6 +126,19 @@ func (p *pass) tearDown(ctx context.Context, destination engine.Destination) err
 		p.showDeletionError(err)
 	}
 	return err
+}
+
+// isTeardownWorthReporting spares a write for the many apps that are gone in a moment.
+func (p *pass) isTeardownWorthReporting() bool {
+	if p.record.teardownBegan.IsZero() {
+		p.record.teardownBegan = time.Now()
+	}
+	showAt := p.record.teardownBegan.Add(longWait)
+	if p.refreshed || !time.Now().Before(showAt) {
+		return true
+	}
+	p.requeue.At(showAt)
+	return false
 }
 
 func (p *pass) showDeletionError(err error) {

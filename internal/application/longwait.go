@@ -33,7 +33,7 @@ func (p *pass) showLongWait(awaited string, waiting []resource.Key) {
 }
 
 func describeWait(awaited string) string {
-	return fmt.Sprintf("deletions wait until %s has rendered, because objects may have moved there: see its status", awaited)
+	return fmt.Sprintf("deletions wait until %s has rendered, because objects may have moved there: see its status, or a replica's log", awaited)
 }
 
 // keepInheritedHolds goes on showing the last process's holds, which this one can find again only once the other apps have rendered.

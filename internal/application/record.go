@@ -81,6 +81,8 @@ type memory struct {
 	heals      engine.Heals
 	pruneWaves []int
 	failedHook engine.FailedHook
+	// teardownBegan is when this process began to delete the app's objects.
+	teardownBegan time.Time
 	// awaited is what a deletion has been waiting for, since awaitedSince.
 	awaited      string
 	awaitedSince time.Time

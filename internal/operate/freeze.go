@@ -156,7 +156,7 @@ func pendingAction(app *v1alpha1.Application) string {
 	case app.Operation != nil:
 		return "its sync goes on"
 	case app.Spec.Automated() != nil && app.Status.Sync.Status == v1alpha1.SyncStatusOutOfSync:
-		return "it is synced to " + Revision(app) + ": " + change.Printable(describeDifference(&app.Status))
+		return "it is synced to " + Revision(app) + ": " + change.Printable(describeDifference(app))
 	}
 	return ""
 }

@@ -35,6 +35,8 @@ func (g Goal) isReached(app *v1alpha1.Application) bool {
 	// With a revision, it does not matter that later commits are yet to be promoted.
 	isBehind := PromotionWait(app) != "" && g.Revision == "" && !v1alpha1.IsPinned(app)
 	switch {
+	case app.DeletionTimestamp != nil:
+		return false
 	case g.wantsAll() && Failure(app) != "":
 		return false
 	case g.wantsSynced() && (app.Status.Sync.Status != v1alpha1.SyncStatusSynced || isBehind):
@@ -47,6 +49,9 @@ func (g Goal) isReached(app *v1alpha1.Application) bool {
 
 // obstacle says why an app will not reach the goal until someone mends something. It is empty if the app may yet.
 func (g Goal) obstacle(app *v1alpha1.Application) string {
+	if app.DeletionTimestamp != nil {
+		return deletionError(app)
+	}
 	for _, condition := range app.Status.Conditions {
 		if g.wantsSynced() && condition.IsError() && !mayPass(app, condition) {
 			return change.Printable(condition.Message)
@@ -57,6 +62,16 @@ func (g Goal) obstacle(app *v1alpha1.Application) string {
 	isDegraded := app.Status.Health.Status == v1alpha1.HealthDegraded && !health.IsRetrying(health.Status{Message: app.Status.Health.Message})
 	if g.wantsHealthy() && isSettled && isDegraded {
 		return change.Printable(describeHealth(&app.Status))
+	}
+	return ""
+}
+
+// deletionError is all that can be in the way of an app that is being deleted, however its last sync went.
+func deletionError(app *v1alpha1.Application) string {
+	for _, condition := range app.Status.Conditions {
+		if condition.Type == v1alpha1.ConditionDeletionError {
+			return change.Printable(condition.Message)
+		}
 	}
 	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/change"
+	"github.com/flotilla-cd/flotilla/internal/engine"
 )
 
 // SyncStatus is Unknown for an app that has no status yet.
@@ -89,8 +90,10 @@ func reason(app *v1alpha1.Application) string {
 
 	state := status.OperationState
 	switch {
+	case app.DeletionTimestamp != nil && strings.HasPrefix(status.Health.Message, engine.BeingDeleted):
+		return status.Health.Message
 	case app.DeletionTimestamp != nil:
-		return "it is being deleted"
+		return engine.BeingDeleted
 	case status.Sync.Status == "":
 		return "no controller has looked at it yet: check that one runs, and serves its namespace"
 	case status.Sync.Status == v1alpha1.SyncStatusSynced && status.Health.Status == v1alpha1.HealthHealthy:
@@ -98,19 +101,19 @@ func reason(app *v1alpha1.Application) string {
 	case status.Sync.Status == v1alpha1.SyncStatusSynced:
 		return describeHealth(status)
 	case status.Health.Status == v1alpha1.HealthDegraded:
-		return describeHealth(status) + "; " + describeDifference(status)
+		return describeHealth(status) + "; " + describeDifference(app)
 	case v1alpha1.IsPaused(app):
-		return describeDifference(status)
+		return describeDifference(app)
 	case state != nil && !state.Phase.Completed():
-		return "a sync is running: " + cmp.Or(state.Message, describeDifference(status))
+		return "a sync is running: " + cmp.Or(state.Message, describeDifference(app))
 	case state != nil && state.Phase != v1alpha1.OperationSucceeded:
 		return "the last sync failed: " + state.Message
 	case len(conditions) > 0:
 		return conditions[0].Message
 	case app.Spec.Automated() == nil:
-		return describeDifference(status) + ", and the app is not synced automatically"
+		return describeDifference(app) + ", and the app is not synced automatically"
 	}
-	return describeDifference(status)
+	return describeDifference(app)
 }
 
 func describeProposal(app *v1alpha1.Application) string {
@@ -123,9 +126,9 @@ func describeProposal(app *v1alpha1.Application) string {
 	return text
 }
 
-func describeDifference(status *v1alpha1.ApplicationStatus) string {
+func describeDifference(app *v1alpha1.Application) string {
 	var outOfSync []v1alpha1.ResourceStatus
-	for _, object := range status.Resources {
+	for _, object := range app.Status.Resources {
 		if !object.Hook && object.Status != v1alpha1.SyncStatusSynced {
 			outOfSync = append(outOfSync, object)
 		}
@@ -136,9 +139,13 @@ func describeDifference(status *v1alpha1.ApplicationStatus) string {
 
 	first := outOfSync[0]
 	how := "differs from git"
-	if first.RequiresPruning {
+	automated := app.Spec.Automated()
+	switch {
+	case first.RequiresPruning && automated != nil && automated.Prune:
+		how = "has left git, and has not been pruned"
+	case first.RequiresPruning:
 		how = "has left git, and needs a sync with prune"
-	} else if first.Health != nil && first.Health.Status == v1alpha1.HealthMissing {
+	case first.Health != nil && first.Health.Status == v1alpha1.HealthMissing:
 		how = "is missing"
 	}
 	if len(outOfSync) > 1 {

@@ -212,3 +212,24 @@ func TestDeletionWithItsProjectOrClusterGone(t *testing.T) {
 	w.plane.awaitGone("applications/b")
 	require.Equal(t, "1", there.value("b"))
 }
+
+func TestAppWhoseDeletionIsStuckSaysWhy(t *testing.T) {
+	w := newWorld(t)
+	for _, name := range []string{"asked", "unasked"} {
+		slow := configMap(name, "1", "metadata: {finalizers: [example.com/slow]}")
+		w.deploy(name, files{name + "/c.yaml": join(slow, configMap(name+"-quick", "1"))}, cascading)
+		w.plane.delete("applications/" + name)
+		w.awaitGone("configmaps/" + name + "-quick")
+	}
+	cause := func(name string) string { return "waits for ConfigMap " + w.namespace + "/" + name + " to go" }
+
+	assert.Contains(t, w.flotilla(0, "app", "refresh", "asked"), "OutOfSync, Progressing: it is being deleted, and "+cause("asked"))
+	w.flotilla(1, "app", "wait", "asked", "--operation", "--timeout", "2s")
+	status := w.app("unasked", outOfSync, health(v1alpha1.HealthProgressing)).Status
+	assert.Contains(t, status.Health.Message, cause("unasked"))
+	assert.Equal(t, v1alpha1.HealthProgressing, status.Resources[0].Health.Status)
+	assert.Equal(t, v1alpha1.HealthMissing, status.Resources[1].Health.Status)
+
+	w.edit("configmaps/unasked", "metadata: {finalizers: null}")
+	w.plane.awaitGone("applications/unasked")
+}
