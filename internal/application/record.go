@@ -66,7 +66,7 @@ type memory struct {
 	reportNewestRevision bool
 	// hasCompared is true once this process has set the app against its cluster.
 	hasCompared bool
-	// hadUnwrittenChildren is what the last pass told the fleet.
+	// hadUnwrittenChildren is what the last pass told the fleet. Before the first, it is true of any app-of-apps.
 	hadUnwrittenChildren bool
 
 	// inMemo is the render that the last memo was written for.

@@ -238,6 +238,13 @@ func TestMoveIsHeldBetweenTwoSyncsOfAnAppOfApps(t *testing.T) {
 	w.plane.refresh("a")
 	survived()
 
+	// A new process cannot tell which children are written.
+	w.restart()
+	w.plane.refresh("root")
+	w.plane.refresh("a")
+	w.app("a", idle, condition(v1alpha1.ConditionDeletionHeld, "/root has yet to write"))
+	survived()
+
 	w.push(files{"root/note.yaml": removed})
 	w.plane.makeReady("slow")
 	w.awaitValue("x", "2")
