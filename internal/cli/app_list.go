@@ -127,7 +127,7 @@ func (p *appPrinter) printChange(app *v1alpha1.Application, gone bool) error {
 		p.printRow(app, gone)
 		return p.table.Flush()
 	}
-	if p.printed[app.UID] == app.ResourceVersion {
+	if !gone && p.printed[app.UID] == app.ResourceVersion {
 		return nil
 	}
 	p.printed[app.UID] = app.ResourceVersion

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -180,7 +181,7 @@ func (a *appCommands) reportSync(command *cobra.Command, name types.NamespacedNa
 		lastSeen = app
 		return operate.Outcome(app, request)
 	})
-	if syncErr != nil && lastSeen == nil {
+	if syncErr != nil && (lastSeen == nil || apierrors.IsForbidden(syncErr)) {
 		return fmt.Errorf("the sync was requested, but cannot be followed: %w", syncErr)
 	}
 
@@ -240,6 +241,9 @@ func (a *appCommands) awaitOperation(
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("timed out after %s, while %s is %s", timeout, name, lastState)
+	}
+	if apierrors.IsForbidden(err) {
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %s", name, change.Printable(err.Error()))

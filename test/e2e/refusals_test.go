@@ -86,6 +86,9 @@ func TestRefusalNamesTheRightThatIsMissing(t *testing.T) {
 			assert.Equal(t, goesOn, output.ExitCode == 0, "%s without %s: %s", command, right, all)
 			assert.Contains(t, all, fmt.Sprintf("cannot %s resource %q", verb, resource), command)
 			assert.NotContains(t, all, "grant the controller", command)
+			if strings.HasPrefix(command, "app sync mute") {
+				assert.Contains(t, all, "the sync was requested, but cannot be followed")
+			}
 		}
 	}
 	assert.Empty(t, w.app("a").Finalizers, "a refused deletion changes nothing")
