@@ -47,6 +47,8 @@ type sharingSoak struct {
 	// lost holds the identities of the replicas whose Leases have been taken away or given up.
 	lost   sync.Map
 	writes atomic.Int64
+	// stall is nil but during one step.
+	stall atomic.Pointer[stall]
 }
 
 var replicaSoakSteps = []soakStep{
@@ -54,7 +56,6 @@ var replicaSoakSteps = []soakStep{
 	{"stop a replica", 2, func(s *soak) { s.endReplica(syscall.SIGTERM) }},
 	{"add a replica", 2, (*soak).addReplica},
 	{"freeze or thaw a replica", 2, (*soak).freezeOrThaw},
-	{"freeze a replica past its Lease", 1, (*soak).freezePastItsLease},
 	{"move the apps to other clusters", 1, (*soak).shiftClusters},
 }
 
@@ -66,7 +67,8 @@ func TestSoakWithReplicas(t *testing.T) {
 	}
 	s = newSoak(t, observe)
 	s.sharing = sharing
-	s.steps = slices.Concat(commonSoakSteps, replicaSoakSteps)
+	s.steps = slices.Concat(commonSoakSteps, replicaSoakSteps, stagedSoakSteps)
+	s.firstSteps = stagedSoakSteps
 	// No prune is made until a dead replica's Lease has run out, so more of the steps must follow a convergence.
 	s.convergeEvery = stepsBetweenConvergences / 2
 	for number := range soakClusters {
@@ -111,6 +113,9 @@ func (sharing *sharingSoak) refuseLateWrites(api http.Handler, report func(fault
 		_, isBuried := sharing.buried.Load(identity)
 		if hasLost && !isBuried {
 			report(fmt.Sprintf("%s sent %s %s after it had lost its Lease", identity, r.Method, r.URL))
+		}
+		if sharing.stall.Load().refuses(w, r, identity) {
+			return
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		api.ServeHTTP(w, r)
@@ -236,8 +241,12 @@ func (s *soak) freezeOrThaw() {
 		return
 	}
 	s.beginWork()
-	s.sharing.frozen = s.anyAwakeReplica()
-	s.sharing.thaw = s.freeze(s.sharing.frozen)
+	s.freezeReplica(s.anyAwakeReplica())
+}
+
+func (s *soak) freezeReplica(replica *harness.Controller) {
+	s.sharing.frozen = replica
+	s.sharing.thaw = s.freeze(replica)
 }
 
 func (s *soak) thaw() {
@@ -245,22 +254,6 @@ func (s *soak) thaw() {
 		s.sharing.thaw()
 		s.sharing.frozen = nil
 	}
-}
-
-// freezePastItsLease wakes a replica that has a commit and drift to act on, once another has its clusters.
-func (s *soak) freezePastItsLease() {
-	s.thaw()
-	s.freezeOrThaw()
-	frozen := s.sharing.frozen
-	s.beginWork()
-	s.drift()
-	s.await(func() error {
-		s.keepReplicas()
-		_, hasLost := s.sharing.lost.Load(identityOf(frozen))
-		return expect(hasLost, true)
-	})
-	s.thaw()
-	s.await(func() error { return expect(frozen.Ended(), true) })
 }
 
 // shiftClusters happens at rest. Two apps between which an object moved would otherwise be in different clusters for a moment.
@@ -274,7 +267,11 @@ func (s *soak) shiftClusters() {
 	s.converge()
 }
 
+func (s *soak) clusterOf(app string) string {
+	return fmt.Sprint("cluster-", (clusterNumberOf(app)+s.sharing.shift)%soakClusters)
+}
+
 // isInItsCluster is true in a soak of one process.
 func (s *soak) isInItsCluster(app, cluster string) bool {
-	return s.sharing == nil || cluster == fmt.Sprint("cluster-", (clusterNumberOf(app)+s.sharing.shift)%soakClusters)
+	return s.sharing == nil || cluster == s.clusterOf(app)
 }

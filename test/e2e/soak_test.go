@@ -41,6 +41,8 @@ type soakObject struct{ app, value string }
 type soak struct {
 	*crew
 	steps []soakStep
+	// firstSteps are taken in order before any is drawn, so that even a short run has them.
+	firstSteps []soakStep
 	// convergeEvery is a number of steps.
 	convergeEvery int
 	random        *rand.Rand
@@ -50,6 +52,8 @@ type soak struct {
 	objects map[string]soakObject
 	// These are keyed by app. A broken one fails to render, and a gated one has a PreSync hook that fails.
 	broken, hooked, gated, paused map[string]bool
+	// otherFiles are committed with the model, during one step.
+	otherFiles files
 	// destination is the namespace that the set deploys to, and spare the one that it moves to next.
 	destination, spare place
 	rolling            bool
@@ -83,6 +87,9 @@ func (s *soak) run(setPatches ...string) {
 	drawn := map[string]int{}
 	for number := 1; number <= *soakSteps; number++ {
 		step := s.draw()
+		if number <= len(s.firstSteps) {
+			step = s.firstSteps[number-1]
+		}
 		s.Logf("step %d: %s", number, step.name)
 		drawn[step.name]++
 		step.take(s)
@@ -124,8 +131,9 @@ func newSoak(t *testing.T, observe func(http.Handler) http.Handler) *soak {
 }
 
 // publish commits the model, and announces the push.
-func (s *soak) publish() {
+func (s *soak) publish() (revision string) {
 	content := files{"apps": removed}
+	maps.Copy(content, s.otherFiles)
 	for name, object := range s.objects {
 		folder := "apps/" + object.app + "/"
 		content[folder+name+".yaml"] = configMap(name, object.value)
@@ -141,8 +149,10 @@ func (s *soak) publish() {
 			content[folder+"broken.json"] = "{"
 		}
 	}
-	s.Logf("%.7s declares %v, breaks %v and gates %v", s.commit(content), s.objects, s.broken, s.gated)
+	revision = s.commit(content)
+	s.Logf("%.7s declares %v, breaks %v and gates %v", revision, s.objects, s.broken, s.gated)
 	s.announcePush()
+	return revision
 }
 
 // converge ends all faults, and waits until the cluster equals git.
