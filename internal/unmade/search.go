@@ -2,6 +2,7 @@ package unmade
 
 import (
 	"context"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -79,14 +80,10 @@ func (s *search) readFolder(ctx context.Context, parent string, folder Folder) e
 	}
 	for _, ref := range readableRefs(s.request) {
 		repository := repositoryDigest(ref.URL)
-		isOwn := func(name string, isFolder bool) bool {
-			if isFolder {
-				return s.deploysAllIn(repository, name)
-			}
-			return s.deploys(repository, path.Dir(name))
-		}
 		isInOtherRepository := folder.Repository != "" && folder.Repository != repository
-		if isInOtherRepository || s.deploys(repository, folder.Path) {
+		// The top stands for all the folders of a list that was too long.
+		isOwnFolder := folder.Path != "." && s.deploys(repository, folder.Path)
+		if isInOtherRepository || isOwnFolder {
 			continue
 		}
 		snapshot, err := s.sources.Snapshot(ctx, ref)
@@ -97,12 +94,28 @@ func (s *search) readFolder(ctx context.Context, parent string, folder Folder) e
 		if err != nil {
 			return err
 		}
+		isOwn := func(name string, isFolder bool) bool {
+			isInOwnFolder := s.deploys(repository, path.Dir(name))
+			if !isFolder {
+				return isInOwnFolder
+			}
+			return s.deploysAllIn(repository, name) || (isInOwnFolder && isPartOfChart(snapshot, name))
+		}
 		err = s.reader.read(snapshot, folder.Path, isOwn, addLead)
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// isPartOfChart is true of the subfolders that Helm renders.
+func isPartOfChart(files fs.FS, dir string) bool {
+	if !slices.Contains([]string{"templates", "charts", "crds"}, path.Base(dir)) {
+		return false
+	}
+	_, err := fs.Stat(files, path.Join(path.Dir(dir), "Chart.yaml"))
+	return err == nil
 }
 
 // readableRefs checks the project, because an app that is being deleted may name a repository that it is not permitted.

@@ -103,22 +103,34 @@ func TestWhichFoldersCount(t *testing.T) {
 		})
 	}
 
-	t.Run("a subfolder of the app's own counts, unless the app deploys it", func(t *testing.T) {
-		dir := t.TempDir()
-		scope.WriteFile(t, dir, "own/a.yaml", "kind: ConfigMap\nname: cart")
-		scope.WriteFile(t, dir, "own/below/x.yaml", "kind: ConfigMap\nname: cart")
-		nested, err := source.OpenFolder(dir, source.DefaultLimits())
-		require.NoError(t, err)
-		sources := source.WithFolders(map[string]*source.Snapshot{repoURL: nested}, nil)
-
-		for recurse, want := range map[bool]string{false: "own/below/x.yaml", true: ""} {
+	for name, c := range map[string]struct {
+		own, file        string
+		recurses, counts bool
+	}{
+		"a file of the app's own":           {own: "own", file: "own/x.yaml"},
+		"a subfolder of the app's own":      {own: "own", file: "own/below/x.yaml", counts: true},
+		"a subfolder that the app deploys":  {own: "own", file: "own/below/x.yaml", recurses: true},
+		"a subfolder of an app at the top":  {own: ".", file: "below/x.yaml", counts: true},
+		"the templates of the app's chart":  {own: "chart", file: "chart/templates/x.yaml"},
+		"the templates of another's chart":  {own: "own", file: "chart/templates/x.yaml", counts: true},
+		"templates that belong to no chart": {own: "own", file: "own/templates/x.yaml", counts: true},
+	} {
+		t.Run("in a whole repository, "+name, func(t *testing.T) {
+			dir := t.TempDir()
+			scope.WriteFile(t, dir, "chart/Chart.yaml", "name: chart")
+			scope.WriteFile(t, dir, c.file, "kind: ConfigMap\nname: cart")
+			nested, err := source.OpenFolder(dir, source.DefaultLimits())
+			require.NoError(t, err)
+			sources := source.WithFolders(map[string]*source.Snapshot{repoURL: nested}, nil)
 			request := request
-			directory := &v1alpha1.ApplicationSourceDirectory{Recurse: recurse}
-			request.Sources = []v1alpha1.ApplicationSource{{RepoURL: repoURL, Path: "own", Directory: directory}}
-			found, _ := Search(t.Context(), []List{{Folders: []Folder{{Path: "."}}}}, app, request, sources).For(configMap)
-			assert.Equal(t, want, found.Path)
-		}
-	})
+			directory := &v1alpha1.ApplicationSourceDirectory{Recurse: c.recurses}
+			request.Sources = []v1alpha1.ApplicationSource{{RepoURL: repoURL, Path: c.own, Directory: directory}}
+
+			found, counts := Search(t.Context(), []List{{Folders: []Folder{{Path: "."}}}}, app, request, sources).For(configMap)
+			require.NoError(t, found.Err)
+			assert.Equal(t, c.counts, counts)
+		})
+	}
 
 	t.Run("a folder that is too large holds all", func(t *testing.T) {
 		for i := range maxEntries {
