@@ -41,6 +41,7 @@ func (p *pass) finalize(ctx context.Context) error {
 	if err != nil {
 		// The app keeps its objects, and must not hold up the prunes of others meanwhile.
 		p.Fleet.Rendered(ctx, p.ticket, p.app, fleet.Render{Err: err, Absent: true})
+		engine.ReportDeleting(&p.app.Status)
 		p.showDeletionError(err)
 		return err
 	}
@@ -58,12 +59,14 @@ func (p *pass) finalize(ctx context.Context) error {
 	destination, err := p.admit(ctx, admission.AdmitDeletion)
 	if err != nil {
 		// Only a change to the project or the settings can mend this, and that wakes the app.
+		engine.ReportRefused(&p.app.Status)
 		p.showDeletionError(err)
 		return nil
 	}
 	if p.mayBeAutomated() {
 		again, forbidden := destination.App.Project.CheckAutomation(p.app, destination.App.Cluster, time.Now())
 		if forbidden != nil {
+			engine.ReportDeleting(&p.app.Status)
 			p.conditions.Add(v1alpha1.ConditionDeletionHeld, "deleting its objects waits, because "+forbidden.Error())
 			p.requeue.At(again)
 			return nil //nolint:nilerr // The wait is shown as a condition, and its end wakes the app.
