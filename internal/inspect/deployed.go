@@ -143,7 +143,9 @@ func (d *Deployed) listed() []v1alpha1.ResourceStatus {
 	all := slices.DeleteFunc(slices.Clone(d.app.Status.Resources), func(object v1alpha1.ResourceStatus) bool { return object.Name == "" })
 	for _, hook := range hookResults(d.app) {
 		entry := v1alpha1.ResourceStatus{Group: hook.Group, Version: hook.Version, Kind: hook.Kind, Namespace: hook.Namespace, Name: hook.Name, Hook: true}
-		if !slices.ContainsFunc(all, func(other v1alpha1.ResourceStatus) bool { return resource.ListedKey(other) == resource.ListedKey(entry) }) {
+		key := resource.ListedKey(entry)
+		isSame := func(other v1alpha1.ResourceStatus) bool { return resource.ListedKey(other) == key }
+		if !slices.ContainsFunc(all, isSame) {
 			all = append(all, entry)
 		}
 	}
