@@ -92,7 +92,7 @@ func TestDenyWindowHoldsDeletions(t *testing.T) {
 	w.restart()
 	w.push(files{"apps/goes": removed, "root/child.yaml": removed})
 	w.plane.awaitSet("fleet", v1alpha1.ConditionDeletionHeld, "goes", "deny window")
-	w.app("child", condition(v1alpha1.ConditionDeletionHeld, "deny window"))
+	w.app("child", condition(v1alpha1.ConditionDeletionHeld, "deny window"), health(v1alpha1.HealthProgressing))
 	assert.Equal(t, "1 1", w.value("goes")+" "+w.value("child"))
 
 	w.plane.edit("appprojects/team", "spec: {syncWindows: null}")

@@ -114,6 +114,10 @@ func TestFailedDeleteHookNamesTheWayOut(t *testing.T) {
 	w.finishJob("drain", false)
 	w.app("a", condition(v1alpha1.ConditionDeletionError, "drain", v1alpha1.FinalizerPreDelete))
 	assert.Equal(t, "1", w.value("a"))
+
+	// The message is the same at each turn of the retries, so that they cost no write.
+	w.flotilla(0, "app", "refresh", "a")
+	assert.Equal(t, "it is being deleted, and waits for a hook that has failed", w.app("a").Status.Health.Message)
 }
 
 func TestPruningGoesInReverseOrder(t *testing.T) {
