@@ -1,8 +1,6 @@
 package application
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -10,7 +8,6 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
-	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
 // expectChild tells the fleet of an Application, a set or a source that a sync has written.
@@ -61,10 +58,6 @@ func (p *pass) assumeUnwrittenChildren(current evaluation) {
 	if current.rendered.Err == nil {
 		p.reportUnsyncedChildren(current.destination, current.rendered.Target.Objects)
 	}
-}
-
-func listsChildren(app *v1alpha1.Application) bool {
-	return slices.ContainsFunc(resource.ListedKeys(&app.Status), func(key resource.Key) bool { return resource.MakesApps(key.GroupKind()) })
 }
 
 func (p *pass) isSyncing() bool {

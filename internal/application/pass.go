@@ -172,7 +172,7 @@ func (r *Reconciler) newPass(record *record, stored *v1alpha1.Application) *pass
 	if record.uid == "" {
 		record.freshness.NotBefore(controlplane.CreatedBy(stored).Add(-grace))
 		p.noteEdit()
-		record.hadUnwrittenChildren = listsChildren(stored)
+		record.hadUnwrittenChildren = resource.ListsChildren(&stored.Status)
 	} else if !resource.Equal(sourcesBefore, stored.Spec.AllSources()) || record.wasPinned != v1alpha1.IsPinned(stored) {
 		record.freshness.NotBefore(time.Now().Add(-grace))
 		p.noteEdit()

@@ -202,12 +202,19 @@ func (i *item) status() v1alpha1.ResourceStatus {
 	if i.state == same {
 		entry.Status = v1alpha1.SyncStatusSynced
 	}
-	if i.Live == nil {
-		entry.Health = &v1alpha1.HealthStatus{Status: v1alpha1.HealthMissing}
-	} else if i.Live.Health.Status != "" {
-		entry.Health = &v1alpha1.HealthStatus{Status: i.Live.Health.Status, Message: lastingMessage(i.Live)}
-	}
+	entry.Health = listedHealth(i.Live)
 	return entry
+}
+
+// listedHealth takes nil for an object that is missing, and gives nil for one that has no health.
+func listedHealth(object *live.Object) *v1alpha1.HealthStatus {
+	if object == nil {
+		return &v1alpha1.HealthStatus{Status: v1alpha1.HealthMissing}
+	}
+	if object.Health.Status == "" {
+		return nil
+	}
+	return &v1alpha1.HealthStatus{Status: object.Health.Status, Message: lastingMessage(object)}
 }
 
 // hookStatuses lists the hooks that exist, so that their kinds stay watched, and they are deleted with the app.

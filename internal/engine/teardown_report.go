@@ -38,14 +38,10 @@ func (t *Teardown) Report() {
 		if entry.Hook {
 			continue
 		}
-		entry.Health = nil
 		object := byKey[resource.ListedKey(*entry)]
-		switch {
-		case object == nil:
-			entry.Health = &v1alpha1.HealthStatus{Status: v1alpha1.HealthMissing}
+		entry.Health = listedHealth(object)
+		if object == nil {
 			entry.Status = v1alpha1.SyncStatusOutOfSync
-		case object.Health.Status != "":
-			entry.Health = &v1alpha1.HealthStatus{Status: object.Health.Status, Message: lastingMessage(object)}
 		}
 	}
 	status.Sync.Status = v1alpha1.SyncStatusOutOfSync

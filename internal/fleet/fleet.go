@@ -417,7 +417,7 @@ func (f *Fleet) join(app *v1alpha1.Application) *member {
 		f.remove(name)
 	}
 	f.members[name] = &member{uid: app.UID}
-	f.Renders.add(name, slices.ContainsFunc(resource.ListedKeys(&app.Status), makesApps))
+	f.Renders.add(name, resource.ListsChildren(&app.Status))
 	f.Ownership.add(name)
 	f.Changes.add(name, app, f.clusterOf(app))
 	f.Readiness.add(name)

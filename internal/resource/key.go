@@ -4,6 +4,7 @@ package resource
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -52,6 +53,13 @@ func ListedKeys(status *v1alpha1.ApplicationStatus) []Key {
 		keys[i] = ListedKey(entry)
 	}
 	return keys
+}
+
+// ListsChildren reports whether an app's status has an Application, a set or a source.
+func ListsChildren(status *v1alpha1.ApplicationStatus) bool {
+	return slices.ContainsFunc(status.Resources, func(entry v1alpha1.ResourceStatus) bool {
+		return MakesApps(ListedKey(entry).GroupKind())
+	})
 }
 
 // GroupKind is the object's kind.
