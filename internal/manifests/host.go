@@ -58,8 +58,11 @@ func (h *host) answer(question tool.Question) tool.Answer {
 	switch question.Topic {
 	case tool.AskOpen:
 		answer.Tree, err = h.open(*question.Ref)
+		if err == nil {
+			return tool.AnswerFiles(question, answer.Tree, h.answer)
+		}
 	case tool.AskFiles:
-		return tool.AnswerFiles(question, h.answer)
+		return tool.AnswerFiles(question, question.Tree, h.answer)
 	case tool.AskCapabilities:
 		answer.Capabilities, err = h.capabilities()
 	case tool.AskLookup:

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/flotilla-cd/flotilla/internal/decrypt"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
@@ -22,6 +24,7 @@ const (
 	AskRevision
 	// AskFiles stands for AskStat of several paths, and AskRead of those that are files.
 	AskFiles
+	// AskOpen is also an AskFiles of the tree that it opens.
 	AskOpen
 	AskCapabilities
 	AskLookup
@@ -56,7 +59,7 @@ type Answer struct {
 	Data         []byte
 	Entries      []Entry
 	Capabilities *Capabilities
-	// Files answers AskFiles, in order. It may end early.
+	// Files answers for the question's Paths, in order. It may end early.
 	Files []FileAnswer
 }
 
@@ -69,14 +72,14 @@ type FileAnswer struct {
 // maxBatchBytes ends a batch of files, whose message is held in memory whole.
 const maxBatchBytes = 1 << 20
 
-// AnswerFiles answers AskFiles with a Host that knows only single paths.
-func AnswerFiles(question Question, host Host) Answer {
+// AnswerFiles answers for the paths of a question, in the given tree, with a Host that knows only single paths.
+func AnswerFiles(question Question, tree int, host Host) Answer {
 	var files []FileAnswer
 	size := 0
-	for _, name := range *question.Paths {
-		file := FileAnswer{Stat: host(Question{Topic: AskStat, Tree: question.Tree, Path: name})}
+	for _, name := range ptr.Deref(question.Paths, nil) {
+		file := FileAnswer{Stat: host(Question{Topic: AskStat, Tree: tree, Path: name})}
 		if file.Stat.err() == nil && !file.Stat.IsDir {
-			file.Read = new(host(Question{Topic: AskRead, Tree: question.Tree, Path: file.Stat.Text}))
+			file.Read = new(host(Question{Topic: AskRead, Tree: tree, Path: file.Stat.Text}))
 			size += len(file.Read.Data)
 		}
 		files = append(files, file)
@@ -84,7 +87,7 @@ func AnswerFiles(question Question, host Host) Answer {
 			break
 		}
 	}
-	return Answer{Files: files}
+	return Answer{Tree: tree, Files: files}
 }
 
 // Entry is a name in a directory.

@@ -95,11 +95,8 @@ func drawLabels(t *rapid.T, k *types.Kustomization) {
 
 func hostOf(files fs.FS) Host {
 	return func(question Question) Answer {
-		if question.Topic == AskOpen {
-			return Answer{}
-		}
-		if question.Topic == AskFiles {
-			return AnswerFiles(question, hostOf(files))
+		if question.Topic == AskOpen || question.Topic == AskFiles {
+			return AnswerFiles(question, 0, hostOf(files))
 		}
 		info, err := fs.Stat(files, question.Path)
 		if err != nil {

@@ -89,7 +89,7 @@ func (b *build) readLayer(from ifc.Loader) (*layer, error) {
 	}
 	add("kustomization", texts[0])
 	names := slices.Concat(l.Resources, l.Components, l.inputFiles())
-	b.fetch(from.Root(), names)
+	b.fetch(from.Root(), slices.Concat(names, l.likelyKustomizations()))
 	for i, name := range names {
 		content, err := from.Load(name)
 		if err == nil {
@@ -141,6 +141,17 @@ func (b *build) fetch(dir string, entries []string) {
 		}
 	}
 	b.mounts[mount].fetch(names)
+}
+
+// likelyKustomizations takes each resource or component whose name has no extension for a folder.
+func (l *layer) likelyKustomizations() []string {
+	var paths []string
+	for _, name := range slices.Concat(l.Resources, l.Components) {
+		if path.Ext(name) == "" {
+			paths = append(paths, pathsIn(name, kustomizationNames)...)
+		}
+	}
+	return paths
 }
 
 // inputFiles are those of patches and generators.

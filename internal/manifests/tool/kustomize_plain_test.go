@@ -143,12 +143,10 @@ func buildWith(files fs.FS, dir string, run func(*build) ([]Object, error)) (out
 	result := outcome{asked: map[Question]bool{}}
 	var host Host
 	host = func(question Question) Answer {
-		if question.Topic == AskFiles {
-			return AnswerFiles(question, host)
+		if question.Topic == AskOpen || question.Topic == AskFiles {
+			return AnswerFiles(question, 0, host)
 		}
-		if question.Topic != AskOpen {
-			result.asked[question] = true
-		}
+		result.asked[question] = true
 		return hostOf(files)(question)
 	}
 	s := &session{Job: jobFor(dir), host: host, trees: map[source.Ref]*tree{}}

@@ -55,23 +55,50 @@ func (s *session) renderSource(index int) ([]Object, error) {
 
 func (s *session) openFolder(index int) (*folder, error) {
 	spec := s.Sources[index]
-	files, err := s.open(s.Refs[index])
+	hasPath := spec.Chart == "" || strings.HasPrefix(spec.RepoURL, "oci://")
+	var firstPaths []string
+	if hasPath {
+		firstPaths = s.firstPathsOf(&spec)
+	}
+	files, err := s.open(s.Refs[index], firstPaths...)
 	if err != nil {
 		return nil, err
 	}
 	f := &folder{session: s, index: index, spec: *spec.DeepCopy(), files: files, dir: "."}
-	if spec.Chart == "" || strings.HasPrefix(spec.RepoURL, "oci://") {
+	if hasPath {
 		if err := f.enter(spec.Path); err != nil {
 			return nil, err
 		}
 	}
 
-	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + s.Instance + ".yaml"} {
+	for _, name := range s.overrideNames() {
 		if err := f.applyOverrides(path.Join(f.dir, name)); err != nil {
 			return nil, err
 		}
 	}
 	return f, nil
+}
+
+func (s *session) overrideNames() []string {
+	return []string{".argocd-source.yaml", ".argocd-source-" + s.Instance + ".yaml"}
+}
+
+// firstPathsOf lists a source's folder, and the files in it that decide how it is rendered.
+func (s *session) firstPathsOf(spec *v1alpha1.ApplicationSource) []string {
+	names := s.overrideNames()
+	namesOtherTool := spec.Helm != nil || spec.Directory != nil || spec.Plugin != nil
+	if s.Tools.KustomizeEnabled && !namesOtherTool {
+		names = append(names, kustomizationNames...)
+	}
+	return append([]string{path.Clean(spec.Path)}, pathsIn(spec.Path, names)...)
+}
+
+func pathsIn(dir string, names []string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = path.Join(dir, name)
+	}
+	return paths
 }
 
 func (f *folder) enter(dir string) error {

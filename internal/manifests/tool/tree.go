@@ -19,15 +19,18 @@ type tree struct {
 	answers map[Question]*Answer
 }
 
-func (s *session) open(ref source.Ref) (*tree, error) {
+// open also fetches the paths that will be read first.
+func (s *session) open(ref source.Ref, firstPaths ...string) (*tree, error) {
 	if opened := s.trees[ref]; opened != nil {
+		opened.fetch(firstPaths)
 		return opened, nil
 	}
-	answer := s.host(Question{Topic: AskOpen, Ref: &ref})
+	answer := s.host(Question{Topic: AskOpen, Ref: &ref, Paths: &firstPaths})
 	if err := answer.err(); err != nil {
 		return nil, err
 	}
 	opened := &tree{host: s.host, number: answer.Tree, answers: map[Question]*Answer{}}
+	opened.keep(firstPaths, answer.Files)
 	s.trees[ref] = opened
 	return opened, nil
 }
@@ -51,7 +54,7 @@ func (t *tree) ask(topic Topic, name string) (*Answer, error) {
 }
 
 // fetch asks about several paths in one message, which spares both processes a wake-up for each.
-// They all enter the read set, so pass only those that will be read.
+// They all enter the read set, so pass only those that are all but sure to be read.
 func (t *tree) fetch(names []string) {
 	names = slices.DeleteFunc(names, func(name string) bool {
 		stat := t.answers[Question{Topic: AskStat, Tree: t.number, Path: name}]
@@ -60,8 +63,16 @@ func (t *tree) fetch(names []string) {
 	if len(names) == 0 {
 		return
 	}
-	for i, file := range t.host(Question{Topic: AskFiles, Tree: t.number, Paths: &names}).Files {
+	answer := t.host(Question{Topic: AskFiles, Tree: t.number, Paths: &names})
+	t.keep(names, answer.Files)
+}
+
+func (t *tree) keep(names []string, files []FileAnswer) {
+	for i, file := range files {
 		t.answers[Question{Topic: AskStat, Tree: t.number, Path: names[i]}] = &file.Stat
+		if file.Stat.Absent {
+			t.answers[Question{Topic: AskRead, Tree: t.number, Path: names[i]}] = &file.Stat
+		}
 		if file.Read != nil {
 			t.answers[Question{Topic: AskRead, Tree: t.number, Path: file.Stat.Text}] = file.Read
 		}
