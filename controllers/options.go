@@ -62,6 +62,8 @@ type Options struct {
 	// Ready, if set, is called once the control plane has been read, before the first reconcile.
 	// It is given a function that says how many apps this process serves at the time, or is about to.
 	Ready func(countApps func() int)
+	// TakingOver, if set, is called some seconds before this replica expects to get the clusters of one that has died.
+	TakingOver func()
 	// Log receives all that the controllers say. It is slog.Default() if it is nil.
 	Log *slog.Logger
 }

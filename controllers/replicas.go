@@ -125,6 +125,17 @@ type replica struct {
 
 func (r replica) Sizes() map[string]int { return r.Peers.Sizes() }
 
+// Prepare lists no cluster. A list from before the takeover could lack the other replica's last hook, which would then run twice.
+func (r replica) Prepare(ctx context.Context, clusters []string) {
+	if r.in.options.TakingOver != nil {
+		r.in.options.TakingOver()
+	}
+	err := r.in.plane.ReadInAdvance(ctx, r.appsIn(clusters))
+	if err != nil && ctx.Err() == nil {
+		r.in.options.Log.Warn("Cannot read the Applications in advance, so a takeover will take longer", "cause", err.Error())
+	}
+}
+
 func (r replica) Serve(clusters []string) {
 	r.in.serving.Lock()
 	defer r.in.serving.Unlock()

@@ -115,7 +115,9 @@ func (f *controllerFlags) run(ctx context.Context, flags *pflag.FlagSet) error {
 	}
 	options := f.controllerOptions()
 	options.Log = slog.New(handler)
-	options.Ready = collectLessOftenAtStart()
+	pace := newControllerPace()
+	options.Ready = pace.noteStarted
+	options.TakingOver = pace.noteTakeover
 	logger.Info("Starting", "version", version())
 	return controllers.Run(logr.NewContext(ctx, logger), config, options)
 }

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync/atomic"
+	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/go-logr/logr"
@@ -24,21 +25,38 @@ func limitMemory(logger logr.Logger) {
 // collectLessOften suits a command that soon ends, where time counts for more than memory.
 func collectLessOften() { paceCollector(briefGCPercent) }
 
-// collectLessOftenAtStart suits the controller, whose start allocates much and keeps most of it.
-func collectLessOftenAtStart() (hasStarted func(countApps func() int)) {
-	var counter atomic.Pointer[func() int]
-	percentFor := func(liveBytes uint64) int {
-		countApps := counter.Load()
-		if countApps == nil {
-			return startGCPercent(liveBytes)
-		}
-		return gcPercent(liveBytes, (*countApps)())
+// controllerPace fits the collector to what the controller is doing. Its start allocates much and keeps most of it, and so does a takeover.
+type controllerPace struct {
+	// countApps is nil until the controller has started.
+	countApps atomic.Pointer[func() int]
+	takeovers atomic.Int32
+}
+
+func newControllerPace() *controllerPace {
+	pace := &controllerPace{}
+	paceCollector(pace.percentFor)
+	return pace
+}
+
+func (p *controllerPace) percentFor(liveBytes uint64) int {
+	countApps := p.countApps.Load()
+	if countApps == nil || p.takeovers.Load() > 0 {
+		return startGCPercent(liveBytes)
 	}
-	paceCollector(percentFor)
-	return func(countApps func() int) {
-		counter.Store(&countApps)
-		fitCollector(percentFor)
-	}
+	return gcPercent(liveBytes, (*countApps)())
+}
+
+func (p *controllerPace) noteStarted(countApps func() int) {
+	p.countApps.Store(&countApps)
+	fitCollector(p.percentFor)
+}
+
+func (p *controllerPace) noteTakeover() {
+	// This covers the rest of the wait for the Lease, and the first look at some thousands of apps.
+	const takeoverTime = 20 * time.Second
+	p.takeovers.Add(1)
+	fitCollector(p.percentFor)
+	time.AfterFunc(takeoverTime, func() { p.takeovers.Add(-1) })
 }
 
 // paceCollector calls fitCollector now and after every collection.

@@ -33,3 +33,16 @@ func TestRoomForGarbageAtTheStart(t *testing.T) {
 		assert.Equal(t, want, startGCPercent(liveMiB<<20), "%d MiB", liveMiB)
 	}
 }
+
+func TestTakeoverHasTheRoomOfAStart(t *testing.T) {
+	t.Setenv("GOGC", "100") // The test's own collector is then left alone.
+	const live = 80 << 20
+	pace := &controllerPace{}
+	assert.Equal(t, 100, pace.percentFor(live))
+
+	pace.noteStarted(func() int { return 2500 })
+	assert.Equal(t, 22, pace.percentFor(live))
+
+	pace.noteTakeover()
+	assert.Equal(t, 100, pace.percentFor(live))
+}

@@ -62,6 +62,8 @@ type Plane struct {
 	tenants sync.Map
 	// restoring holds the names of the Applications that are about to be made again.
 	restoring sync.Map
+	// inAdvance holds whole apps by name, from ReadInAdvance until ReadWhole takes them.
+	inAdvance sync.Map
 
 	current atomic.Pointer[settings.Settings]
 	// settingVersions are those of the objects that the current settings were read from.

@@ -1,13 +1,9 @@
 package controlplane
 
 import (
-	"context"
 	"slices"
-	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -21,8 +17,6 @@ import (
 
 // summaryMark is put in the field selfLink, which the API server never sets and no patch carries.
 const summaryMark = "summary"
-
-const readTimeout = time.Minute
 
 // These stand for any history and any ordinary objects, of which a parent asks only whether there are some.
 var (
@@ -77,37 +71,6 @@ func notableResources(all []v1alpha1.ResourceStatus) []v1alpha1.ResourceStatus {
 		return someResources
 	}
 	return kept
-}
-
-// ReadApp asks the API server for the newest version of a whole app.
-func (p *Plane) ReadApp(ctx context.Context, name types.NamespacedName) (*v1alpha1.Application, error) {
-	return p.readApp(ctx, name, metav1.GetOptions{})
-}
-
-// ReadWhole gives the version that a summary was made from, or else the newest.
-// It asks the API server's cache first, which spares that most of the work.
-func (p *Plane) ReadWhole(ctx context.Context, summary *v1alpha1.Application) (*v1alpha1.Application, error) {
-	name := client.ObjectKeyFromObject(summary)
-	cached, err := p.readApp(ctx, name, metav1.GetOptions{ResourceVersion: "0"})
-	if err == nil && cached.ResourceVersion == summary.ResourceVersion {
-		return cached, nil
-	}
-	return p.ReadApp(ctx, name)
-}
-
-// readApp decodes an app as the cache does.
-func (p *Plane) readApp(ctx context.Context, name types.NamespacedName, options metav1.GetOptions) (*v1alpha1.Application, error) {
-	request := p.argo.Get().Timeout(readTimeout).Namespace(name.Namespace).Resource("applications").Name(name.Name)
-	body, err := bodyOf(request.VersionedParams(&options, metav1.ParameterCodec).Do(ctx))
-	if err != nil {
-		return nil, err
-	}
-	app, err := decodeApplication(body, p.tolerant)
-	if err != nil {
-		return nil, err
-	}
-	Compact(app)
-	return app, nil
 }
 
 // ReadsReports reports whether a parent, which may be nil, needs more than the summaries of its children in other replicas.

@@ -44,6 +44,7 @@ const (
 	identityMark = "#"
 
 	renewInterval  = 2 * time.Second
+	overdueAfter   = 2*renewInterval + renewInterval/4
 	requestTimeout = 5 * time.Second
 )
 
@@ -51,6 +52,8 @@ const (
 type Replica interface {
 	// Sizes counts the apps of each cluster.
 	Sizes() map[string]int
+	// Prepare gets ready for some clusters that are still another replica's. It must write nothing.
+	Prepare(ctx context.Context, clusters []string)
 	// Serve begins the work on some clusters.
 	Serve(clusters []string)
 	// Drop returns once nothing more will be written for some clusters. Each comes with the cause.
@@ -86,6 +89,8 @@ type Group struct {
 	// surplus is what the last review wanted to give away. given has been dropped, and the table is yet to say so.
 	surplus sets.Set[string]
 	given   table
+	// overdue is the members whose Leases were overdue at the last review.
+	overdue []string
 }
 
 // NewIdentity names this process. A pod's host name is its own name.

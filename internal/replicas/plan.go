@@ -32,6 +32,12 @@ func plan(current state, sizes map[string]int) table {
 	return planned
 }
 
+// shareOutUnserved gives out the clusters that a table leaves to no member.
+func shareOutUnserved(current state, assigned table, sizes map[string]int) {
+	maps.DeleteFunc(assigned, func(_, holder string) bool { return !slices.Contains(current.members, holder) })
+	newBalance(current, assigned, sizes).assignUnserved()
+}
+
 // balance changes a table, and keeps each member's load in step.
 type balance struct {
 	members []string

@@ -104,6 +104,19 @@ func (r *roster) expired() (leases []*coordinationv1.Lease, next time.Duration) 
 	return leases, next
 }
 
+// overdue lists, in order, the members that have missed two renewals. They have most likely died.
+func (r *roster) overdue() (members []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, seen := range r.leases {
+		if isHeldByMember(seen.lease) && time.Since(seen.at) > overdueAfter {
+			members = append(members, holderOf(seen.lease))
+		}
+	}
+	slices.Sort(members)
+	return members
+}
+
 // state is what the Leases say at one moment.
 type state struct {
 	// members is sorted.

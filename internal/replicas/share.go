@@ -101,6 +101,7 @@ func (g *Group) shareOnce(ctx context.Context, isReview bool) error {
 	if isReview {
 		g.review(current, wanted)
 		g.follow(ctx, current.table, wanted)
+		g.prepareTakeover(ctx, current, wanted)
 	}
 	if len(g.given) == 0 && !current.hasUnserved(wanted.sizes) {
 		return nil
@@ -193,8 +194,7 @@ func (g *Group) rewriteTable(ctx context.Context, wanted demand) error {
 			next[key] = receiver
 		}
 	}
-	maps.DeleteFunc(next, func(_, holder string) bool { return !slices.Contains(current.members, holder) })
-	newBalance(current, next, wanted.sizes).assignUnserved()
+	shareOutUnserved(current, next, wanted.sizes)
 	if maps.Equal(next, current.table) && len(g.given) == 0 {
 		return nil
 	}

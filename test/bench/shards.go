@@ -79,7 +79,7 @@ func (b *benchmark) scrapeUntil(isDone func() bool) {
 	}
 }
 
-// awaitTakeover scrapes only once the replicas have begun to read objects, and while they read none.
+// awaitTakeover scrapes only once the replicas have begun to list their new clusters, and while they list none.
 // A scrape costs them as much as a hundred apps do, and would otherwise be much of what is measured.
 func (b *benchmark) awaitTakeover(earlierRequests int, isDone func() bool) {
 	deadline := time.Now().Add(patience)
@@ -96,10 +96,10 @@ func (b *benchmark) awaitTakeover(earlierRequests int, isDone func() bool) {
 	b.t.Fatalf("gave up after %s", patience)
 }
 
-// countForObjects leaves out discovery, which a replica repeats some seconds after it has begun to serve a cluster.
+// countForObjects leaves out the Applications, which a replica reads in advance, and discovery, which it repeats some seconds later.
 func countForObjects(requests []localcluster.Request) (count int) {
 	for _, request := range requests {
-		if request.ObjectRef.Resource != "" {
+		if request.ObjectRef.Resource != "" && request.ObjectRef.Resource != "applications" {
 			count++
 		}
 	}

@@ -105,6 +105,37 @@ func TestFrozenReplicaWritesNothingWhenItWakes(t *testing.T) {
 	assert.Equal(t, "2", c.at("east").value("east-a"))
 }
 
+func TestSuccessorReadsAppsInAdvanceAndAgainIfTheyChange(t *testing.T) {
+	c := newCrew(t)
+	c.addClusters("east", "west")
+	c.join(2)
+	c.commit(files{"kept/all.yaml": configMap("kept", "1"), "old/all.yaml": configMap("edited", "1"), "new/all.yaml": configMap("edited", "2")})
+	c.deploy("busy", files{"busy/all.yaml": configMap("busy", "1")}, toCluster("west"))
+	c.plane.apply(application("kept", toCluster("east")), application("edited", toCluster("east"), "spec: {source: {path: old}}"))
+	dead := c.awaitApart("east", "west")[0]
+	// The successor has only summaries once both have been written while they were the other's.
+	for _, name := range []string{"kept", "edited"} {
+		c.app(name, synced)
+		c.plane.refresh(name)
+	}
+	audit := c.audit()
+	readsOf := func(name string) int {
+		return len(slices.DeleteFunc(slices.Clone(audit.Requests()), func(r localcluster.Request) bool {
+			return r.Verb != "get" || r.ObjectRef.Resource != "applications" || r.ObjectRef.Name != name
+		}))
+	}
+
+	_ = c.stop(dead, syscall.SIGKILL)
+	c.await(func() error { return expect(readsOf("kept") > 0 && readsOf("edited") > 0, true) })
+	c.plane.edit("applications/edited", "spec: {source: {path: new}}")
+
+	c.at("east").awaitValue("edited", "2")
+	c.push(files{"kept/all.yaml": configMap("kept", "2")})
+	c.at("east").awaitValue("kept", "2")
+	assert.Contains(t, c.controller.Log(), `msg="Preparing to take clusters over" clusters=1 cause="no renewal of the Lease of `+identityOf(dead))
+	assert.Equal(t, 1, readsOf("kept"))
+}
+
 func TestReplicaFinishesTheSyncOfAnother(t *testing.T) {
 	for name, signal := range map[string]syscall.Signal{"that was stopped": syscall.SIGTERM, "that was killed": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
