@@ -141,8 +141,7 @@ func (r replica) Serve(clusters []string) {
 	defer r.in.serving.Unlock()
 	apps := r.appsIn(clusters)
 	// This helps with the first clusters after a start. The apps of any other are summaries, which have no memos.
-	waiting := r.in.apps.PutWaitingCommitsFirst(apps, r.in.plane.Settings())
-	endHeadStart := r.in.appQueue.GiveHeadStart(waiting)
+	endHeadStart := r.in.giveHeadStart(apps)
 	r.Gain(clusters, apps)
 	for _, app := range apps {
 		r.in.wakeApp(client.ObjectKeyFromObject(app))

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/webhook"
 )
 
@@ -52,11 +52,11 @@ func (in *installation) serve(ctx context.Context) error {
 	}
 
 	// With other replicas, it is not known yet which apps are this one's.
-	var waiting []types.NamespacedName
+	var apps []*v1alpha1.Application
 	if in.group == nil && !in.options.GenerateOnly {
-		waiting = in.apps.PutWaitingCommitsFirst(in.plane.Apps(), in.plane.Settings())
+		apps = in.plane.Apps()
 	}
-	endHeadStart := in.appQueue.GiveHeadStart(waiting)
+	endHeadStart := in.giveHeadStart(apps)
 	// Every app and parent must be known to the fleet, as pending, before the first reconcile can prune.
 	if err := in.watch(ctx); err != nil || ctx.Err() != nil {
 		return err
@@ -82,6 +82,15 @@ func (in *installation) serve(ctx context.Context) error {
 	in.options.Log.Info("Reconciling", "namespace", in.options.Namespace, "generateOnly", in.options.GenerateOnly)
 	in.work(ctx)
 	return workers.Wait()
+}
+
+// giveHeadStart holds all other apps back for those, of the given ones, that have commits waiting. Call it before they are woken.
+func (in *installation) giveHeadStart(apps []*v1alpha1.Application) (end func()) {
+	waiting := in.apps.PutWaitingCommitsFirst(apps, in.plane.Settings())
+	if len(waiting) > 0 {
+		in.renderer.Warm()
+	}
+	return in.appQueue.GiveHeadStart(waiting)
 }
 
 // countApps includes the children that are yet to be made, unless other replicas may come to serve them.

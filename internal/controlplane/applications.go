@@ -28,7 +28,7 @@ type applicationSource struct {
 	namespace, home string
 	// tolerant decodes what kubejson refuses.
 	tolerant runtime.Decoder
-	// shrink is applied to each app of a list as it arrives.
+	// shrink is applied to each app of a list as it arrives, and calls Options.AppArrived.
 	shrink func(*v1alpha1.Application)
 	// triedFirstList is true once a list has been asked for, or streamed. A later list may not write, since the Lease may be lost by then.
 	triedFirstList atomic.Bool
@@ -57,30 +57,37 @@ func (s *applicationSource) list(ctx context.Context, options metav1.ListOptions
 }
 
 func (s *applicationSource) listPage(ctx context.Context, options metav1.ListOptions) (*metainternalversion.List, error) {
-	body, err := s.request(options).Stream(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-
 	page := &metainternalversion.List{}
-	header, err := kubejson.EachItem(body, func(item []byte) error {
-		app, err := decodeApplication(item, s.tolerant)
-		if err != nil {
-			return err
-		}
+	header, err := s.eachApp(ctx, s.request(options), func(app *v1alpha1.Application) {
 		s.shrink(app)
 		page.Items = append(page.Items, app)
-		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if header.Kind != applicationListKind {
-		return nil, kubejson.ErrNotAList
-	}
 	page.ListMeta = header.ListMeta
 	return page, nil
+}
+
+// eachApp visits the apps of a list as they arrive.
+func (s *applicationSource) eachApp(ctx context.Context, request *rest.Request, visit func(*v1alpha1.Application)) (kubejson.ListHeader, error) {
+	body, err := request.Stream(ctx)
+	if err != nil {
+		return kubejson.ListHeader{}, err
+	}
+	defer body.Close()
+
+	header, err := kubejson.EachItem(body, func(item []byte) error {
+		app, err := decodeApplication(item, s.tolerant)
+		if err == nil {
+			visit(app)
+		}
+		return err
+	})
+	if err == nil && header.Kind != applicationListKind {
+		err = kubejson.ErrNotAList
+	}
+	return header, err
 }
 
 func (s *applicationSource) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {

@@ -64,20 +64,25 @@ func (s *applicationSource) listFromCache(ctx context.Context) (*metainternalver
 
 // chooseAppToStamp takes one with a memo, which suggests that it is this installation's and that no sync is under way.
 func (s *applicationSource) chooseAppToStamp(ctx context.Context) (name string, err error) {
-	var sample metav1.PartialObjectMetadataList
 	request := s.client.Get().Namespace(s.home).Resource("applications").Param("limit", fmt.Sprint(sampleSize))
-	if err := readReply(request.Do(ctx), &sample); err != nil {
-		return "", err
-	}
-	if int64(len(sample.Items))+ptr.Deref(sample.RemainingItemCount, 0) < manyApps {
-		return "", errSmallFleet
-	}
-	for _, app := range sample.Items {
-		if app.Annotations[v1alpha1.AnnotationMemo] != "" && app.DeletionTimestamp == nil {
-			return app.Name, nil
+	sampled := 0
+	header, err := s.eachApp(ctx, request, func(app *v1alpha1.Application) {
+		sampled++
+		if name == "" && app.Annotations[v1alpha1.AnnotationMemo] != "" && app.DeletionTimestamp == nil {
+			name = app.Name
 		}
+		// The server takes a while to begin a long list, in which these apps' repositories can be fetched.
+		s.shrink(app)
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case int64(sampled)+ptr.Deref(header.RemainingItemCount, 0) < manyApps:
+		return "", errSmallFleet
+	case name == "":
+		return "", fmt.Errorf("none of the first %d Applications is Synced and at rest", sampleSize)
 	}
-	return "", fmt.Errorf("none of the first %d Applications is Synced and at rest", sampleSize)
+	return name, nil
 }
 
 // stamp gives the resource version of its write.

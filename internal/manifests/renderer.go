@@ -71,6 +71,9 @@ func (r *Renderer) Reading(sources source.Provider) *Renderer {
 	return &Renderer{sources: sources, limits: limits, pool: r.pool, attempts: newAttempts()}
 }
 
+// Warm has a worker ready for a render that is about to come.
+func (r *Renderer) Warm() { r.pool.Warm() }
+
 // Close ends the workers, and the calls to plugins.
 func (r *Renderer) Close() {
 	r.attempts.dropAll()

@@ -109,6 +109,17 @@ func (p *Pool) Run(ctx context.Context, job []byte, host tool.Host) (tool.Output
 	return output, nil
 }
 
+// Warm has a worker ready for a render that is about to come.
+func (p *Pool) Warm() {
+	worker := p.takeIdle()
+	if worker == nil {
+		worker, _ = start(p.limits) // The render tries again, and reports the failure.
+	}
+	if worker != nil {
+		p.putIdle(worker)
+	}
+}
+
 // takeIdle returns the worker that was used last, or nil if none is idle.
 func (p *Pool) takeIdle() *process {
 	p.mu.Lock()
