@@ -62,8 +62,9 @@ func (p *controllerPace) noteTakeover() {
 // paceCollector calls fitCollector now and after every collection.
 func paceCollector(percentFor func(liveBytes uint64) int) {
 	fitCollector(percentFor)
-	// Nothing refers to the new object, so the next collection runs its cleanup.
-	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector(percentFor) }, struct{}{})
+	// Nothing refers to the new object, so the next collection runs its finalizer. A cleanup would wait for the end
+	// of the sweep, which in a busy process is too late: a heap that has grown would get the percentage of a smaller one.
+	runtime.SetFinalizer(new(*int), func(**int) { paceCollector(percentFor) })
 }
 
 // fitCollector fits GOGC to the heap, unless the user has set it.
