@@ -62,6 +62,15 @@ func showTime(phase string, elapsed time.Duration) {
 	fmt.Printf("| %s | %.3f s | | | | |\n", phase, elapsed.Seconds())
 }
 
+// showTimes prints the median of a phase that was repeated, and each time beside its name.
+func showTimes(phase string, times []time.Duration) {
+	var each []string
+	for _, elapsed := range times {
+		each = append(each, fmt.Sprintf("%.2f", elapsed.Seconds()))
+	}
+	showTime(fmt.Sprintf("%s (%s s)", phase, strings.Join(each, ", ")), median(times))
+}
+
 // medianCost takes the median of each column.
 func medianCost(phase func(app int) cost) cost {
 	var times, cpus []time.Duration

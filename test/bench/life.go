@@ -25,30 +25,45 @@ func (b *benchmark) life() {
 	b.show("Five apps removed", b.removeFive(), false)
 	b.show("Commit to the base", b.changeBase(), true)
 	b.show("At rest", b.meter.measure(func() { time.Sleep(*rest) }), false)
-	b.restart()
+	b.restarts()
 	b.fairness()
 }
 
+// restarts shows the medians, but the highest peak of memory.
+func (b *benchmark) restarts() {
+	var liveAfter []time.Duration
+	var peak uint64
+	c := medianCost(func(round int) cost {
+		live, c := b.restart(round)
+		liveAfter = append(liveAfter, live)
+		peak = max(peak, c.memory)
+		return c
+	})
+	c.memory = peak
+	showTimes("Restart: a waiting commit is live", liveAfter)
+	b.show(fmt.Sprintf("… and a prune is made, after %.0f renders", metricOf(b.t, b.controller, renderedSample)), c, true)
+}
+
 // restart times a new process that has a commit waiting. That changes one app, and prunes from another, which waits until all are verified.
-func (b *benchmark) restart() {
+func (b *benchmark) restart(round int) (live time.Duration, c cost) {
 	_ = b.controller.Stop(os.Kill)
 	remaining := *apps - removals
-	pruning := "apps/" + appName(remaining/3) + "/kustomization.yaml"
+	edited := remaining/2 + round
+	pruning := remaining/3 + round
 	b.repo.Commit(gitserver.Files{
-		configFile(remaining / 2): configMap("waiting"),
-		pruning:                   strings.Replace(overlay(remaining/3), ", config.yaml", "", 1),
+		configFile(edited): configMap("waiting"),
+		"apps/" + appName(pruning) + "/kustomization.yaml": strings.Replace(overlay(pruning), ", config.yaml", "", 1),
 	})
 
-	var live time.Duration
-	c := b.meter.measure(func() {
+	changed := round + 1
+	c = b.meter.measure(func() {
 		start := time.Now()
 		b.start()
-		scope.Await(b.t, patience, func() error { return b.configMaps.has(1, "waiting") })
+		scope.Await(b.t, patience, func() error { return b.configMaps.has(changed, "waiting") })
 		live = time.Since(start)
-		scope.Await(b.t, patience, func() error { return b.configMaps.hasSize(remaining - 1) })
+		scope.Await(b.t, patience, func() error { return b.configMaps.hasSize(remaining - changed) })
 	})
-	showTime("Restart: a waiting commit is live", live)
-	b.show(fmt.Sprintf("… and a prune is made, after %.0f renders", metricOf(b.t, b.controller, renderedSample)), c, true)
+	return live, c
 }
 
 // metricOf sums the samples that start with any of some texts.

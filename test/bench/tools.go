@@ -15,12 +15,16 @@ func (b *benchmark) offline() {
 	files["set.yaml"] = applicationSet(b.repo.URL)
 	b.fill(files)
 	run := func(phase, word string, count int, args ...string) {
-		start := time.Now()
-		output := harness.Run(b.t, binary, b.repo.Dir, args...)
-		if found := strings.Count(output.Stdout, word); found != count {
-			b.t.Fatalf("%s said %q %d times\n%s", phase, word, found, output.Stderr)
+		var times []time.Duration
+		for range repeats {
+			start := time.Now()
+			output := harness.Run(b.t, binary, b.repo.Dir, args...)
+			times = append(times, time.Since(start))
+			if found := strings.Count(output.Stdout, word); found != count {
+				b.t.Fatalf("%s said %q %d times\n%s", phase, word, found, output.Stderr)
+			}
 		}
-		showTime(phase, time.Since(start))
+		showTimes(phase, times)
 	}
 
 	run("`flotilla discover`", "it has a kustomization", *apps, "discover", ".")
