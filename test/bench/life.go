@@ -49,7 +49,7 @@ func (b *benchmark) restart(round int) (live time.Duration, c cost) {
 	_ = b.controller.Stop(os.Kill)
 	remaining := *apps - removals
 	edited := remaining/2 + round
-	pruning := remaining/3 + round
+	pruning := round
 	b.repo.Commit(gitserver.Files{
 		configFile(edited): configMap("waiting"),
 		"apps/" + appName(pruning) + "/kustomization.yaml": strings.Replace(overlay(pruning), ", config.yaml", "", 1),

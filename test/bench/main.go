@@ -17,7 +17,9 @@ import (
 const (
 	repeats  = 3
 	removals = 5
-	patience = 30 * time.Minute
+	// leastApps lets each restart edit one app and prune from another.
+	leastApps = removals + 2*repeats
+	patience  = 30 * time.Minute
 )
 
 var (
@@ -36,8 +38,8 @@ func main() {
 	flag.Parse()
 	chosen := strings.Split(*only, ",")
 	anyUnknown := slices.ContainsFunc(chosen, func(name string) bool { return scenarios[name] == nil })
-	if *apps < removals+repeats || *floors < 1 || anyUnknown {
-		fmt.Fprintf(os.Stderr, "error: use at least %d apps and one floor, and see -help for the scenarios\n", removals+repeats)
+	if *apps < leastApps || *floors < 1 || anyUnknown {
+		fmt.Fprintf(os.Stderr, "error: use at least %d apps and one floor, and see -help for the scenarios\n", leastApps)
 		os.Exit(2)
 	}
 
