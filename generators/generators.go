@@ -44,15 +44,22 @@ type Row struct {
 	Params render.Row
 	// Origin says where the row came from, such as a file, for messages.
 	Origin string
+	// Folders are those in which git generators found it.
+	Folders []Folder
 	// Template is its generator's own, if any.
 	Template *v1alpha1.ApplicationSetTemplate
 }
+
+// Folder is a folder of a repository.
+type Folder struct{ RepoURL, Path string }
 
 // Result is complete only if it has no failures.
 type Result struct {
 	Rows     []Row
 	Failures []error
-	Warnings []string
+	// FailedFolders are those of the rows that failed.
+	FailedFolders []Folder
+	Warnings      []string
 }
 
 // run is one evaluation of a set's generators.
@@ -168,8 +175,14 @@ func (r *run) generate(g *v1alpha1.Generator, in scope) ([]Row, error) {
 func (r *run) fail(err error) { r.result.Failures = append(r.result.Failures, err) }
 
 // failRow reports one row, and lets the others go on.
-func (r *run) failRow(origin string, err error) {
-	r.fail(fmt.Errorf("%s: %w", origin, err))
+func (r *run) failRow(row Row, err error) {
+	r.fail(fmt.Errorf("%s: %w", row.Origin, err))
+	r.lose(row)
+}
+
+// lose notes a row that a failure keeps out of the result.
+func (r *run) lose(row Row) {
+	r.result.FailedFolders = append(r.result.FailedFolders, row.Folders...)
 }
 
 func (r *run) warn(format string, args ...any) {

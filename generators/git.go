@@ -43,7 +43,7 @@ func (r *run) directoryRows(files fs.FS, g *v1alpha1.GitGenerator) ([]Row, error
 
 	rows := make([]Row, len(found))
 	for i, dir := range found {
-		rows[i] = Row{Params: r.pathParams(g.PathParamPrefix, dir, ""), Origin: dir}
+		rows[i] = Row{Params: r.pathParams(g.PathParamPrefix, dir, ""), Origin: dir, Folders: []Folder{{RepoURL: g.RepoURL, Path: dir}}}
 	}
 	return rows, nil
 }
@@ -71,14 +71,16 @@ func (r *run) fileRows(files fs.FS, g *v1alpha1.GitGenerator) ([]Row, error) {
 
 	var rows []Row
 	for _, name := range found {
+		folders := []Folder{{RepoURL: g.RepoURL, Path: path.Dir(name)}}
 		contents, err := r.readConfig(files, name)
 		if err != nil {
 			r.fail(err)
+			r.lose(Row{Folders: folders})
 		}
 		for _, content := range contents {
 			params := r.shaped(content)
 			maps.Copy(params, r.pathParams(g.PathParamPrefix, path.Dir(name), path.Base(name)))
-			rows = append(rows, Row{Params: params, Origin: name})
+			rows = append(rows, Row{Params: params, Origin: name, Folders: folders})
 		}
 		if len(rows) > maxRows {
 			return nil, errTooManyRows

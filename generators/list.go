@@ -17,7 +17,7 @@ func (r *run) list(g *v1alpha1.ListGenerator) ([]Row, error) {
 		origin := fmt.Sprintf("list element %d", i+1)
 		params, err := r.element(element.Raw)
 		if err != nil {
-			r.failRow(origin, err)
+			r.failRow(Row{Origin: origin}, err)
 			continue
 		}
 		rows = append(rows, Row{Params: params, Origin: origin})
@@ -31,7 +31,7 @@ func (r *run) list(g *v1alpha1.ListGenerator) ([]Row, error) {
 		origin := fmt.Sprintf("elementsYaml element %d", i+1)
 		params, isMap := item.(render.Row)
 		if !isMap {
-			r.failRow(origin, errNotMap)
+			r.failRow(Row{Origin: origin}, errNotMap)
 			continue
 		}
 		rows = append(rows, Row{Params: params, Origin: origin})

@@ -66,12 +66,16 @@ func (r *run) multiplyDependent(rows []Row, next *v1alpha1.Generator, in scope, 
 
 	var product []Row
 	for _, row := range rows {
+		earlierFailures := len(r.result.Failures)
 		partners, err := r.generateFor(row, next, in)
-		if errors.Is(err, errTooManyRows) {
+		switch {
+		case errors.Is(err, errTooManyRows):
 			return nil, err
-		}
-		if err != nil {
-			r.failRow(row.Origin, err)
+		case err != nil:
+			r.failRow(row, err)
+		case len(r.result.Failures) > earlierFailures:
+			// One of its partners failed, such as a file of settings that the row names.
+			r.lose(row)
 		}
 		// The definition was copied even if a selector then dropped all its rows.
 		r.copies += definitionBytes / bytesPerValue
@@ -87,12 +91,12 @@ func (r *run) multiplyDependent(rows []Row, next *v1alpha1.Generator, in scope, 
 // appendCombinations fails only when a limit is reached. A pair that cannot be combined is reported, and left out.
 func (r *run) appendCombinations(product []Row, row Row, partners []Row) ([]Row, error) {
 	for _, partner := range partners {
-		origin := row.Origin + " with " + partner.Origin
 		params, err := r.combine(row.Params, partner.Params)
+		combined := Row{Params: params, Origin: row.Origin + " with " + partner.Origin, Folders: slices.Concat(row.Folders, partner.Folders)}
 		if err != nil {
-			r.failRow(origin, fmt.Errorf("matrix: %w", err))
+			r.failRow(combined, fmt.Errorf("matrix: %w", err))
 		} else {
-			product = append(product, Row{Params: params, Origin: origin})
+			product = append(product, combined)
 		}
 
 		if len(product)+len(r.result.Failures) > maxRows || r.copies > maxCopies {

@@ -114,7 +114,7 @@ func (r *run) withValues(rows []Row, values map[string]string) []Row {
 	for _, row := range rows {
 		rendered, err := r.renderValues(values, row.Params)
 		if err != nil {
-			r.failRow(row.Origin, err)
+			r.failRow(row, err)
 			continue
 		}
 		maps.Copy(row.Params, r.shaped(render.Row{"values": rendered}))

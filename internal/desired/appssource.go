@@ -31,6 +31,7 @@ func Discover(ctx context.Context, given *flotilla.AppsSource, world World, exis
 
 	result := discovery.Discover(&apps, repositories, discovery.Inputs{Existing: existing, Server: b.serverOf, Permits: b.permitsCluster})
 	b.Warnings = result.Warnings
+	b.failedSources = result.FailedSources
 	b.assume(result.Assumptions, existing.Named)
 	for _, err := range result.Failures {
 		b.fail(v1alpha1.ReasonGenerationError, err)

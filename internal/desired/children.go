@@ -3,13 +3,17 @@ package desired
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/discovery"
 	"github.com/flotilla-cd/flotilla/internal/readset"
+	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -45,6 +49,8 @@ type Children struct {
 	// Assumptions are what a source took its existing children to be.
 	Assumptions discovery.Assumptions
 
+	// failedSources are the folders for which a failure has kept a child from being generated at all.
+	failedSources []v1alpha1.ApplicationSource
 	// dependencies holds what they depend on besides files, by a description of each.
 	dependencies map[string]dependency
 	byRow        map[rowDigest]*v1alpha1.Application
@@ -57,15 +63,42 @@ type dependency struct {
 	value    string
 }
 
-// Missing lists the children that were rejected, and the others that have not been made.
-func (c *Children) Missing(isMade func(*v1alpha1.Application) bool) []*v1alpha1.Application {
-	missing := slices.Clone(c.Rejected)
+// Missing lists the children that were rejected, the others that have not been made, and stand-ins for those that could not be generated.
+func (c *Children) Missing(existing children.Existing, isMade func(*v1alpha1.Application) bool) []*v1alpha1.Application {
+	missing := slices.Concat(c.Rejected, c.standIns(existing))
 	for _, app := range c.Applications {
 		if !isMade(app) {
 			missing = append(missing, app)
 		}
 	}
 	return missing
+}
+
+// standIns have a source, and no name or destination. A folder that an existing child deploys needs none, since that speaks for itself.
+func (c *Children) standIns(existing children.Existing) (standIns []*v1alpha1.Application) {
+	if len(c.failedSources) == 0 {
+		return nil
+	}
+	type folder struct{ repository, path string }
+	folderOf := func(spec v1alpha1.ApplicationSource) folder {
+		return folder{settings.RepositoryName(spec.RepoURL), path.Join("/", spec.Path)}
+	}
+	known := sets.New[folder]()
+	for _, child := range existing {
+		for _, spec := range child.Spec.AllSources() {
+			known.Insert(folderOf(spec))
+		}
+	}
+
+	for _, spec := range c.failedSources {
+		failed := folderOf(spec)
+		// A file at the top says nothing of where its app's files are.
+		if !known.Has(failed) && failed.path != "/" {
+			known.Insert(failed)
+			standIns = append(standIns, &v1alpha1.Application{Spec: v1alpha1.ApplicationSpec{Source: &spec}})
+		}
+	}
+	return standIns
 }
 
 // IsCurrent reports whether the same parent would give the same children now.

@@ -39,6 +39,7 @@ func Regenerate(ctx context.Context, set *v1alpha1.ApplicationSet, world World, 
 	for _, err := range result.Failures {
 		b.fail(v1alpha1.ReasonGenerationError, err)
 	}
+	b.noteFailedFolders(result.FailedFolders)
 
 	if !b.Pending {
 		candidates := b.renderRows(set, engine, result.Rows, previous)
@@ -46,6 +47,12 @@ func Regenerate(ctx context.Context, set *v1alpha1.ApplicationSet, world World, 
 	}
 	b.Warnings = slices.Concat(result.Warnings, engine.Warnings())
 	return b.done()
+}
+
+func (b *builder) noteFailedFolders(folders []generators.Folder) {
+	for _, folder := range folders {
+		b.failedSources = append(b.failedSources, v1alpha1.ApplicationSource{RepoURL: folder.RepoURL, Path: folder.Path})
+	}
 }
 
 // projectOfSet is empty if the project differs from child to child, and so cannot read for the set.
@@ -101,6 +108,7 @@ func (b *builder) renderRows(set *v1alpha1.ApplicationSet, engine *render.Engine
 			rendered, err := renderer.render(row)
 			if err != nil {
 				b.fail(v1alpha1.ReasonRenderTemplateError, fmt.Errorf("%s: %w", row.Origin, err))
+				b.noteFailedFolders(row.Folders)
 				continue
 			}
 			app = rendered

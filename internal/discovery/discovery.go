@@ -101,8 +101,10 @@ type Result struct {
 	Apps     []*App
 	Passed   []Passed
 	Failures []error
-	Warnings []string
-	Lapses   Lapses
+	// FailedSources are where the apps that failed would read, as far as that can be told.
+	FailedSources []argo.ApplicationSource
+	Warnings      []string
+	Lapses        Lapses
 	// IncludeAccepts is true if an include names the folder of an app that was proposed until now.
 	IncludeAccepts bool
 	// Assumptions must hold for the result to be used.
@@ -186,6 +188,7 @@ func Discover(source *v1alpha1.AppsSource, repositories []Repository, inputs Inp
 	for _, app := range f.Apps {
 		if app.failure != nil {
 			f.fail(app.failure)
+			f.FailedSources = append(f.FailedSources, app.Spec.AllSources()...)
 		}
 	}
 	f.Apps = slices.DeleteFunc(f.Apps, func(app *App) bool { return app.failure != nil })

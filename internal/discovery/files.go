@@ -27,6 +27,7 @@ func (s *scan) readApplicationFiles(d *folder) {
 		s.replacedBy[d.path] = name
 		if err := s.readApplicationFile(d, name); err != nil {
 			s.fail(s.inRepository(err))
+			s.FailedSources = append(s.FailedSources, argo.ApplicationSource{RepoURL: s.repository.URL, Path: d.path})
 		}
 	}
 }
@@ -65,6 +66,7 @@ func (s *scan) readApplicationFile(d *folder, name string) error {
 		// Even an Application with a mistake replaces its folders, or they would turn into apps while it is broken.
 		s.replaceFolders(app, name)
 		if err != nil {
+			s.FailedSources = append(s.FailedSources, app.Spec.AllSources()...)
 			return fmt.Errorf("%s: correct the Application %q: %w", fullPath, app.Name, err)
 		}
 

@@ -44,7 +44,8 @@ func (c *comparison) unmadeOfGenerator(parent *node) unmade.List {
 		}
 		return nil
 	}
-	return unmade.OfChildren(parent.key.Kind, parent.object, parent.generated.Missing(isMade), namesake, c.after.World.Settings)
+	missing := parent.generated.Missing(c.after.olderChildren(parent), isMade)
+	return unmade.OfChildren(parent.key.Kind, parent.object, missing, namesake, c.after.World.Settings)
 }
 
 func (c *comparison) unmadeOfBrokenApp(ctx context.Context, parent *node) unmade.List {

@@ -1,6 +1,76 @@
 package forecast_test
 
-import "testing"
+import (
+	"fmt"
+	"maps"
+	"testing"
+)
+
+func TestMoveToAFolderThatGivesNoChild(t *testing.T) {
+	git := func(selection string) string {
+		return fmt.Sprintf("{git: {repoURL: %q, revision: HEAD, %s}}", repoURL, selection)
+	}
+	setOf := func(generator string, patches ...string) string {
+		return with(set("spec: {generators: ["+generator+"]}"), patches...)
+	}
+	byFile := git("files: [{path: apps/*/app.conf}]")
+	const (
+		valid  = "team: shop"
+		typo   = "team: [shop"
+		strict = `spec: {goTemplate: true, goTemplateOptions: [missingkey=error], template: {
+  metadata: {name: "{{.path.basename}}", labels: {team: "{{.team}}"}}, spec: {source: {path: "{{.path.path}}"}}}}`
+	)
+
+	cases := map[string]testCase{}
+	for name, c := range map[string]struct {
+		parent string
+		before files
+		broken files
+	}{
+		"a file of parameters has a typo": {
+			parent: setOf(byFile), before: files{"apps/a/app.conf": valid}, broken: files{"apps/b/app.conf": typo},
+		},
+		"the template fails on its parameters": {
+			parent: setOf(byFile, strict), before: files{"apps/a/app.conf": valid}, broken: files{"apps/b/app.conf": "taem: shop"},
+		},
+		"the template fails on a row of a matrix": {
+			parent: setOf("{matrix: {generators: [{list: {elements: [{region: eu}]}}, "+byFile+"]}}", strict),
+			before: files{"apps/a/app.conf": valid}, broken: files{"apps/b/app.conf": "taem: shop"},
+		},
+		"a file that the folder's row names has a typo": {
+			parent: setOf("{matrix: {generators: [" + git("directories: [{path: apps/*}]") + ", " +
+				git(`pathParamPrefix: file, files: [{path: "settings/{{path.basename}}.conf"}]`) + "]}}"),
+			before: files{"settings/a.conf": valid}, broken: files{"settings/b.conf": typo},
+		},
+		"a .argocd-app has a typo":       {parent: appsSource("shop"), broken: files{"apps/b/.argocd-app": typo}},
+		"an application file has a typo": {parent: appsSource("shop"), broken: files{"apps/b/argoapp.yaml": typo}},
+	} {
+		before := files{
+			"root/parent.yaml": c.parent,
+			"apps/a/c.yaml":    configMap("c", "1"),
+			"apps/a/x.yaml":    configMap("x", "1"),
+			"apps/a/z.yaml":    configMap("z", "1"),
+		}
+		changes := files{"apps/a/x.yaml": removed, "apps/a/z.yaml": removed, "apps/b/x.yaml": configMap("x", "1")}
+		maps.Copy(before, c.before)
+		maps.Copy(changes, c.broken)
+		cases[name] = testCase{before: before, changes: changes, want: []string{"a/x held", "a/z deleted"}, says: "apps/b/x.yaml", failures: 1}
+	}
+	cases["the folder's child exists, and has a similar object"] = testCase{
+		before: files{
+			"root/parent.yaml": setOf(byFile),
+			"apps/a/app.conf":  valid,
+			"apps/a/c.yaml":    configMap("c", "1"),
+			"apps/a/x.yaml":    configMap("x-old", "1"),
+			"apps/b/app.conf":  valid,
+			"apps/b/x.yaml":    configMap("x", "1"),
+		},
+		changes:  files{"apps/a/x.yaml": removed, "apps/b/app.conf": typo},
+		want:     []string{"a/x-old deleted", "b held"},
+		failures: 1,
+	}
+	run(t, cases)
+}
 
 func TestMoveToAnUnmadeApp(t *testing.T) {
 	run(t, map[string]testCase{

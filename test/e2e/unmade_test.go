@@ -42,6 +42,24 @@ func TestMoveToAnInvalidChildIsHeld(t *testing.T) {
 	}
 }
 
+func TestMoveToAFolderWhoseRowFailsIsHeld(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.commit(files{"apps/a/app.conf": "{}", "apps/a/x.yaml": configMap("x", "1"), "apps/a/y.yaml": configMap("y", "1")})
+		w.launch([]string{"a"}, `spec: {generators: [{git: {repoURL: "$REPO", revision: HEAD, files: [{path: apps/*/app.conf}]}}]}`)
+		survived := w.workloadsSurvive("x")
+
+		push(files{"apps/a/x.yaml": removed, "apps/a/y.yaml": removed, "apps/b/x.yaml": configMap("x", "2"), "apps/b/app.conf": "{typo"})
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "apps/b/x.yaml", "ApplicationSet", "/fleet"))
+		w.awaitGone("configmaps/y")
+		survived()
+
+		push(files{"apps/b/app.conf": "{}"})
+		w.awaitValue("x", "2")
+		w.app("a", synced, noConditions)
+		survived()
+	})
+}
+
 func TestHoldForAnInvalidChildEndsWithItsFile(t *testing.T) {
 	w := newWorld(t)
 	w.launchWithOneProject(folders("b"))
