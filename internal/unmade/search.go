@@ -81,7 +81,7 @@ func (s *search) readFolder(ctx context.Context, parent string, folder Folder) e
 	for _, ref := range readableRefs(s.request) {
 		repository := repositoryDigest(ref.URL)
 		isInOtherRepository := folder.Repository != "" && folder.Repository != repository
-		// The top stands for all the folders of a list that was too long.
+		// A list that was too long is replaced by ".", so that is searched even if the app deploys it.
 		isOwnFolder := folder.Path != "." && s.deploys(repository, folder.Path)
 		if isInOtherRepository || isOwnFolder {
 			continue
@@ -99,7 +99,8 @@ func (s *search) readFolder(ctx context.Context, parent string, folder Folder) e
 			if !isFolder {
 				return isInOwnFolder
 			}
-			return s.deploysAllIn(repository, name) || (isInOwnFolder && isPartOfChart(snapshot, name))
+			isOwnTemplates := name != folder.Path && isInOwnFolder && isPartOfChart(snapshot, name)
+			return isOwnTemplates || s.deploysAllIn(repository, name)
 		}
 		err = s.reader.read(snapshot, folder.Path, isOwn, addLead)
 		if err != nil {
@@ -109,9 +110,9 @@ func (s *search) readFolder(ctx context.Context, parent string, folder Folder) e
 	return nil
 }
 
-// isPartOfChart is true of the subfolders that Helm renders.
+// isPartOfChart is true of the subfolders that Helm always renders. A subchart may be turned off, and become an app of its own.
 func isPartOfChart(files fs.FS, dir string) bool {
-	if !slices.Contains([]string{"templates", "charts", "crds"}, path.Base(dir)) {
+	if !slices.Contains([]string{"templates", "crds"}, path.Base(dir)) {
 		return false
 	}
 	_, err := fs.Stat(files, path.Join(path.Dir(dir), "Chart.yaml"))
@@ -131,18 +132,21 @@ func readableRefs(request manifests.Request) []source.Ref {
 
 // deploys reports whether the files of a folder are the app's own. Its render has already said what is there.
 func (s *search) deploys(repository, dir string) bool {
-	return s.deploysAllIn(repository, dir) || slices.ContainsFunc(s.request.Sources, func(own v1alpha1.ApplicationSource) bool {
-		ownDir, hasFolder := folderOf(own)
-		return hasFolder && dir == ownDir && repositoryDigest(own.RepoURL) == repository
-	})
+	return s.deploysAllIn(repository, dir) || s.hasSource(repository, func(ownDir string, _ bool) bool { return dir == ownDir })
 }
 
 // deploysAllIn is true if that holds for the subfolders too. Otherwise one of them may be another app's.
 func (s *search) deploysAllIn(repository, dir string) bool {
+	return s.hasSource(repository, func(ownDir string, recurses bool) bool {
+		return recurses && (dir == ownDir || ownDir == "." || strings.HasPrefix(dir, ownDir+"/"))
+	})
+}
+
+// hasSource reports whether the app has a folder in a repository that matches.
+func (s *search) hasSource(repository string, matches func(ownDir string, recurses bool) bool) bool {
 	return slices.ContainsFunc(s.request.Sources, func(own v1alpha1.ApplicationSource) bool {
 		ownDir, hasFolder := folderOf(own)
-		isWithin := dir == ownDir || ownDir == "." || strings.HasPrefix(dir, ownDir+"/")
 		recurses := own.Directory != nil && own.Directory.Recurse && own.Directory.Include == "" && own.Directory.Exclude == ""
-		return hasFolder && isWithin && recurses && repositoryDigest(own.RepoURL) == repository
+		return hasFolder && matches(ownDir, recurses) && repositoryDigest(own.RepoURL) == repository
 	})
 }

@@ -112,6 +112,7 @@ func TestWhichFoldersCount(t *testing.T) {
 		"a subfolder that the app deploys":  {own: "own", file: "own/below/x.yaml", recurses: true},
 		"a subfolder of an app at the top":  {own: ".", file: "below/x.yaml", counts: true},
 		"the templates of the app's chart":  {own: "chart", file: "chart/templates/x.yaml"},
+		"a subchart of the app's chart":     {own: "chart", file: "chart/charts/db/templates/x.yaml", counts: true},
 		"the templates of another's chart":  {own: "own", file: "chart/templates/x.yaml", counts: true},
 		"templates that belong to no chart": {own: "own", file: "own/templates/x.yaml", counts: true},
 	} {
