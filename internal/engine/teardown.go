@@ -20,6 +20,9 @@ const deleteHookRetry = 10 * time.Second
 
 // FailedHook is what is remembered, between reconciles, of a delete hook that failed.
 type FailedHook struct {
+	// key and finalizer say which hook it is, and in which stage.
+	key       resource.Key
+	finalizer string
 	message   string
 	retriedAt time.Time
 }
@@ -228,11 +231,13 @@ func (t *Teardown) runHook(ctx context.Context, hook *task, finalizer string) (b
 	}
 	hasFailed := phase == v1alpha1.OperationFailed && current != nil && !current.Terminating
 	if hasFailed {
+		t.FailedHook.key = hook.key
+		t.FailedHook.finalizer = finalizer
 		t.FailedHook.message = fmt.Sprintf("the %s hook %s failed, and is tried again: %s. To go on without it, remove the finalizer %s",
 			hook.phase, hook.key, message, finalizer)
 	}
 	// The failure stays in the status while the hook runs again.
-	if t.FailedHook.message != "" {
+	if t.FailedHook.key == hook.key && t.FailedHook.finalizer == finalizer {
 		t.note(v1alpha1.ConditionDeletionError, t.FailedHook.message)
 	}
 	if !hasFailed {

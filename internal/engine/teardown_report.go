@@ -38,10 +38,17 @@ func (t *Teardown) Report() {
 		if entry.Hook {
 			continue
 		}
-		object := byKey[resource.ListedKey(*entry)]
-		entry.Health = listedHealth(object)
-		if object == nil {
+		key := resource.ListedKey(*entry)
+		isGone := t.App.CheckObject(key) == nil && t.View.Get(key) == nil
+		switch {
+		case byKey[key] != nil:
+			entry.Health = listedHealth(byKey[key])
+		case isGone:
+			entry.Health = listedHealth(nil)
 			entry.Status = v1alpha1.SyncStatusOutOfSync
+		default:
+			// It is a CRD, which has no marker, or has gone to another app, or is outside the project.
+			entry.Health = nil
 		}
 	}
 	status.Sync.Status = v1alpha1.SyncStatusOutOfSync

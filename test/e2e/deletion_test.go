@@ -230,12 +230,12 @@ func TestAppWhoseDeletionIsStuckSaysWhy(t *testing.T) {
 	assert.Equal(t, v1alpha1.HealthProgressing, status.Resources[0].Health.Status)
 	assert.Equal(t, v1alpha1.HealthMissing, status.Resources[1].Health.Status)
 
-	// An entry for another's object shows nothing of that.
+	// An object that is not the app's to delete, as a CRD is not, shows neither its own health nor Missing.
 	w.apply(deployment("stranger"))
 	forged := "{group: apps, version: v1, kind: Deployment, namespace: $NS, name: stranger}"
 	w.plane.edit("applications/asked", "status: {resources: ["+forged+", {version: v1, kind: ConfigMap, namespace: $NS, name: asked}]}")
 	w.flotilla(0, "app", "refresh", "asked")
-	assert.Equal(t, &v1alpha1.HealthStatus{Status: v1alpha1.HealthMissing}, w.app("asked").Status.Resources[0].Health)
+	assert.Nil(t, w.app("asked").Status.Resources[0].Health)
 
 	w.edit("configmaps/unasked", "metadata: {finalizers: null}")
 	w.plane.awaitGone("applications/unasked")

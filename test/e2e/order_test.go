@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -108,7 +110,8 @@ func TestDeleteHooksOutliveTheFolder(t *testing.T) {
 
 func TestFailedDeleteHookNamesTheWayOut(t *testing.T) {
 	w := newWorld(t)
-	w.deploy("a", files{"a/all.yaml": join(job("drain", argo("hook", "PreDelete")), configMap("a", "1"))}, cascading)
+	hooks := join(job("drain", argo("hook", "PreDelete")), job("sweep", argo("hook", "PostDelete")))
+	w.deploy("a", files{"a/all.yaml": join(hooks, configMap("a", "1"))}, cascading)
 
 	w.plane.delete("applications/a")
 	w.finishJob("drain", false)
@@ -118,6 +121,13 @@ func TestFailedDeleteHookNamesTheWayOut(t *testing.T) {
 	// The message is the same at each turn of the retries, so that they cost no write.
 	w.flotilla(0, "app", "refresh", "a")
 	assert.Equal(t, "it is being deleted, and waits for a hook that has failed", w.app("a").Status.Health.Message)
+
+	// The failure is over once its stage is.
+	remaining := slices.DeleteFunc(w.app("a").Finalizers, func(name string) bool { return name == v1alpha1.FinalizerPreDelete })
+	w.plane.edit("applications/a", "metadata: {finalizers: ["+strings.Join(remaining, ", ")+"]}")
+	w.awaitPresent("jobs/sweep")
+	w.flotilla(0, "app", "refresh", "a")
+	assert.Contains(t, w.app("a", noConditions).Status.Health.Message, "waits for the hook Job")
 }
 
 func TestPruningGoesInReverseOrder(t *testing.T) {
