@@ -24,7 +24,7 @@ const (
 	AskRevision
 	// AskFiles stands for AskStat of several paths, and AskRead of those that are files.
 	AskFiles
-	// AskOpen is also an AskFiles of the tree that it opens.
+	// AskOpen is also an AskFiles of the tree that it opens. That ends at the first file, which may make the others needless.
 	AskOpen
 	AskCapabilities
 	AskLookup
@@ -83,7 +83,8 @@ func AnswerFiles(question Question, tree int, host Host) Answer {
 			size += len(file.Read.Data)
 		}
 		files = append(files, file)
-		if size > maxBatchBytes {
+		hasOpenedWithAFile := question.Topic == AskOpen && file.Read != nil
+		if hasOpenedWithAFile || size > maxBatchBytes {
 			break
 		}
 	}

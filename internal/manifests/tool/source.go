@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -83,12 +84,16 @@ func (s *session) overrideNames() []string {
 	return []string{".argocd-source.yaml", ".argocd-source-" + s.Instance + ".yaml"}
 }
 
-// firstPathsOf lists a source's folder, and the files in it that decide how it is rendered.
+// firstPathsOf lists a source's folder, and the files in it that decide how it is rendered. The first of them that exists is read.
+// That must be one that the render needs, since any content that is read decides when a chart's random values are made anew.
 func (s *session) firstPathsOf(spec *v1alpha1.ApplicationSource) []string {
 	names := s.overrideNames()
-	namesOtherTool := spec.Helm != nil || spec.Directory != nil || spec.Plugin != nil
-	if s.Tools.KustomizeEnabled && !namesOtherTool {
-		names = append(names, kustomizationNames...)
+	mayBeOtherTool := spec.Helm != nil || spec.Directory != nil || spec.Plugin != nil || len(s.Plugins.Known) > 0
+	if s.Tools.KustomizeEnabled && !mayBeOtherTool {
+		// The usual name comes last, so that the others are known to be absent by then.
+		for _, name := range slices.Backward(kustomizationNames) {
+			names = append(names, name)
+		}
 	}
 	return append([]string{path.Clean(spec.Path)}, pathsIn(spec.Path, names)...)
 }

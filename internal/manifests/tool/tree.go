@@ -54,7 +54,7 @@ func (t *tree) ask(topic Topic, name string) (*Answer, error) {
 }
 
 // fetch asks about several paths in one message, which spares both processes a wake-up for each.
-// They all enter the read set, so pass only those that are all but sure to be read.
+// They all enter the read set, so pass only those that will be read if they exist.
 func (t *tree) fetch(names []string) {
 	names = slices.DeleteFunc(names, func(name string) bool {
 		stat := t.answers[Question{Topic: AskStat, Tree: t.number, Path: name}]
@@ -70,6 +70,7 @@ func (t *tree) fetch(names []string) {
 func (t *tree) keep(names []string, files []FileAnswer) {
 	for i, file := range files {
 		t.answers[Question{Topic: AskStat, Tree: t.number, Path: names[i]}] = &file.Stat
+		// A path that is absent cannot be read either, so nobody need ask.
 		if file.Stat.Absent {
 			t.answers[Question{Topic: AskRead, Tree: t.number, Path: names[i]}] = &file.Stat
 		}
