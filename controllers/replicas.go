@@ -127,12 +127,21 @@ func (r replica) Sizes() map[string]int { return r.Peers.Sizes() }
 
 // Prepare lists no cluster. A list from before the takeover could lack the other replica's last hook, which would then run twice.
 func (r replica) Prepare(ctx context.Context, clusters []string) {
-	if r.in.options.TakingOver != nil {
-		r.in.options.TakingOver()
+	summaries := slices.DeleteFunc(r.appsIn(clusters), func(app *v1alpha1.Application) bool { return !controlplane.IsSummary(app) })
+	// A process that has just replaced the dead one has all its apps whole.
+	if len(summaries) == 0 {
+		return
 	}
-	err := r.in.plane.ReadInAdvance(ctx, r.appsIn(clusters))
-	if err != nil && ctx.Err() == nil {
-		r.in.options.Log.Warn("Cannot read the Applications in advance, so a takeover will take longer", "cause", err.Error())
+	options := r.in.options
+	if options.TakingOver != nil {
+		options.TakingOver()
+	}
+	err := r.in.plane.ReadInAdvance(ctx, summaries)
+	switch {
+	case err == nil:
+		options.Log.Info("Read Applications in advance", "apps", len(summaries))
+	case ctx.Err() == nil:
+		options.Log.Warn("Cannot read the Applications in advance, so a takeover will take longer", "cause", err.Error())
 	}
 }
 

@@ -71,8 +71,8 @@ func (s *applicationSource) chooseAppToStamp(ctx context.Context) (name string, 
 		if name == "" && app.Annotations[v1alpha1.AnnotationMemo] != "" && app.DeletionTimestamp == nil {
 			name = app.Name
 		}
-		// The server takes a while to begin a long list, in which these apps' repositories can be fetched.
-		s.shrink(app)
+		// This is for AppArrived, which fetches the app's repositories while the server begins the long list. It may wait for the settings.
+		go s.shrink(app)
 	})
 	switch {
 	case err != nil:

@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -33,8 +34,9 @@ func (p *Plane) ReadApp(ctx context.Context, name types.NamespacedName) (*v1alph
 // ReadWhole gives the version that a summary was made from, or else the newest.
 func (p *Plane) ReadWhole(ctx context.Context, summary *v1alpha1.Application) (*v1alpha1.Application, error) {
 	name := client.ObjectKeyFromObject(summary)
-	early := p.takeReadInAdvance(name)
-	if early != nil && early.ResourceVersion == summary.ResourceVersion {
+	early := p.findReadInAdvance(summary)
+	p.inAdvance.Delete(name)
+	if early != nil {
 		return early, nil
 	}
 	cached, err := p.readApp(ctx, name, fromServersCache)
@@ -45,15 +47,15 @@ func (p *Plane) ReadWhole(ctx context.Context, summary *v1alpha1.Application) (*
 }
 
 // ReadInAdvance fetches the apps behind some summaries, so that ReadWhole need not. It stops at the first failure.
-func (p *Plane) ReadInAdvance(ctx context.Context, apps []*v1alpha1.Application) error {
-	reads, ctx := errgroup.WithContext(ctx)
+func (p *Plane) ReadInAdvance(ctx context.Context, summaries []*v1alpha1.Application) error {
+	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(advanceReadsAtOnce)
-	for _, app := range apps {
-		if IsSummary(app) && ctx.Err() == nil {
-			reads.Go(func() error { return p.readInAdvance(ctx, client.ObjectKeyFromObject(app)) })
+	for _, summary := range summaries {
+		if readCtx.Err() == nil && p.findReadInAdvance(summary) == nil {
+			reads.Go(func() error { return p.readInAdvance(readCtx, client.ObjectKeyFromObject(summary)) })
 		}
 	}
-	return reads.Wait()
+	return cmp.Or(reads.Wait(), ctx.Err())
 }
 
 func (p *Plane) readInAdvance(ctx context.Context, name types.NamespacedName) error {
@@ -62,14 +64,17 @@ func (p *Plane) readInAdvance(ctx context.Context, name types.NamespacedName) er
 		return client.IgnoreNotFound(err)
 	}
 	p.inAdvance.Store(name, whole)
-	time.AfterFunc(advanceLife, func() { p.inAdvance.CompareAndDelete(name, whole) })
+	time.AfterFunc(advanceLife, func() { p.inAdvance.Delete(name) })
 	return nil
 }
 
-// takeReadInAdvance gives nil if the app was not.
-func (p *Plane) takeReadInAdvance(name types.NamespacedName) *v1alpha1.Application {
-	found, _ := p.inAdvance.LoadAndDelete(name)
+// findReadInAdvance gives nil unless the very version that a summary was made from has been read.
+func (p *Plane) findReadInAdvance(summary *v1alpha1.Application) *v1alpha1.Application {
+	found, _ := p.inAdvance.Load(client.ObjectKeyFromObject(summary))
 	whole, _ := found.(*v1alpha1.Application)
+	if whole == nil || whole.ResourceVersion != summary.ResourceVersion {
+		return nil
+	}
 	return whole
 }
 

@@ -44,7 +44,6 @@ const (
 	identityMark = "#"
 
 	renewInterval  = 2 * time.Second
-	overdueAfter   = 2*renewInterval + renewInterval/4
 	requestTimeout = 5 * time.Second
 )
 
@@ -89,8 +88,9 @@ type Group struct {
 	// surplus is what the last review wanted to give away. given has been dropped, and the table is yet to say so.
 	surplus sets.Set[string]
 	given   table
-	// overdue is the members whose Leases were overdue at the last review.
-	overdue []string
+	// overdue is the members whose Leases were overdue at the last review. stopPreparing ends what was begun for them.
+	overdue       []string
+	stopPreparing context.CancelFunc
 }
 
 // NewIdentity names this process. A pod's host name is its own name.
@@ -119,6 +119,7 @@ func Watch(ctx context.Context, client leases.LeaseInterface, identity string, l
 		clustersChanged: make(chan struct{}, 1),
 		served:          map[string]string{},
 		given:           table{},
+		stopPreparing:   func() {},
 	}
 	source := &toolscache.ListWatch{
 		ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return client.List(ctx, o) },

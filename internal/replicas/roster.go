@@ -104,13 +104,20 @@ func (r *roster) expired() (leases []*coordinationv1.Lease, next time.Duration) 
 	return leases, next
 }
 
-// overdue lists, in order, the members that have missed two renewals. They have most likely died.
-func (r *roster) overdue() (members []string) {
+// overdue lists, in order, the members that have missed two renewals in which the observer made its own. They have most likely died.
+// In an outage of the control plane nobody renews, and so nobody is overdue.
+func (r *roster) overdue(observer string) (members []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	renewedAt := map[string]time.Time{}
 	for _, seen := range r.leases {
-		if isHeldByMember(seen.lease) && time.Since(seen.at) > overdueAfter {
-			members = append(members, holderOf(seen.lease))
+		if isHeldByMember(seen.lease) {
+			renewedAt[holderOf(seen.lease)] = seen.at
+		}
+	}
+	for member, at := range renewedAt {
+		if renewedAt[observer].Sub(at) > 2*renewInterval {
+			members = append(members, member)
 		}
 	}
 	slices.Sort(members)

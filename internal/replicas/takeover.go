@@ -5,17 +5,17 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/flotilla-cd/flotilla/internal/leader"
 )
 
-// prepareTakeover uses the wait for a dead replica's Lease to get ready for its clusters. A wrong guess costs only some reads.
+// prepareTakeover uses the wait for a dead replica's Lease to get ready for its clusters. That stops when the Lease is renewed or taken away.
 func (g *Group) prepareTakeover(ctx context.Context, current state, wanted demand) {
-	overdue := g.roster.overdue()
-	isNews := !slices.Equal(overdue, g.overdue)
+	overdue := g.roster.overdue(g.identity)
+	if slices.Equal(overdue, g.overdue) {
+		return
+	}
 	g.overdue = overdue
-	// If this replica's own Lease is overdue too, the fault lies with the control plane, which needs no more load.
-	if !isNews || slices.Contains(overdue, g.identity) || !slices.Contains(current.members, g.identity) {
+	g.stopPreparing()
+	if len(overdue) == 0 || !slices.Contains(current.members, g.identity) {
 		return
 	}
 
@@ -27,11 +27,8 @@ func (g *Group) prepareTakeover(ctx context.Context, current state, wanted deman
 		return
 	}
 	g.log.Info("Preparing to take clusters over", "clusters", len(clusters), "cause", "no renewal of the Lease of "+strings.Join(overdue, " and "))
-	go func() {
-		ctx, cancel := context.WithTimeout(ctx, leader.LeaseDuration-overdueAfter)
-		defer cancel()
-		g.replica.Prepare(ctx, clusters)
-	}()
+	ctx, g.stopPreparing = context.WithCancel(ctx)
+	go g.replica.Prepare(ctx, clusters)
 }
 
 // inheritance gives the keys of the clusters that one member would gain if some others left.

@@ -2,9 +2,37 @@ package replicas
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	coordinationv1 "k8s.io/api/coordination/v1"
 )
+
+func TestOverdue(t *testing.T) {
+	cases := map[string]struct {
+		secondsSilent map[string]int
+		want          []string
+	}{
+		"all renew":                      {secondsSilent: map[string]int{"self": 0, "other": 2}},
+		"one is a little late":           {secondsSilent: map[string]int{"self": 0, "other": 3}},
+		"two have died":                  {secondsSilent: map[string]int{"self": 1, "b": 6, "a": 9, "c": 0}, want: []string{"a", "b"}},
+		"the control plane has stalled":  {secondsSilent: map[string]int{"self": 6, "other": 8}},
+		"the observer has lost its own":  {secondsSilent: map[string]int{"other": 8}},
+		"only the observer cannot renew": {secondsSilent: map[string]int{"self": 8, "other": 0}},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			r := newRoster()
+			now := time.Now()
+			for member, seconds := range c.secondsSilent {
+				lease := &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{HolderIdentity: &member}}
+				lease.Name = memberPrefix + member
+				r.leases[lease.Name] = sighting{lease: lease, at: now.Add(-time.Duration(seconds) * time.Second)}
+			}
+			assert.Equal(t, c.want, r.overdue("self"))
+		})
+	}
+}
 
 func TestInheritance(t *testing.T) {
 	current := state{

@@ -126,7 +126,11 @@ func TestSuccessorReadsAppsInAdvanceAndAgainIfTheyChange(t *testing.T) {
 	}
 
 	_ = c.stop(dead, syscall.SIGKILL)
-	c.await(func() error { return expect(readsOf("kept") > 0 && readsOf("edited") > 0, true) })
+	c.await(func() error {
+		return expect(strings.Contains(c.controller.Log(), `msg="Read Applications in advance" apps=2`), true)
+	})
+	c.await(func() error { return expect(readsOf("kept"), 1) })
+	assert.NotContains(t, c.controller.Log(), "Took a replica's Lease away")
 	c.plane.edit("applications/edited", "spec: {source: {path: new}}")
 
 	c.at("east").awaitValue("edited", "2")
