@@ -85,8 +85,8 @@ func gcPercent(liveBytes uint64, apps int) int {
 		leastHeadroom = 10 << 20
 		shareOfRest   = 0.6
 		// bytesPerApp is what a small app takes once it is deployed, with its share of the room.
-		bytesPerApp = 23 << 10
-		mostPercent = 150
+		bytesPerApp = 26 << 10
+		mostPercent = 300
 	)
 	live := float64(liveBytes + 1)
 	// What the apps will take anyway is free for garbage until they do.

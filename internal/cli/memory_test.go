@@ -7,7 +7,7 @@ import (
 )
 
 func TestRoomForGarbageFollowsTheHeap(t *testing.T) {
-	for liveMiB, want := range map[uint64]int{0: 150, 9: 150, 20: 150, 30: 99, 64: 15, 200: 45, 4096: 59} {
+	for liveMiB, want := range map[uint64]int{0: 300, 9: 300, 20: 199, 30: 99, 64: 15, 200: 45, 4096: 59} {
 		assert.Equal(t, want, gcPercent(liveMiB<<20, 0), "%d MiB", liveMiB)
 	}
 }
@@ -17,11 +17,11 @@ func TestRoomForGarbageFollowsTheApps(t *testing.T) {
 		liveMiB    uint64
 		apps, want int
 	}{
-		"before the first collection":      {liveMiB: 0, want: 150},
+		"before the first collection":      {liveMiB: 0, want: 300},
 		"a small heap":                     {liveMiB: 40, want: 49},
 		"a replica with a share":           {liveMiB: 80, apps: 2500, want: 22},
-		"apps that are yet to be deployed": {liveMiB: 100, apps: 10000, want: 124},
-		"the same apps, deployed":          {liveMiB: 150, apps: 10000, want: 49},
+		"apps that are yet to be deployed": {liveMiB: 100, apps: 10000, want: 153},
+		"the same apps, deployed":          {liveMiB: 150, apps: 10000, want: 69},
 		"large apps":                       {liveMiB: 4096, apps: 10000, want: 59},
 	} {
 		assert.Equal(t, c.want, gcPercent(c.liveMiB<<20, c.apps), name)
