@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/controlplane"
@@ -98,7 +99,7 @@ func (p *pass) patch(ctx context.Context, steps []resource.PatchStep, after *v1a
 	reply.SetGroupVersionKind(applicationKind)
 
 	p.record.ownWrites.begin()
-	err := p.Client.Patch(ctx, reply, controlplane.JSONPatch(steps...))
+	err := p.Client.Patch(ctx, reply, controlplane.JSONPatch(steps...), client.FieldValidation(controlplane.OwnFieldValidation))
 	var written *v1alpha1.Application
 	if err == nil {
 		after.ObjectMeta = reply.ObjectMeta

@@ -4,12 +4,17 @@ import (
 	"context"
 	"encoding/json"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
+
+// OwnFieldValidation is for a write that was encoded from Flotilla's own types. By default the API server
+// would parse it once more, only to send warnings about unknown fields, which the controller does not read.
+const OwnFieldValidation = metav1.FieldValidationIgnore
 
 // Writer makes the writes that grow with a parent's children, whose replies client-go would parse several times.
 type Writer struct {
@@ -33,6 +38,7 @@ func (w *Writer) CreateApp(ctx context.Context, app *v1alpha1.Application) (*v1a
 		return nil, err
 	}
 	request := w.argo.Post().Namespace(app.Namespace).Resource("applications").Param("fieldManager", w.fieldManager)
+	request.Param("fieldValidation", OwnFieldValidation)
 	reply, err := bodyOf(request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(encoded).Do(ctx))
 	if err != nil {
 		return nil, err
