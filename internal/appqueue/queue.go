@@ -16,16 +16,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
-
-	"github.com/flotilla-cd/flotilla/internal/slots"
 )
 
 const (
-	workersPerCluster = 16
-	// A reconcile that takes longer than slowReconcile stops counting as a worker, while fewer than maxSlow have.
-	slowReconcile = 2 * time.Second
-	maxSlow       = 64
-
 	firstBackoff = 100 * time.Millisecond
 	maxBackoff   = 30 * time.Second
 	// idleLife is how long a cluster's queue outlasts its last reconcile.
@@ -147,25 +140,6 @@ func (q *Queue) dropIdle() {
 			queue.ShutDown()
 			delete(q.clusters, cluster)
 		}
-	}
-}
-
-// dispatch takes a worker before it takes an app, so that an app can be woken many times while it waits, and run once.
-func (q *Queue) dispatch(ctx context.Context, queue *clusterQueue, workers *sync.WaitGroup) {
-	free := slots.New(workersPerCluster, maxSlow, slowReconcile)
-	for free.Take(ctx) == nil {
-		name, stopped := queue.Get()
-		if stopped {
-			return
-		}
-		q.countRunning(queue, 1)
-		workers.Go(func() {
-			release := free.Hold()
-			q.process(ctx, name)
-			queue.Done(name)
-			q.countRunning(queue, -1)
-			release()
-		})
 	}
 }
 

@@ -150,6 +150,42 @@ func TestStuckClusterHoldsUpNoOther(t *testing.T) {
 	})
 }
 
+func TestLongQueueStartsAppsInBatches(t *testing.T) {
+	for name, c := range map[string]struct {
+		waiting, ended int
+		after          time.Duration
+		wantBegun      int
+	}{
+		"too few workers are free":     {waiting: 2 * batchSize, ended: batchSize - 1},
+		"they have waited long enough": {waiting: 2 * batchSize, ended: 2, after: batchPatience, wantBegun: 2},
+		"a whole batch is free":        {waiting: 2 * batchSize, ended: batchSize, wantBegun: batchSize},
+		"a short queue does not wait":  {waiting: batchSize - 1, ended: 1, wantBegun: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				end := make(chan struct{})
+				var apps []Name
+				for i := range workersPerCluster + c.waiting {
+					apps = append(apps, Name{Name: fmt.Sprint(i)})
+				}
+				f := start(t, func(context.Context, Name) (time.Duration, error) {
+					<-end
+					return 0, nil
+				}, apps...)
+				defer close(end)
+				assert.Len(t, f.begun(), workersPerCluster)
+
+				for range c.ended {
+					end <- struct{}{}
+				}
+				time.Sleep(c.after)
+
+				assert.Len(t, f.begun(), workersPerCluster+c.wantBegun)
+			})
+		})
+	}
+}
+
 func TestOnlyIdleQueuesAreDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, hangInDeadCluster, web, Name{Namespace: "dead", Name: "stuck"})

@@ -70,12 +70,12 @@ func TestSlowClusterDelaysNoOther(t *testing.T) {
 		return false
 	}))
 
-	const slowApps = 20
+	const slowApps = 30
 	for i := range slowApps {
 		w.commit(folders(fmt.Sprint("slow-", i)))
 	}
 	w.plane.apply(folderSet("spec: {template: {" + toRemote + "}}"))
-	w.await(func() error { return expect(stuck.Load() >= 16, true) })
+	w.await(func() error { return expect(stuck.Load() >= 24, true) })
 
 	w.deploy("local", files{"local/c.yaml": configMap("local", "1")})
 	assert.Equal(t, absent, there.value("slow-0"))
