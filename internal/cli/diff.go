@@ -67,6 +67,8 @@ func (f *diffFlags) run(names []string) error {
 	defer before.Renderer.Close()
 	after := newer.side()
 	defer after.Renderer.Close()
+	// The newer side renders last, when there is no other work to do while a worker starts.
+	after.Renderer.Warm()
 	result := forecast.Compare(f.command.Context(), before, after)
 	printWarnings(f.command, result.Warnings)
 

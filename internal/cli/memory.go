@@ -23,7 +23,10 @@ func limitMemory(logger logr.Logger) {
 }
 
 // collectLessOften suits a command that soon ends, where time counts for more than memory.
-func collectLessOften() { paceCollector(briefGCPercent) }
+func collectLessOften() {
+	limitMemory(logr.Discard())
+	paceCollector(briefGCPercent)
+}
 
 // controllerPace fits the collector to what the controller is doing. Its start allocates much and keeps most of it, and so does a takeover.
 type controllerPace struct {
@@ -103,7 +106,7 @@ func startGCPercent(liveBytes uint64) int {
 
 // briefGCPercent lets a small heap grow by a fixed amount, and a large one as Go does by default.
 func briefGCPercent(liveBytes uint64) int {
-	const headroomBytes = 192 << 20
+	const headroomBytes = 384 << 20
 	return generousPercent(headroomBytes, liveBytes)
 }
 
