@@ -57,7 +57,7 @@ type Folder struct{ RepoURL, Path string }
 type Result struct {
 	Rows     []Row
 	Failures []error
-	// FailedFolders are those of the rows that failed.
+	// FailedFolders has a folder once for each of its rows that failed.
 	FailedFolders []Folder
 	Warnings      []string
 }
@@ -177,12 +177,16 @@ func (r *run) fail(err error) { r.result.Failures = append(r.result.Failures, er
 // failRow reports one row, and lets the others go on.
 func (r *run) failRow(row Row, err error) {
 	r.fail(fmt.Errorf("%s: %w", row.Origin, err))
-	r.lose(row)
+	r.result.FailedFolders = append(r.result.FailedFolders, row.Folders...)
 }
 
-// lose notes a row that a failure keeps out of the result.
-func (r *run) lose(row Row) {
-	r.result.FailedFolders = append(r.result.FailedFolders, row.Folders...)
+// joinFolders gives the folders of a row that is made of two, each once.
+func joinFolders(first, second Row) []Folder {
+	return slices.Concat(first.Folders, foldersOnlyIn(second, first))
+}
+
+func foldersOnlyIn(row, other Row) []Folder {
+	return slices.DeleteFunc(slices.Clone(row.Folders), func(folder Folder) bool { return slices.Contains(other.Folders, folder) })
 }
 
 func (r *run) warn(format string, args ...any) {

@@ -75,7 +75,7 @@ func (r *run) fileRows(files fs.FS, g *v1alpha1.GitGenerator) ([]Row, error) {
 		contents, err := r.readConfig(files, name)
 		if err != nil {
 			r.fail(err)
-			r.lose(Row{Folders: folders})
+			r.result.FailedFolders = append(r.result.FailedFolders, folders...)
 		}
 		for _, content := range contents {
 			params := r.shaped(content)

@@ -67,6 +67,7 @@ func (r *run) multiplyDependent(rows []Row, next *v1alpha1.Generator, in scope, 
 	var product []Row
 	for _, row := range rows {
 		earlierFailures := len(r.result.Failures)
+		earlierFolders := len(r.result.FailedFolders)
 		partners, err := r.generateFor(row, next, in)
 		switch {
 		case errors.Is(err, errTooManyRows):
@@ -74,8 +75,9 @@ func (r *run) multiplyDependent(rows []Row, next *v1alpha1.Generator, in scope, 
 		case err != nil:
 			r.failRow(row, err)
 		case len(r.result.Failures) > earlierFailures:
-			// One of its partners failed, such as a file of settings that the row names.
-			r.lose(row)
+			// One of its partners failed, such as a file of settings that the row names. The two would have been one row.
+			ofPartners := Row{Folders: r.result.FailedFolders[earlierFolders:]}
+			r.result.FailedFolders = append(r.result.FailedFolders, foldersOnlyIn(row, ofPartners)...)
 		}
 		// The definition was copied even if a selector then dropped all its rows.
 		r.copies += definitionBytes / bytesPerValue
@@ -92,7 +94,7 @@ func (r *run) multiplyDependent(rows []Row, next *v1alpha1.Generator, in scope, 
 func (r *run) appendCombinations(product []Row, row Row, partners []Row) ([]Row, error) {
 	for _, partner := range partners {
 		params, err := r.combine(row.Params, partner.Params)
-		combined := Row{Params: params, Origin: row.Origin + " with " + partner.Origin, Folders: slices.Concat(row.Folders, partner.Folders)}
+		combined := Row{Params: params, Origin: row.Origin + " with " + partner.Origin, Folders: joinFolders(row, partner)}
 		if err != nil {
 			r.failRow(combined, fmt.Errorf("matrix: %w", err))
 		} else {

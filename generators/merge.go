@@ -34,6 +34,7 @@ func (r *run) merge(g *v1alpha1.MergeGenerator, in scope) ([]Row, error) {
 		for key, override := range overridePositions {
 			if position, matched := positions[key]; matched {
 				rows[position].Params = r.overlayRow(rows[position].Params, overrides[override].Params)
+				rows[position].Folders = joinFolders(rows[position], overrides[override])
 			}
 		}
 	}

@@ -3,17 +3,14 @@ package desired
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/discovery"
 	"github.com/flotilla-cd/flotilla/internal/readset"
-	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -49,7 +46,7 @@ type Children struct {
 	// Assumptions are what a source took its existing children to be.
 	Assumptions discovery.Assumptions
 
-	// failedSources are the folders for which a failure has kept a child from being generated at all.
+	// failedSources has a folder for each failure that has kept a child from being generated at all.
 	failedSources []v1alpha1.ApplicationSource
 	// dependencies holds what they depend on besides files, by a description of each.
 	dependencies map[string]dependency
@@ -72,33 +69,6 @@ func (c *Children) Missing(existing children.Existing, isMade func(*v1alpha1.App
 		}
 	}
 	return missing
-}
-
-// standIns have a source, and no name or destination. A folder that an existing child deploys needs none, since that speaks for itself.
-func (c *Children) standIns(existing children.Existing) (standIns []*v1alpha1.Application) {
-	if len(c.failedSources) == 0 {
-		return nil
-	}
-	type folder struct{ repository, path string }
-	folderOf := func(spec v1alpha1.ApplicationSource) folder {
-		return folder{settings.RepositoryName(spec.RepoURL), path.Join("/", spec.Path)}
-	}
-	known := sets.New[folder]()
-	for _, child := range existing {
-		for _, spec := range child.Spec.AllSources() {
-			known.Insert(folderOf(spec))
-		}
-	}
-
-	for _, spec := range c.failedSources {
-		failed := folderOf(spec)
-		// A file at the top says nothing of where its app's files are.
-		if !known.Has(failed) && failed.path != "/" {
-			known.Insert(failed)
-			standIns = append(standIns, &v1alpha1.Application{Spec: v1alpha1.ApplicationSpec{Source: &spec}})
-		}
-	}
-	return standIns
 }
 
 // IsCurrent reports whether the same parent would give the same children now.

@@ -25,9 +25,15 @@ func (s *scan) readApplicationFiles(d *folder) {
 		}
 
 		s.replacedBy[d.path] = name
-		if err := s.readApplicationFile(d, name); err != nil {
-			s.fail(s.inRepository(err))
-			s.FailedSources = append(s.FailedSources, argo.ApplicationSource{RepoURL: s.repository.URL, Path: d.path})
+		earlierSources := len(s.FailedSources)
+		err := s.readApplicationFile(d, name)
+		if err == nil {
+			continue
+		}
+		s.fail(s.inRepository(err))
+		// A file that names no source mostly deploys its own folder.
+		if len(s.FailedSources) == earlierSources {
+			s.noteFailedFolder(d)
 		}
 	}
 }

@@ -36,9 +36,11 @@ type scan struct {
 func (s *scan) run() {
 	// Application files come first, because a folder that one replaces is no app.
 	s.replacedBy = map[string]string{}
+	var withBrokenSettings []*folder
 	for _, d := range s.folders {
 		if d.settings != nil && d.settings.err != nil && s.whyDeselected(d, true) == "" {
 			s.fail(s.inRepository(d.settings.err))
+			withBrokenSettings = append(withBrokenSettings, d)
 		}
 		s.readApplicationFiles(d)
 	}
@@ -57,6 +59,13 @@ func (s *scan) run() {
 	for _, c := range candidates {
 		s.decide(c, around)
 	}
+	for _, d := range withBrokenSettings {
+		// If no app was found there, the broken file may be all that would have made one.
+		isWithin := func(app *App) bool { return app.dir == d.dir || isBelow(app.dir, d.dir) }
+		if !slices.ContainsFunc(s.Apps[first:], isWithin) {
+			s.noteFailedFolder(d)
+		}
+	}
 	if s.env.Name == "" {
 		doubtEnvironments(s.Apps[first:])
 	}
@@ -66,6 +75,10 @@ func (s *scan) run() {
 	if s.readErr != nil {
 		s.fail(s.inRepository(s.readErr))
 	}
+}
+
+func (s *scan) noteFailedFolder(d *folder) {
+	s.FailedSources = append(s.FailedSources, argo.ApplicationSource{RepoURL: s.repository.URL, Path: d.path})
 }
 
 // followProposed has any change to the files of a proposed app start a new scan, since it may lift the doubt.

@@ -69,6 +69,28 @@ func TestMoveToAFolderThatGivesNoChild(t *testing.T) {
 		want:     []string{"a/x-old deleted", "b held"},
 		failures: 1,
 	}
+	cases["only a .argocd-app with a typo would make the folder an app"] = testCase{
+		before:   files{"root/parent.yaml": appsSource("shop"), "apps/a/c.yaml": configMap("c", "1"), "apps/a/x.yaml": configMap("x", "1")},
+		changes:  files{"apps/a/x.yaml": removed, "apps/b/.argocd-app": typo, "apps/b/x.jsonnet": configMap("x", "1")},
+		want:     []string{"a/x held"},
+		failures: 1,
+	}
+	const byName = `spec: {goTemplate: true, template: {
+  metadata: {name: "{{.name}}", labels: {team: "{{if .wrong}}{{fail .wrong}}{{end}}"}}, spec: {source: {path: "apps/{{.name}}"}}}}`
+	mergeOf := func(elements string) string {
+		return setOf("{merge: {mergeKeys: [name], generators: [{list: {elements: "+elements+"}}, "+byFile+"]}}", byName)
+	}
+	cases["the template fails on a row that a file overrides"] = testCase{
+		before: files{"root/parent.yaml": mergeOf("[{name: a}]"), "apps/a/c.yaml": configMap("c", "1"), "apps/a/x.yaml": configMap("x", "1")},
+		changes: files{
+			"root/parent.yaml": mergeOf("[{name: a}, {name: b}]"),
+			"apps/a/x.yaml":    removed,
+			"apps/b/x.yaml":    configMap("x", "1"),
+			"apps/b/app.conf":  "{name: b, wrong: value}",
+		},
+		want:     []string{"a/x held", "root/fleet changed"},
+		failures: 1,
+	}
 	run(t, cases)
 }
 
