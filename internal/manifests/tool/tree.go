@@ -19,10 +19,9 @@ type tree struct {
 	answers map[Question]*Answer
 }
 
-// open also fetches the paths that will be read first.
+// open also asks about the paths that will be read first, unless the tree is open already.
 func (s *session) open(ref source.Ref, firstPaths ...string) (*tree, error) {
 	if opened := s.trees[ref]; opened != nil {
-		opened.fetch(firstPaths)
 		return opened, nil
 	}
 	answer := s.host(Question{Topic: AskOpen, Ref: &ref, Paths: &firstPaths})
