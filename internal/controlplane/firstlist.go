@@ -71,7 +71,8 @@ func (s *applicationSource) chooseAppToStamp(ctx context.Context) (name string, 
 		if name == "" && app.Annotations[v1alpha1.AnnotationMemo] != "" && app.DeletionTimestamp == nil {
 			name = app.Name
 		}
-		// This is for AppArrived, which fetches the app's repositories while the server begins the long list. It may wait for the settings.
+		// This is for AppArrived, which fetches the app's repositories while the server begins the long list.
+		// It has a goroutine, because IsElsewhere comes first and may wait for the settings.
 		go s.shrink(app)
 	})
 	switch {

@@ -18,13 +18,23 @@ import (
 
 const deleteHookRetry = 10 * time.Second
 
-// FailedHook is what is remembered, between reconciles, of a delete hook that failed.
+// FailedHook is what is remembered, between reconciles, of the delete hooks that failed.
 type FailedHook struct {
-	// key and finalizer say which hook it is, and in which stage.
+	messages  map[stagedHook]string
+	retriedAt time.Time
+}
+
+// stagedHook is a hook in the stage of one finalizer.
+type stagedHook struct {
 	key       resource.Key
 	finalizer string
-	message   string
-	retriedAt time.Time
+}
+
+func (f *FailedHook) remember(hook stagedHook, message string) {
+	if f.messages == nil {
+		f.messages = map[stagedHook]string{}
+	}
+	f.messages[hook] = message
 }
 
 // Teardown does what the finalizers of an app that was deleted on purpose ask for.
@@ -230,15 +240,14 @@ func (t *Teardown) runHook(ctx context.Context, hook *task, finalizer string) (b
 		return true, nil
 	}
 	hasFailed := phase == v1alpha1.OperationFailed && current != nil && !current.Terminating
+	staged := stagedHook{key: hook.key, finalizer: finalizer}
 	if hasFailed {
-		t.FailedHook.key = hook.key
-		t.FailedHook.finalizer = finalizer
-		t.FailedHook.message = fmt.Sprintf("the %s hook %s failed, and is tried again: %s. To go on without it, remove the finalizer %s",
-			hook.phase, hook.key, message, finalizer)
+		t.FailedHook.remember(staged, fmt.Sprintf("the %s hook %s failed, and is tried again: %s. To go on without it, remove the finalizer %s",
+			hook.phase, hook.key, message, finalizer))
 	}
 	// The failure stays in the status while the hook runs again.
-	if t.FailedHook.key == hook.key && t.FailedHook.finalizer == finalizer {
-		t.note(v1alpha1.ConditionDeletionError, t.FailedHook.message)
+	if failure := t.FailedHook.messages[staged]; failure != "" {
+		t.note(v1alpha1.ConditionDeletionError, failure)
 	}
 	if !hasFailed {
 		return false, nil

@@ -104,7 +104,7 @@ func (r *roster) expired() (leases []*coordinationv1.Lease, next time.Duration) 
 	return leases, next
 }
 
-// overdue lists, in order, the members that have missed two renewals in which the observer made its own. They have most likely died.
+// overdue lists, in order, the members whose last renewal is over two intervals older than the observer's. They have most likely died.
 // In an outage of the control plane nobody renews, and so nobody is overdue.
 func (r *roster) overdue(observer string) (members []string) {
 	r.mu.Lock()

@@ -232,7 +232,7 @@ func TestAppWhoseDeletionIsStuckSaysWhy(t *testing.T) {
 
 	// An object that is not the app's to delete, as a CRD is not, shows neither its own health nor Missing.
 	w.apply(deployment("stranger"))
-	forged := "{group: apps, version: v1, kind: Deployment, namespace: $NS, name: stranger}"
+	forged := "{group: apps, version: v1, kind: Deployment, namespace: $NS, name: stranger, health: {status: Healthy}}"
 	w.plane.edit("applications/asked", "status: {resources: ["+forged+", {version: v1, kind: ConfigMap, namespace: $NS, name: asked}]}")
 	w.flotilla(0, "app", "refresh", "asked")
 	assert.Nil(t, w.app("asked").Status.Resources[0].Health)
