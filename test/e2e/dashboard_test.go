@@ -86,6 +86,9 @@ func TestDashboardFromTheFleetToTheLogLine(t *testing.T) {
 	w.apply(pod("cart-2", w.ownedBy("replicasets/cart")))
 	b.shows(".graph", "cart-2")
 
+	// This draws the panel alone anew, after which the page hears a key before the panel does.
+	b.press(".panel", "Restart")
+	b.confirm("Cancel")
 	b.do(chromedp.KeyEvent(kb.Escape))
 	b.awaitTrue("!document.querySelector('.panel') && location.pathname.startsWith('/apps/')")
 	b.do(chromedp.KeyEvent(kb.Escape))

@@ -46,8 +46,8 @@ export function AppPage({ fleet, namespace, name }: { fleet: Fleet; namespace: s
 
 function App({ app, fleet }: { app: FleetNode; fleet: Fleet }) {
   const tab = useQuery().get("tab") ?? "";
-  // An object's panel closes first.
-  useKey("Escape", () => document.querySelector(".panel") || returnToList());
+  // While an object's panel is open the key is left to that, whichever of the two hears it first.
+  useKey("Escape", returnToList, "html:not(:has(.panel)) *");
   const { ask, dialog } = useIntents();
   const freezeStream = useStream<Freeze>(appAPI(app, "/freeze"));
   const freeze = freezeStream.value?.message;
