@@ -186,6 +186,21 @@ func TestLongQueueStartsAppsInBatches(t *testing.T) {
 	}
 }
 
+func TestIdleWorkersDoNotWaitForABatch(t *testing.T) {
+	for busy := range workersPerCluster {
+		synctest.Test(t, func(t *testing.T) {
+			f := start(t, hangInDeadCluster)
+			for i := range 200 {
+				if i == busy {
+					synctest.Wait()
+				}
+				f.Add(Name{Namespace: "dead", Name: fmt.Sprint(i)})
+			}
+			assert.Len(t, f.begun(), workersPerCluster, "with %d workers busy before", busy)
+		})
+	}
+}
+
 func TestOnlyIdleQueuesAreDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, hangInDeadCluster, web, Name{Namespace: "dead", Name: "stuck"})

@@ -28,6 +28,16 @@ func (s *Slots) Take(ctx context.Context) error {
 	}
 }
 
+// TryTake takes a slot only if one is free. If it does, Hold must follow.
+func (s *Slots) TryTake() bool {
+	select {
+	case s.fast <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
 // Hold starts the clock of a slot that was taken. Call release when the work is done.
 func (s *Slots) Hold() (release func()) {
 	done := make(chan struct{})
