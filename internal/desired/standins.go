@@ -47,21 +47,26 @@ func (c *Children) standIns(existing children.Existing) (standIns []*v1alpha1.Ap
 	for _, spec := range c.failedSources {
 		folder := folderOf(spec)
 		failures[folder]++
+		// Each left-over child accounts for one failure. One stand-in serves all the failures beyond those.
 		isFirstWithNoChild := failures[folder] == leftOver[folder]+1
-		isOneApps := folder.path != "/" && appFolders[folder] <= maxAppFolders
-		if isFirstWithNoChild && isOneApps {
+		hasFewApps := folder.path != "/" && appFolders[folder] <= maxAppFolders
+		if isFirstWithNoChild && hasFewApps {
 			standIns = append(standIns, &v1alpha1.Application{Spec: v1alpha1.ApplicationSpec{Source: &spec}})
 		}
 	}
 	return standIns
 }
 
-// countLeftOver says, for each folder, how many children read in or below it that exist and are no longer generated.
+// countLeftOver says, for each folder, how many of its children exist and are no longer generated.
+// A child that reads a subfolder counts only if others there are still generated, as when each has a file of its own.
+// Otherwise one file lists them all, and the commit that broke it may have added a subfolder that no child renders.
 func countLeftOver(existing children.Existing, generated []*v1alpha1.Application) map[repositoryFolder]int {
 	names := sets.New[types.NamespacedName]()
 	for _, app := range generated {
 		names.Insert(children.NameOf(app))
 	}
+	stillGenerated := countAppFolders(generated)
+
 	counts := map[repositoryFolder]int{}
 	for name, child := range existing {
 		if names.Has(name) {
@@ -69,7 +74,12 @@ func countLeftOver(existing children.Existing, generated []*v1alpha1.Application
 		}
 		within := sets.New[repositoryFolder]()
 		for _, spec := range child.Spec.AllSources() {
-			within.Insert(folderOf(spec).withParents()...)
+			own := folderOf(spec)
+			for _, around := range own.withParents() {
+				if around == own || stillGenerated[around] > 0 {
+					within.Insert(around)
+				}
+			}
 		}
 		for folder := range within {
 			counts[folder]++

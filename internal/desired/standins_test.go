@@ -30,11 +30,14 @@ func TestStandIns(t *testing.T) {
 		generated, existing folders
 		failed, want        []string
 	}{
-		"a new row":                         {failed: []string{"apps/b"}, want: []string{"apps/b"}},
-		"two new rows of one folder":        {failed: []string{"apps/b", "apps/b"}, want: []string{"apps/b"}},
-		"a row that had a child":            {existing: folders{"b": "apps/b"}, failed: []string{"apps/b"}},
-		"one whose child reads a subfolder": {existing: folders{"b": "./apps/b/prod/"}, failed: []string{"apps/b"}},
-		"one of a folder of everyone's":     {existing: folders{"b": "apps/b"}, failed: []string{"apps"}},
+		"a new row":                           {failed: []string{"apps/b"}, want: []string{"apps/b"}},
+		"two new rows of one folder":          {failed: []string{"apps/b", "apps/b"}, want: []string{"apps/b"}},
+		"a row that had a child":              {existing: folders{"b": "apps/b"}, failed: []string{"apps/b"}},
+		"one whose child spells it otherwise": {existing: folders{"b": "./apps/b/"}, failed: []string{"apps/b"}},
+		"a file that lists subfolders":        {existing: folders{"b": "apps/b/prod"}, failed: []string{"apps/b"}, want: []string{"apps/b"}},
+		"one of the files in a folder of everyone's": {
+			generated: folders{"a": "apps/a"}, existing: folders{"a": "apps/a", "b": "apps/b"}, failed: []string{"apps"},
+		},
 		"another folder's child is removed": {existing: folders{"bb": "apps/bb"}, failed: []string{"apps/b"}, want: []string{"apps/b"}},
 		"a new row beside one that works": {
 			generated: folders{"b-eu": "apps/b"}, existing: folders{"b-eu": "apps/b"}, failed: []string{"apps/b"}, want: []string{"apps/b"},

@@ -25,14 +25,14 @@ func (s *scan) readApplicationFiles(d *folder) {
 		}
 
 		s.replacedBy[d.path] = name
-		earlierSources := len(s.FailedSources)
-		err := s.readApplicationFile(d, name)
+		failedSources, err := s.readApplicationFile(d, name)
 		if err == nil {
 			continue
 		}
 		s.fail(s.inRepository(err))
-		// A file that names no source mostly deploys its own folder.
-		if len(s.FailedSources) == earlierSources {
+		s.FailedSources = append(s.FailedSources, failedSources...)
+		// The mistake may be in the source itself, and a file mostly deploys its own folder.
+		if !slices.ContainsFunc(failedSources, s.namesFolderHere) {
 			s.noteFailedFolder(d)
 		}
 	}
@@ -52,28 +52,28 @@ func (f *finder) isApplicationFile(name string) bool {
 	return isBelow(name, f.root) && f.matchesApplicationFiles(strings.TrimPrefix(name, f.root+"/"))
 }
 
-func (s *scan) readApplicationFile(d *folder, name string) error {
+// readApplicationFile gives, with an error, the sources of the Application that has the mistake, as far as they could be read.
+func (s *scan) readApplicationFile(d *folder, name string) (failedSources []argo.ApplicationSource, err error) {
 	fullPath := path.Join(s.finder.root, name)
 	text, err := s.readExactly(fullPath)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// As a layer, the file can give the line of a project that is not allowed.
 	file := &layer{origin: fullPath, text: text, keys: []string{"spec"}}
 
 	for object, err := range document.Each(fullPath, text) {
 		if err != nil {
-			return err
+			return nil, err
 		}
 		app, err := decodeApplication(object)
 		if app.TypeMeta != applicationType {
-			return fmt.Errorf("%s: a document is no Application: move it, or change spec.applicationFiles", fullPath)
+			return nil, fmt.Errorf("%s: a document is no Application: move it, or change spec.applicationFiles", fullPath)
 		}
 		// Even an Application with a mistake replaces its folders, or they would turn into apps while it is broken.
 		s.replaceFolders(app, name)
 		if err != nil {
-			s.FailedSources = append(s.FailedSources, app.Spec.AllSources()...)
-			return fmt.Errorf("%s: correct the Application %q: %w", fullPath, app.Name, err)
+			return app.Spec.AllSources(), fmt.Errorf("%s: correct the Application %q: %w", fullPath, app.Name, err)
 		}
 
 		if !s.isForThisRevision(app) {
@@ -88,7 +88,7 @@ func (s *scan) readApplicationFile(d *folder, name string) error {
 			s.addFromFile(app, d, name, file)
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // decodeApplication gives as much as it could read, even with an error.
@@ -108,10 +108,14 @@ func (s *scan) isInThisRepository(source *argo.ApplicationSource) bool {
 	return settings.RepositoryName(source.RepoURL) == settings.RepositoryName(s.repository.URL)
 }
 
+func (s *scan) namesFolderHere(source argo.ApplicationSource) bool {
+	return s.isInThisRepository(&source) && source.Path != ""
+}
+
 // replaceFolders keeps the folders that an application file deploys from becoming apps of their own.
 func (s *scan) replaceFolders(app *argo.Application, file string) {
 	for _, source := range app.Spec.AllSources() {
-		if !s.isInThisRepository(&source) || source.Path == "" {
+		if !s.namesFolderHere(source) {
 			continue
 		}
 		target := cleanPath(source.Path)

@@ -44,6 +44,12 @@ func TestMoveToAFolderThatGivesNoChild(t *testing.T) {
 		},
 		"a .argocd-app has a typo":       {parent: appsSource("shop"), broken: files{"apps/b/.argocd-app": typo}},
 		"an application file has a typo": {parent: appsSource("shop"), broken: files{"apps/b/argoapp.yaml": typo}},
+		"an application file misspells its path": {
+			parent: appsSource("shop"), broken: files{"apps/b/argoapp.yaml": app("b", "spec: {source: {path: null, pth: apps/b}}")},
+		},
+		"an application file misspells its repository": {
+			parent: appsSource("shop"), broken: files{"apps/b/argoapp.yaml": app("b", "spec: {source: {path: apps/b, repoURL: null, repo: x}}")},
+		},
 	} {
 		before := files{
 			"root/parent.yaml": c.parent,
@@ -73,6 +79,23 @@ func TestMoveToAFolderThatGivesNoChild(t *testing.T) {
 		before:   files{"root/parent.yaml": appsSource("shop"), "apps/a/c.yaml": configMap("c", "1"), "apps/a/x.yaml": configMap("x", "1")},
 		changes:  files{"apps/a/x.yaml": removed, "apps/b/.argocd-app": typo, "apps/b/x.jsonnet": configMap("x", "1")},
 		want:     []string{"a/x held"},
+		failures: 1,
+	}
+	cases["a file gains a row for a new subfolder, and a typo"] = testCase{
+		before: files{
+			"root/parent.yaml":   setOf(byFile, `spec: {template: {metadata: {name: "{{path.basename}}-{{env}}"}, spec: {source: {path: "{{path}}/{{env}}"}}}}`),
+			"apps/a/app.conf":    "[{env: prod}]",
+			"apps/a/prod/c.yaml": configMap("c", "1"),
+			"apps/a/prod/x.yaml": configMap("x", "1"),
+			"apps/b/app.conf":    "[{env: prod}]",
+			"apps/b/prod/d.yaml": configMap("d", "1"),
+		},
+		changes: files{
+			"apps/a/prod/x.yaml":    removed,
+			"apps/b/app.conf":       "[{env: prod}, {env: staging]",
+			"apps/b/staging/x.yaml": configMap("x", "1"),
+		},
+		want:     []string{"a-prod/x held", "b-prod held"},
 		failures: 1,
 	}
 	const byName = `spec: {goTemplate: true, template: {
