@@ -111,7 +111,7 @@ func (p *pass) tearDown(ctx context.Context, destination engine.Destination) err
 	teardown := &engine.Teardown{
 		Runner:      p.runner(destination),
 		RenderHooks: func() (*desired.Target, error) { return p.renderDeleteHooks(ctx, destination) },
-		FailedHook:  &p.record.failedHook,
+		FailedHooks: &p.record.failedHooks,
 	}
 	err := teardown.Advance(ctx)
 	if engine.HasFinalizers(p.app) && p.isTeardownWorthReporting() {

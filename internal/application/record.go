@@ -76,11 +76,11 @@ type memory struct {
 	restedAt    string
 	unexplained unexplainedEdit
 
-	unstored   *unstoredSync
-	dryRuns    engine.DryRuns
-	heals      engine.Heals
-	pruneWaves []int
-	failedHook engine.FailedHook
+	unstored    *unstoredSync
+	dryRuns     engine.DryRuns
+	heals       engine.Heals
+	pruneWaves  []int
+	failedHooks engine.FailedHooks
 	// teardownBegan is when this process began to delete the app's objects.
 	teardownBegan time.Time
 	// awaited is what a deletion has been waiting for, since awaitedSince.

@@ -18,11 +18,8 @@ import (
 
 const deleteHookRetry = 10 * time.Second
 
-// FailedHook is what is remembered, between reconciles, of the delete hooks that failed.
-type FailedHook struct {
-	messages  map[stagedHook]string
-	retriedAt time.Time
-}
+// FailedHooks is what is remembered, between reconciles, of the delete hooks that failed.
+type FailedHooks struct{ byHook map[stagedHook]hookFailure }
 
 // stagedHook is a hook in the stage of one finalizer.
 type stagedHook struct {
@@ -30,11 +27,16 @@ type stagedHook struct {
 	finalizer string
 }
 
-func (f *FailedHook) remember(hook stagedHook, message string) {
-	if f.messages == nil {
-		f.messages = map[stagedHook]string{}
+type hookFailure struct {
+	message   string
+	retriedAt time.Time
+}
+
+func (f *FailedHooks) remember(hook stagedHook, failure hookFailure) {
+	if f.byHook == nil {
+		f.byHook = map[stagedHook]hookFailure{}
 	}
-	f.messages[hook] = message
+	f.byHook[hook] = failure
 }
 
 // Teardown does what the finalizers of an app that was deleted on purpose ask for.
@@ -42,7 +44,7 @@ type Teardown struct {
 	Runner
 	// RenderHooks is called only if there are hooks to run.
 	RenderHooks func() (*desired.Target, error)
-	FailedHook  *FailedHook
+	FailedHooks *FailedHooks
 
 	// The rest are results. Conditions say what holds the deletion up.
 	Conditions []v1alpha1.ApplicationCondition
@@ -50,7 +52,7 @@ type Teardown struct {
 	Awaited string
 	// Waiting lists the objects that wait for it.
 	Waiting []resource.Key
-	// RetryAt is when a failed hook is due again, if there is one.
+	// RetryAt is when the first failed hook is due again, if there is one.
 	RetryAt time.Time
 	// AwaitsUnmadeApp is true if the guard MovedToUnmadeApp holds an object.
 	AwaitsUnmadeApp bool
@@ -241,24 +243,29 @@ func (t *Teardown) runHook(ctx context.Context, hook *task, finalizer string) (b
 	}
 	hasFailed := phase == v1alpha1.OperationFailed && current != nil && !current.Terminating
 	staged := stagedHook{key: hook.key, finalizer: finalizer}
+	failure := t.FailedHooks.byHook[staged]
 	if hasFailed {
-		t.FailedHook.remember(staged, fmt.Sprintf("the %s hook %s failed, and is tried again: %s. To go on without it, remove the finalizer %s",
-			hook.phase, hook.key, message, finalizer))
+		failure.message = fmt.Sprintf("the %s hook %s failed, and is tried again: %s. To go on without it, remove the finalizer %s",
+			hook.phase, hook.key, message, finalizer)
+		t.FailedHooks.remember(staged, failure)
 	}
 	// The failure stays in the status while the hook runs again.
-	if failure := t.FailedHook.messages[staged]; failure != "" {
-		t.note(v1alpha1.ConditionDeletionError, failure)
+	if failure.message != "" {
+		t.note(v1alpha1.ConditionDeletionError, failure.message)
 	}
 	if !hasFailed {
 		return false, nil
 	}
 
-	due := t.FailedHook.retriedAt.Add(deleteHookRetry)
+	due := failure.retriedAt.Add(deleteHookRetry)
 	if time.Now().Before(due) {
-		t.RetryAt = due
+		if t.RetryAt.IsZero() || due.Before(t.RetryAt) {
+			t.RetryAt = due
+		}
 		return false, nil
 	}
-	t.FailedHook.retriedAt = time.Now()
+	failure.retriedAt = time.Now()
+	t.FailedHooks.remember(staged, failure)
 	return false, t.deleteHook(ctx, current, deletion.HookRunsAgain)
 }
 

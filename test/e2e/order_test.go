@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 )
@@ -128,6 +129,32 @@ func TestFailedDeleteHookNamesTheWayOut(t *testing.T) {
 	w.awaitPresent("jobs/sweep")
 	w.flotilla(0, "app", "refresh", "a")
 	assert.Contains(t, w.app("a", noConditions).Status.Health.Message, "waits for the hook Job")
+}
+
+func TestDeleteHookIsTriedAgainWhileAnotherKeepsFailing(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("a", files{"a/all.yaml": join(job("drain", argo("hook", "PreDelete")), job("flush", argo("hook", "PreDelete")), configMap("a", "1"))},
+		cascading)
+	w.plane.delete("applications/a")
+	w.awaitPresent("jobs/flush")
+	firstFlush := w.uid("jobs/flush")
+
+	var failedDrain types.UID
+	failEachDrain := func() {
+		drain := w.get("jobs/drain")
+		if drain != nil && drain.GetUID() != failedDrain {
+			failedDrain = drain.GetUID()
+			w.finishJob("drain", false)
+		}
+	}
+	failEachDrain()
+	w.finishJob("flush", false)
+
+	w.await(func() error {
+		failEachDrain()
+		flush := w.get("jobs/flush")
+		return expect(flush != nil && flush.GetUID() != firstFlush, true)
+	})
 }
 
 func TestPruningGoesInReverseOrder(t *testing.T) {
