@@ -113,7 +113,11 @@ func TestSuccessorReadsAppsInAdvanceAndAgainIfTheyChange(t *testing.T) {
 	c.deploy("busy", files{"busy/all.yaml": configMap("busy", "1")}, toCluster("west"))
 	c.plane.apply(application("kept", toCluster("east")), application("edited", toCluster("east"), "spec: {source: {path: old}}"))
 	dead := c.awaitApart("east", "west")[0]
-	// The successor has only summaries once both have been written while they were the other's.
+	// The successor has only summaries once it has seen the other renew its Lease, and both apps have been written since.
+	for _, lease := range []string{"leases/flotilla-replica-0", "leases/flotilla-replica-1"} {
+		renewedAt := c.plane.field(lease, ".spec.renewTime")
+		c.await(func() error { return expect(c.plane.field(lease, ".spec.renewTime") != renewedAt, true) })
+	}
 	for _, name := range []string{"kept", "edited"} {
 		c.app(name, synced)
 		c.plane.refresh(name)
