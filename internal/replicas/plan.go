@@ -16,16 +16,15 @@ const (
 // plan says which replica should serve each cluster that has apps. It moves few, and every replica arrives at the same.
 func plan(current state, sizes map[string]int) table {
 	planned := table{}
-	for key, holder := range current.table {
-		if sizes[key] > 0 && slices.Contains(current.members, holder) {
-			planned[key] = holder
-		}
-	}
 	if len(current.members) == 0 {
 		return planned
 	}
-	b := newBalance(current, planned, sizes)
-	b.assignUnserved()
+	for key, holder := range current.table {
+		if sizes[key] > 0 {
+			planned[key] = holder
+		}
+	}
+	b := shareOutUnserved(current, planned, sizes)
 	for moved := true; moved; {
 		moved = b.moveOne()
 	}
@@ -33,9 +32,11 @@ func plan(current state, sizes map[string]int) table {
 }
 
 // shareOutUnserved gives out the clusters that a table leaves to no member.
-func shareOutUnserved(current state, assigned table, sizes map[string]int) {
+func shareOutUnserved(current state, assigned table, sizes map[string]int) *balance {
 	maps.DeleteFunc(assigned, func(_, holder string) bool { return !slices.Contains(current.members, holder) })
-	newBalance(current, assigned, sizes).assignUnserved()
+	b := newBalance(current, assigned, sizes)
+	b.assignUnserved()
+	return b
 }
 
 // balance changes a table, and keeps each member's load in step.

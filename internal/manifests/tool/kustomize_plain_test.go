@@ -139,18 +139,22 @@ type outcome struct {
 	asked   map[Question]bool
 }
 
-func buildWith(files fs.FS, dir string, run func(*build) ([]Object, error)) (outcome, error) {
-	result := outcome{asked: map[Question]bool{}}
+// recordingSession notes in asked each question about a single path, even if it travels with others.
+func recordingSession(files fs.FS, dir string, asked map[Question]bool) *session {
 	var host Host
 	host = func(question Question) Answer {
 		if question.Topic == AskOpen || question.Topic == AskFiles {
 			return AnswerFiles(question, 0, host)
 		}
-		result.asked[question] = true
+		asked[question] = true
 		return hostOf(files)(question)
 	}
-	s := &session{Job: jobFor(dir), host: host, trees: map[source.Ref]*tree{}}
-	f, err := s.openFolder(0)
+	return &session{Job: jobFor(dir), host: host, trees: map[source.Ref]*tree{}}
+}
+
+func buildWith(files fs.FS, dir string, run func(*build) ([]Object, error)) (outcome, error) {
+	result := outcome{asked: map[Question]bool{}}
+	f, err := recordingSession(files, dir, result.asked).openFolder(0)
 	if err != nil {
 		return result, err
 	}

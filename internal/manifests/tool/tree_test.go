@@ -5,8 +5,6 @@ import (
 	"testing/fstest"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
 // Each question wakes both processes, which costs more than most answers do.
@@ -33,21 +31,16 @@ func TestKustomizationIsNotReadIfAnOverrideChoosesAnotherTool(t *testing.T) {
 		"web/.argocd-source.yaml": {Data: []byte("directory: {include: flags.yaml}")},
 		"web/kustomization.yaml":  {Data: []byte("resources: [flags.yaml]")},
 	}
+	asked := map[Question]bool{}
+
+	_, err := recordingSession(files, "web", asked).openFolder(0)
+
+	require.NoError(t, err)
 	var read []string
-	var host Host
-	host = func(question Question) Answer {
-		if question.Topic == AskOpen || question.Topic == AskFiles {
-			return AnswerFiles(question, 0, host)
-		}
+	for question := range asked {
 		if question.Topic == AskRead && files[question.Path] != nil {
 			read = append(read, question.Path)
 		}
-		return hostOf(files)(question)
 	}
-	s := &session{Job: jobFor("web"), host: host, trees: map[source.Ref]*tree{}}
-
-	_, err := s.openFolder(0)
-
-	require.NoError(t, err)
 	require.Equal(t, []string{"web/.argocd-source.yaml"}, read)
 }

@@ -46,7 +46,7 @@ export function AppPage({ fleet, namespace, name }: { fleet: Fleet; namespace: s
 
 function App({ app, fleet }: { app: FleetNode; fleet: Fleet }) {
   const tab = useQuery().get("tab") ?? "";
-  // While an object's panel is open the key is left to that, whichever of the two hears it first.
+  // Escape closes an open panel instead, whichever listener runs first.
   useKey("Escape", returnToList, "html:not(:has(.panel)) *");
   const { ask, dialog } = useIntents();
   const freezeStream = useStream<Freeze>(appAPI(app, "/freeze"));
