@@ -53,7 +53,7 @@ func (b *benchmark) show(phase string, c cost, relative bool) {
 	if relative {
 		ratio = fmt.Sprintf("%.1f", c.time.Seconds()/b.floor.Seconds())
 	}
-	fmt.Printf("| %s | %.2f s | %s | %.2f s | %d | %d MiB |\n",
+	fmt.Printf("| %s | %.3f s | %s | %.2f s | %d | %d MiB |\n",
 		phase, c.time.Seconds(), ratio, c.cpu.Seconds(), c.requests, c.memory>>20)
 }
 
@@ -66,7 +66,7 @@ func showTime(phase string, elapsed time.Duration) {
 func showTimes(phase string, times []time.Duration) {
 	var each []string
 	for _, elapsed := range times {
-		each = append(each, fmt.Sprintf("%.2f", elapsed.Seconds()))
+		each = append(each, fmt.Sprintf("%.3f", elapsed.Seconds()))
 	}
 	showTime(fmt.Sprintf("%s (%s s)", phase, strings.Join(each, ", ")), median(times))
 }
