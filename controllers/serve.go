@@ -86,7 +86,7 @@ func (in *installation) serve(ctx context.Context) error {
 
 // giveHeadStart holds all other apps back for those, of the given ones, that have commits waiting. Call it before they are woken.
 func (in *installation) giveHeadStart(apps []*v1alpha1.Application) (end func()) {
-	waiting := in.apps.PutWaitingCommitsFirst(apps, in.plane.Settings())
+	waiting := in.apps.PutWaitingCommitsFirst(apps)
 	if len(waiting) > 0 {
 		in.renderer.Warm()
 	}

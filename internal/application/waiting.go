@@ -12,11 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
-	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/kubejson"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/parallel"
-	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
 
@@ -25,10 +23,10 @@ import (
 
 // PutWaitingCommitsFirst marks and returns the apps whose own folders have changed since their memos, as far as their
 // repositories have been fetched. Call it before they are woken.
-func (r *Reconciler) PutWaitingCommitsFirst(apps []*v1alpha1.Application, current *settings.Settings) (waiting []types.NamespacedName) {
+func (r *Reconciler) PutWaitingCommitsFirst(apps []*v1alpha1.Application) (waiting []types.NamespacedName) {
 	fetched := r.Hub.Fetched()
 	haveChanged := parallel.Map(runtime.GOMAXPROCS(0), apps, func(app *v1alpha1.Application) bool {
-		return foldersHaveChanged(app, current, fetched)
+		return foldersHaveChanged(app, fetched)
 	})
 	for i, app := range apps {
 		if !haveChanged[i] {
@@ -43,7 +41,7 @@ func (r *Reconciler) PutWaitingCommitsFirst(apps []*v1alpha1.Application, curren
 }
 
 // foldersHaveChanged is false if that cannot be told yet.
-func foldersHaveChanged(app *v1alpha1.Application, current *settings.Settings, fetched source.Fetched) bool {
+func foldersHaveChanged(app *v1alpha1.Application, fetched source.Fetched) bool {
 	var stored struct {
 		Folders string `json:"folders"`
 	}
@@ -51,8 +49,7 @@ func foldersHaveChanged(app *v1alpha1.Application, current *settings.Settings, f
 	if kubejson.Unmarshal([]byte(encoded), &stored) != nil || stored.Folders == "" {
 		return false
 	}
-	request := desired.Request(app, current, nil, nil)
-	folders := digestFolders(&request, fetched.Of)
+	folders := digestFolders(&manifests.Request{Sources: app.Spec.AllSources()}, fetched.Of)
 	return folders != "" && folders != stored.Folders
 }
 

@@ -36,7 +36,7 @@ func TestOnlyAppsWhoseFoldersChangedArePutFirst(t *testing.T) {
 
 	later := newProcess()
 	putFirst := func() (names []string) {
-		for _, name := range later.PutWaitingCommitsFirst(apps, current) {
+		for _, name := range later.PutWaitingCommitsFirst(apps) {
 			assert.True(t, later.Knows(name))
 			names = append(names, name.Name)
 		}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
 )
 
 // Repository is how to reach one repository. It holds secrets: never print it.
@@ -188,9 +189,23 @@ func (s *Settings) longestTemplate(normalized string) *Repository {
 // scpStyle matches the start of git@host:path.
 var scpStyle = regexp.MustCompile(`^([^/@:]+@[^/:]+):`)
 
+// lastNormalized spares most calls of NormalizeURL their parsing, since thousands of apps in a row name one repository.
+var lastNormalized atomic.Pointer[normalizedURL]
+
+type normalizedURL struct{ given, normal string }
+
 // NormalizeURL gives the form in which repository URLs are compared. It is
 // empty for text that is not a URL.
 func NormalizeURL(repoURL string) string {
+	last := lastNormalized.Load()
+	if last == nil || last.given != repoURL {
+		last = &normalizedURL{given: repoURL, normal: normalizeURL(repoURL)}
+		lastNormalized.Store(last)
+	}
+	return last.normal
+}
+
+func normalizeURL(repoURL string) string {
 	text := strings.ToLower(strings.TrimSpace(repoURL))
 	text = scpStyle.ReplaceAllString(text, "ssh://$1/")
 	text = strings.TrimSuffix(text, ".git")

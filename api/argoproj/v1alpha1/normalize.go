@@ -26,7 +26,7 @@ func (s *ApplicationSpec) Normalize() {
 }
 
 func dropIfEmpty[T any](block **T) {
-	if equality.Semantic.DeepEqual(*block, new(T)) {
+	if *block != nil && equality.Semantic.DeepEqual(*block, new(T)) {
 		*block = nil
 	}
 }
