@@ -151,7 +151,7 @@ func (in *installation) setUp(ctx context.Context, mgr manager.Manager) error {
 	})
 	in.notifier = in.newNotifier(ctx)
 	in.poster = commitstatus.NewPoster(ctx, in.plane.Settings)
-	in.poster.MayWrite = in.mayWrite
+	in.poster.ConfirmLeases = in.confirmLeases
 	in.setUpApplications(live.NewClusters(ctx, live.Options{
 		Local:         mgr.GetConfig(),
 		UserAgent:     mgr.GetConfig().UserAgent,

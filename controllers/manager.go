@@ -80,7 +80,7 @@ func run(ctx context.Context, config *rest.Config, options Options) error {
 	err = errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		// A replica that can no longer write must start again, even if it is too stuck to end by itself.
-		mgr.AddHealthzCheck("lease", func(*http.Request) error { return in.mayWrite() }),
+		mgr.AddHealthzCheck("lease", func(*http.Request) error { return in.terms().Check() }),
 		mgr.AddReadyzCheck("control-plane", in.checkReady),
 		mgr.Add(inEveryReplica(in.followSidecars)),
 		mgr.Add(inEveryReplica(in.serve)),

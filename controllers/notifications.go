@@ -17,11 +17,11 @@ import (
 
 func (in *installation) newNotifier(ctx context.Context) *notify.Notifier {
 	options := notify.Options{
-		Settings:    in.plane.Settings,
-		TeamChanged: in.wakeNamespace,
-		Wake:        in.wakeSubject,
-		MayWrite:    in.mayWrite,
-		Log:         in.options.Log,
+		Settings:      in.plane.Settings,
+		TeamChanged:   in.wakeNamespace,
+		Wake:          in.wakeSubject,
+		ConfirmLeases: in.confirmLeases,
+		Log:           in.options.Log,
 		Delivered: func(subject notify.Subject) {
 			if subject.Kind == v1alpha1.KindApplication {
 				go in.apps.Acknowledge(ctx, nameOfSubject(subject))

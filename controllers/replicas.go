@@ -49,24 +49,24 @@ func (in *installation) findReplicas(ctx context.Context, config *rest.Config) e
 	return err
 }
 
+// terms is empty in a process that has no Lease.
+func (in *installation) terms() leader.Terms {
+	if in.group == nil {
+		return nil
+	}
+	return leader.Terms{in.group.Term, in.leadership.Term}
+}
+
 // fence wraps every connection that can write. The one write outside it is explained in controlplane/firstlist.go.
 func (in *installation) fence(next http.RoundTripper) http.RoundTripper {
 	if in.group == nil {
 		return next
 	}
-	return in.group.Wrap(in.leadership.Wrap(next))
+	return in.terms().Wrap(next)
 }
 
-// mayWrite is the fence for what is not sent to a cluster.
-func (in *installation) mayWrite() error {
-	if in.group == nil {
-		return nil
-	}
-	if err := in.group.Check(); err != nil {
-		return err
-	}
-	return in.leadership.Check()
-}
+// confirmLeases is the fence for what is not sent to a cluster.
+func (in *installation) confirmLeases(ctx context.Context) error { return in.terms().Confirm(ctx) }
 
 // sharing is nil in a process that has no other replica.
 func (in *installation) sharing() *fleet.Sharing {

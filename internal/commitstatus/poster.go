@@ -45,8 +45,8 @@ type Reporter struct {
 // Poster sends statuses in the background. Each repository has a goroutine while it has anything to send.
 // Only the newest state of a status is kept, so the ledgers bound what waits.
 type Poster struct {
-	// MayWrite, if set, fails once another replica may be posting the same statuses.
-	MayWrite func() error
+	// ConfirmLeases, if set, waits while a renewal is late, and fails once another replica may be posting the same statuses.
+	ConfirmLeases func(context.Context) error
 
 	ctx      context.Context
 	settings func() *settings.Settings
@@ -167,13 +167,22 @@ func (p *Poster) enqueue(t *task) {
 	}
 }
 
+func (p *Poster) confirmLeases() error {
+	if p.ConfirmLeases == nil {
+		return nil
+	}
+	return p.ConfirmLeases(p.ctx)
+}
+
 func (p *Poster) run(l *line) {
 	for p.ctx.Err() == nil {
 		t, attempt, wait := p.take(l)
 		switch {
-		case t != nil && p.MayWrite != nil && p.MayWrite() != nil:
-			l.sleep(p.ctx, firstBackoff)
 		case t != nil:
+			if err := p.confirmLeases(); err != nil {
+				l.sleep(p.ctx, firstBackoff)
+				continue
+			}
 			p.settle(l, t, attempt.Status, l.send(p.ctx, p.settings(), attempt))
 		case wait == 0:
 			return

@@ -53,7 +53,7 @@ func (c *cluster) RoundTrip(*http.Request) (*http.Response, error) {
 func passes(t *testing.T, fence *Fence, method string) bool {
 	t.Helper()
 	var behind cluster
-	response, err := fence.Wrap(&behind).RoundTrip(httptest.NewRequest(method, "/api", nil))
+	response, err := Terms{fence.Term}.Wrap(&behind).RoundTrip(httptest.NewRequest(method, "/api", nil))
 	if behind.requests == 0 {
 		require.ErrorIs(t, err, ErrLeaseLost)
 		return false
@@ -113,6 +113,44 @@ func TestWhichRenewalsExtendTheTimeToWrite(t *testing.T) {
 	}
 }
 
+func TestWriteWaitsForALateRenewal(t *testing.T) {
+	for name, c := range map[string]struct {
+		err      error
+		wantSent bool
+		wantWait time.Duration
+	}{
+		"that succeeds": {wantSent: true, wantWait: time.Second},
+		"that fails":    {err: errors.New("conflict"), wantWait: safetyMargin},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				fence, lock := elect(t)
+				time.Sleep(RenewDeadline)
+				lock.latency = time.Second
+				lock.err = c.err
+				began := time.Now()
+				go func() { assert.ErrorIs(t, fence.Update(t.Context(), held), c.err) }()
+
+				assert.Equal(t, c.wantSent, passes(t, fence, http.MethodDelete))
+				assert.WithinRange(t, time.Now(), began.Add(c.wantWait), began.Add(c.wantWait+renewalPoll))
+			})
+		})
+	}
+}
+
+func TestLeaseThatRunsOutWhileAWriteWaitsForAnotherStopsIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		renewed, neglected := NewTerm(9*time.Second), NewTerm(10*time.Second)
+		succeed := func() error { return nil }
+		require.NoError(t, renewed.Renew(succeed))
+		require.NoError(t, neglected.Renew(succeed))
+		time.Sleep(6 * time.Second)
+		time.AfterFunc(2*time.Second, func() { assert.NoError(t, renewed.Renew(succeed)) })
+
+		assert.ErrorIs(t, Terms{neglected, renewed}.Confirm(t.Context()), ErrLeaseLost)
+	})
+}
+
 func TestLeaderThatWasFrozenNeverLeadsAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fence, lock := elect(t)
@@ -127,11 +165,28 @@ func TestLeaderThatWasFrozenNeverLeadsAgain(t *testing.T) {
 }
 
 func TestGivingTheLeaseUpEndsWritesAtOnce(t *testing.T) {
-	fence, _ := elect(t)
+	for name, replyErr := range map[string]error{"with a reply": nil, "with the reply lost": errors.New("timeout")} {
+		t.Run(name, func(t *testing.T) {
+			fence, lock := elect(t)
+			lock.err = replyErr
 
-	require.NoError(t, fence.Update(t.Context(), givenUp))
+			require.ErrorIs(t, fence.Update(t.Context(), givenUp), replyErr)
 
-	assert.False(t, passes(t, fence, http.MethodPatch))
+			assert.Equal(t, 2, lock.writes)
+			assert.False(t, passes(t, fence, http.MethodPatch))
+		})
+	}
+}
+
+func TestShutdownEndsTheWaitForALateRenewal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fence, _ := elect(t)
+		time.Sleep(RenewDeadline)
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Second, cancel)
+
+		assert.ErrorIs(t, Terms{fence.Term}.Confirm(ctx), context.Canceled)
+	})
 }
 
 func TestStandbyCanTakeOverHoweverLongItHasWaited(t *testing.T) {
@@ -163,7 +218,7 @@ func TestRequestThatWasUnderWayWhenTheProcessFrozeIsNotSent(t *testing.T) {
 			fence, _ := elect(t)
 			request := httptest.NewRequest(http.MethodDelete, "/api", strings.NewReader("{}"))
 
-			_, err := fence.Wrap(slowConnection{delay}).RoundTrip(request) //nolint:bodyclose // There is no response.
+			_, err := Terms{fence.Term}.Wrap(slowConnection{delay}).RoundTrip(request) //nolint:bodyclose // There is no response.
 
 			assert.ErrorIs(t, err, want)
 		})

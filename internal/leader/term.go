@@ -7,17 +7,9 @@ package leader
 
 import (
 	"errors"
-	"io"
-	"net/http"
+	"fmt"
 	"sync"
 	"time"
-)
-
-const (
-	// LeaseDuration is how long the other replicas wait after the last renewal that they saw.
-	LeaseDuration = 12 * time.Second
-	// RenewDeadline is how long a holder trusts a renewal. The difference is the time left for a request under way.
-	RenewDeadline = 9 * time.Second
 )
 
 // ErrLeaseLost is the result of a write that was not sent.
@@ -25,16 +17,22 @@ var ErrLeaseLost = errors.New("this replica's Lease may have run out, so it writ
 
 // Term notes each renewal of one Lease by the process's own clock. One that has not begun forbids nothing.
 type Term struct {
+	// duration is how long the other replicas wait after the last renewal that they saw.
+	duration time.Duration
+
 	mu sync.Mutex
 	// renewedAt is when the last successful renewal was sent.
 	renewedAt time.Time
 }
 
+// NewTerm is for a Lease that lasts for a given time after each renewal.
+func NewTerm(duration time.Duration) *Term { return &Term{duration: duration} }
+
 // Renew makes the write that takes or renews the Lease.
 func (t *Term) Renew(write func() error) error {
 	// Another replica may have held it meanwhile, so what this one remembers is stale. It must end, and start again.
-	if t.age() > LeaseDuration {
-		return ErrLeaseLost
+	if err := t.Check(); err != nil {
+		return fmt.Errorf("it was not renewed for %s: %w", t.duration, err)
 	}
 	sentAt := time.Now()
 	if err := write(); err != nil {
@@ -50,12 +48,12 @@ func (t *Term) Renew(write func() error) error {
 func (t *Term) End() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.renewedAt = time.Now().Add(-LeaseDuration)
+	t.renewedAt = time.Now().Add(-t.duration)
 }
 
-// Check fails once the Lease may have run out.
+// Check fails once the Lease has run out. It is not enough for a write, which needs Terms.Confirm.
 func (t *Term) Check() error {
-	if t.age() >= RenewDeadline {
+	if t.age() >= t.duration {
 		return ErrLeaseLost
 	}
 	return nil
@@ -72,55 +70,4 @@ func (t *Term) age() time.Duration {
 	monotonic := time.Since(t.renewedAt)
 	wall := time.Since(t.renewedAt.Round(0))
 	return max(monotonic, wall)
-}
-
-// Wrap makes a transport refuse every request but a read once the Lease may have run out.
-func (t *Term) Wrap(next http.RoundTripper) http.RoundTripper {
-	return fencedTransport{term: t, next: next}
-}
-
-type fencedTransport struct {
-	term *Term
-	next http.RoundTripper
-}
-
-func (t fencedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method == http.MethodGet {
-		return t.next.RoundTrip(request)
-	}
-	hasBody := request.Body != nil && request.Body != http.NoBody
-	if err := t.term.Check(); err != nil {
-		if hasBody {
-			_ = request.Body.Close() // A transport must close the body, and this one is in memory.
-		}
-		return nil, err
-	}
-	if !hasBody {
-		return t.next.RoundTrip(request)
-	}
-	// The process may be frozen while the request waits for a connection. A server acts only on a whole body.
-	fenced := *request
-	fenced.Body = fencedBody{ReadCloser: request.Body, term: t.term}
-	if request.GetBody != nil {
-		fenced.GetBody = func() (io.ReadCloser, error) {
-			again, err := request.GetBody()
-			return fencedBody{ReadCloser: again, term: t.term}, err
-		}
-	}
-	return t.next.RoundTrip(&fenced)
-}
-
-// WrappedRoundTripper lets client-go reach the connections beneath.
-func (t fencedTransport) WrappedRoundTripper() http.RoundTripper { return t.next }
-
-type fencedBody struct {
-	io.ReadCloser
-	term *Term
-}
-
-func (b fencedBody) Read(into []byte) (int, error) {
-	if err := b.term.Check(); err != nil {
-		return 0, err
-	}
-	return b.ReadCloser.Read(into)
 }

@@ -267,8 +267,8 @@ func (d *delivery) send(q *queue, p *parcel) (isAboutTheMessage bool, err error)
 		return true, mistake{errors.New(config.Redact(err.Error()))}
 	}
 
-	if d.options.MayWrite != nil {
-		if err := d.options.MayWrite(); err != nil {
+	if d.options.ConfirmLeases != nil {
+		if err := d.options.ConfirmLeases(d.ctx); err != nil {
 			return false, err
 		}
 	}

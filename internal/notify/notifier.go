@@ -38,9 +38,9 @@ type Options struct {
 	Delivered func(Subject)
 	// Wake asks for a reconcile, because a subject's Trouble has changed, or a full queue has room again.
 	Wake func(Subject)
-	// MayWrite, if set, fails once another replica may be delivering the same messages.
-	MayWrite func() error
-	Log      *slog.Logger
+	// ConfirmLeases, if set, waits while a renewal is late, and fails once another replica may be delivering the same messages.
+	ConfirmLeases func(context.Context) error
+	Log           *slog.Logger
 }
 
 // Notifier is safe for concurrent use.

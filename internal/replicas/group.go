@@ -43,8 +43,10 @@ const (
 	// identityMark is in the identity of every replica that shares. A leader without it serves all clusters itself.
 	identityMark = "#"
 
-	renewInterval  = 2 * time.Second
-	requestTimeout = 5 * time.Second
+	// memberLeaseDuration is how long a dead replica's apps wait. It is also the outage of the control plane that ends every replica.
+	memberLeaseDuration = 9 * time.Second
+	renewInterval       = 2 * time.Second
+	requestTimeout      = 5 * time.Second
 )
 
 // Replica is the work that a Group directs.
@@ -68,7 +70,7 @@ type Replica interface {
 // Group is one replica's part among all. It is safe for concurrent use.
 type Group struct {
 	// Term is that of the replica's own Lease.
-	leader.Term
+	*leader.Term
 
 	identity string
 	leases   leases.LeaseInterface
@@ -111,6 +113,7 @@ func Watch(ctx context.Context, client leases.LeaseInterface, identity string, l
 	}
 
 	g := &Group{
+		Term:            leader.NewTerm(memberLeaseDuration),
 		identity:        identity,
 		leases:          client,
 		log:             log,

@@ -40,7 +40,7 @@ func (g *Group) takeLease(ctx context.Context) error {
 		if err == nil {
 			lease.Spec = coordinationv1.LeaseSpec{
 				HolderIdentity:       &g.identity,
-				LeaseDurationSeconds: new(int32(leader.LeaseDuration / time.Second)),
+				LeaseDurationSeconds: new(int32(memberLeaseDuration / time.Second)),
 				AcquireTime:          new(metav1.NowMicro()),
 			}
 			err = g.renew(ctx, lease, g.replica.Bulletin())
@@ -68,6 +68,9 @@ func (g *Group) renew(ctx context.Context, lease *coordinationv1.Lease, bulletin
 		return err
 	})
 }
+
+// confirmLease comes before each write to another Lease than the replica's own. It waits while a renewal is late.
+func (g *Group) confirmLease(ctx context.Context) error { return leader.Terms{g.Term}.Confirm(ctx) }
 
 // write creates a Lease that has no version, and otherwise updates it with an optimistic lock.
 func (g *Group) write(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
@@ -120,14 +123,11 @@ func (g *Group) keepLease(ctx context.Context) error {
 				continue
 			}
 		}
-		if err := g.Check(); err != nil {
-			return fmt.Errorf("the Lease %s was not renewed for %s: %w", g.own.Name, leader.RenewDeadline, err)
-		}
 
 		err := g.renewOwn(ctx, bulletin)
 		switch {
 		case errors.Is(err, leader.ErrLeaseLost):
-			return err
+			return fmt.Errorf("cannot keep the Lease %s: %w", g.own.Name, err)
 		case err != nil && ctx.Err() == nil:
 			g.log.Warn("Cannot renew the Lease, and will try again", "lease", g.own.Name, "cause", err.Error())
 			due.Reset(retryDelay)
@@ -151,12 +151,12 @@ func (g *Group) renewOwn(ctx context.Context, bulletin string) error {
 	}
 	if err != nil || holderOf(current) != g.identity {
 		g.End()
-		return fmt.Errorf("the Lease %s was taken away: %w", g.own.Name, leader.ErrLeaseLost)
+		return fmt.Errorf("it was taken away: %w", leader.ErrLeaseLost)
 	}
 	// Nothing that this replica remembers of resource versions holds after that.
 	if live.Newer(g.own.ResourceVersion, current.ResourceVersion) {
 		g.End()
-		return fmt.Errorf("the Lease %s has gone back, so etcd has been restored from a backup: %w", g.own.Name, leader.ErrLeaseLost)
+		return fmt.Errorf("it has gone back, so etcd has been restored from a backup: %w", leader.ErrLeaseLost)
 	}
 	return g.renew(ctx, current, bulletin)
 }

@@ -12,7 +12,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/flotilla-cd/flotilla/internal/leader"
 	"github.com/flotilla-cd/flotilla/internal/live"
 )
 
@@ -38,6 +37,11 @@ func holderOf(lease *coordinationv1.Lease) string {
 		return ""
 	}
 	return ptr.Deref(lease.Spec.HolderIdentity, "")
+}
+
+// durationOf lets a holder of another release have a longer Lease.
+func durationOf(lease *coordinationv1.Lease) time.Duration {
+	return max(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second, memberLeaseDuration)
 }
 
 func isHeldByMember(lease *coordinationv1.Lease) bool {
@@ -90,9 +94,9 @@ func (r *roster) runningHolder(key string) string {
 func (r *roster) expired() (leases []*coordinationv1.Lease, next time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	next = leader.LeaseDuration
+	next = memberLeaseDuration
 	for _, seen := range r.leases {
-		left := leader.LeaseDuration - time.Since(seen.at)
+		left := durationOf(seen.lease) - time.Since(seen.at)
 		switch {
 		case !isHeldByMember(seen.lease):
 		case left <= 0:

@@ -53,8 +53,11 @@ func (g *Group) share(ctx context.Context) error {
 func (g *Group) revokeExpired(ctx context.Context) time.Duration {
 	expired, next := g.roster.expired()
 	for _, lease := range expired {
-		if holderOf(lease) == g.identity || g.Check() != nil {
+		if holderOf(lease) == g.identity {
 			continue
+		}
+		if err := g.confirmLease(ctx); err != nil {
+			return next
 		}
 		err := g.empty(ctx, lease)
 		if err == nil {
@@ -83,6 +86,9 @@ func (g *Group) demand() demand {
 }
 
 func (g *Group) shareOnce(ctx context.Context, isReview bool) error {
+	if err := g.confirmLease(ctx); err != nil {
+		return err
+	}
 	current := g.roster.state()
 	leaderShares := strings.Contains(current.leader, identityMark)
 	if !leaderShares && current.leader != "" && len(g.served) > 0 {
@@ -91,9 +97,6 @@ func (g *Group) shareOnce(ctx context.Context, isReview bool) error {
 	// While nobody leads, a replica of such a release may be about to.
 	if !leaderShares && len(g.served) == 0 && (current.leader != "" || len(current.table) == 0) {
 		return nil
-	}
-	if err := g.Check(); err != nil {
-		return err
 	}
 
 	wanted := g.demand()
@@ -206,7 +209,7 @@ func (g *Group) rewriteTable(ctx context.Context, wanted demand) error {
 	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, annotationClusters, next.encode())
 	// The time makes this a change in any case, after which no earlier try that is still on its way can land.
 	lease.Spec.RenewTime = new(metav1.NowMicro())
-	if err := g.Check(); err != nil {
+	if err := g.confirmLease(ctx); err != nil {
 		return err
 	}
 	written, err := g.write(ctx, lease)

@@ -2,6 +2,7 @@ package replicas
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -30,6 +31,35 @@ func TestOverdue(t *testing.T) {
 				r.leases[lease.Name] = sighting{lease: lease, at: now.Add(-time.Duration(seconds) * time.Second)}
 			}
 			assert.Equal(t, c.want, r.overdue("self"))
+		})
+	}
+}
+
+func TestLeaseRunsOutWhenItsHolderExpects(t *testing.T) {
+	cases := map[string]struct {
+		declaredSeconds, secondsSilent int
+		want                           bool
+	}{
+		"it has time left":               {declaredSeconds: 9, secondsSilent: 8},
+		"it has run out":                 {declaredSeconds: 9, secondsSilent: 9, want: true},
+		"its holder has a longer one":    {declaredSeconds: 12, secondsSilent: 11},
+		"the longer one has run out too": {declaredSeconds: 12, secondsSilent: 12, want: true},
+		"someone has shortened it":       {declaredSeconds: 1, secondsSilent: 8},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				lease := &coordinationv1.Lease{}
+				lease.Name = memberPrefix + "0"
+				lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: new("other"), LeaseDurationSeconds: new(int32(c.declaredSeconds))}
+				r := newRoster()
+				r.note(lease.Name, lease)
+				time.Sleep(time.Duration(c.secondsSilent) * time.Second)
+
+				expired, _ := r.expired()
+
+				assert.Equal(t, c.want, len(expired) == 1)
+			})
 		})
 	}
 }

@@ -130,12 +130,15 @@ func TestSuccessorReadsAppsInAdvanceAndAgainIfTheyChange(t *testing.T) {
 	}
 
 	_ = c.stop(dead, syscall.SIGKILL)
+	// The Lease must not run out before the reads, however slow the machine is.
+	deadLease := fmt.Sprint("leases/flotilla-replica-", slices.Index(c.replicas, dead))
+	c.plane.edit(deadLease, "spec: {leaseDurationSeconds: 3600}")
 	c.await(func() error {
 		return expect(strings.Contains(c.controller.Log(), `msg="Read Applications in advance" apps=2`), true)
 	})
 	c.await(func() error { return expect(readsOf("kept"), 1) })
-	assert.NotContains(t, c.controller.Log(), "Took a replica's Lease away")
 	c.plane.edit("applications/edited", "spec: {source: {path: new}}")
+	c.plane.edit(deadLease, "spec: {leaseDurationSeconds: 1}")
 
 	c.at("east").awaitValue("edited", "2")
 	c.push(files{"kept/all.yaml": configMap("kept", "2")})
