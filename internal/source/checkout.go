@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -22,11 +23,19 @@ type Checkout struct {
 	clone    *clone
 	now      *committable
 	branches *branches
+	// resolved holds a snapshot for each revisionKey, so that a fleet's apps do not queue for the clone's lock to ask the same.
+	resolved sync.Map
 
 	// The clone's lock guards the rest. followed holds the revisions that have been asked for.
 	followed       sets.Set[string]
 	intoIsFollowed bool
 	commits        map[plumbing.Hash]*Snapshot
+}
+
+// revisionKey is all that decides which snapshot a Ref leads to.
+type revisionKey struct {
+	revision, tagPrefix string
+	side                *Snapshot
 }
 
 // OpenCheckout reads a folder at or below the top of a git checkout.
@@ -81,20 +90,34 @@ func (c *Checkout) commit(revision string) *Snapshot {
 // at gives one side of the change for a Ref that follows the branch that it merges into, and the same commit on both for any other.
 func (c *Checkout) at(ref Ref, side *Snapshot) (*Snapshot, error) {
 	revision := cmp.Or(ref.Revision, "HEAD")
-	changed := newSnapshot(side.storage, Hash{}, revision)
 	if c.clone == nil || ref.Chart != "" || strings.HasPrefix(ref.URL, "oci://") {
-		return changed, nil
+		return newSnapshot(side.storage, Hash{}, revision), nil
 	}
+
+	key := revisionKey{revision: revision, tagPrefix: ref.TagPrefix, side: side}
+	if known, found := c.resolved.Load(key); found {
+		return known.(*Snapshot), nil
+	}
+	snapshot, err := c.resolve(key)
+	if err != nil {
+		return nil, err
+	}
+	c.resolved.Store(key, snapshot)
+	return snapshot, nil
+}
+
+func (c *Checkout) resolve(key revisionKey) (*Snapshot, error) {
 	c.clone.mu.Lock()
 	defer c.clone.mu.Unlock()
+	revision := key.revision
 	c.followed.Insert(revision)
 
-	hash, isNamed := c.branches.refs.resolve(revision, ref.TagPrefix)
+	hash, isNamed := c.branches.refs.resolve(revision, key.tagPrefix)
 	var found *Snapshot
 	switch {
 	case isNamed && hash == mergeTarget:
 		c.intoIsFollowed = true
-		found = changed
+		found = newSnapshot(key.side.storage, Hash{}, revision)
 	case isNamed:
 		found = c.commit(hash.String())
 	case fullCommit.MatchString(revision) || abbreviatedCommit.MatchString(revision):

@@ -95,6 +95,16 @@ func TestDiffShowsAChangeOnlyUnderTheBranchThatItMergesInto(t *testing.T) {
 	assert.Contains(t, stderr, "git remote set-head origin --auto")
 }
 
+func TestDiffTellsOneRangeUnderTwoTagPrefixesApart(t *testing.T) {
+	repo, first := released(t)
+	repo.Git("tag", "shop/v1.0.0", first)
+	repo.Commit(files{"apps.yaml": ""})
+	prefixed := strings.Replace(appAt("prefixed", "web", "1.x"), "targetRevision:", "tagPrefix: shop/, targetRevision:", 1)
+	scope.WriteFile(t, repo.Dir, "apps.yaml", appAt("plain", "web", "1.x")+prefixed)
+
+	assert.Regexp(t, `(?s)plain.*value: two.*prefixed.*value: one`, diffIn(t, repo.Dir).Stdout)
+}
+
 func TestDiffShowsWhatAnotherRevisionChanges(t *testing.T) {
 	const set = `---
 apiVersion: argoproj.io/v1alpha1
