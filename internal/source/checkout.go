@@ -59,6 +59,9 @@ func OpenCheckout(dir string, merge Merge, limits Limits) (*Checkout, error) {
 	}
 
 	base := c.commit(merge.Base)
+	if base == nil && c.clone.storage.lostAlternate != nil {
+		return nil, c.clone.noteLostAlternate()
+	}
 	if base == nil {
 		return nil, fmt.Errorf("the checkout at %s has no revision %q: fetch it first", dir, merge.Base)
 	}
@@ -135,6 +138,9 @@ func (c *Checkout) resolve(key revisionKey) (*Snapshot, error) {
 
 // lacks notes a gap if the clone is narrow. A whole clone more likely lacks a revision because the app's spec is wrong.
 func (c *Checkout) lacks(revision string) error {
+	if c.clone.storage.lostAlternate != nil {
+		return c.clone.noteLostAlternate()
+	}
 	missing := fmt.Sprintf("the clone at %s has no revision %q", c.clone.top, revision)
 	remote := c.branches.remote
 	if !c.clone.isNarrow(remote) {

@@ -13,13 +13,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/storage/filesystem"
-	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 )
 
 // ErrNoCheckout says that a folder lies in no git checkout.
@@ -35,7 +31,7 @@ type clone struct {
 
 	// mu guards storage, which is not safe for concurrent use, and gaps.
 	mu      sync.Mutex
-	storage *filesystem.Storage
+	storage *cloneStorage
 	// gaps are the errors for what was asked for, and was left out of the clone.
 	gaps []error
 }
@@ -120,10 +116,7 @@ func openClone(dir string) (*clone, error) {
 		return nil, fmt.Errorf("cannot read the clone at %s: its refs are in a reftable: run git refs migrate --ref-format=files", c.top)
 	}
 
-	files := dotgit.NewRepositoryFilesystem(osfs.New(c.gitDir), osfs.New(c.commonDir))
-	// By default go-git opens a pack anew for every object.
-	options := filesystem.Options{KeepDescriptors: true, AlternatesFS: osfs.New("/")}
-	c.storage = filesystem.NewStorageWithOptions(files, cache.NewObjectLRUDefault(), options)
+	c.storage = openCloneStorage(c.gitDir, c.commonDir)
 	return c, nil
 }
 
@@ -147,10 +140,19 @@ func (c *clone) noteGap(gap error) error {
 	return gap
 }
 
+// noteLostAlternate is noteGap for a clone that lacks an object, and has an alternate that cannot be read.
+func (c *clone) noteLostAlternate() error {
+	// The cause is not wrapped, so that it cannot pass as a file of the repository that does not exist.
+	return c.noteGap(fmt.Errorf("the clone at %s is incomplete, as %s: make that readable, or clone with --dissociate", c.top, c.storage.lostAlternate.Error()))
+}
+
 // orLeftOut keeps an object that a partial clone has yet to fetch from passing as a file that does not exist.
 func (c *clone) orLeftOut(err error) error {
 	if !errors.Is(err, plumbing.ErrObjectNotFound) {
 		return err
+	}
+	if c.storage.lostAlternate != nil {
+		return c.noteLostAlternate()
 	}
 	return c.noteGap(fmt.Errorf("the clone at %s lacks some files' content, as one made with --filter does: "+
 		"run git fetch --refetch --no-filter", c.top))

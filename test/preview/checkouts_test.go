@@ -84,6 +84,38 @@ func TestDiffTakesNoMissingObjectForAMissingFile(t *testing.T) {
 	}
 }
 
+func TestDiffReadsTheObjectsThatACloneBorrows(t *testing.T) {
+	const alternates = ".git/objects/info/alternates"
+	repo, _ := released(t)
+	base := repo.Commit(files{"apps.yaml": appAt("web", "web", "HEAD")})
+	repo.Git("repack", "--quiet", "-d")
+	repo.Commit(files{"web/c.yaml": configMap("c", "three")})
+	borrowFrom := func(lender string) string {
+		dir := filepath.Join(t.TempDir(), "clone")
+		repo.Git("clone", "--quiet", "--shared", lender, dir)
+		return dir
+	}
+	showsTheChange := func(dir, kind string) {
+		output := diffIn(t, dir, "--base", base[:10])
+		assert.Regexp(t, `-  value: two\n +\+  value: three`, output.Stdout, "%s: %s", kind, output.Stderr)
+	}
+
+	near := borrowFrom(repo.Dir)
+	showsTheChange(near, "one alternate")
+	far := borrowFrom(near)
+	showsTheChange(far, "an alternate's alternate")
+
+	own := filepath.Join(far, ".git/objects")
+	relative, err := filepath.Rel(own, filepath.Join(near, ".git/objects"))
+	require.NoError(t, err)
+	gone := filepath.Join(t.TempDir(), "gone/objects")
+	scope.WriteFile(t, far, alternates, strings.Join([]string{"# A comment", gone, own, relative, ""}, "\n"))
+	showsTheChange(far, "a relative path, beside a loop and an alternate that is gone")
+
+	scope.WriteFile(t, far, alternates, gone+"\n")
+	result{t, diffIn(t, far)}.fails("borrows objects from "+gone, "--dissociate")
+}
+
 func TestSHA256RepositoryIsRefusedByName(t *testing.T) {
 	repo := gitserver.Start(t).NewRepo("repo")
 	require.NoError(t, os.RemoveAll(filepath.Join(repo.Dir, ".git")))
