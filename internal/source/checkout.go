@@ -59,8 +59,8 @@ func OpenCheckout(dir string, merge Merge, limits Limits) (*Checkout, error) {
 	}
 
 	base := c.commit(merge.Base)
-	if base == nil && c.clone.storage.lostAlternate != nil {
-		return nil, c.clone.noteLostAlternate()
+	if base == nil && c.clone.storage.unreadable != nil {
+		return nil, fmt.Errorf("cannot find the revision %q: correct it if it is wrong; %w", merge.Base, c.clone.noteUnreadable(c.clone.storage.unreadable))
 	}
 	if base == nil {
 		return nil, fmt.Errorf("the checkout at %s has no revision %q: fetch it first", dir, merge.Base)
@@ -125,6 +125,11 @@ func (c *Checkout) resolve(key revisionKey) (*Snapshot, error) {
 		found = c.commit(hash.String())
 	case fullCommit.MatchString(revision) || abbreviatedCommit.MatchString(revision):
 		found = c.commit(strings.ToLower(revision))
+	default:
+		return nil, c.lacks(revision)
+	}
+	if found == nil && c.clone.storage.unreadable != nil {
+		return nil, c.clone.noteUnreadable(c.clone.storage.unreadable)
 	}
 	if found == nil {
 		return nil, c.lacks(revision)
@@ -138,9 +143,6 @@ func (c *Checkout) resolve(key revisionKey) (*Snapshot, error) {
 
 // lacks notes a gap if the clone is narrow. A whole clone more likely lacks a revision because the app's spec is wrong.
 func (c *Checkout) lacks(revision string) error {
-	if c.clone.storage.lostAlternate != nil {
-		return c.clone.noteLostAlternate()
-	}
 	missing := fmt.Sprintf("the clone at %s has no revision %q", c.clone.top, revision)
 	remote := c.branches.remote
 	if !c.clone.isNarrow(remote) {

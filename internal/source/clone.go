@@ -140,10 +140,11 @@ func (c *clone) noteGap(gap error) error {
 	return gap
 }
 
-// noteLostAlternate is noteGap for a clone that lacks an object, and has an alternate that cannot be read.
-func (c *clone) noteLostAlternate() error {
-	// The cause is not wrapped, so that it cannot pass as a file of the repository that does not exist.
-	return c.noteGap(fmt.Errorf("the clone at %s is incomplete, as %s: make that readable, or clone with --dissociate", c.top, c.storage.lostAlternate.Error()))
+// noteUnreadable is noteGap for a failure to read the clone's objects.
+// The cause is not wrapped, so that it cannot pass as a file of the repository that does not exist.
+func (c *clone) noteUnreadable(cause error) error {
+	const remedy = "make them readable, or clone again, with --dissociate if you use --reference"
+	return c.noteGap(fmt.Errorf("the clone at %s is incomplete, as %s: %s", c.top, cause.Error(), remedy))
 }
 
 // orLeftOut keeps an object that a partial clone has yet to fetch from passing as a file that does not exist.
@@ -151,8 +152,8 @@ func (c *clone) orLeftOut(err error) error {
 	if !errors.Is(err, plumbing.ErrObjectNotFound) {
 		return err
 	}
-	if c.storage.lostAlternate != nil {
-		return c.noteLostAlternate()
+	if c.storage.unreadable != nil {
+		return c.noteUnreadable(c.storage.unreadable)
 	}
 	return c.noteGap(fmt.Errorf("the clone at %s lacks some files' content, as one made with --filter does: "+
 		"run git fetch --refetch --no-filter", c.top))
@@ -172,9 +173,10 @@ func (c *clone) blob(hash plumbing.Hash, maxBytes int64) ([]byte, error) {
 	if err != nil {
 		return nil, c.orLeftOut(err)
 	}
+	// A large object is read from its pack only now, and git may have repacked meanwhile.
 	reader, err := blob.Reader()
 	if err != nil {
-		return nil, err
+		return nil, c.noteUnreadable(fmt.Errorf("its objects cannot be read: %w", err))
 	}
 	defer reader.Close()
 	return io.ReadAll(limit(reader, maxBytes, flagFileSize))

@@ -24,6 +24,7 @@ func TestDiffReadsEveryKindOfCheckout(t *testing.T) {
 		"a split index":    {split},
 		"split and sparse": {"config splitIndex.maxPercentChange 100", split, "sparse-checkout set apps/a"},
 		"version 4":        {"update-index --index-version 4", split},
+		"maintained":       {"maintenance run --task=loose-objects", "prune-packed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -112,8 +113,22 @@ func TestDiffReadsTheObjectsThatACloneBorrows(t *testing.T) {
 	scope.WriteFile(t, far, alternates, strings.Join([]string{"# A comment", gone, own, relative, ""}, "\n"))
 	showsTheChange(far, "a relative path, beside a loop and an alternate that is gone")
 
+	scope.WriteFile(t, far, "apps.yaml", appAt("web", "web", "misspelt"))
+	result{t, diffIn(t, far)}.fails(`has no revision "misspelt"`)
+	scope.WriteFile(t, far, "apps.yaml", appAt("web", "web", "HEAD"))
+
+	moved := filepath.Join(t.TempDir(), "moved")
+	require.NoError(t, os.Rename(filepath.Join(repo.Dir, ".git/objects"), moved))
+	scope.WriteFile(t, far, alternates, moved+"\n")
+	showsTheChange(far, "a folder that is not named objects")
+
+	indexes, err := filepath.Glob(filepath.Join(moved, "pack/*.idx"))
+	require.NoError(t, err)
+	require.NoError(t, os.Remove(indexes[0]))
+	result{t, diffIn(t, far, "--base", base)}.fails("the objects in "+moved+" cannot be read", "--dissociate")
+
 	scope.WriteFile(t, far, alternates, gone+"\n")
-	result{t, diffIn(t, far)}.fails("borrows objects from "+gone, "--dissociate")
+	result{t, diffIn(t, far)}.fails("the objects in "+gone+" cannot be read", "--dissociate")
 }
 
 func TestSHA256RepositoryIsRefusedByName(t *testing.T) {
