@@ -58,12 +58,13 @@ func OpenCheckout(dir string, merge Merge, limits Limits) (*Checkout, error) {
 		return nil, err
 	}
 
-	base := c.commit(merge.Base)
-	if base == nil && c.clone.storage.unreadable != nil {
-		return nil, fmt.Errorf("cannot find the revision %q: correct it if it is wrong; %w", merge.Base, c.clone.noteUnreadable(c.clone.storage.unreadable))
+	revision, err := c.clone.expandAbbreviation(merge.Base)
+	if err != nil {
+		return nil, err
 	}
+	base := c.commit(revision)
 	if base == nil {
-		return nil, fmt.Errorf("the checkout at %s has no revision %q: fetch it first", dir, merge.Base)
+		return nil, c.clone.storage.orUnreadable(fmt.Errorf("the checkout at %s has no revision %q: fetch it first", dir, merge.Base))
 	}
 	c.Before = newSnapshot(base.storage, Hash{}, "HEAD")
 	c.After = newSnapshot(c.now, Hash{}, "HEAD")
@@ -73,7 +74,7 @@ func OpenCheckout(dir string, merge Merge, limits Limits) (*Checkout, error) {
 // Unchanged stands for a folder that has no history. It reads the same on both sides, and at every revision.
 func Unchanged(folder *Snapshot) *Checkout { return &Checkout{Before: folder, After: folder} }
 
-// commit takes any revision that git understands. It is nil if the clone lacks that.
+// commit takes any revision that git understands, after expandAbbreviation. It is nil if the clone lacks that.
 func (c *Checkout) commit(revision string) *Snapshot {
 	repository := &git.Repository{Storer: c.clone.storage}
 	hash, err := repository.ResolveRevision(plumbing.Revision(revision))
@@ -124,12 +125,16 @@ func (c *Checkout) resolve(key revisionKey) (*Snapshot, error) {
 	case isNamed:
 		found = c.commit(hash.String())
 	case fullCommit.MatchString(revision) || abbreviatedCommit.MatchString(revision):
-		found = c.commit(strings.ToLower(revision))
+		expanded, err := c.clone.expandAbbreviation(strings.ToLower(revision))
+		if err != nil {
+			return nil, c.clone.noteGap(err)
+		}
+		found = c.commit(expanded)
 	default:
 		return nil, c.lacks(revision)
 	}
 	if found == nil && c.clone.storage.unreadable != nil {
-		return nil, c.clone.noteUnreadable(c.clone.storage.unreadable)
+		return nil, c.clone.noteGap(c.clone.storage.orUnreadable(c.lacks(revision)))
 	}
 	if found == nil {
 		return nil, c.lacks(revision)

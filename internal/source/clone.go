@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,12 +17,16 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/storer"
 )
 
 // ErrNoCheckout says that a folder lies in no git checkout.
 var ErrNoCheckout = errors.New("it is not in a git checkout")
 
 var errSHA256 = errors.New("its objects are named by SHA-256, which is not supported: use a repository made with --object-format=sha1")
+
+// shortHash is what git takes for an abbreviated commit.
+var shortHash = regexp.MustCompile(`^[0-9a-fA-F]{4,39}$`)
 
 // clone is the repository of a local checkout.
 type clone struct {
@@ -140,30 +145,52 @@ func (c *clone) noteGap(gap error) error {
 	return gap
 }
 
-// noteUnreadable is noteGap for a failure to read the clone's objects.
-// The cause is not wrapped, so that it cannot pass as a file of the repository that does not exist.
-func (c *clone) noteUnreadable(cause error) error {
-	const remedy = "make them readable, or clone again, with --dissociate if you use --reference"
-	return c.noteGap(fmt.Errorf("the clone at %s is incomplete, as %s: %s", c.top, cause.Error(), remedy))
+// asGap keeps an object that cannot be read, or that a partial clone has yet to fetch, from passing as a file that does not exist.
+func (c *clone) asGap(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, plumbing.ErrObjectNotFound):
+		missing := fmt.Errorf("the clone at %s lacks some files' content, as one made with --filter does: run git fetch --refetch --no-filter", c.top)
+		return c.noteGap(c.storage.orUnreadable(missing))
+	}
+	// go-git opens the pack again to read a large object, and git may have repacked meanwhile.
+	return c.noteGap(fmt.Errorf("cannot read an object of the clone at %s: %s: try again, or run git fsck", c.top, err.Error()))
 }
 
-// orLeftOut keeps an object that a partial clone has yet to fetch from passing as a file that does not exist.
-func (c *clone) orLeftOut(err error) error {
-	if !errors.Is(err, plumbing.ErrObjectNotFound) {
-		return err
+// expandAbbreviation spells out the hex digits that a revision may begin with. As in git, a ref of that name comes first.
+// go-git would prefer any commit to the ref, take the first of several, and see none in an alternate.
+func (c *clone) expandAbbreviation(revision string) (string, error) {
+	name := revision
+	if end := strings.IndexAny(revision, "^~"); end >= 0 {
+		name = revision[:end]
 	}
-	if c.storage.unreadable != nil {
-		return c.noteUnreadable(c.storage.unreadable)
+	if !shortHash.MatchString(name) {
+		return revision, nil
 	}
-	return c.noteGap(fmt.Errorf("the clone at %s lacks some files' content, as one made with --filter does: "+
-		"run git fetch --refetch --no-filter", c.top))
+	suffix := revision[len(name):]
+	for _, rule := range plumbing.RefRevParseRules {
+		ref, err := storer.ResolveReference(c.storage, plumbing.ReferenceName(fmt.Sprintf(rule, name)))
+		if err == nil {
+			return ref.Hash().String() + suffix, nil
+		}
+	}
+
+	commits := c.storage.commitsWithPrefix(strings.ToLower(name))
+	switch len(commits) {
+	case 0:
+		return revision, nil
+	case 1:
+		return commits[0].String() + suffix, nil
+	}
+	return "", fmt.Errorf("%d commits of the clone at %s begin with %s: give more of the hash", len(commits), c.top, name)
 }
 
 func (c *clone) tree(hash plumbing.Hash) (*object.Tree, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	tree, err := object.GetTree(c.storage, hash)
-	return tree, c.orLeftOut(err)
+	return tree, c.asGap(err)
 }
 
 func (c *clone) blob(hash plumbing.Hash, maxBytes int64) ([]byte, error) {
@@ -171,12 +198,11 @@ func (c *clone) blob(hash plumbing.Hash, maxBytes int64) ([]byte, error) {
 	defer c.mu.Unlock()
 	blob, err := object.GetBlob(c.storage, hash)
 	if err != nil {
-		return nil, c.orLeftOut(err)
+		return nil, c.asGap(err)
 	}
-	// A large object is read from its pack only now, and git may have repacked meanwhile.
 	reader, err := blob.Reader()
 	if err != nil {
-		return nil, c.noteUnreadable(fmt.Errorf("its objects cannot be read: %w", err))
+		return nil, c.asGap(err)
 	}
 	defer reader.Close()
 	return io.ReadAll(limit(reader, maxBytes, flagFileSize))

@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-billy/v5/helper/mount"
 	"github.com/go-git/go-billy/v5/helper/polyfill"
 	"github.com/go-git/go-billy/v5/memfs"
@@ -19,12 +19,13 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // cloneStorage has a clone's refs and objects, and the objects that it borrows from its alternates, as after git clone --reference.
 // go-git would read an alternate's indexes anew for every object, and follows neither a relative path nor an alternate's own alternates.
 type cloneStorage struct {
-	// Storage is asked for all but objects.
+	// Storage has the refs. It knows only some objects, so read those through EncodedObject.
 	*filesystem.Storage
 	// stores are in the order of search, which ends with the clone's own: a repository has few objects beside those that it borrows.
 	stores []objectStore
@@ -43,7 +44,7 @@ func openCloneStorage(gitDir, commonDir string) *cloneStorage {
 	s := &cloneStorage{Storage: filesystem.NewStorage(dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(commonDir)), objects)}
 	for _, dir := range slices.Backward(s.findStores(filepath.Join(commonDir, "objects"))) {
 		// go-git looks for a folder named objects, which an alternate need not be.
-		files := polyfill.New(mount.New(memfs.New(), "objects", withLoosePacks{osfs.New(dir)}))
+		files := polyfill.New(mount.New(memfs.New(), "objects", packsAsGitSeesThem{osfs.New(dir)}))
 		// By default go-git opens a pack anew for every object. The empty file system keeps it from following alternates itself.
 		options := filesystem.Options{KeepDescriptors: true, AlternatesFS: memfs.New()}
 		s.stores = append(s.stores, objectStore{&filesystem.NewStorageWithOptions(files, objects, options).ObjectStorage, dir})
@@ -110,44 +111,34 @@ func (s *cloneStorage) EncodedObject(kind plumbing.ObjectType, hash plumbing.Has
 	return nil, plumbing.ErrObjectNotFound
 }
 
-// HashesWithPrefix is how go-git resolves an abbreviated commit.
-func (s *cloneStorage) HashesWithPrefix(prefix []byte) ([]plumbing.Hash, error) {
-	var all []plumbing.Hash
+// commitsWithPrefix lists the commits and tags whose hashes begin with some hex digits, in lower case.
+func (s *cloneStorage) commitsWithPrefix(digits string) []plumbing.Hash {
+	wholeBytes, _ := hex.DecodeString(digits[:len(digits)/2*2]) // The caller has checked the digits.
+	found := sets.New[plumbing.Hash]()
 	for _, store := range s.stores {
-		hashes, err := store.HashesWithPrefix(prefix)
+		hashes, err := store.HashesWithPrefix(wholeBytes)
 		if err != nil {
 			s.noteUnreadable(store.dir, err)
 		}
-		all = append(all, hashes...)
-	}
-	return all, nil
-}
-
-// withLoosePacks shows the packs that git maintenance names loose-HASH as pack-HASH, the only name that go-git reads.
-type withLoosePacks struct{ billy.Filesystem }
-
-func (f withLoosePacks) ReadDir(dir string) ([]fs.FileInfo, error) {
-	files, err := f.Filesystem.ReadDir(dir)
-	for i, file := range files {
-		if rest, isLoose := strings.CutPrefix(file.Name(), "loose-"); isLoose {
-			files[i] = renamedFile{FileInfo: file, name: "pack-" + rest}
+		for _, hash := range hashes {
+			if strings.HasPrefix(hash.String(), digits) && s.isCommitOrTag(hash) {
+				found.Insert(hash)
+			}
 		}
 	}
-	return files, err
+	return found.UnsortedList()
 }
 
-func (f withLoosePacks) Open(name string) (billy.File, error) {
-	file, err := f.Filesystem.Open(name)
-	rest, isPack := strings.CutPrefix(filepath.Base(name), "pack-")
-	if isPack && errors.Is(err, fs.ErrNotExist) {
-		return f.Filesystem.Open(filepath.Join(filepath.Dir(name), "loose-"+rest))
+func (s *cloneStorage) isCommitOrTag(hash plumbing.Hash) bool {
+	found, err := s.EncodedObject(plumbing.AnyObject, hash)
+	return err == nil && (found.Type() == plumbing.CommitObject || found.Type() == plumbing.TagObject)
+}
+
+// orUnreadable adds another possible cause to the error for something that is missing.
+func (s *cloneStorage) orUnreadable(missing error) error {
+	if s.unreadable == nil {
+		return missing
 	}
-	return file, err
+	// The cause is not wrapped, so that it cannot pass as a file of the repository that does not exist.
+	return fmt.Errorf("%w (or it is because %s: make them readable, or clone with --dissociate)", missing, s.unreadable.Error())
 }
-
-type renamedFile struct {
-	fs.FileInfo
-	name string
-}
-
-func (f renamedFile) Name() string { return f.name }

@@ -124,7 +124,11 @@ func TestDiffReadsTheObjectsThatACloneBorrows(t *testing.T) {
 
 	indexes, err := filepath.Glob(filepath.Join(moved, "pack/*.idx"))
 	require.NoError(t, err)
+	scope.WriteFile(t, moved, "pack/loose-"+base+".pack", "")
+	showsTheChange(far, "a pack that has no index yet")
+
 	require.NoError(t, os.Remove(indexes[0]))
+	require.NoError(t, os.WriteFile(indexes[0], []byte("damaged"), 0o600))
 	result{t, diffIn(t, far, "--base", base)}.fails("the objects in "+moved+" cannot be read", "--dissociate")
 
 	scope.WriteFile(t, far, alternates, gone+"\n")
