@@ -13,17 +13,30 @@ import (
 // longWait is how long a deletion waits for one app or parent before the status says so. Most waits are far shorter, and cost no write.
 const longWait = 10 * time.Second
 
+// deletionWait is what a deletion has been waiting for, and since when.
+type deletionWait struct {
+	awaited string
+	since   time.Time
+}
+
+// note begins a new wait for each thing, since a queue of renders that moves on is not worth a write for every app that waits.
+// But the wait for a dead replica turns into one for a new leader, and that is still the same wait.
+func (w *deletionWait) note(awaited string, replicasLag bool) {
+	isSameWait := awaited == w.awaited || (w.awaited != "" && replicasLag)
+	if !isSameWait {
+		w.since = time.Now()
+	}
+	w.awaited = awaited
+}
+
 // showLongWait names the app or the parent that the deletion of some objects is waiting for, once that has lasted.
 func (p *pass) showLongWait(awaited string, waiting []resource.Key) {
-	if awaited != p.record.awaited {
-		p.record.awaited = awaited
-		p.record.awaitedSince = time.Now()
-	}
+	p.record.deletionWait.note(awaited, awaited != "" && p.Fleet.Peers.Lag())
 	if awaited == "" {
 		p.record.hasFoundOwnHolds = true
 		return
 	}
-	showAt := p.record.awaitedSince.Add(longWait)
+	showAt := p.record.deletionWait.since.Add(longWait)
 	if time.Now().Before(showAt) {
 		p.requeue.At(showAt)
 		p.keepInheritedHolds(awaited, waiting)

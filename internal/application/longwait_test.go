@@ -2,10 +2,12 @@ package application
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/guard"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
@@ -27,12 +29,32 @@ func TestOnlyHoldsThatMayStillBeTrueAreInherited(t *testing.T) {
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			p := &pass{record: &record{}, stored: &v1alpha1.Application{}}
+			p := &pass{Reconciler: &Reconciler{Fleet: &fleet.Fleet{Peers: &fleet.Peers{}}}, record: &record{}, stored: &v1alpha1.Application{}}
 			p.stored.Status.Conditions = []v1alpha1.ApplicationCondition{{Type: v1alpha1.ConditionDeletionHeld, Message: c.message}}
 
 			p.showLongWait(awaited, []resource.Key{waiting})
 
 			assert.Equal(t, c.isKept, len(p.conditions) == 1)
 		})
+	}
+}
+
+func TestAWaitForReplicasIsOneWait(t *testing.T) {
+	began := time.Now().Add(-time.Hour)
+	for name, c := range map[string]struct {
+		before, now string
+		replicasLag bool
+		wantSame    bool
+	}{
+		"the same app":                    {"Application a", "Application a", false, true},
+		"the next app":                    {"Application a", "Application b", false, false},
+		"the first wait":                  {"", "the replica r", true, false},
+		"a dead leader and its successor": {"the replica r", "a new leader", true, true},
+		"an app, once all have caught up": {"a new leader", "Application a", false, false},
+	} {
+		wait := deletionWait{awaited: c.before, since: began}
+		wait.note(c.now, c.replicasLag)
+		assert.Equal(t, c.wantSame, wait.since.Equal(began), name)
+		assert.Equal(t, c.now, wait.awaited, name)
 	}
 }

@@ -83,9 +83,7 @@ type memory struct {
 	failedHooks engine.FailedHooks
 	// teardownBegan is when this process began to delete the app's objects.
 	teardownBegan time.Time
-	// awaited is what a deletion has been waiting for, since awaitedSince.
-	awaited      string
-	awaitedSince time.Time
+	deletionWait  deletionWait
 	// hasFoundOwnHolds is true once this process has judged the app's deletions with no other render to wait for.
 	// Until then, the status shows the holds that the last process found.
 	hasFoundOwnHolds bool

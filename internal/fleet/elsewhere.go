@@ -119,6 +119,13 @@ func (p *Peers) notLevel() string {
 	return ""
 }
 
+// Lag reports whether some replica, or the leader, is missing or has yet to catch up.
+func (p *Peers) Lag() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.notLevel() != ""
+}
+
 // awaited is Renders.Awaited for the other replicas.
 func (p *Peers) awaited(asker Name, repositories []string) string {
 	p.mu.Lock()

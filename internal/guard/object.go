@@ -310,7 +310,7 @@ func isPaused(c *objectCase) string {
 }
 
 func rendersPending(c *objectCase) string {
-	return objectIf(c.awaited() != "", "other Applications are still rendering, and it may have moved to one")
+	return objectIf(c.awaited() != "", "it may have moved to another Application, and a render or a replica is still awaited")
 }
 
 func declaredElsewhere(c *objectCase) string {

@@ -127,7 +127,7 @@ func (g *Group) keepLease(ctx context.Context) error {
 		err := g.renewOwn(ctx, bulletin)
 		switch {
 		case errors.Is(err, leader.ErrLeaseLost):
-			return fmt.Errorf("cannot keep the Lease %s: %w", g.own.Name, err)
+			return fmt.Errorf("stopping, because the Lease %s cannot be kept: %w", g.own.Name, err)
 		case err != nil && ctx.Err() == nil:
 			g.log.Warn("Cannot renew the Lease, and will try again", "lease", g.own.Name, "cause", err.Error())
 			due.Reset(retryDelay)
