@@ -134,7 +134,8 @@ func (c *Checkout) resolve(key revisionKey) (*Snapshot, error) {
 		return nil, c.lacks(revision)
 	}
 	if found == nil && c.clone.storage.unreadable != nil {
-		return nil, c.clone.noteGap(c.clone.storage.orUnreadable(c.lacks(revision)))
+		missing := fmt.Errorf("the clone at %s has no revision %q: fetch it, or correct it", c.clone.top, revision)
+		return nil, c.clone.noteGap(c.clone.storage.orUnreadable(missing))
 	}
 	if found == nil {
 		return nil, c.lacks(revision)

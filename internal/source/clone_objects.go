@@ -111,6 +111,9 @@ func (s *cloneStorage) EncodedObject(kind plumbing.ObjectType, hash plumbing.Has
 	return nil, plumbing.ErrObjectNotFound
 }
 
+// HashesWithPrefix keeps go-git from taking a branch such as db for the start of a hash. The clone expands abbreviations itself.
+func (*cloneStorage) HashesWithPrefix([]byte) ([]plumbing.Hash, error) { return nil, nil }
+
 // commitsWithPrefix lists the commits and tags whose hashes begin with some hex digits, in lower case.
 func (s *cloneStorage) commitsWithPrefix(digits string) []plumbing.Hash {
 	wholeBytes, _ := hex.DecodeString(digits[:len(digits)/2*2]) // The caller has checked the digits.

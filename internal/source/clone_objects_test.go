@@ -76,6 +76,19 @@ func TestAnAbbreviationMeansWhatItDoesToGit(t *testing.T) {
 	}
 }
 
+func TestAShortBranchNameIsNoAbbreviation(t *testing.T) {
+	repo := gitserver.Start(t).NewRepo("repo")
+	repo.Commit(gitserver.Files{"file": "on the branch"})
+	other := repo.Commit(gitserver.Files{"file": "in the other commit"})
+	repo.Git("branch", other[:2], "HEAD^")
+
+	checkout, err := OpenCheckout(repo.Dir, Merge{Base: other[:2]}, DefaultLimits())
+	require.NoError(t, err)
+	content, err := checkout.Before.ReadFile("file")
+	require.NoError(t, err)
+	assert.Equal(t, "on the branch", string(content))
+}
+
 func TestAPackThatGoesAwayIsNoMissingFile(t *testing.T) {
 	repo := gitserver.Start(t).NewRepo("repo")
 	// go-git reads only a large object late.
