@@ -15,18 +15,20 @@ const longWait = 10 * time.Second
 
 // deletionWait is what a deletion has been waiting for, and since when.
 type deletionWait struct {
-	awaited string
-	since   time.Time
+	awaited       string
+	since         time.Time
+	isForReplicas bool
 }
 
 // note begins a new wait for each thing, since a queue of renders that moves on is not worth a write for every app that waits.
 // But the wait for a dead replica turns into one for a new leader, and that is still the same wait.
-func (w *deletionWait) note(awaited string, replicasLag bool) {
-	isSameWait := awaited == w.awaited || (w.awaited != "" && replicasLag)
+func (w *deletionWait) note(awaited string, isForReplicas bool) {
+	isSameWait := awaited == w.awaited || (w.isForReplicas && isForReplicas)
 	if !isSameWait {
 		w.since = time.Now()
 	}
 	w.awaited = awaited
+	w.isForReplicas = isForReplicas
 }
 
 // showLongWait names the app or the parent that the deletion of some objects is waiting for, once that has lasted.

@@ -41,20 +41,26 @@ func TestOnlyHoldsThatMayStillBeTrueAreInherited(t *testing.T) {
 
 func TestAWaitForReplicasIsOneWait(t *testing.T) {
 	began := time.Now().Add(-time.Hour)
+	app := deletionWait{awaited: "Application a"}
+	otherApp := deletionWait{awaited: "Application b"}
+	replica := deletionWait{awaited: "the replica r", isForReplicas: true}
+	leader := deletionWait{awaited: "a new leader", isForReplicas: true}
 	for name, c := range map[string]struct {
-		before, now string
-		replicasLag bool
+		before, now deletionWait
 		wantSame    bool
 	}{
-		"the same app":                    {"Application a", "Application a", false, true},
-		"the next app":                    {"Application a", "Application b", false, false},
-		"the first wait":                  {"", "the replica r", true, false},
-		"a dead leader and its successor": {"the replica r", "a new leader", true, true},
-		"an app, once all have caught up": {"a new leader", "Application a", false, false},
+		"the same app":                    {app, app, true},
+		"the next app":                    {app, otherApp, false},
+		"the first wait":                  {deletionWait{}, replica, false},
+		"a replica, after an app":         {app, replica, false},
+		"a dead leader and its successor": {replica, leader, true},
+		"an app, once all have caught up": {leader, app, false},
 	} {
-		wait := deletionWait{awaited: c.before, since: began}
-		wait.note(c.now, c.replicasLag)
+		wait := c.before
+		wait.since = began
+		wait.note(c.now.awaited, c.now.isForReplicas)
 		assert.Equal(t, c.wantSame, wait.since.Equal(began), name)
-		assert.Equal(t, c.now, wait.awaited, name)
+		assert.Equal(t, c.now.awaited, wait.awaited, name)
+		assert.Equal(t, c.now.isForReplicas, wait.isForReplicas, name)
 	}
 }

@@ -33,6 +33,8 @@ func (p *pass) reportFailure(current evaluation) {
 		conditionType = v1alpha1.ConditionInvalidSpecError
 	}
 	p.conditions = engine.Conditions{{Type: conditionType, Message: current.err.Error()}}
+	// An app that cannot be compared has no prune to wait with.
+	p.record.deletionWait = deletionWait{}
 	// A new failure is shown, and logged, with the commit that it was found in.
 	shown := v1alpha1.ApplicationCondition{Type: conditionType, Message: p.log.Clean(current.err.Error())}
 	if findCondition(p.stored.Status.Conditions, shown) == nil {
