@@ -335,7 +335,8 @@ func TestCheckReportsAndWritesNothing(t *testing.T) {
 	output := w.runAs(w.installation.User.Kubeconfig, "check")
 	assert.Equal(t, 1, output.ExitCode, output.Stderr)
 	require.NoError(t, says(output.Stdout, []string{"plugin", w.expand("ConfigMap $NS/changed changed"), "/new added", "/gone deleted"}))
-	assert.NotContains(t, output.Stdout, "/same")
+	// The report also lists the apps of other tests, as ignored.
+	assert.NotRegexp(t, w.expand(`\b($PLANE|$NS)/same`), output.Stdout)
 	assert.NotEmpty(t, audit.Requests())
 	assert.Empty(t, slices.DeleteFunc(slices.Clone(audit.Requests()), func(r localcluster.Request) bool { return !r.IsWrite() }))
 }
