@@ -102,10 +102,15 @@ func readClone(top string, hasOwnGitDir bool) (*clone, error) {
 func followPointer(name, prefix string) (string, error) {
 	text, err := os.ReadFile(name) //nolint:gosec // The user named the checkout.
 	target := strings.TrimPrefix(strings.TrimSpace(string(text)), prefix)
+	return joinIfRelative(filepath.Dir(name), target), err
+}
+
+// joinIfRelative gives a path that one of git's files holds, which may be relative to a folder.
+func joinIfRelative(dir, target string) string {
 	if filepath.IsAbs(target) {
-		return target, err
+		return target
 	}
-	return filepath.Join(filepath.Dir(name), target), err
+	return filepath.Join(dir, target)
 }
 
 func openClone(dir string) (*clone, error) {

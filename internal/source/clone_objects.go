@@ -86,12 +86,8 @@ func alternatesOf(dir string) (named []string, err error) {
 	}
 	for line := range strings.Lines(string(text)) {
 		line = strings.TrimRight(line, "\r\n")
-		switch {
-		case line == "" || strings.HasPrefix(line, "#"):
-		case filepath.IsAbs(line):
-			named = append(named, line)
-		default:
-			named = append(named, filepath.Join(dir, line))
+		if line != "" && !strings.HasPrefix(line, "#") {
+			named = append(named, joinIfRelative(dir, line))
 		}
 	}
 	return named, err
