@@ -82,14 +82,14 @@ func fieldsIn(value any) Fields {
 func (f Fields) add(p part, inner Fields) {
 	f[p.name] = f[p.name].union(inner)
 	if p.alias != "" {
-		f[p.alias] = noFields
+		f[p.alias] = f[p.alias].union(inner)
 	}
 }
 
 // part is a field of a map, or an element of a list.
 type part struct {
 	name string
-	// alias is the name of a port. It tells whose the port is after someone has changed its number.
+	// alias is a second name of a port. It tells whose the port is after someone has changed its number.
 	alias string
 	// isOpaque is true of an element that is named by its whole value.
 	isOpaque bool
@@ -107,8 +107,8 @@ func parts(value any) []part {
 			found = append(found, part{name: key, step: key, value: item})
 		}
 	case []any:
-		for position, item := range v {
-			found = append(found, element(position, item))
+		for position := range v {
+			found = append(found, element(v, position))
 		}
 	}
 	return found
@@ -118,13 +118,16 @@ func parts(value any) []part {
 // is written with no schema at hand, so it cannot use the keys that the server does.
 var namingKeys = []string{"mountPath", "devicePath", "name", "ip", "type", "key", "id"}
 
-func element(position int, item any) part {
+func element(list []any, position int) part {
+	item := list[position]
 	p := part{step: position, value: item}
 	fields := asMap(item)
 	if isPort(fields) {
 		// One number may be listed for several protocols, and TCP is the default.
 		p.name = fmt.Sprintf("port=%v/%s", cmp.Or(fields["containerPort"], fields["port"]), cmp.Or(stringField(fields, "protocol"), "TCP"))
-		if name := stringField(fields, "name"); name != "" {
+		// A port with no name can be told from someone else's only while it is the only one.
+		name := stringField(fields, "name")
+		if name != "" || len(list) == 1 {
 			p.alias = "port:" + name
 		}
 		return p
@@ -152,6 +155,25 @@ func isPort(fields map[string]any) bool {
 	}
 	isTransport := slices.Contains([]string{"", "TCP", "UDP", "SCTP"}, stringField(fields, "protocol"))
 	return isTransport && (isScalar(fields["containerPort"]) || (fields["containerPort"] == nil && isScalar(fields["port"])))
+}
+
+// withRenumberedPorts adds each port once more, under the number that it has in a live value.
+func (f Fields) withRenumberedPorts(live any) Fields {
+	if len(f) == 0 {
+		return f
+	}
+	all := maps.Clone(f)
+	for _, p := range parts(live) {
+		inner, isKnown := f[p.name]
+		byAlias, isKnownByAlias := f[p.alias]
+		switch {
+		case p.alias != "" && isKnownByAlias:
+			all[p.name] = inner.union(byAlias)
+		case isKnown:
+			all[p.name] = inner.withRenumberedPorts(p.value)
+		}
+	}
+	return all
 }
 
 // Contains reports whether each of the other fields is among these.

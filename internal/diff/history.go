@@ -102,7 +102,7 @@ func HistoryOf(object map[string]any, predecessors []string, earlier Fields) His
 	if declared == nil && ours >= 0 {
 		declared = fieldsListed(object, managers[ours]).union(stringDataFields(object))
 	}
-	declared = declared.union(declaredBy(predecessors, object)).union(earlier)
+	declared = declared.union(declaredBy(predecessors, object)).union(earlier).withRenumberedPorts(object)
 	if slices.ContainsFunc(managers, Management.isAutoscaler) && declared["spec"] != nil {
 		declared = maps.Clone(declared)
 		declared["spec"] = maps.Clone(declared["spec"])
@@ -113,21 +113,12 @@ func HistoryOf(object map[string]any, predecessors []string, earlier Fields) His
 	}
 
 	rivals := serviceAccountFields(object).union(stringDataFields(object))
-	for _, fields := range rivalsOf(object) {
-		rivals = rivals.union(fields)
-	}
-	return History{Declared: declared, Contested: declared.intersection(rivals)}
-}
-
-// rivalsOf names, for each rival, the fields that it owns and all that is in them.
-func rivalsOf(object map[string]any) []Fields {
-	var rivals []Fields
-	for _, entry := range Managers(object) {
+	for _, entry := range managers {
 		if entry.isRival() && len(entry.fields) > 0 {
-			rivals = append(rivals, fieldsOwned(object, entry.fields, fieldsIn))
+			rivals = rivals.union(fieldsOwned(object, entry.fields, fieldsIn))
 		}
 	}
-	return rivals
+	return History{Declared: declared, Contested: declared.intersection(rivals)}
 }
 
 // fieldsListed names only what an entry itself lists. Whoever declared an empty map has no claim on what others put in it.

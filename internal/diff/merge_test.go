@@ -82,6 +82,10 @@ func TestDropRemovesOnlyWhatGitDeclared(t *testing.T) {
 		"a section that others share":  {"{data: {a: x}}", "{}", "{data: {a: x, c: x}}", "{data: {c: x}}"},
 		"labels that others share":     {"{spec: {labels: {a: x}}}", "{spec: {}}", "{spec: {labels: {a: x, c: x}}}", "{spec: {labels: {c: x}}}"},
 		"a setting, with its defaults": {"{spec: {probe: {port: 1}}}", "{spec: {}}", "{spec: {probe: {port: 1, period: 9}}}", "{spec: {}}"},
+		"a setting, but not another's value in it": {
+			"{spec: {probe: {port: 1}}}", "{spec: {}}", "{spec: {probe: {port: 1, period: 5}}}", "{spec: {probe: {period: 5}}}",
+		},
+		"a setting that was declared empty, with its defaults": {"{spec: {probe: {}}}", "{spec: {}}", "{spec: {probe: {period: 9}}}", "{spec: {}}"},
 		"a map that was declared empty": {
 			"{spec: {resources: {}}}", "{spec: {}}", "{spec: {resources: {cpu: 1}}}", "{spec: {resources: {cpu: 1}}}",
 		},
@@ -92,6 +96,16 @@ func TestDropRemovesOnlyWhatGitDeclared(t *testing.T) {
 		"a port whose number was edited": {
 			"{spec: {ports: [{name: http, port: 80}]}}", "{spec: {ports: []}}",
 			"{spec: {ports: [{name: http, port: 81}, {name: theirs, port: 82}]}}", "{spec: {ports: [{name: theirs, port: 82}]}}",
+		},
+		"a field of a port whose number was edited": {
+			"{spec: {ports: [{name: http, port: 80, targetPort: web}]}}", "{spec: {ports: [{port: 81}]}}",
+			"{spec: {ports: [{name: http, port: 81, targetPort: web, nodePort: 1}]}}", "{spec: {ports: [{port: 81, nodePort: 1}]}}",
+		},
+		"the only port, with no name, whose number was edited": {
+			"{spec: {ports: [{port: 80}]}}", "{spec: {ports: []}}", "{spec: {ports: [{port: 81}]}}", "{spec: {ports: []}}",
+		},
+		"not another's port with no name": {
+			"{spec: {ports: [{port: 80}]}}", "{spec: {ports: []}}", "{spec: {ports: [{port: 80}, {port: 81}]}}", "{spec: {ports: [{port: 81}]}}",
 		},
 		"one of two listeners on a port": {
 			"{spec: {listeners: [{name: a, port: 443, protocol: HTTPS}]}}", "{spec: {listeners: []}}",
@@ -115,12 +129,32 @@ func TestDropRemovesOnlyWhatGitDeclared(t *testing.T) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			live := object(t, c.live)
-			left, dropped, err := Ignore{}.With("/spec/ignored", "/spec/helm/ignored").Drop(live, FieldsOf(object(t, c.before)), FieldsOf(object(t, c.after)))
+			declared := HistoryOf(live, nil, FieldsOf(object(t, c.before))).Declared
+			dropped, err := Ignore{}.With("/spec/ignored", "/spec/helm/ignored").Dropped(live, declared, FieldsOf(object(t, c.after)))
 			require.NoError(t, err)
-			assert.Equal(t, object(t, c.want), left)
-			assert.Equal(t, c.live != c.want, dropped)
+			assert.Equal(t, object(t, c.want), dropped.Remove(withDefaultPeriod(dropped.WithoutUndeclared())))
+			if c.live != c.want {
+				assert.True(t, dropped.MayExist())
+			}
 		})
 	}
+}
+
+// withDefaultPeriod does as an API server would whose only default is a probe's period.
+func withDefaultPeriod(object map[string]any) map[string]any {
+	probe := child(child(object, "spec"), "probe")
+	if probe != nil && probe["period"] == nil {
+		probe["period"] = int64(9)
+	}
+	return object
+}
+
+func TestRecordWithoutTheFieldsOfAPortsNameStillTellsWhoseThePortIs(t *testing.T) {
+	live := object(t, `{spec: {ports: [{name: http, port: 81}]}, metadata: {annotations: {
+  flotilla.dev/applied-fields: '{"spec": {"ports": {"port=80/TCP": {"name": {}, "port": {}}, "port:http": {}}}}'}}}`)
+	dropped, err := Ignore{}.Dropped(live, HistoryOf(live, nil, nil).Declared, FieldsOf(object(t, "{spec: {ports: []}}")))
+	require.NoError(t, err)
+	assert.Equal(t, object(t, "{spec: {ports: []}}"), withoutMetadata(dropped.Remove(nil)))
 }
 
 func TestPreferDesiredChangesTheLeastThatItCan(t *testing.T) {

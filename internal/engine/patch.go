@@ -34,7 +34,7 @@ func (p patch) run(ctx context.Context) (delivered, error) {
 	}
 	// What is merged and repaired here must share nothing with the manifest.
 	content = content.DeepCopy()
-	trimmed, _, err := p.keep.Drop(p.current.Object, p.declared, p.desired)
+	trimmed, err := p.withoutDroppedFields(ctx)
 	if err != nil {
 		return delivered{}, err
 	}
@@ -47,6 +47,27 @@ func (p patch) run(ctx context.Context) (delivered, error) {
 		return delivered{Reply: reply, patched: true, duplicates: duplicatesIn(p.refusal)}, nil
 	}
 	return p.recordOwnership(ctx, reply)
+}
+
+// withoutDroppedFields is the live object less what git has dropped. A dry run shows which of a dropped setting's fields are mere defaults.
+func (p patch) withoutDroppedFields(ctx context.Context) (map[string]any, error) {
+	dropped, err := p.keep.Dropped(p.current.Object, p.declared, p.desired)
+	if err != nil {
+		return nil, err
+	}
+	bare := dropped.WithoutUndeclared()
+	if bare == nil {
+		return dropped.Remove(nil), nil
+	}
+	defaulted, err := p.view.Edit(ctx, p.current, p.steps(bare), live.Write{DryRun: true, Lenient: p.lenient})
+	switch {
+	case err == nil:
+		return dropped.Remove(defaulted.Whole.Object), nil
+	case isTransient(err):
+		return nil, err
+	}
+	// The object needs one of those fields, so someone has set it.
+	return dropped.Remove(nil), nil
 }
 
 // sendAndRepair lets git's values win wherever the server says that they exclude something that is live.
@@ -62,7 +83,7 @@ func (p patch) sendAndRepair(ctx context.Context, wanted, manifest map[string]an
 		if isUnchangeable(err) {
 			break
 		}
-		wanted, err = p.keep.PreferDesired(wanted, manifest, clashingFields(err))
+		wanted, err = p.keep.PreferDesired(wanted, manifest, slices.Concat(clashingFields(err), p.missedFields(err, wanted)))
 		if err != nil {
 			return live.Reply{}, err
 		}
@@ -71,6 +92,12 @@ func (p patch) sendAndRepair(ctx context.Context, wanted, manifest map[string]an
 		}
 	}
 	return live.Reply{}, firstErr
+}
+
+// missedFields lists the refused fields that this patch removes. What is left around one, such as a probe with no port, must go too.
+func (p patch) missedFields(err error, wanted map[string]any) []string {
+	isStillThere := func(field string) bool { return !diff.WasRemoved(p.current.Object, wanted, field) }
+	return slices.DeleteFunc(refusedFields(err), isStillThere)
 }
 
 // recordOwnership follows the patch with an apply that changes no value, so that the next change needs no patch.

@@ -171,6 +171,51 @@ func TestServicePortThatWasEditedByHandIsHealed(t *testing.T) {
 	}
 }
 
+func TestPortThatWasRenumberedByHandLosesWhatGitDrops(t *testing.T) {
+	for name, c := range map[string]struct{ before, after, want string }{
+		"its name too":    {"name: http,", "", `{"port":81,"protocol":"TCP","targetPort":81}`},
+		"it keeps a name": {"name: http,", "name: http,", `{"name":"http","port":81,"protocol":"TCP","targetPort":81}`},
+		"it has no name":  {"", "", `{"port":81,"protocol":"TCP","targetPort":81}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.deploy("a", files{"a/all.yaml": service("[{" + c.before + " port: 80, targetPort: web}]")}, noRetry, noSelfHeal)
+			w.edit("services/web", "spec: {ports: [{"+c.before+" port: 81, targetPort: web}]}")
+			w.app("a", outOfSync)
+			w.deployVersion(service("[{" + c.after + " port: 81}]"))
+			assert.Equal(t, c.want, w.field("services/web", ".spec.ports[0]"))
+		})
+	}
+}
+
+// The object's maker owns the defaults in a setting, and none of git's fields once git has changed their values.
+func TestDroppedSettingGoesWithItsDefaultsAndLeavesWhatOthersSet(t *testing.T) {
+	const container = ".spec.template.spec.containers[0]"
+	for name, c := range map[string]struct{ made, first, second, path, want string }{
+		"defaults": {
+			"livenessProbe: {httpGet: {port: 81}}", "livenessProbe: {httpGet: {port: 81}}", "livenessProbe: {httpGet: {port: 82}}",
+			".livenessProbe", "",
+		},
+		"a rest that cannot stand alone": {
+			"livenessProbe: {httpGet: {port: 81, path: /up}}", "livenessProbe: {httpGet: {port: 81}}", "livenessProbe: {httpGet: {port: 82}}",
+			".livenessProbe", "",
+		},
+		"a limit that git never had": {
+			"resources: {limits: {cpu: '1', memory: 1Gi}}", "resources: {limits: {cpu: '1'}}", "resources: {limits: {cpu: '1'}}, tty: true",
+			".resources", `{"limits":{"memory":"1Gi"}}`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			createAs("kubectl-create")(w, withContainer(c.made))
+			w.deploy("a", files{"a/all.yaml": withContainer(c.first)}, noRetry)
+			w.deployVersion(withContainer(c.second))
+			w.deployVersion(withContainer(""))
+			assert.Equal(t, c.want, w.field("deployments/web", container+c.path))
+		})
+	}
+}
+
 func TestOneCommitAddsAFieldToACRDAndUsesIt(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/all.yaml": join(typedCRD(""), widget())}, noRetry)

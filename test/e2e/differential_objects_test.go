@@ -36,7 +36,7 @@ var subjects = []subject{
 				"!env: [{name: MODE, value: first}, {name: MODE, value: m$V}],",
 			},
 			{
-				"", "ports: [{name: http, containerPort: 8$V}],", "ports: [{containerPort: 81}],",
+				"", "ports: [{name: http, containerPort: 8$V}],", "ports: [{containerPort: 8$V}],", "ports: [{containerPort: 8$V, hostPort: 80}],",
 				"ports: [{name: dns, containerPort: 53, protocol: UDP}, {name: dns-tcp, containerPort: 53}],",
 				"!ports: [{name: http, containerPort: 81}, {name: metrics, containerPort: 81}],",
 			},
@@ -58,6 +58,7 @@ var subjects = []subject{
 			{"", "sessionAffinity: ClientIP,"},
 			{
 				"ports: [{name: http, port: 8$V, targetPort: 80}]", "ports: [{name: http, port: 81, targetPort: 9$V}]", "ports: [{port: 81}]",
+				"ports: [{name: http, port: 81}]", "ports: [{port: 8$V, targetPort: web}]",
 				"ports: [{name: admin, port: 9000}, {name: http, port: 8$V, targetPort: web}]",
 				"ports: [{name: dns, port: 53, protocol: UDP}, {name: dns-tcp, port: 53}]",
 			},
@@ -97,7 +98,7 @@ var subjects = []subject{
 	},
 	{
 		resource: "gadgets.$NS.example.com",
-		template: `{apiVersion: $NS.example.com/v1, kind: Gadget, metadata: {@ name: $NAME}, spec: {@ @ @ @ @ @ model: x}}`,
+		template: `{apiVersion: $NS.example.com/v1, kind: Gadget, metadata: {@ name: $NAME}, spec: {@ @ @ @ @ @ @ model: x}}`,
 		settings: [][]string{
 			someLabels,
 			{"", "colour: c$V,", "colour: '',", "!colour: null,"},
@@ -105,12 +106,13 @@ var subjects = []subject{
 			{"", "tags: [a],", "tags: [a, b],", "tags: [b],"},
 			{"", "parts: [{name: lid, size: $V}],", "parts: [{name: lid}, {name: base, size: $V}],"},
 			{"", "store: {disk: d$V},", "store: {bucket: b$V},"},
+			{"", "backup: {hour: $V},", "backup: {},", "backup: {hour: 1, copies: $V},"},
 			{"", "values: {image: {tag: t$V}},", "values: {image: {tag: t$V, pull: false}, list: [1, 2]},"},
 		},
 	},
 }
 
-// gadgetCRD has a default, a set, a list with keys, a choice of one in two, and a field without a schema.
+// gadgetCRD has a default, a set, a list with keys, a choice of one in two, a setting with a default in it, and a field without a schema.
 const gadgetCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gadgets.$NS.example.com},
   spec: {group: $NS.example.com, scope: Namespaced, names: {kind: Gadget, plural: gadgets},
     versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {
@@ -120,4 +122,5 @@ const gadgetCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDef
         items: {type: object, required: [name], properties: {name: {type: string}, size: {type: integer, default: 7}}}},
       store: {type: object, properties: {disk: {type: string}, bucket: {type: string}},
         x-kubernetes-validations: [{rule: "has(self.disk) != has(self.bucket)"}]},
+      backup: {type: object, properties: {hour: {type: integer}, copies: {type: integer, default: 7}}},
       values: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}}}}]}}`

@@ -231,6 +231,11 @@ func (d *differential) syncAndCheck() {
 	for _, c := range d.chains {
 		c.story = append(c.story, "synced")
 		c.inCluster = slices.Clone(c.inGit)
+		// A sync that fails leaves other objects as they were too, which says nothing about them.
+		isBlamed := strings.Contains(state.Message, fmt.Sprintf("%s %s/%s", d.named(c.ref()).GetKind(), d.namespace, c.name))
+		if state.Phase != v1alpha1.OperationSucceeded && !isBlamed {
+			continue
+		}
 		if difference := d.difference(c); difference != "" {
 			d.Fatalf("after a sync (%s), %s differs from a fresh create:\n%s\n%s", state.Message, c.ref(), difference, strings.Join(c.story, "\n"))
 		}
