@@ -50,17 +50,6 @@ func (i Ignore) PreferDesired(merged, desired map[string]any, refusedFields []st
 	return asMap(sweep(resolved, isRemoved)), nil
 }
 
-// WasRemoved reports whether a field that the API server has named is in a live object, and no longer in the merged one.
-func WasRemoved(live, merged map[string]any, field string) bool {
-	steps := pathStep.FindAllString(field, -1)
-	parent := existingPath(merged, field)
-	parentInLive := translate(parent, merged, live)
-	if len(parent) == len(steps) || parentInLive == nil {
-		return false
-	}
-	return asMap(follow(live, parentInLive))[steps[len(parent)]] != nil
-}
-
 // existingPath follows a field, written as the API server writes it, as far as the object has it.
 func existingPath(object map[string]any, field string) path {
 	var steps path

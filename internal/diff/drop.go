@@ -4,47 +4,60 @@ import (
 	"slices"
 )
 
-// When git drops a setting, such as a probe, the live one mostly has more in it than git declared. The API server's
+// A setting is a map of fields that belong together, such as a probe, in contrast to a collection, such as labels or containers.
+//
+// When git drops a setting, the live one mostly has more in it than git declared. The API server's
 // defaults must go with the setting, and what someone else has set must stay. The managedFields do not tell
 // the two apart, because whoever creates an object owns its defaults too. So the API server is asked:
 // it gets the object without those fields, and the ones that it puts back are defaults.
 
-// Dropped is the part of a live object that git has declared, and no longer desires.
-type Dropped struct {
-	top place
-}
+// Defaulter gives an object as the API server would store it, or nil if the server would not.
+type Defaulter func(object map[string]any) map[string]any
 
-// Dropped compares the fields that git had with those that it has now. The ignored fields are never among the dropped.
-func (i Ignore) Dropped(live map[string]any, declared, desired Fields) (Dropped, error) {
-	ignored, err := i.resolve(live, live)
+// Drop returns a copy of a live object without the fields that were declared and are no longer desired. The ignored fields stay.
+func (i Ignore) Drop(live map[string]any, declared, desired Fields, withDefaults Defaulter) (map[string]any, error) {
+	top, err := i.top(live, declared, desired)
 	if err != nil {
-		return Dropped{}, err
+		return nil, err
 	}
-	return Dropped{top: place{value: live, declared: declared, desired: desired, owned: ownershipOf(live), ignored: ignored}}, nil
-}
-
-// MayExist reports whether there is anything to remove, should all that is undeclared in dropped settings be defaults.
-func (d Dropped) MayExist() bool {
-	return len(d.top.droppedInside(d.live())) > 0
-}
-
-// WithoutUndeclared returns a copy of the live object in which the dropped settings have only git's fields.
-// It returns nil if they have no others.
-func (d Dropped) WithoutUndeclared() map[string]any {
-	undeclared := d.top.undeclaredInside(false)
-	if len(undeclared) == 0 {
-		return nil
+	areDefaults := func(setting place, undeclared []path) bool {
+		defaulted := withDefaults(without(live, undeclared))
+		return defaulted != nil && Sum(follow(defaulted, translate(setting.at, live, defaulted))) == Sum(setting.value)
 	}
-	return without(d.live(), undeclared)
+	return without(live, top.droppedInside(areDefaults)), nil
 }
 
-// Remove returns a copy of the live object without what git has dropped. defaulted is what the
-// API server has made of WithoutUndeclared. If it is nil, no undeclared field is taken for a default.
-func (d Dropped) Remove(defaulted map[string]any) map[string]any {
-	return without(d.live(), d.top.droppedInside(defaulted))
+// MayDrop is false if Drop would remove nothing, whatever the API server's defaults are.
+func (i Ignore) MayDrop(live map[string]any, declared, desired Fields) (bool, error) {
+	top, err := i.top(live, declared, desired)
+	if err != nil {
+		return false, err
+	}
+	assumeDefaults := func(place, []path) bool { return true }
+	return len(top.droppedInside(assumeDefaults)) > 0, nil
 }
 
-func (d Dropped) live() map[string]any { return asMap(d.top.value) }
+// DropRemnants returns a copy of a merged object without what is left of a dropped setting around each of some fields,
+// which the API server has refused and named. A probe with no port is such a remnant. It returns nil if there is none.
+func (i Ignore) DropRemnants(merged map[string]any, declared, desired Fields, refusedFields []string) (map[string]any, error) {
+	top, err := i.top(merged, declared, desired)
+	if err != nil {
+		return nil, err
+	}
+	var remnants []path
+	for _, field := range refusedFields {
+		if remnant := top.innermostDroppedSetting(existingPath(merged, field)); remnant != nil {
+			remnants = append(remnants, remnant)
+		}
+	}
+	if len(remnants) == 0 {
+		return nil, nil
+	}
+	return without(merged, remnants), nil
+}
+
+// defaultsTest reports whether the undeclared fields in a setting are all the API server's defaults.
+type defaultsTest func(setting place, undeclared []path) bool
 
 // place is one value of a live object, and what everyone has said about it.
 type place struct {
@@ -57,6 +70,11 @@ type place struct {
 	owned                  ownership
 	// ignored is the same for the whole object.
 	ignored []path
+}
+
+func (i Ignore) top(object map[string]any, declared, desired Fields) (place, error) {
+	ignored, err := i.resolve(object, object)
+	return place{value: object, declared: declared, desired: desired, owned: ownershipOf(object), ignored: ignored}, err
 }
 
 // inside lists the parts of the value that are not ignored.
@@ -76,7 +94,7 @@ func (p place) inside() []place {
 }
 
 // droppedInside lists what must go from inside the value.
-func (p place) droppedInside(defaulted map[string]any) []path {
+func (p place) droppedInside(areDefaults defaultsTest) []path {
 	var dropped []path
 	for _, inner := range p.inside() {
 		switch {
@@ -84,20 +102,27 @@ func (p place) droppedInside(defaulted map[string]any) []path {
 		case inner.at.last() == "caBundle":
 			// Git only ever holds a placeholder for a CA bundle that someone else has set.
 		case inner.isDesired:
-			dropped = append(dropped, inner.droppedInside(defaulted)...)
+			dropped = append(dropped, inner.droppedInside(areDefaults)...)
 		default:
-			dropped = append(dropped, inner.droppedWhole(defaulted)...)
+			dropped = append(dropped, inner.droppedWhole(areDefaults)...)
 		}
 	}
 	return dropped
 }
 
 // droppedWhole lists what must go of a value that git has dropped. That is all of it, unless others have parts of their own in it.
-func (p place) droppedWhole(defaulted map[string]any) []path {
-	if !p.isDivisible() || p.isSettingOfGitAlone(defaulted) {
+func (p place) droppedWhole(areDefaults defaultsTest) []path {
+	if !p.isDivisible() {
 		return []path{p.at}
 	}
-	dropped := p.droppedInside(defaulted)
+	if p.isSetting() {
+		undeclared := p.undeclaredInside()
+		if len(undeclared) == 0 || areDefaults(p, undeclared) {
+			return []path{p.at}
+		}
+	}
+
+	dropped := p.droppedInside(areDefaults)
 	droppedParts := 0
 	for _, steps := range dropped {
 		if len(steps) == len(p.at)+1 {
@@ -110,31 +135,36 @@ func (p place) droppedWhole(defaulted map[string]any) []path {
 	return dropped
 }
 
-// isSettingOfGitAlone is true of a setting that has nothing but git's fields and their defaults.
-func (p place) isSettingOfGitAlone(defaulted map[string]any) bool {
-	if !p.isSetting() {
-		return false
-	}
-	return len(p.undeclaredInside(true)) == 0 || Sum(follow(defaulted, p.at)) == Sum(p.value)
-}
-
-// undeclaredInside lists what git never declared, and someone may have set, inside the settings that git has dropped.
-func (p place) undeclaredInside(isInDroppedSetting bool) []path {
+// undeclaredInside lists the fields inside the value that git never declared, and that someone may have set.
+func (p place) undeclaredInside() []path {
 	var undeclared []path
 	for _, inner := range p.inside() {
-		// Only the API server adds a field that no manager owns to a value that has managers.
-		isTheServers := inner.owned == nil && p.owned != nil
+		// Such a field is a default or a webhook's. A server-side apply would remove it with its setting too.
+		isUnowned := inner.owned == nil && p.owned != nil
 		switch {
-		case !inner.wasDeclared && isInDroppedSetting && !isTheServers:
+		case !inner.wasDeclared && !isUnowned:
 			undeclared = append(undeclared, inner.at)
-		case !inner.wasDeclared:
-		case inner.isDesired:
-			undeclared = append(undeclared, inner.undeclaredInside(false)...)
-		case inner.isDivisible():
-			undeclared = append(undeclared, inner.undeclaredInside(isInDroppedSetting || inner.isSetting())...)
+		case inner.wasDeclared && inner.isDivisible():
+			undeclared = append(undeclared, inner.undeclaredInside()...)
 		}
 	}
 	return undeclared
+}
+
+// innermostDroppedSetting returns nil if the path leads through none.
+func (p place) innermostDroppedSetting(target path) path {
+	for _, inner := range p.inside() {
+		if !inner.wasDeclared || !inner.at.contains(target) {
+			continue
+		}
+		if deeper := inner.innermostDroppedSetting(target); deeper != nil {
+			return deeper
+		}
+		if !inner.isDesired && inner.isSetting() {
+			return inner.at
+		}
+	}
+	return nil
 }
 
 // isDivisible is true of a value of which one part may go while another stays.
@@ -146,11 +176,7 @@ func (p place) isDivisible() bool {
 	return p.isCommonGround() || !isAtomic(p.owned)
 }
 
-// isSetting tells a divisible value that goes with its defaults, such as a probe, from a collection, such as labels or containers.
-func (p place) isSetting() bool {
-	_, isList := p.value.([]any)
-	return !isList && !p.isCommonGround()
-}
+func (p place) isSetting() bool { return asMap(p.value) != nil && !p.isCommonGround() }
 
 // isCommonGround is true of a value in which others have parts as a matter of course, or have one that is ignored.
 func (p place) isCommonGround() bool {

@@ -82,7 +82,7 @@ func fieldsIn(value any) Fields {
 func (f Fields) add(p part, inner Fields) {
 	f[p.name] = f[p.name].union(inner)
 	if p.alias != "" {
-		f[p.alias] = f[p.alias].union(inner)
+		f[p.alias] = f[p.alias].union(Fields{p.name: noFields})
 	}
 }
 
@@ -90,6 +90,7 @@ func (f Fields) add(p part, inner Fields) {
 type part struct {
 	name string
 	// alias is a second name of a port. It tells whose the port is after someone has changed its number.
+	// In a Fields it holds only the port's first name.
 	alias string
 	// isOpaque is true of an element that is named by its whole value.
 	isOpaque bool
@@ -123,12 +124,16 @@ func element(list []any, position int) part {
 	p := part{step: position, value: item}
 	fields := asMap(item)
 	if isPort(fields) {
-		// One number may be listed for several protocols, and TCP is the default.
-		p.name = fmt.Sprintf("port=%v/%s", cmp.Or(fields["containerPort"], fields["port"]), cmp.Or(stringField(fields, "protocol"), "TCP"))
-		// A port with no name can be told from someone else's only while it is the only one.
+		// One number may be listed for several protocols.
+		protocol := cmp.Or(stringField(fields, "protocol"), defaultProtocol)
+		p.name = fmt.Sprintf("port=%v/%s", cmp.Or(fields["containerPort"], fields["port"]), protocol)
 		name := stringField(fields, "name")
-		if name != "" || len(list) == 1 {
+		switch {
+		case name != "":
 			p.alias = "port:" + name
+		case len(list) == 1:
+			// Among several, a port with no name and a new number cannot be told from one that someone has added.
+			p.alias = "port/" + protocol
 		}
 		return p
 	}
@@ -143,6 +148,8 @@ func element(list []any, position int) part {
 	p.isOpaque = true
 	return p
 }
+
+const defaultProtocol = "TCP"
 
 var portFields = []string{"port", "containerPort", "name", "protocol", "targetPort", "nodePort", "appProtocol", "hostPort", "hostIP"}
 
@@ -165,10 +172,13 @@ func (f Fields) withRenumberedPorts(live any) Fields {
 	all := maps.Clone(f)
 	for _, p := range parts(live) {
 		inner, isKnown := f[p.name]
-		byAlias, isKnownByAlias := f[p.alias]
+		formerNames, isKnownByAlias := f[p.alias]
 		switch {
 		case p.alias != "" && isKnownByAlias:
-			all[p.name] = inner.union(byAlias)
+			all[p.name] = inner.union(noFields)
+			for former := range formerNames {
+				all[p.name] = all[p.name].union(f[former])
+			}
 		case isKnown:
 			all[p.name] = inner.withRenumberedPorts(p.value)
 		}

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -139,12 +140,15 @@ func isSameElement(desired, live any, keys []string) bool {
 	}
 	for _, key := range keys {
 		wanted := asMap(desired)[key]
-		if wanted == nil && key == "protocol" {
-			wanted = "TCP"
+		existing := asMap(live)[key]
+		// A live port lacks its protocol if git has just dropped that.
+		if key == "protocol" {
+			wanted = cmp.Or(wanted, any(defaultProtocol))
+			existing = cmp.Or(existing, any(defaultProtocol))
 		}
 		// Any other key that git leaves out has a default that only the server knows.
 		isDefaulted := wanted == nil && len(keys) > 1
-		if !isDefaulted && !sameScalar(wanted, asMap(live)[key]) {
+		if !isDefaulted && !sameScalar(wanted, existing) {
 			return false
 		}
 	}

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -58,6 +59,7 @@ func TestMerge(t *testing.T) {
 			keyedPorts, "{ports: [{port: 53, protocol: UDP, node: 1}]}", "{ports: [{port: 53}]}",
 			"{ports: [{port: 53, protocol: UDP, node: 1}, {port: 53}]}",
 		},
+		"a port whose protocol git has dropped": {keyedPorts, "{ports: [{port: 53}]}", "{ports: [{port: 53}]}", "{ports: [{port: 53}]}"},
 		"a key may come twice": {
 			keyedPorts, "{ports: [{port: 53, protocol: UDP, node: 1}]}", "{ports: [{port: 53, protocol: UDP}, {port: 53, protocol: UDP}]}",
 			"{ports: [{port: 53, protocol: UDP, node: 1}, {port: 53, protocol: UDP}]}",
@@ -104,6 +106,10 @@ func TestDropRemovesOnlyWhatGitDeclared(t *testing.T) {
 		"the only port, with no name, whose number was edited": {
 			"{spec: {ports: [{port: 80}]}}", "{spec: {ports: []}}", "{spec: {ports: [{port: 81}]}}", "{spec: {ports: []}}",
 		},
+		"not a port of another protocol": {
+			"{spec: {ports: [{port: 80}]}}", "{spec: {ports: []}}",
+			"{spec: {ports: [{port: 53, protocol: UDP}]}}", "{spec: {ports: [{port: 53, protocol: UDP}]}}",
+		},
 		"not another's port with no name": {
 			"{spec: {ports: [{port: 80}]}}", "{spec: {ports: []}}", "{spec: {ports: [{port: 80}, {port: 81}]}}", "{spec: {ports: [{port: 81}]}}",
 		},
@@ -130,12 +136,16 @@ func TestDropRemovesOnlyWhatGitDeclared(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			live := object(t, c.live)
 			declared := HistoryOf(live, nil, FieldsOf(object(t, c.before))).Declared
-			dropped, err := Ignore{}.With("/spec/ignored", "/spec/helm/ignored").Dropped(live, declared, FieldsOf(object(t, c.after)))
+			desired := FieldsOf(object(t, c.after))
+			ignore := Ignore{}.With("/spec/ignored", "/spec/helm/ignored")
+			left, err := ignore.Drop(live, declared, desired, withDefaultPeriod)
 			require.NoError(t, err)
-			assert.Equal(t, object(t, c.want), dropped.Remove(withDefaultPeriod(dropped.WithoutUndeclared())))
-			if c.live != c.want {
-				assert.True(t, dropped.MayExist())
-			}
+			assert.Equal(t, object(t, c.want), left)
+
+			mayDrop, err := ignore.MayDrop(live, declared, desired)
+			require.NoError(t, err)
+			dependsOnDefaults := name == "a map that was declared empty"
+			assert.Equal(t, c.live != c.want || dependsOnDefaults, mayDrop)
 		})
 	}
 }
@@ -152,9 +162,28 @@ func withDefaultPeriod(object map[string]any) map[string]any {
 func TestRecordWithoutTheFieldsOfAPortsNameStillTellsWhoseThePortIs(t *testing.T) {
 	live := object(t, `{spec: {ports: [{name: http, port: 81}]}, metadata: {annotations: {
   flotilla.dev/applied-fields: '{"spec": {"ports": {"port=80/TCP": {"name": {}, "port": {}}, "port:http": {}}}}'}}}`)
-	dropped, err := Ignore{}.Dropped(live, HistoryOf(live, nil, nil).Declared, FieldsOf(object(t, "{spec: {ports: []}}")))
+	left, err := Ignore{}.Drop(live, HistoryOf(live, nil, nil).Declared, FieldsOf(object(t, "{spec: {ports: []}}")), withDefaultPeriod)
 	require.NoError(t, err)
-	assert.Equal(t, object(t, "{spec: {ports: []}}"), withoutMetadata(dropped.Remove(nil)))
+	assert.Equal(t, object(t, "{spec: {ports: []}}"), withoutMetadata(left))
+}
+
+func TestDropRemnantsTakesTheLeastOfWhatGitDropped(t *testing.T) {
+	declared := FieldsOf(object(t, "{spec: {size: 1, hooks: {stop: {get: {port: 1}}}, env: [{name: A}], kept: {a: 1}}}"))
+	desired := FieldsOf(object(t, "{spec: {size: 1, kept: {}}}"))
+	cases := map[string]struct{ merged, refused, want string }{
+		"around a missing field": {"{hooks: {start: 1, stop: {get: {path: x}}}}", "spec.hooks.stop.get.port", "{hooks: {start: 1, stop: {}}}"},
+		"the setting itself":     {"{hooks: {start: 1, stop: {}}}", "spec.hooks.stop", "{hooks: {start: 1}}"},
+		"no desired setting":     {"{kept: {theirs: 1}}", "spec.kept.a", ""},
+		"no setting of others":   {"{theirs: {a: 1}}", "spec.theirs.a", ""},
+		"no element of others":   {"{env: [{name: B}]}", "spec.env[0].name", ""},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			left, err := Ignore{}.DropRemnants(object(t, "{spec: "+c.merged+"}"), declared, desired, []string{c.refused})
+			require.NoError(t, err)
+			assert.Equal(t, child(object(t, "{spec: "+cmp.Or(c.want, "null")+"}"), "spec"), child(left, "spec"))
+		})
+	}
 }
 
 func TestPreferDesiredChangesTheLeastThatItCan(t *testing.T) {

@@ -129,12 +129,12 @@ func (d delivery) create(ctx context.Context, desired diff.Fields, refusal error
 // update changes an object that has just been read. refusal is the server's answer to an apply, if one has been tried.
 func (d delivery) update(ctx context.Context, current *unstructured.Unstructured, desired diff.Fields, refusal error) (delivered, error) {
 	history := diff.HistoryOf(current.Object, d.predecessors, d.earlier)
-	leftovers, err := d.keep.Dropped(current.Object, history.Contested, desired)
+	mayHaveLeftovers, err := d.keep.MayDrop(current.Object, history.Contested, desired)
 	if err != nil {
 		return delivered{}, err
 	}
 
-	if refusal == nil && !leftovers.MayExist() {
+	if refusal == nil && !mayHaveLeftovers {
 		current, err = d.migrateManagers(ctx, current)
 		if err != nil {
 			return delivered{}, err

@@ -15,7 +15,7 @@ import (
 )
 
 // maxRepairs bounds the tries to get round fields that clash with git's.
-const maxRepairs = 3
+const maxRepairs = 5
 
 // patch makes a change that a server-side apply cannot. It is one write, so that a workload rolls out once.
 type patch struct {
@@ -34,7 +34,7 @@ func (p patch) run(ctx context.Context) (delivered, error) {
 	}
 	// What is merged and repaired here must share nothing with the manifest.
 	content = content.DeepCopy()
-	trimmed, err := p.withoutDroppedFields(ctx)
+	trimmed, err := p.withoutDroppedFields(ctx, content.Object)
 	if err != nil {
 		return delivered{}, err
 	}
@@ -49,25 +49,33 @@ func (p patch) run(ctx context.Context) (delivered, error) {
 	return p.recordOwnership(ctx, reply)
 }
 
-// withoutDroppedFields is the live object less what git has dropped. A dry run shows which of a dropped setting's fields are mere defaults.
-func (p patch) withoutDroppedFields(ctx context.Context) (map[string]any, error) {
-	dropped, err := p.keep.Dropped(p.current.Object, p.declared, p.desired)
-	if err != nil {
-		return nil, err
+// withoutDroppedFields is the live object less what git has dropped. Dry runs show which of a dropped setting's fields are mere defaults.
+func (p patch) withoutDroppedFields(ctx context.Context, manifest map[string]any) (map[string]any, error) {
+	var failure error
+	trimmed, err := p.keep.Drop(p.current.Object, p.declared, p.desired, func(object map[string]any) map[string]any {
+		if failure != nil {
+			return nil
+		}
+		var defaulted map[string]any
+		defaulted, failure = p.withDefaults(ctx, object, manifest)
+		return defaulted
+	})
+	return trimmed, cmp.Or(err, failure)
+}
+
+// withDefaults gives nil if the server refuses the object. A policy may refuse the old version
+// for a fault that the manifest mends, so the object is then tried with the manifest's values.
+func (p patch) withDefaults(ctx context.Context, object, manifest map[string]any) (map[string]any, error) {
+	for _, version := range []map[string]any{object, diff.Merge(object, manifest)} {
+		reply, err := p.view.Edit(ctx, p.current, p.steps(version), live.Write{DryRun: true, Lenient: p.lenient})
+		if err == nil {
+			return reply.Whole.Object, nil
+		}
+		if isTransient(err) {
+			return nil, err
+		}
 	}
-	bare := dropped.WithoutUndeclared()
-	if bare == nil {
-		return dropped.Remove(nil), nil
-	}
-	defaulted, err := p.view.Edit(ctx, p.current, p.steps(bare), live.Write{DryRun: true, Lenient: p.lenient})
-	switch {
-	case err == nil:
-		return dropped.Remove(defaulted.Whole.Object), nil
-	case isTransient(err):
-		return nil, err
-	}
-	// The object needs one of those fields, so someone has set it.
-	return dropped.Remove(nil), nil
+	return nil, nil
 }
 
 // sendAndRepair lets git's values win wherever the server says that they exclude something that is live.
@@ -83,7 +91,7 @@ func (p patch) sendAndRepair(ctx context.Context, wanted, manifest map[string]an
 		if isUnchangeable(err) {
 			break
 		}
-		wanted, err = p.keep.PreferDesired(wanted, manifest, slices.Concat(clashingFields(err), p.missedFields(err, wanted)))
+		wanted, err = p.repair(wanted, manifest, err)
 		if err != nil {
 			return live.Reply{}, err
 		}
@@ -94,10 +102,13 @@ func (p patch) sendAndRepair(ctx context.Context, wanted, manifest map[string]an
 	return live.Reply{}, firstErr
 }
 
-// missedFields lists the refused fields that this patch removes. What is left around one, such as a probe with no port, must go too.
-func (p patch) missedFields(err error, wanted map[string]any) []string {
-	isStillThere := func(field string) bool { return !diff.WasRemoved(p.current.Object, wanted, field) }
-	return slices.DeleteFunc(refusedFields(err), isStillThere)
+// repair answers a refusal with another object to try, or with nil. Remnants come first, because removing them takes the least from others.
+func (p patch) repair(wanted, manifest map[string]any, refusal error) (map[string]any, error) {
+	repaired, err := p.keep.DropRemnants(wanted, p.declared, p.desired, refusedFields(refusal))
+	if repaired != nil || err != nil {
+		return repaired, err
+	}
+	return p.keep.PreferDesired(wanted, manifest, clashingFields(refusal))
 }
 
 // recordOwnership follows the patch with an apply that changes no value, so that the next change needs no patch.

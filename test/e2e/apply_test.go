@@ -200,6 +200,11 @@ func TestDroppedSettingGoesWithItsDefaultsAndLeavesWhatOthersSet(t *testing.T) {
 			"livenessProbe: {httpGet: {port: 81, path: /up}}", "livenessProbe: {httpGet: {port: 81}}", "livenessProbe: {httpGet: {port: 82}}",
 			".livenessProbe", "",
 		},
+		"only the part of it that cannot": {
+			"lifecycle: {preStop: {httpGet: {port: 81, path: /stop}}, postStart: {sleep: {seconds: 1}}}",
+			"lifecycle: {preStop: {httpGet: {port: 81}}}", "lifecycle: {preStop: {httpGet: {port: 82}}}",
+			".lifecycle", `{"postStart":{"sleep":{"seconds":1}}}`,
+		},
 		"a limit that git never had": {
 			"resources: {limits: {cpu: '1', memory: 1Gi}}", "resources: {limits: {cpu: '1'}}", "resources: {limits: {cpu: '1'}}, tty: true",
 			".resources", `{"limits":{"memory":"1Gi"}}`,
@@ -214,6 +219,18 @@ func TestDroppedSettingGoesWithItsDefaultsAndLeavesWhatOthersSet(t *testing.T) {
 			assert.Equal(t, c.want, w.field("deployments/web", container+c.path))
 		})
 	}
+}
+
+func TestSettingsThatLeaveGitTogetherAreJudgedApart(t *testing.T) {
+	w := newWorld(t)
+	w.apply(typedCRD(`backup: {type: object, properties: {hour: {type: integer}, copies: {type: integer, default: 7}}},
+  tls: {type: object, properties: {cert: {type: string}, key: {type: string}}, x-kubernetes-validations: [{rule: "has(self.cert) == has(self.key)"}]}`))
+	w.await(func() error {
+		return w.cluster.Client.Create(w.Context(), w.decode(widget("spec: {size: 1, backup: {hour: 1}, tls: {cert: a, key: b}}")))
+	})
+	w.deploy("a", files{"a/all.yaml": widget("spec: {size: 1, backup: {hour: 2}, tls: {cert: a}}")}, noRetry)
+	w.deployVersion(widget("spec: {size: 1}"))
+	assert.Equal(t, `{"size":1}`, w.field(oneWidget, ".spec"))
 }
 
 func TestOneCommitAddsAFieldToACRDAndUsesIt(t *testing.T) {

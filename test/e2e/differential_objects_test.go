@@ -36,7 +36,7 @@ var subjects = []subject{
 				"!env: [{name: MODE, value: first}, {name: MODE, value: m$V}],",
 			},
 			{
-				"", "ports: [{name: http, containerPort: 8$V}],", "ports: [{containerPort: 8$V}],", "ports: [{containerPort: 8$V, hostPort: 80}],",
+				"", "ports: [{name: http, containerPort: 8$V}],", "ports: [{containerPort: 8$V}],", "ports: [{containerPort: 8$V, hostPort: 80, protocol: TCP}],",
 				"ports: [{name: dns, containerPort: 53, protocol: UDP}, {name: dns-tcp, containerPort: 53}],",
 				"!ports: [{name: http, containerPort: 81}, {name: metrics, containerPort: 81}],",
 			},
@@ -58,7 +58,7 @@ var subjects = []subject{
 			{"", "sessionAffinity: ClientIP,"},
 			{
 				"ports: [{name: http, port: 8$V, targetPort: 80}]", "ports: [{name: http, port: 81, targetPort: 9$V}]", "ports: [{port: 81}]",
-				"ports: [{name: http, port: 81}]", "ports: [{port: 8$V, targetPort: web}]",
+				"ports: [{name: http, port: 81, protocol: TCP}]", "ports: [{port: 8$V, targetPort: web}]",
 				"ports: [{name: admin, port: 9000}, {name: http, port: 8$V, targetPort: web}]",
 				"ports: [{name: dns, port: 53, protocol: UDP}, {name: dns-tcp, port: 53}]",
 			},
