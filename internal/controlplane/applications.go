@@ -23,7 +23,9 @@ const applicationListKind = v1alpha1.KindApplication + "List"
 // and client-go would parse each event eight times.
 type applicationSource struct {
 	client *rest.RESTClient
-	log    *slog.Logger
+	// bulk is for the one list that has all apps.
+	bulk *rest.RESTClient
+	log  *slog.Logger
 	// namespace is the one that is watched, and home the control plane's.
 	namespace, home string
 	// tolerant decodes what kubejson refuses.
@@ -38,13 +40,13 @@ func (s *applicationSource) listerWatcher() toolscache.ListerWatcher {
 	return &toolscache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}
 }
 
-func (s *applicationSource) request(options metav1.ListOptions) *rest.Request {
-	return s.client.Get().Namespace(s.namespace).Resource("applications").VersionedParams(&options, metav1.ParameterCodec)
+func (s *applicationSource) request(client *rest.RESTClient, options metav1.ListOptions) *rest.Request {
+	return client.Get().Namespace(s.namespace).Resource("applications").VersionedParams(&options, metav1.ParameterCodec)
 }
 
 func (s *applicationSource) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	if s.triedFirstList.Swap(true) {
-		return s.listPage(ctx, options)
+		return s.listPage(ctx, s.request(s.client, options))
 	}
 	cached, err := s.listFromCache(ctx)
 	if err == nil {
@@ -53,12 +55,12 @@ func (s *applicationSource) list(ctx context.Context, options metav1.ListOptions
 	if !errors.Is(err, errSmallFleet) && ctx.Err() == nil {
 		s.log.Info("Listing the Applications from etcd, which takes longer", "cause", err.Error())
 	}
-	return s.listPage(ctx, options)
+	return s.listPage(ctx, s.request(s.client, options))
 }
 
-func (s *applicationSource) listPage(ctx context.Context, options metav1.ListOptions) (*metainternalversion.List, error) {
+func (s *applicationSource) listPage(ctx context.Context, request *rest.Request) (*metainternalversion.List, error) {
 	page := &metainternalversion.List{}
-	header, err := s.eachApp(ctx, s.request(options), func(app *v1alpha1.Application) {
+	header, err := s.eachApp(ctx, request, func(app *v1alpha1.Application) {
 		s.shrink(app)
 		page.Items = append(page.Items, app)
 	})
@@ -92,7 +94,7 @@ func (s *applicationSource) eachApp(ctx context.Context, request *rest.Request, 
 
 func (s *applicationSource) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
-	return openWatch(ctx, s.request(options), s.tolerant, func(data []byte) (runtime.Object, error) {
+	return openWatch(ctx, s.request(s.client, options), s.tolerant, func(data []byte) (runtime.Object, error) {
 		s.triedFirstList.Store(true)
 		return decodeApplication(data, s.tolerant)
 	})

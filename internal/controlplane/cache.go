@@ -95,8 +95,13 @@ func CacheOptions(config *rest.Config, scheme *runtime.Scheme, options Options) 
 	if err != nil {
 		return cache.Options{}, err
 	}
+	bulk, err := tolerantClient(withoutHTTP2(config), scheme, v1alpha1.GroupVersion)
+	if err != nil {
+		return cache.Options{}, err
+	}
 	apps := &applicationSource{
 		client:    argo,
+		bulk:      bulk,
 		log:       options.Log,
 		namespace: reach,
 		home:      options.Namespace,
@@ -128,6 +133,13 @@ func tolerantClient(config *rest.Config, scheme *runtime.Scheme, group schema.Gr
 	config.ContentType = runtime.ContentTypeJSON
 	config.NegotiatedSerializer = tolerant{serializer.NewCodecFactory(scheme).WithoutConversion()}
 	return rest.RESTClientFor(config)
+}
+
+// withoutHTTP2 suits a long reply. Over HTTP/2 the API server sends a frame for every 4 KiB, and the client acknowledges each.
+func withoutHTTP2(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.NextProtos = []string{"http/1.1"}
+	return config
 }
 
 // shrink may be given an app twice.

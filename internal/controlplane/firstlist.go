@@ -47,7 +47,8 @@ func (s *applicationSource) listFromCache(ctx context.Context) (*metainternalver
 		return nil, fmt.Errorf("cannot annotate the Application %s: %w", stamped, err)
 	}
 	s.log.Info("Annotated", "app", s.home+"/"+stamped, "cause", "a write lets the API server list the Applications from its cache")
-	list, err := s.listPage(ctx, metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan})
+	sinceWrite := metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
+	list, err := s.listPage(ctx, s.request(s.bulk, sinceWrite))
 	if err != nil {
 		return nil, err
 	}
