@@ -24,6 +24,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -80,7 +81,7 @@ func (g *Gate) DeleteObjects(ctx context.Context, list *List, keys []resource.Ke
 		case candidate == nil || candidate.Object.Terminating:
 			return nil
 		case candidate.Verdict.Outcome == guard.Delete:
-			return g.deleteObject(ctx, list.scope, candidate.Object, list.propagationFor(key), list.cause, log)
+			return g.deleteObject(ctx, list.scope, candidate.Object, list.propagationFor(key), candidate.cause, log)
 		case candidate.Verdict.Outcome == guard.HandOver:
 			return handOver(ctx, list.scope, candidate.Object, log)
 		case candidate.Verdict.Outcome == guard.Disown:
@@ -98,14 +99,16 @@ func (g *Gate) DeleteObjects(ctx context.Context, list *List, keys []resource.Ke
 		rest = rest[size:]
 	}
 
-	var deleted []string
+	deletedFor := map[string][]string{}
 	for i, key := range keys {
 		candidate := list.Find(key)
 		if errs[i] == nil && candidate != nil && !candidate.Object.Terminating && candidate.Verdict.Outcome == guard.Delete {
-			deleted = append(deleted, key.String())
+			deletedFor[candidate.cause] = append(deletedFor[candidate.cause], key.String())
 		}
 	}
-	announce(log, deleted, list.cause)
+	for _, cause := range slices.Sorted(maps.Keys(deletedFor)) {
+		announce(log, deletedFor[cause], cause)
+	}
 	return errs
 }
 

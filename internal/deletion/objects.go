@@ -59,6 +59,8 @@ func (s Scope) isInNewestCommit(key resource.Key) bool {
 type Candidate struct {
 	Object  *live.Object
 	Verdict guard.Verdict
+	// cause says why the app no longer wants the object.
+	cause string
 }
 
 // List is all that one app may delete at this moment, as the guards have judged it.
@@ -72,7 +74,6 @@ type List struct {
 	// candidates is ordered by key.
 	candidates []Candidate
 	scope      Scope
-	cause      string
 	// propagation is empty unless the user has chosen one.
 	propagation metav1.DeletionPropagation
 }
@@ -105,7 +106,7 @@ func JudgePrunes(scope Scope, target *desired.Target) *List {
 			extra = append(extra, object)
 		}
 	}
-	list := &List{scope: scope, cause: "it has left git"}
+	list := &List{scope: scope}
 	if len(extra) == 0 {
 		return list
 	}
@@ -118,8 +119,18 @@ func JudgePrunes(scope Scope, target *desired.Target) *List {
 	}
 	removal.SetWanted(app.Application, target.Keys(), target.IsEmpty() && isPrunedByAutomation(app.Application))
 	list.propagation = prunePropagation(removal.Options)
-	list.judge(removal, extra, staying)
+	list.judge(removal, extra, staying, pruneCause(app.Spec.Destination.Namespace, wanted))
 	return list
+}
+
+// pruneCause tells an object that is gone from git from one that the app now has in its destination namespace, as after a change of that.
+func pruneCause(namespace string, wanted sets.Set[resource.Key]) func(resource.Key) string {
+	return func(key resource.Key) string {
+		if wanted.Has(resource.NewKey(key.GroupKind(), namespace, key.Name)) {
+			return "the app wants it in namespace " + namespace + ", and no longer here"
+		}
+		return "it has left git"
+	}
 }
 
 // runningSync returns the state of the sync that is under way, or nil.
@@ -144,7 +155,7 @@ func isPrunedByAutomation(app *v1alpha1.Application) bool {
 // JudgeCascade judges the objects of an app that is being deleted.
 func JudgeCascade(scope Scope) *List {
 	app := scope.App
-	list := &List{scope: scope, cause: "its Application is being deleted"}
+	list := &List{scope: scope}
 	switch {
 	case slices.Contains(app.Finalizers, v1alpha1.FinalizerResourcesBackground):
 		list.propagation = metav1.DeletePropagationBackground
@@ -152,11 +163,11 @@ func JudgeCascade(scope Scope) *List {
 		list.propagation = metav1.DeletePropagationForeground
 	}
 	removal := guard.Removal{Cascade: true, Options: app.SyncOptions(), Confirmed: isConfirmed(app.Application, *app.DeletionTimestamp)}
-	list.judge(removal, app.Owned(scope.View), nil)
+	list.judge(removal, app.Owned(scope.View), nil, func(resource.Key) string { return "its Application is being deleted" })
 	return list
 }
 
-func (l *List) judge(removal guard.Removal, objects, staying []*live.Object) {
+func (l *List) judge(removal guard.Removal, objects, staying []*live.Object, causeOf func(resource.Key) string) {
 	app := l.scope.App
 	family := family{Scope: l.scope, lineage: sync.OnceValue(l.scope.Lineage)}
 	mayTakeApps := false
@@ -194,7 +205,7 @@ func (l *List) judge(removal guard.Removal, objects, staying []*live.Object) {
 	l.Hold = judgement.Hold
 	l.Awaited = judgement.Awaited
 	for i, object := range objects {
-		l.candidates = append(l.candidates, Candidate{Object: object, Verdict: judgement.Verdicts[i]})
+		l.candidates = append(l.candidates, Candidate{Object: object, Verdict: judgement.Verdicts[i], cause: causeOf(object.Key)})
 	}
 }
 
