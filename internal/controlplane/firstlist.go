@@ -32,6 +32,8 @@ const (
 	sampleSize = 20
 	// stampTimeout leaves an admission webhook that hangs less time than etcd's list would take.
 	stampTimeout = 3 * time.Second
+	// listTimeout is the API server's own default. The list's connection has no pings that would notice a proxy that hangs.
+	listTimeout = time.Minute
 )
 
 var errSmallFleet = errors.New("the fleet is small")
@@ -47,6 +49,8 @@ func (s *applicationSource) listFromCache(ctx context.Context) (*metainternalver
 		return nil, fmt.Errorf("cannot annotate the Application %s: %w", stamped, err)
 	}
 	s.log.Info("Annotated", "app", s.home+"/"+stamped, "cause", "a write lets the API server list the Applications from its cache")
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
 	sinceWrite := metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
 	list, err := s.listPage(ctx, s.request(s.bulk, sinceWrite))
 	if err != nil {

@@ -123,11 +123,12 @@ func JudgePrunes(scope Scope, target *desired.Target) *List {
 	return list
 }
 
-// pruneCause tells an object that is gone from git from one that the app now has in its destination namespace, as after a change of that.
+// pruneCause does not blame git if the app still has the object in its destination namespace, since that namespace may be what has changed.
 func pruneCause(namespace string, wanted sets.Set[resource.Key]) func(resource.Key) string {
 	return func(key resource.Key) string {
-		if wanted.Has(resource.NewKey(key.GroupKind(), namespace, key.Name)) {
-			return "the app wants it in namespace " + namespace + ", and no longer here"
+		inDestination := resource.NewKey(key.GroupKind(), namespace, key.Name)
+		if wanted.Has(inDestination) {
+			return "the app declares it in namespace " + namespace + ", and no longer in " + key.Namespace
 		}
 		return "it has left git"
 	}

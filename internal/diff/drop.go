@@ -11,17 +11,17 @@ import (
 // the two apart, because whoever creates an object owns its defaults too. So the API server is asked:
 // it gets the object without those fields, and the ones that it puts back are defaults.
 
-// Defaulter gives an object as the API server would store it, or nil if the server would not.
-type Defaulter func(object map[string]any) map[string]any
+// DryRun gives an object as the API server would store it, or nil if the server would not.
+type DryRun func(object map[string]any) map[string]any
 
 // Drop returns a copy of a live object without the fields that were declared and are no longer desired. The ignored fields stay.
-func (i Ignore) Drop(live map[string]any, declared, desired Fields, withDefaults Defaulter) (map[string]any, error) {
+func (i Ignore) Drop(live map[string]any, declared, desired Fields, dryRun DryRun) (map[string]any, error) {
 	top, err := i.top(live, declared, desired)
 	if err != nil {
 		return nil, err
 	}
 	areDefaults := func(setting place, undeclared []path) bool {
-		defaulted := withDefaults(without(live, undeclared))
+		defaulted := dryRun(without(live, undeclared))
 		return defaulted != nil && Sum(follow(defaulted, translate(setting.at, live, defaulted))) == Sum(setting.value)
 	}
 	return without(live, top.droppedInside(areDefaults)), nil
@@ -37,8 +37,8 @@ func (i Ignore) MayDrop(live map[string]any, declared, desired Fields) (bool, er
 	return len(top.droppedInside(assumeDefaults)) > 0, nil
 }
 
-// DropRemnants returns a copy of a merged object without what is left of a dropped setting around each of some fields,
-// which the API server has refused and named. A probe with no port is such a remnant. It returns nil if there is none.
+// DropRemnants returns a copy of a merged object without what is left of dropped settings that cannot stand, such as a probe
+// with no port. The API server has named such a setting, or a field that it lacks. It returns nil if there is none.
 func (i Ignore) DropRemnants(merged map[string]any, declared, desired Fields, refusedFields []string) (map[string]any, error) {
 	top, err := i.top(merged, declared, desired)
 	if err != nil {
@@ -46,8 +46,9 @@ func (i Ignore) DropRemnants(merged map[string]any, declared, desired Fields, re
 	}
 	var remnants []path
 	for _, field := range refusedFields {
-		if remnant := top.innermostDroppedSetting(existingPath(merged, field)); remnant != nil {
-			remnants = append(remnants, remnant)
+		refused := existingPath(merged, field)
+		if top.hasDroppedSettingAt(refused) {
+			remnants = append(remnants, refused)
 		}
 	}
 	if len(remnants) == 0 {
@@ -67,24 +68,42 @@ type place struct {
 	declared, desired Fields
 	// wasDeclared and isDesired say the same of the value itself.
 	wasDeclared, isDesired bool
-	owned                  ownership
+	// owned is what all managers own of the value, and applied what our server-side apply does.
+	owned, applied ownership
 	// ignored is the same for the whole object.
 	ignored []path
 }
 
 func (i Ignore) top(object map[string]any, declared, desired Fields) (place, error) {
 	ignored, err := i.resolve(object, object)
-	return place{value: object, declared: declared, desired: desired, owned: ownershipOf(object), ignored: ignored}, err
+	top := place{value: object, declared: declared, desired: desired, isDesired: true, owned: ownershipOf(object), ignored: ignored}
+	for _, entry := range Managers(object) {
+		if entry.isOurApply() {
+			top.applied = entry.fields
+		}
+	}
+	return top, err
 }
 
 // inside lists the parts of the value that are not ignored.
 func (p place) inside() []place {
 	var places []place
 	ownedAt := ownershipOfParts(p.value, p.owned)
+	appliedAt := ownershipOfParts(p.value, p.applied)
 	for _, part := range parts(p.value) {
-		inner := place{at: append(slices.Clip(p.at), part.step), value: part.value, owned: ownedAt[part.step], ignored: p.ignored}
+		inner := place{
+			at:      append(slices.Clip(p.at), part.step),
+			value:   part.value,
+			owned:   ownedAt[part.step],
+			applied: appliedAt[part.step],
+			ignored: p.ignored,
+		}
 		inner.declared, inner.wasDeclared = p.declared[part.name]
 		inner.desired, inner.isDesired = p.desired[part.name]
+		// The record may be cut short, and does not know an element with an unusual key once that has defaults.
+		if !p.isDesired && inner.applied != nil {
+			inner.wasDeclared = true
+		}
 		isIgnored := slices.ContainsFunc(p.ignored, func(ignored path) bool { return ignored.contains(inner.at) })
 		if !isIgnored {
 			places = append(places, inner)
@@ -139,7 +158,7 @@ func (p place) droppedWhole(areDefaults defaultsTest) []path {
 func (p place) undeclaredInside() []path {
 	var undeclared []path
 	for _, inner := range p.inside() {
-		// Such a field is a default or a webhook's. A server-side apply would remove it with its setting too.
+		// A field that no manager owns is a default or a webhook's. A server-side apply would remove it with its setting too.
 		isUnowned := inner.owned == nil && p.owned != nil
 		switch {
 		case !inner.wasDeclared && !isUnowned:
@@ -151,20 +170,17 @@ func (p place) undeclaredInside() []path {
 	return undeclared
 }
 
-// innermostDroppedSetting returns nil if the path leads through none.
-func (p place) innermostDroppedSetting(target path) path {
+func (p place) hasDroppedSettingAt(target path) bool {
 	for _, inner := range p.inside() {
-		if !inner.wasDeclared || !inner.at.contains(target) {
-			continue
-		}
-		if deeper := inner.innermostDroppedSetting(target); deeper != nil {
-			return deeper
-		}
-		if !inner.isDesired && inner.isSetting() {
-			return inner.at
+		switch {
+		case !inner.wasDeclared || !inner.at.contains(target):
+		case len(inner.at) < len(target):
+			return inner.hasDroppedSettingAt(target)
+		default:
+			return !inner.isDesired && inner.isSetting()
 		}
 	}
-	return nil
+	return false
 }
 
 // isDivisible is true of a value of which one part may go while another stays.

@@ -90,7 +90,7 @@ func (f Fields) add(p part, inner Fields) {
 type part struct {
 	name string
 	// alias is a second name of a port. It tells whose the port is after someone has changed its number.
-	// In a Fields it holds only the port's first name.
+	// In a Fields it leads only to the other name, such as port=80/TCP.
 	alias string
 	// isOpaque is true of an element that is named by its whole value.
 	isOpaque bool

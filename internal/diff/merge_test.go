@@ -167,15 +167,30 @@ func TestRecordWithoutTheFieldsOfAPortsNameStillTellsWhoseThePortIs(t *testing.T
 	assert.Equal(t, object(t, "{spec: {ports: []}}"), withoutMetadata(left))
 }
 
+func TestWhatWeAppliedGoesWithItsSettingThoughTheRecordLacksIt(t *testing.T) {
+	const fields = `{f:spec: {f:backup: {f:targets: {'k:{"bucket":"a"}': {.: {}, f:bucket: {}}}}}}`
+	for name, declared := range map[string]Fields{
+		"an element with an unusual key and a default": FieldsOf(object(t, "{spec: {backup: {targets: [{bucket: a}]}}}")),
+		"a record that was cut short":                  {"spec": {"backup": {}}},
+	} {
+		live := object(t, `{spec: {backup: {targets: [{bucket: a, retries: 3}]}}, metadata: {managedFields: [
+  {manager: maker, operation: Update, fieldsV1: `+fields+`}, {manager: argocd-controller, operation: Apply, fieldsV1: `+fields+`}]}}`)
+		left, err := Ignore{}.Drop(live, declared, Fields{"spec": {}}, withDefaultPeriod)
+		require.NoError(t, err)
+		assert.Equal(t, object(t, "{spec: {}}"), withoutMetadata(left), name)
+	}
+}
+
 func TestDropRemnantsTakesTheLeastOfWhatGitDropped(t *testing.T) {
 	declared := FieldsOf(object(t, "{spec: {size: 1, hooks: {stop: {get: {port: 1}}}, env: [{name: A}], kept: {a: 1}}}"))
 	desired := FieldsOf(object(t, "{spec: {size: 1, kept: {}}}"))
 	cases := map[string]struct{ merged, refused, want string }{
-		"around a missing field": {"{hooks: {start: 1, stop: {get: {path: x}}}}", "spec.hooks.stop.get.port", "{hooks: {start: 1, stop: {}}}"},
-		"the setting itself":     {"{hooks: {start: 1, stop: {}}}", "spec.hooks.stop", "{hooks: {start: 1}}"},
-		"no desired setting":     {"{kept: {theirs: 1}}", "spec.kept.a", ""},
-		"no setting of others":   {"{theirs: {a: 1}}", "spec.theirs.a", ""},
-		"no element of others":   {"{env: [{name: B}]}", "spec.env[0].name", ""},
+		"around a missing field":     {"{hooks: {start: 1, stop: {get: {path: x}}}}", "spec.hooks.stop.get.port", "{hooks: {start: 1, stop: {}}}"},
+		"the setting itself":         {"{hooks: {start: 1, stop: {}}}", "spec.hooks.stop", "{hooks: {start: 1}}"},
+		"not around another's value": {"{hooks: {start: {name: x}}}", "spec.hooks.start.name", ""},
+		"no desired setting":         {"{kept: {theirs: 1}}", "spec.kept.a", ""},
+		"no setting of others":       {"{theirs: {a: 1}}", "spec.theirs.a", ""},
+		"no element of others":       {"{env: [{name: B}]}", "spec.env[0].name", ""},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -37,7 +37,7 @@ func TestChangedDestinationIsCreatedBeforeTheOldIsPruned(t *testing.T) {
 	moved.awaitValue("a", "1")
 	w.awaitGone("configmaps/a")
 	w.app("a", synced)
-	w.plane.awaitEvent("a", "because the app wants it in namespace "+moved.namespace)
+	w.plane.awaitEvent("a", "because the app declares it in namespace "+moved.namespace+", and no longer in "+w.namespace)
 	var order []string
 	for _, request := range writes(audit) {
 		order = append(order, request.Verb+" "+request.ObjectRef.Namespace)
