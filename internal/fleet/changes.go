@@ -57,7 +57,9 @@ type appChanges struct {
 	// repointedAt is the generation that last changed those, until it has been rendered.
 	repointedAt int64
 	// changes lists what has touched the app since it last had nothing to prune.
-	changes     []change
+	changes []change
+	// onward lists the later commits that may have moved on what those changes dropped. See onward.go.
+	onward      []change
 	hasRendered bool
 	// brokenInputs is the digest of what a failed render read.
 	brokenInputs string
@@ -157,17 +159,18 @@ func (c *Changes) NothingToPrune(name Name) {
 	defer c.mu.Unlock()
 	if app := c.apps[name]; app != nil && !c.renders.isPending(name) {
 		app.changes = nil
+		app.onward = nil
 		app.isNewcomer = false
 	}
 }
 
-// changedWith reports whether one commit may have changed both apps.
+// changedWith reports whether what this app has dropped may have gone to the other, because one commit may have changed both.
 func (a *appChanges) changedWith(other *appChanges) bool {
 	if a == other || len(other.changes) == 0 || a.cluster != other.cluster {
 		return false
 	}
 	shareRepository := intersect(a.repositories, other.repositories)
-	for _, ours := range a.changes {
+	for _, ours := range slices.Concat(a.changes, a.onward) {
 		for _, theirs := range other.changes {
 			if !ours.concerns(other) || !theirs.concerns(a) {
 				continue
@@ -228,10 +231,11 @@ func (c *Changes) now() int64 {
 	return c.clock
 }
 
-func (c *Changes) noteCommit(touched []Name, revisions []string) {
+func (c *Changes) noteCommit(touched []Name, revisions []string, backlog sets.Set[string]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.clock++
+	c.noteOnward(touched, backlog)
 	for _, name := range touched {
 		if app := c.apps[name]; app != nil {
 			app.note(change{revisions: revisions, from: c.clock, to: c.clock})

@@ -134,24 +134,30 @@ func (p *Peers) awaited(asker Name, repositories []string) string {
 		p.waiters.add(allLevel, appReader(asker))
 		return lagging
 	}
-	var awaited []string
-	for _, b := range p.bulletins {
-		for _, parent := range b.Parents {
-			if parent.IsPending && (parent.MayNameAny || parent.Repositories.hasAny(repositories)) {
-				awaited = append(awaited, parent.Parent.String())
-			}
-		}
-		for _, app := range b.AppsOfApps {
-			if app.IsPending && (app.MayNameAny || app.Repositories.hasAny(repositories)) {
-				awaited = append(awaited, "Application "+app.Name.String())
-			}
-		}
-	}
+	awaited := p.pendingMakers(repositories)
 	if len(awaited) == 0 {
 		return ""
 	}
 	p.waiters.add(makersChanged, appReader(asker))
 	return slices.Min(awaited)
+}
+
+// pendingMakers names the other replicas' parents and apps-of-apps that may yet make an app of these repositories. It needs the lock.
+func (p *Peers) pendingMakers(repositories []string) []string {
+	var makers []string
+	for _, b := range p.bulletins {
+		for _, parent := range b.Parents {
+			if parent.IsPending && (parent.MayNameAny || parent.Repositories.hasAny(repositories)) {
+				makers = append(makers, parent.Parent.String())
+			}
+		}
+		for _, app := range b.AppsOfApps {
+			if app.IsPending && (app.MayNameAny || app.Repositories.hasAny(repositories)) {
+				makers = append(makers, "Application "+app.Name.String())
+			}
+		}
+	}
+	return makers
 }
 
 // unfinishedAppOfApps is Renders.UnfinishedAppOfApps for the other replicas.

@@ -162,10 +162,11 @@ func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
 		revisions = []string{snapshot.Revision()}
 	}
 
+	backlog := f.Renders.backlog()
 	// All are marked before any is woken: the first to render must find the others pending.
 	f.Renders.markPending(touched)
 	apps := appsAmong(touched)
-	f.Changes.noteCommit(apps, revisions)
+	f.Changes.noteCommit(apps, revisions, backlog)
 	if revisions != nil {
 		f.Readiness.noteCommit(apps)
 	}

@@ -73,7 +73,7 @@ func (c *Changes) mayBeAwaited(name Name, app *appChanges) bool {
 		return true
 	}
 	for otherName, other := range c.apps {
-		if !app.changedWith(other) {
+		if !other.changedWith(app) {
 			continue
 		}
 		progress := c.readiness.follow(otherName, appReader(name))

@@ -33,6 +33,8 @@ var objectGuards = []guard[*objectCase]{
 	{"MayHaveMoved", Hold, mayHaveMoved},
 	{"ChildPending", Hold, childPending},
 	{MovedToUnmadeApp, Hold, movedToUnmadeApp},
+	// The app that the guards above have looked for may have been mended or made while they did so.
+	{"HandedOver", HandOver, declaredElsewhere},
 	{InUse, Hold, inUse},
 	{WouldEmpty, Hold, wouldEmpty},
 	{"NeedsApproval", Confirm, needsApproval},

@@ -241,6 +241,19 @@ func TestJudgementNamesWhatIsAwaited(t *testing.T) {
 	assert.Equal(t, "Application argocd/other", judgement.Awaited)
 }
 
+// mendedMeanwhile is a broken app whose mended render ends just before it is asked about.
+type mendedMeanwhile struct{ *neighbour }
+
+func (m mendedMeanwhile) BrokenAlongside(sets.Set[types.UID]) (types.NamespacedName, bool) {
+	m.declares = secretKey
+	return otherApp, false
+}
+
+func TestObjectGoesToAnAppThatIsMendedDuringTheJudgement(t *testing.T) {
+	judgement := judge(Removal{Neighbours: mendedMeanwhile{&neighbour{}}}, owned(secretKey))
+	assert.Equal(t, HandOver, judgement.Verdicts[0].Outcome)
+}
+
 func TestContainerDoesNotTakeASparedObjectWithIt(t *testing.T) {
 	inUse := ruling{Hold, InUse}
 	awaitsApproval := ruling{Confirm, "NeedsApproval"}

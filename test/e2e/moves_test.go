@@ -93,6 +93,24 @@ func TestMoveIntoABrokenAppIsHeld(t *testing.T) {
 	})
 }
 
+func TestMoveOnFromOneBrokenAppToAnotherIsHeld(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		const typo = "\t- broken"
+		w.commit(files{"apps/a/x.yaml": configMap("x", "1")})
+		w.launch([]string{"a", "b", "c"})
+		x := w.uid("configmaps/x")
+
+		push(files{"apps/a/x.yaml": removed, "apps/b/x.yaml": configMap("x", "2") + typo})
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "ConfigMap", "/b"))
+		push(files{"apps/b/x.yaml": removed, "apps/c/x.yaml": configMap("x", "2") + typo})
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "ConfigMap", "/c"))
+
+		push(files{"apps/c/x.yaml": configMap("x", "2")})
+		w.awaitValue("x", "2")
+		assert.Equal(w, x, w.uid("configmaps/x"))
+	})
+}
+
 func TestHoldStaysInTheStatusThroughARestart(t *testing.T) {
 	w := newWorld(t)
 	otherServer := gitserver.Start(w)
