@@ -19,8 +19,9 @@ import (
 
 func TestPanicFailsItsAppAndHoldsUpNoOther(t *testing.T) {
 	apps := fleet.New(fleet.Options{
-		Settings: func() *settings.Settings { return settings.New("argocd", nil, nil) },
-		WakeApp:  func(fleet.Name) {},
+		AwaitDelivery: func() {},
+		Settings:      func() *settings.Settings { return settings.New("argocd", nil, nil) },
+		WakeApp:       func(fleet.Name) {},
 	})
 	stored := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: "web", UID: "1", Generation: 1}}
 	stored.Status.Sync.Status = v1alpha1.SyncStatusSynced

@@ -60,6 +60,10 @@ func (p *pass) reportComparison(current evaluation) {
 	if comparison.IsHeldBy(guard.MovedToUnmadeApp) {
 		p.requeue.Within(guard.RecheckUnmade)
 	}
+	// A prune that waits has not been judged yet.
+	if comparison.Awaited == "" && !comparison.HasObjectInTransit {
+		p.Fleet.Changes.SetInTransit(p.name, false)
+	}
 	// An app that is held at an older commit has yet to meet what the newer ones prune.
 	runsNewest := p.proof.Runs == p.proof.Newest
 	if runsNewest && !comparison.HasExtra() && !current.destination.View.HasReadAhead() {

@@ -203,6 +203,9 @@ func (l *List) judge(removal guard.Removal, objects, staying []*live.Object, cau
 	removal.Neighbours = neighbours(l.scope)
 
 	judgement := removal.Judge()
+	if slices.ContainsFunc(judgement.Verdicts, guard.Verdict.IsInTransit) {
+		l.scope.Fleet.Changes.SetInTransit(app.NamespacedName(), true)
+	}
 	l.Hold = judgement.Hold
 	l.Awaited = judgement.Awaited
 	for i, object := range objects {

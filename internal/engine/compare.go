@@ -20,6 +20,8 @@ type Comparison struct {
 	Hold *guard.HeldDeletion
 	// Awaited names the app or the parent that a prune is waiting for, if any.
 	Awaited string
+	// HasObjectInTransit is true if another app has yet to take over one of this app's objects.
+	HasObjectInTransit bool
 
 	// items holds the ordinary objects and then the extra ones. hooks holds the hooks.
 	items, hooks []*item
@@ -82,6 +84,9 @@ func Compare(app *v1alpha1.Application, observation *Observation, dryRuns *DryRu
 	}
 
 	for _, candidate := range observation.Extra {
+		if candidate.Verdict.IsInTransit() {
+			comparison.HasObjectInTransit = true
+		}
 		// Such an object is not this app's to delete, and so does not make it OutOfSync.
 		if candidate.Verdict.Outcome == guard.Leave || candidate.Verdict.Outcome == guard.HandOver {
 			continue

@@ -58,9 +58,10 @@ type appChanges struct {
 	repointedAt int64
 	// changes lists what has touched the app since it last had nothing to prune.
 	changes []change
-	// onward lists the later commits that may have moved on what those changes dropped. See onward.go.
-	onward      []change
-	hasRendered bool
+	// onward lists the later commits that may have moved a second time what those changes dropped. See onward.go.
+	onward             []change
+	hasObjectInTransit bool
+	hasRendered        bool
 	// brokenInputs is the digest of what a failed render read.
 	brokenInputs string
 	// unreachable is true if a source did not answer.
@@ -141,7 +142,7 @@ func (c *Changes) BrokenAlongside(name Name, ignored sets.Set[types.UID]) (Name,
 	}
 	var first Name
 	for otherName, other := range c.broken {
-		if !ignored.Has(other.uid) && sortsBefore(otherName, first) && app.changedWith(other) {
+		if !ignored.Has(other.uid) && sortsBefore(otherName, first) && app.mayHaveMovedTo(other) {
 			first = otherName
 		}
 	}
@@ -157,20 +158,25 @@ func (c *Changes) BrokenAlongside(name Name, ignored sets.Set[types.UID]) (Name,
 func (c *Changes) NothingToPrune(name Name) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if app := c.apps[name]; app != nil && !c.renders.isPending(name) {
+	if app := c.apps[name]; app != nil && !app.hasObjectInTransit && !c.renders.isPending(name) {
 		app.changes = nil
 		app.onward = nil
 		app.isNewcomer = false
 	}
 }
 
-// changedWith reports whether what this app has dropped may have gone to the other, because one commit may have changed both.
-func (a *appChanges) changedWith(other *appChanges) bool {
+// mayHaveMovedTo reports whether what this app has dropped may have gone to the other, by one commit or by several.
+func (a *appChanges) mayHaveMovedTo(other *appChanges) bool {
 	if a == other || len(other.changes) == 0 || a.cluster != other.cluster {
 		return false
 	}
+	return a.sharesCommit(a.changes, other) || a.sharesCommit(a.onward, other)
+}
+
+// sharesCommit reports whether one of some changes of this app may have changed the other too.
+func (a *appChanges) sharesCommit(changes []change, other *appChanges) bool {
 	shareRepository := intersect(a.repositories, other.repositories)
-	for _, ours := range slices.Concat(a.changes, a.onward) {
+	for _, ours := range changes {
 		for _, theirs := range other.changes {
 			if !ours.concerns(other) || !theirs.concerns(a) {
 				continue
@@ -235,7 +241,7 @@ func (c *Changes) noteCommit(touched []Name, revisions []string, backlog sets.Se
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.clock++
-	c.noteOnward(touched, backlog)
+	c.noteOnward(touched, revisions, backlog)
 	for _, name := range touched {
 		if app := c.apps[name]; app != nil {
 			app.note(change{revisions: revisions, from: c.clock, to: c.clock})

@@ -276,6 +276,8 @@ func (r *Render) AllReads() *readset.Set {
 
 // Rendered ends the render that Begin started.
 func (f *Fleet) Rendered(ctx context.Context, ticket Ticket, app *v1alpha1.Application, render Render) {
+	// The render may have read a commit that has yet to be noted, which must still find the app as it was.
+	f.AwaitDelivery()
 	// Objects move between the folders in git, whatever an app runs.
 	inGit := render
 	if render.Newest != nil {

@@ -73,7 +73,7 @@ func (c *Changes) mayBeAwaited(name Name, app *appChanges) bool {
 		return true
 	}
 	for otherName, other := range c.apps {
-		if !other.changedWith(app) {
+		if !other.mayHaveMovedTo(app) {
 			continue
 		}
 		progress := c.readiness.follow(otherName, appReader(name))

@@ -55,7 +55,32 @@ func TestSecondMoveHoldsAPruneIfTheFirstWentUnseen(t *testing.T) {
 			},
 			true,
 		},
-		"not after the first app has rendered": {
+		"through an app that had yet to sync": {
+			func(w *world) {
+				w.commit("web", "between")
+				w.render("web")
+				w.render("between")
+				w.Changes.SetInTransit(named("web"), true)
+				w.Changes.NothingToPrune(named("web"))
+				moveOn(w)
+			},
+			true,
+		},
+		"through a broken app whose project hears of the commit last": {
+			func(w *world) {
+				w.commit("web", "between")
+				w.render("web")
+				w.failToRender("between")
+				w.commit("unrelated")
+				w.render("unrelated")
+				w.Changes.noteCommit([]Name{named("other")}, []string{"second"}, nil)
+				w.Changes.noteCommit([]Name{named("between")}, []string{"second"}, nil)
+				w.render("between")
+				w.failToRender("other")
+			},
+			true,
+		},
+		"not if the first app has rendered, and awaits no object": {
 			func(w *world) {
 				w.commit("web", "between")
 				w.render("web")

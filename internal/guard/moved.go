@@ -7,6 +7,16 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/resource"
 )
 
+const (
+	movedToHeldAppGuard = "MovedToHeldApp"
+	childPendingGuard   = "ChildPending"
+)
+
+// IsInTransit is true if the object seems to be on its way to an app that has yet to take it over.
+func (v Verdict) IsInTransit() bool {
+	return v.Outcome == HandOver || v.Guard == movedToHeldAppGuard || v.Guard == childPendingGuard || v.Guard == MovedToUnmadeApp
+}
+
 // mayHaveMoved holds an object that may have moved into a broken app.
 //
 // A commit that removes a child and its folder breaks that child. Such a child must not hold its own deletion, nor that of
@@ -20,7 +30,7 @@ func mayHaveMoved(c *objectCase) string {
 		return ""
 	}
 	return "it may have moved to Application " + broken.String() +
-		", which changed at the same time and is broken or refused: mend or remove that app"
+		", which changed at the same time, or before the object had a new owner, and is broken or refused: mend or remove that app"
 }
 
 // ignoredApps leaves out the descendants of the other objects, since any of those may be handed over to a parent that stays.

@@ -29,9 +29,9 @@ var objectGuards = []guard[*objectCase]{
 	{"RendersPending", Wait, rendersPending},
 	{"HandedOver", HandOver, declaredElsewhere},
 	{"CreatedNamespace", Disown, isCreatedNamespace},
-	{"MovedToHeldApp", Hold, movedToHeldApp},
+	{movedToHeldAppGuard, Hold, movedToHeldApp},
 	{"MayHaveMoved", Hold, mayHaveMoved},
-	{"ChildPending", Hold, childPending},
+	{childPendingGuard, Hold, childPending},
 	{MovedToUnmadeApp, Hold, movedToUnmadeApp},
 	// The app that the guards above have looked for may have been mended or made while they did so.
 	{"HandedOver", HandOver, declaredElsewhere},

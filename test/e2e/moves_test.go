@@ -111,6 +111,27 @@ func TestMoveOnFromOneBrokenAppToAnotherIsHeld(t *testing.T) {
 	})
 }
 
+func TestMoveOnFromAnAppThatHasNotSyncedIsHeld(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.deploy("a", files{"a/x.yaml": configMap("x", "1"), "a/a.yaml": configMap("a", "1"), "b/b.yaml": configMap("b", "1")})
+		w.deploy("c", files{"c/c.yaml": configMap("c", "1")})
+		w.plane.apply(application("b", manual))
+		w.app("b", outOfSync)
+		x := w.uid("configmaps/x")
+
+		revision := w.push(files{"a/x.yaml": removed, "b/x.yaml": configMap("x", "2")})
+		w.app("b", at(revision))
+		w.app("a", at(revision), synced)
+		w.settle("a")
+		push(files{"b/x.yaml": removed, "c/x.yaml": configMap("x", "2") + "\t- broken"})
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "ConfigMap", "/c"))
+
+		push(files{"c/x.yaml": configMap("x", "2")})
+		w.awaitValue("x", "2")
+		assert.Equal(w, x, w.uid("configmaps/x"))
+	})
+}
+
 func TestHoldStaysInTheStatusThroughARestart(t *testing.T) {
 	w := newWorld(t)
 	otherServer := gitserver.Start(w)
