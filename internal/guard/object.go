@@ -30,8 +30,8 @@ var objectGuards = []guard[*objectCase]{
 	{"HandedOver", HandOver, declaredElsewhere},
 	{"CreatedNamespace", Disown, isCreatedNamespace},
 	{movedToHeldAppGuard, Hold, movedToHeldApp},
-	{"MayHaveMoved", Hold, mayHaveMoved},
 	{childPendingGuard, Hold, childPending},
+	{"MayHaveMoved", Hold, mayHaveMoved},
 	{MovedToUnmadeApp, Hold, movedToUnmadeApp},
 	// The app that the guards above have looked for may have been mended or made while they did so.
 	{"HandedOver", HandOver, declaredElsewhere},
