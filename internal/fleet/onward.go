@@ -50,13 +50,16 @@ func (c *Changes) noteOnward(touched []Name, revisions []string, backlog sets.Se
 }
 
 func (a *appChanges) hasChangeEndingAt(tick int64) bool {
-	endsThen := func(each change) bool { return each.to == tick }
-	return slices.ContainsFunc(a.changes, endsThen) || slices.ContainsFunc(a.onward, endsThen)
+	return anyEndsAt(a.changes, tick) || anyEndsAt(a.onward, tick)
+}
+
+func anyEndsAt(changes []change, tick int64) bool {
+	return slices.ContainsFunc(changes, func(each change) bool { return each.to == tick })
 }
 
 // addOnward widens the last change if it is adjacent, or if the list is full. That can only hold more.
 func (a *appChanges) addOnward(tick int64, revisions []string) {
-	isApart := !slices.ContainsFunc(a.onward, func(each change) bool { return each.to == tick-1 })
+	isApart := !anyEndsAt(a.onward, tick-1)
 	if isApart && len(a.onward) < maxChangesPerApp {
 		a.onward = append(a.onward, change{revisions: revisions, from: tick, to: tick})
 		return

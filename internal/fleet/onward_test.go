@@ -7,6 +7,14 @@ import (
 )
 
 func TestSecondMoveHoldsAPruneIfTheFirstWentUnseen(t *testing.T) {
+	// The unrelated commit keeps the two moves from having adjacent ticks.
+	moveIntoBrokenBetween := func(w *world) {
+		w.commit("web", "between")
+		w.render("web")
+		w.failToRender("between")
+		w.commit("unrelated")
+		w.render("unrelated")
+	}
 	moveOn := func(w *world) {
 		w.commit("between", "other")
 		w.render("between")
@@ -35,11 +43,7 @@ func TestSecondMoveHoldsAPruneIfTheFirstWentUnseen(t *testing.T) {
 		},
 		"through an app that was broken": {
 			func(w *world) {
-				w.commit("web", "between")
-				w.render("web")
-				w.failToRender("between")
-				w.commit("unrelated")
-				w.render("unrelated")
+				moveIntoBrokenBetween(w)
 				moveOn(w)
 			},
 			true,
@@ -68,11 +72,7 @@ func TestSecondMoveHoldsAPruneIfTheFirstWentUnseen(t *testing.T) {
 		},
 		"through a broken app whose project hears of the commit last": {
 			func(w *world) {
-				w.commit("web", "between")
-				w.render("web")
-				w.failToRender("between")
-				w.commit("unrelated")
-				w.render("unrelated")
+				moveIntoBrokenBetween(w)
 				w.Changes.noteCommit([]Name{named("other")}, []string{"second"}, nil)
 				w.Changes.noteCommit([]Name{named("between")}, []string{"second"}, nil)
 				w.render("between")
