@@ -122,8 +122,8 @@ func (p *pass) tearDown(ctx context.Context, destination engine.Destination) err
 	}
 	p.showLongWait(teardown.Awaited, teardown.Waiting)
 	p.requeue.At(teardown.RetryAt)
-	if teardown.AwaitsUnmadeApp {
-		p.requeue.Within(guard.RecheckUnmade)
+	if teardown.HoldRestsOnFiles {
+		p.requeue.Within(guard.RecheckFiles)
 	}
 	if err != nil && !errors.Is(err, errConflict) && !apierrors.IsConflict(err) {
 		p.showDeletionError(err)

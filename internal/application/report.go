@@ -57,8 +57,8 @@ func (p *pass) reportComparison(current evaluation) {
 	}
 	p.showHold()
 	p.showLongWait(comparison.Awaited, comparison.WaitingPrunes())
-	if comparison.IsHeldBy(guard.MovedToUnmadeApp) {
-		p.requeue.Within(guard.RecheckUnmade)
+	if comparison.HoldRestsOnFiles() {
+		p.requeue.Within(guard.RecheckFiles)
 	}
 	// A prune that waits has not been judged yet.
 	if comparison.Awaited == "" && !comparison.HasObjectInTransit {

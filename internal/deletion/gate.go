@@ -16,8 +16,8 @@
 // the content of a Namespace, the objects of a CRD, and the children of a set. The
 // guards judge those too.
 //
-// The other files gather the facts for the guards: objects.go for a prune or a
-// cascade, and origin.go for whether a finalizer was reached on purpose.
+// The other files gather the facts for the guards: objects.go for a prune or a cascade,
+// neighbours.go for what other apps want, and origin.go for whether a finalizer was reached on purpose.
 package deletion
 
 import (

@@ -147,10 +147,10 @@ func IsHoldOf(key resource.Key, message string) bool {
 	return strings.HasPrefix(message, holdPrefix(key))
 }
 
-// IsHeldBy reports whether a guard holds one of the prunes.
-func (c *Comparison) IsHeldBy(guardName string) bool {
+// HoldRestsOnFiles reports whether the hold of a prune must be judged again after guard.RecheckFiles.
+func (c *Comparison) HoldRestsOnFiles() bool {
 	for _, i := range c.items {
-		if i.verdict.Guard == guardName {
+		if i.verdict.RestsOnFiles() {
 			return true
 		}
 	}

@@ -54,8 +54,8 @@ type Teardown struct {
 	Waiting []resource.Key
 	// RetryAt is when the first failed hook is due again, if there is one.
 	RetryAt time.Time
-	// AwaitsUnmadeApp is true if the guard MovedToUnmadeApp holds an object.
-	AwaitsUnmadeApp bool
+	// HoldRestsOnFiles is true if a hold must be judged again after guard.RecheckFiles.
+	HoldRestsOnFiles bool
 }
 
 // Advance goes as far as it can without waiting. Each stage ends by dropping its finalizer.
@@ -146,7 +146,7 @@ func (t *Teardown) cascade(ctx context.Context, selected func(*live.Object) bool
 		default:
 			blocked = true
 			t.note(v1alpha1.ConditionDeletionHeld, describeHold(object.Key, verdict))
-			t.AwaitsUnmadeApp = t.AwaitsUnmadeApp || verdict.Guard == guard.MovedToUnmadeApp
+			t.HoldRestsOnFiles = t.HoldRestsOnFiles || verdict.RestsOnFiles()
 		}
 	}
 

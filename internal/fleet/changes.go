@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/unmade"
 )
 
 // The clock of Changes counts commits. These are its special values.
@@ -46,6 +47,8 @@ type Changes struct {
 	broken map[Name]*appChanges
 	// knownClusters holds those of which this process has rendered an app.
 	knownClusters sets.Set[string]
+	// commitsTo counts, for each repository, the commits that have touched an app or a parent.
+	commitsTo map[string]int
 }
 
 type appChanges struct {
@@ -64,6 +67,8 @@ type appChanges struct {
 	hasRendered        bool
 	// brokenInputs is the digest of what a failed render read.
 	brokenInputs string
+	// asBroken is set while the app is among the broken ones.
+	asBroken *unmade.Broken
 	// unreachable is true if a source did not answer.
 	unreachable bool
 	isRefused   bool
@@ -129,6 +134,7 @@ func newChanges(waiters *waiters, renders *Renders, readiness *Readiness) *Chang
 		broken:    map[Name]*appChanges{},
 
 		knownClusters: sets.New[string](),
+		commitsTo:     map[string]int{},
 	}
 }
 
@@ -151,6 +157,26 @@ func (c *Changes) BrokenAlongside(name Name, ignored sets.Set[types.UID]) (Name,
 	}
 	c.waiters.add(renderOf(first), appReader(name))
 	return first, true
+}
+
+// BrokenNearby lists the other broken apps of an app's cluster and repositories, whenever they broke.
+// Another tenant's are left out, since a tenant can write the name of any object into its files.
+func (c *Changes) BrokenNearby(name Name) []*unmade.Broken {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	app := c.apps[name]
+	if app == nil {
+		return nil
+	}
+	var nearby []*unmade.Broken
+	for _, other := range c.broken {
+		isNearby := other != app && other.cluster == app.cluster && intersect(other.repositories, app.repositories)
+		isOtherTenants := other.tenant != "" && other.tenant != app.tenant
+		if isNearby && !isOtherTenants {
+			nearby = append(nearby, other.asBroken)
+		}
+	}
+	return nearby
 }
 
 // NothingToPrune notes that an app has rendered and has no extra object, so that
@@ -249,6 +275,27 @@ func (c *Changes) noteCommit(touched []Name, revisions []string, backlog sets.Se
 	}
 }
 
+func (c *Changes) countCommit(repository string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.commitsTo[repository]++
+}
+
+// commitsSeenBy counts the commits to an app's repositories.
+func (c *Changes) commitsSeenBy(name Name) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	app := c.apps[name]
+	if app == nil {
+		return 0
+	}
+	count := 0
+	for _, repository := range app.repositories {
+		count += c.commitsTo[repository]
+	}
+	return count
+}
+
 func (c *Changes) noteMissedCommit(ticket Ticket) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -309,8 +356,10 @@ func (c *Changes) rendered(ticket Ticket, application *v1alpha1.Application, out
 		app.cluster = outcome.cluster
 	}
 	if outcome.broken {
+		app.asBroken = unmade.NewBroken(application)
 		c.broken[ticket.name] = app
 	} else {
+		app.asBroken = nil
 		delete(c.broken, ticket.name)
 	}
 
@@ -353,6 +402,7 @@ func (c *Changes) deleting(name Name, application *v1alpha1.Application, cluster
 	if !app.hasRendered {
 		c.narrowPast(app, application, nil)
 	}
+	app.asBroken = nil
 	delete(c.broken, name)
 }
 

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/stretchr/testify/require"
 )
 
@@ -137,4 +139,47 @@ func TestEveryEndOfAHoldWakesTheHeldApp(t *testing.T) {
 			assert.False(t, w.pruneIsHeld())
 		})
 	}
+}
+
+func TestWhichBrokenAppsAreNearby(t *testing.T) {
+	cases := map[string]struct {
+		edit func(*v1alpha1.Application)
+		want int
+	}{
+		"one of the same cluster and repository": {func(*v1alpha1.Application) {}, 1},
+		"not one of another repository":          {func(app *v1alpha1.Application) { app.Spec.Source.RepoURL = otherRepository }, 0},
+		"not one of another cluster":             {func(app *v1alpha1.Application) { app.Spec.Destination.Server = otherCluster }, 0},
+		"not a tenant's":                         {func(app *v1alpha1.Application) { app.Namespace = "red" }, 0},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			w := settledWorld(t, "web")
+			other := w.define("other", repository)
+			c.edit(other)
+			w.Observe(other)
+			w.failToRender("other")
+			w.failToRender("web")
+			assert.Len(t, w.Changes.BrokenNearby(named("web")), c.want)
+
+			w.render("other")
+			assert.Empty(t, w.Changes.BrokenNearby(named("web")), "once it is mended")
+		})
+	}
+}
+
+func TestQuestionsAreAskedAgainAfterACommit(t *testing.T) {
+	w := settledWorld(t, "web", "other")
+	w.create("elsewhere", otherRepository)
+	timesAsked := func(app string) int {
+		times := 0
+		w.BetweenCommits(named(app), func() {
+			times++
+			if times == 1 {
+				w.commit("other")
+			}
+		})
+		return times
+	}
+	assert.Equal(t, 2, timesAsked("web"))
+	assert.Equal(t, 1, timesAsked("elsewhere"), "commits to other repositories must not keep an app asking")
 }

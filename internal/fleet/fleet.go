@@ -138,6 +138,20 @@ func New(options Options) *Fleet {
 // Call it before a question whose answer must not be older than the asker's own render.
 func (f *Fleet) AwaitDelivery() { f.options.AwaitDelivery() }
 
+// BetweenCommits runs ask again until no commit has come to an app's repositories meanwhile.
+// An answer from before a commit that moves an object, and one from after it, can each say that nobody wants the object.
+func (f *Fleet) BetweenCommits(app Name, ask func()) {
+	for {
+		f.AwaitDelivery()
+		before := f.Changes.commitsSeenBy(app)
+		ask()
+		f.AwaitDelivery()
+		if f.Changes.commitsSeenBy(app) == before {
+			return
+		}
+	}
+}
+
 // Sources is where the apps and parents read.
 func (f *Fleet) Sources() source.Provider { return f.options.Sources }
 
@@ -167,6 +181,7 @@ func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
 	f.Renders.markPending(touched)
 	apps := appsAmong(touched)
 	f.Changes.noteCommit(apps, revisions, backlog)
+	f.Changes.countCommit(settings.NormalizeURL(change.Ref.URL))
 	if revisions != nil {
 		f.Readiness.noteCommit(apps)
 	}

@@ -3,6 +3,9 @@ package forecast
 import (
 	"context"
 	"slices"
+
+	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/unmade"
 )
 
 // brokenApp is an app that does not render, and that the change may have moved an object into.
@@ -60,4 +63,27 @@ func (n *node) breaksOrChangesSince(older *node) bool {
 		return false
 	}
 	return older.result == nil || older.result.Reads.Fingerprint() != n.result.Reads.Fingerprint()
+}
+
+// brokenSearch reads, for an app that prunes, the folders of the apps that are broken after the change, whenever they broke.
+type brokenSearch func(asker *node) unmade.BrokenFiles
+
+func (c *comparison) newBrokenSearch(ctx context.Context) brokenSearch {
+	var broken []brokenApp
+	for _, n := range c.after.sorted() {
+		if n.app() != nil && len(n.errs) > 0 {
+			broken = append(broken, brokenApp{node: n, onlyForTenant: n.tenant})
+		}
+	}
+	world := c.after.World
+	return func(asker *node) unmade.BrokenFiles {
+		var nearby []*unmade.Broken
+		for _, other := range broken {
+			if other.key != asker.key && other.holdsPrunesOf(asker) {
+				nearby = append(nearby, unmade.NewBroken(other.app()))
+			}
+		}
+		request := desired.Request(asker.app(), world.Settings, asker.project, nil)
+		return unmade.SearchBroken(ctx, nearby, asker.app(), request, world.Sources)
+	}
 }

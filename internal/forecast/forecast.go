@@ -55,6 +55,7 @@ type comparison struct {
 	// redactor knows the Secrets of every rendered app on both sides, because a value can be copied anywhere.
 	redactor     *diff.Redactor
 	broken       []brokenApp
+	searchBroken brokenSearch
 	searchUnmade unmadeSearch
 	// reserved holds the objects that pinned apps would declare if they followed git.
 	reserved map[objectID]types.NamespacedName
@@ -87,6 +88,7 @@ func expandBoth(ctx context.Context, before, after Side, ignoresPins bool) *comp
 	c.renderSkippedIfNeeded(ctx)
 	c.redactor = redactorOf(slices.Concat(older.sorted(), newer.sorted()))
 	c.broken = c.brokenApps(ctx)
+	c.searchBroken = c.newBrokenSearch(ctx)
 	c.searchUnmade = c.newUnmadeSearch(ctx)
 	c.keepLastTargets()
 	return c

@@ -71,6 +71,7 @@ type neighbours struct {
 	asker        *node
 	owners       owners
 	broken       []brokenApp
+	searchBroken brokenSearch
 	searchUnmade unmadeSearch
 	reserved     map[objectID]types.NamespacedName
 }
@@ -99,6 +100,13 @@ func (n neighbours) BrokenAlongside(sets.Set[types.UID]) (types.NamespacedName, 
 		}
 	}
 	return types.NamespacedName{}, false
+}
+
+func (n neighbours) FilesOfBrokenApps() guard.BrokenFinder {
+	search := sync.OnceValue(func() unmade.BrokenFiles { return n.searchBroken(n.asker) })
+	return func(key resource.Key, ignored sets.Set[types.UID]) (guard.BrokenLead, bool) {
+		return search().For(key, ignored)
+	}
 }
 
 // UnfinishedAppOfApps finds none, because a forecast is of the state after every sync.

@@ -118,7 +118,14 @@ func (d *deletions) judgeCascade(n *node) []change.Item {
 
 // judge passes an app's whole list through the guards.
 func (d *deletions) judge(n *node, removal guard.Removal, objects []*desired.Object) guard.Judgement {
-	removal.Neighbours = neighbours{asker: n, owners: d.owners, broken: d.broken, searchUnmade: d.searchUnmade, reserved: d.reserved}
+	removal.Neighbours = neighbours{
+		asker:        n,
+		owners:       d.owners,
+		broken:       d.broken,
+		searchBroken: d.searchBroken,
+		searchUnmade: d.searchUnmade,
+		reserved:     d.reserved,
+	}
 	for _, o := range objects {
 		content, _ := o.Content() // The target encoded it.
 		subject := guard.Object{

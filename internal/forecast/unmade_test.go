@@ -156,3 +156,31 @@ func TestMoveToAnUnmadeApp(t *testing.T) {
 		},
 	})
 }
+
+func TestObjectThatAnEarlierCommitCopiedIntoABrokenApp(t *testing.T) {
+	cases := map[string]testCase{}
+	for name, c := range map[string]struct {
+		broken files
+		want   string
+	}{
+		"it fails to render": {files{"root/b.yaml": app("b"), "b/typo.json": "{"}, "held"},
+		"it is refused":      {files{"root/b.yaml": app("b", refused)}, "held"},
+		"its kustomization names a missing file": {
+			files{"root/b.yaml": app("b"), "b/kustomization.yaml": "resources: [missing.yaml, x.yaml]"}, "held",
+		},
+		"it deploys to another namespace": {
+			files{"root/b.yaml": app("b", "spec: {destination: {namespace: office}}"), "b/typo.json": "{"}, "deleted",
+		},
+	} {
+		before := files{
+			"root/a.yaml": app("a"),
+			"a/c.yaml":    configMap("c", "1"),
+			"a/x.yaml":    configMap("x", "1"),
+			"a/z.yaml":    configMap("z", "1"),
+			"b/x.yaml":    configMap("x", "1"),
+		}
+		maps.Copy(before, c.broken)
+		cases[name] = testCase{before: before, changes: files{"a/x.yaml": removed, "a/z.yaml": removed}, want: []string{"a/x " + c.want, "a/z deleted"}}
+	}
+	run(t, cases)
+}

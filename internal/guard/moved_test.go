@@ -44,3 +44,30 @@ func TestBrokenChildThatIsPruned(t *testing.T) {
 		})
 	}
 }
+
+func TestObjectInTheFileOfABrokenApp(t *testing.T) {
+	brokenKey := resource.NewKey(resource.Application, otherApp.Namespace, otherApp.Name)
+	held := ruling{Hold, "MovedToBrokenApp"}
+
+	cases := map[string]struct {
+		inFile  resource.Key
+		objects []Object
+		want    []ruling
+		cascade bool
+	}{
+		"is held, and no other":               {inFile: secretKey, objects: []Object{owned(secretKey), owned(elsewhereKey)}, want: []ruling{held, deleted}},
+		"is held in a cascade":                {inFile: secretKey, objects: []Object{owned(secretKey)}, want: []ruling{held}, cascade: true},
+		"goes with that app in a cascade":     {inFile: secretKey, objects: []Object{owned(brokenKey), owned(secretKey)}, want: []ruling{deleted, deleted}, cascade: true},
+		"is pruned if it is that app in turn": {inFile: brokenKey, objects: []Object{owned(brokenKey)}, want: []ruling{deleted}},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			removal := Removal{Neighbours: neighbour{hasInFile: c.inFile}, StayingChildren: 10, Cascade: c.cascade}
+			var got []ruling
+			for _, verdict := range judge(removal, c.objects...).Verdicts {
+				got = append(got, rulingOf(verdict))
+			}
+			assert.Equal(t, c.want, got)
+		})
+	}
+}

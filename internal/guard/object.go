@@ -32,7 +32,8 @@ var objectGuards = []guard[*objectCase]{
 	{movedToHeldAppGuard, Hold, movedToHeldApp},
 	{childPendingGuard, Hold, childPending},
 	{"MayHaveMoved", Hold, mayHaveMoved},
-	{MovedToUnmadeApp, Hold, movedToUnmadeApp},
+	{movedToBrokenAppGuard, Hold, movedToBrokenApp},
+	{movedToUnmadeAppGuard, Hold, movedToUnmadeApp},
 	// The app that the guards above have looked for may have been mended or made while they did so.
 	{"HandedOver", HandOver, declaredElsewhere},
 	{InUse, Hold, inUse},
@@ -52,6 +53,8 @@ type Neighbours interface {
 	FutureOwner(key resource.Key) (types.NamespacedName, bool)
 	// BrokenAlongside finds an app that fails to render, and changed together with this one. It passes over the ignored apps.
 	BrokenAlongside(ignored sets.Set[types.UID]) (types.NamespacedName, bool)
+	// FilesOfBrokenApps reads no file until it is asked about an object.
+	FilesOfBrokenApps() BrokenFinder
 	// UnfinishedAppOfApps finds an app-of-apps of the same repository whose sync is yet to write one of its children.
 	UnfinishedAppOfApps() (types.NamespacedName, bool)
 	// UnmadeChildren begins to watch for the children that parents have not made. It reads no file until it is asked about an object.
@@ -215,6 +218,7 @@ type answers struct {
 	awaitedInCluster func() string
 	brokenAlongside  func() (types.NamespacedName, bool)
 	unfinishedParent func() (types.NamespacedName, bool)
+	findInBroken     BrokenFinder
 	findUnmade       UnmadeFinder
 }
 
@@ -232,6 +236,7 @@ func newAnswers(neighbours Neighbours) answers {
 		awaitedInCluster: sync.OnceValue(func() string { return neighbours.Awaited(true) }),
 		brokenAlongside:  sync.OnceValues(func() (types.NamespacedName, bool) { return neighbours.BrokenAlongside(nil) }),
 		unfinishedParent: sync.OnceValues(unfinishedParent),
+		findInBroken:     neighbours.FilesOfBrokenApps(),
 		findUnmade:       neighbours.UnmadeChildren(),
 	}
 }

@@ -32,6 +32,8 @@ type neighbour struct {
 	// otherRepository is true if it shares no repository with the app that asks.
 	otherRepository bool
 	declares        resource.Key
+	// hasInFile is an object in a file of the other app, which has long been broken.
+	hasInFile resource.Key
 }
 
 func (n neighbour) Awaited(wholeCluster bool) string {
@@ -46,6 +48,12 @@ func (neighbour) FutureOwner(resource.Key) (types.NamespacedName, bool) { return
 
 func (n neighbour) BrokenAlongside(ignored sets.Set[types.UID]) (types.NamespacedName, bool) {
 	return otherApp, n.broken && !ignored.Has(types.UID(otherApp.Name))
+}
+
+func (n neighbour) FilesOfBrokenApps() BrokenFinder {
+	return func(key resource.Key, ignored sets.Set[types.UID]) (BrokenLead, bool) {
+		return BrokenLead{App: otherApp, Path: "other/x.yaml"}, key == n.hasInFile && !ignored.Has(types.UID(otherApp.Name))
+	}
 }
 
 func (n neighbour) UnfinishedAppOfApps() (types.NamespacedName, bool) {

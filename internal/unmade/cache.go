@@ -35,6 +35,7 @@ func (c *declarationCache) declarationsIn(text string) []declaration {
 	size := overheadBytes
 	for _, each := range all {
 		size += overheadBytes + detach(each.kinds) + detach(each.names)
+		size += detach(each.own.kinds) + detach(each.own.names) + detach(each.own.namespaces)
 	}
 	if size > maxCacheBytes {
 		return all

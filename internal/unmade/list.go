@@ -1,11 +1,13 @@
-// Package unmade finds the objects that may have moved to a child which its parent has not made.
-// Such a child does not exist and never renders, so only the text of its files can tell.
+// Package unmade finds the objects that may have moved to a child which its parent has not made, or to a broken app.
+// Neither renders, so only the text of their files can tell.
 //
 //   - list.go: the folders of such children, as a parent reports them
 //   - appofapps.go: those folders for an app-of-apps that fails to render
 //   - search.go: the search of those folders, on behalf of an app that prunes
+//   - broken.go: the stricter search of the folders of broken apps
 //   - files.go: which files are read, and how many
 //   - text.go: what a file seems to declare
+//   - identity.go: what a file spells out exactly
 //   - cache.go: those answers, remembered for the next search
 package unmade
 

@@ -42,6 +42,7 @@ func Search(ctx context.Context, lists []List, app *v1alpha1.Application, reques
 	s := &search{request: request, sources: sources}
 	tenant := tenancy.TenantOf(app, request.Settings)
 	cluster := clusterDigest(app, request.Settings)
+	var leads Leads
 	searched := sets.New[Folder]()
 	for _, list := range lists {
 		isOtherTenants := list.Tenant != "" && list.Tenant != tenant
@@ -50,34 +51,34 @@ func Search(ctx context.Context, lists []List, app *v1alpha1.Application, reques
 		if isOtherTenants || isOfOwnChildren {
 			continue
 		}
+		addLead := func(name, text string) {
+			file := guard.UnmadeLead{Parent: list.Parent, Path: name}
+			leads = append(leads, lead{UnmadeLead: file, declarations: scanned.declarationsIn(text)})
+		}
 		for _, folder := range list.Folders {
 			isInOtherCluster := folder.Cluster != "" && cluster != "" && folder.Cluster != cluster
 			if isInOtherCluster || searched.Has(folder) {
 				continue
 			}
 			searched.Insert(folder)
-			err := s.readFolder(ctx, list.Parent, folder)
+			err := s.readFolder(ctx, folder, nil, addLead)
 			if err != nil {
 				failure := guard.UnmadeLead{Parent: list.Parent, Path: folder.Path, Err: err}
-				return append(s.leads, lead{UnmadeLead: failure})
+				return append(leads, lead{UnmadeLead: failure})
 			}
 		}
 	}
-	return s.leads
+	return leads
 }
 
 type search struct {
 	request manifests.Request
 	sources source.Provider
 	reader  fileReader
-	leads   Leads
 }
 
-func (s *search) readFolder(ctx context.Context, parent string, folder Folder) error {
-	addLead := func(name, text string) {
-		file := guard.UnmadeLead{Parent: parent, Path: name}
-		s.leads = append(s.leads, lead{UnmadeLead: file, declarations: scanned.declarationsIn(text)})
-	}
+// readFolder visits the files of a folder, except those that the app deploys itself. It reads at each of the app's revisions, unless onlyAt is set.
+func (s *search) readFolder(ctx context.Context, folder Folder, onlyAt *source.Ref, visit func(name, text string)) error {
 	for _, ref := range readableRefs(s.request) {
 		repository := repositoryDigest(ref.URL)
 		isInOtherRepository := folder.Repository != "" && folder.Repository != repository
@@ -94,6 +95,9 @@ func (s *search) readFolder(ctx context.Context, parent string, folder Folder) e
 		if err != nil {
 			return err
 		}
+		if onlyAt != nil && !onlyAt.NamesSameContent(ref, snapshot.DefaultBranches()) {
+			continue
+		}
 		isOwn := func(name string, isFolder bool) bool {
 			isInOwnFolder := s.deploys(repository, path.Dir(name))
 			if !isFolder {
@@ -102,7 +106,7 @@ func (s *search) readFolder(ctx context.Context, parent string, folder Folder) e
 			isOwnTemplates := name != folder.Path && isInOwnFolder && isPartOfChart(snapshot, name)
 			return isOwnTemplates || s.deploysAllIn(repository, name)
 		}
-		err = s.reader.read(snapshot, folder.Path, isOwn, addLead)
+		err = s.reader.read(snapshot, folder.Path, isOwn, visit)
 		if err != nil {
 			return err
 		}

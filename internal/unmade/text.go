@@ -27,12 +27,14 @@ type declaration struct {
 	kinds []string
 	// names has an empty entry for a name that only a render could tell.
 	names []string
+	// own is the part of those that the document gives to its own object.
+	own identity
 }
 
 func declarationsIn(text string) []declaration {
 	var all []declaration
 	for _, document := range documentSeparator.Split(text, -1) {
-		all = append(all, declaration{kinds: kindsIn(document), names: namesIn(document)})
+		all = append(all, declaration{kinds: kindsIn(document), names: namesIn(document), own: identityOf(document)})
 	}
 	return all
 }

@@ -132,6 +132,41 @@ func TestMoveOnFromAnAppThatHasNotSyncedIsHeld(t *testing.T) {
 	})
 }
 
+func TestObjectThatWasCopiedIntoABrokenAppEarlierIsHeld(t *testing.T) {
+	withAndWithoutRestart(t, func(w *world, push func(files)) {
+		w.commit(files{"apps/a/x.yaml": configMap("x", "1"), "apps/a/y.yaml": configMap("y", "1")})
+		w.launch([]string{"a", "b", "c"})
+		x := w.uid("configmaps/x")
+		c := w.uid("configmaps/c")
+		w.push(files{"apps/b/broken.json": "{", "apps/b/x.yaml": configMap("x", "2"), "apps/b/c.yaml": configMap("c", "2")})
+		w.app("b", condition(v1alpha1.ConditionComparisonError), hasSettledMark)
+
+		push(files{"apps/a/x.yaml": removed, "apps/a/y.yaml": removed, "apps/c": removed})
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "apps/b/x.yaml", "/b"))
+		w.app("c", condition(v1alpha1.ConditionDeletionHeld, "apps/b/c.yaml", "/b"))
+		w.awaitGone("configmaps/y")
+
+		push(files{"apps/b/broken.json": removed})
+		w.awaitValue("x", "2")
+		w.awaitValue("c", "2")
+		w.plane.awaitGone("applications/c")
+		assert.Equal(w, []any{x, c}, []any{w.uid("configmaps/x"), w.uid("configmaps/c")})
+	})
+}
+
+func TestHoldForABrokenAppEndsWithItsFile(t *testing.T) {
+	w := newWorld(t)
+	w.commit(files{"apps/a/x.yaml": configMap("x", "1")})
+	w.launch([]string{"a", "b"})
+	w.push(files{"apps/b/broken.json": "{", "apps/b/x.yaml": configMap("x", "2")})
+	w.app("b", condition(v1alpha1.ConditionComparisonError), hasSettledMark)
+	w.push(files{"apps/a/x.yaml": removed})
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "apps/b/x.yaml"))
+
+	w.push(files{"apps/b/x.yaml": removed})
+	w.awaitGone("configmaps/x")
+}
+
 func TestHoldStaysInTheStatusThroughARestart(t *testing.T) {
 	w := newWorld(t)
 	otherServer := gitserver.Start(w)
