@@ -37,18 +37,32 @@ func (i Ignore) MayDrop(live map[string]any, declared, desired Fields) (bool, er
 	return len(top.droppedInside(assumeDefaults)) > 0, nil
 }
 
-// DropRemnants returns a copy of a merged object without what is left of dropped settings that cannot stand, such as a probe
-// with no port. The API server has named such a setting, or a field that it lacks. It returns nil if there is none.
-func (i Ignore) DropRemnants(merged map[string]any, declared, desired Fields, refusedFields []string) (map[string]any, error) {
+// Refusal has the fields that the API server's validation named, as it writes them.
+type Refusal struct {
+	// Invalid fields are wrong as a whole, or are missing.
+	Invalid []string
+	// Clashing fields cannot be set together with another, or without it.
+	Clashing []string
+}
+
+// DropRemnants returns a copy of a merged object without what is left of dropped settings and cannot stand: a probe
+// with no port, or a field that is allowed only beside a dropped one. It returns nil if there is none.
+func (i Ignore) DropRemnants(merged map[string]any, declared, desired Fields, refusal Refusal) (map[string]any, error) {
 	top, err := i.top(merged, declared, desired)
 	if err != nil {
 		return nil, err
 	}
 	var remnants []path
-	for _, field := range refusedFields {
-		refused := existingPath(merged, field)
-		if top.hasDroppedSettingAt(refused) {
-			remnants = append(remnants, refused)
+	for _, field := range refusal.Invalid {
+		refused := top.placesOnTheWayTo(existingPath(merged, field))
+		if len(refused) > 0 && refused[len(refused)-1].isDroppedSetting() {
+			remnants = append(remnants, refused[len(refused)-1].at)
+		}
+	}
+	for _, field := range refusal.Clashing {
+		refused := top.placesOnTheWayTo(existingPath(merged, field))
+		if slices.ContainsFunc(refused, place.isDroppedSetting) {
+			remnants = append(remnants, refused[len(refused)-1].at)
 		}
 	}
 	if len(remnants) == 0 {
@@ -70,13 +84,22 @@ type place struct {
 	wasDeclared, isDesired bool
 	// owned is what all managers own of the value, and applied what our server-side apply does.
 	owned, applied ownership
-	// ignored is the same for the whole object.
+	// kind and ignored are the same for the whole object.
+	kind    string
 	ignored []path
 }
 
 func (i Ignore) top(object map[string]any, declared, desired Fields) (place, error) {
 	ignored, err := i.resolve(object, object)
-	top := place{value: object, declared: declared, desired: desired, isDesired: true, owned: ownershipOf(object), ignored: ignored}
+	top := place{
+		value:     object,
+		declared:  declared,
+		desired:   desired,
+		isDesired: true,
+		owned:     ownershipOf(object),
+		kind:      stringField(object, "kind"),
+		ignored:   ignored,
+	}
 	for _, entry := range Managers(object) {
 		if entry.isOurApply() {
 			top.applied = entry.fields
@@ -96,12 +119,16 @@ func (p place) inside() []place {
 			value:   part.value,
 			owned:   ownedAt[part.step],
 			applied: appliedAt[part.step],
+			kind:    p.kind,
 			ignored: p.ignored,
 		}
-		inner.declared, inner.wasDeclared = p.declared[part.name]
-		inner.desired, inner.isDesired = p.desired[part.name]
-		// The record may be cut short, and does not know an element with an unusual key once that has defaults.
-		if !p.isDesired && inner.applied != nil {
+		appliedName := part.nameAsApplied(inner.applied)
+		inner.declared, inner.wasDeclared = p.declared.either(part.name, appliedName)
+		inner.desired, inner.isDesired = p.desired.either(part.name, appliedName)
+		// Inside a dropped value, what we applied counts as declared where the record cannot
+		// speak: it was cut short there, or it names an element by a value that someone has edited.
+		isBeyondRecord := len(p.declared) == 0 || part.isOpaque
+		if !p.isDesired && isBeyondRecord && inner.applied != nil {
 			inner.wasDeclared = true
 		}
 		isIgnored := slices.ContainsFunc(p.ignored, func(ignored path) bool { return ignored.contains(inner.at) })
@@ -118,8 +145,8 @@ func (p place) droppedInside(areDefaults defaultsTest) []path {
 	for _, inner := range p.inside() {
 		switch {
 		case !inner.wasDeclared:
-		case inner.at.last() == "caBundle":
-			// Git only ever holds a placeholder for a CA bundle that someone else has set.
+		case inner.isInjectedBundle():
+			// The value is the injector's, and the webhook fails without it.
 		case inner.isDesired:
 			dropped = append(dropped, inner.droppedInside(areDefaults)...)
 		default:
@@ -170,17 +197,30 @@ func (p place) undeclaredInside() []path {
 	return undeclared
 }
 
-func (p place) hasDroppedSettingAt(target path) bool {
-	for _, inner := range p.inside() {
-		switch {
-		case !inner.wasDeclared || !inner.at.contains(target):
-		case len(inner.at) < len(target):
-			return inner.hasDroppedSettingAt(target)
-		default:
-			return !inner.isDesired && inner.isSetting()
+// placesOnTheWayTo ends with the target itself. It is empty if the target is ignored.
+func (p place) placesOnTheWayTo(target path) []place {
+	var way []place
+	for len(p.at) < len(target) {
+		inside := p.inside()
+		next := slices.IndexFunc(inside, func(inner place) bool { return inner.at.contains(target) })
+		if next < 0 {
+			return nil
 		}
+		p = inside[next]
+		way = append(way, p)
 	}
-	return false
+	return way
+}
+
+func (p place) isDroppedSetting() bool { return p.wasDeclared && !p.isDesired && p.isSetting() }
+
+// isInjectedBundle is true of the CA bundle of a webhook or an APIService, for which git mostly has a placeholder.
+func (p place) isInjectedBundle() bool {
+	if p.at.last() != "caBundle" {
+		return false
+	}
+	parent := p.at[:len(p.at)-1]
+	return parent.last() == "clientConfig" || (p.kind == "APIService" && parent.last() == "spec")
 }
 
 // isDivisible is true of a value of which one part may go while another stays.

@@ -118,6 +118,7 @@ func HistoryOf(object map[string]any, predecessors []string, earlier Fields) His
 			rivals = rivals.union(fieldsOwned(object, entry.fields, fieldsIn))
 		}
 	}
+	rivals = rivals.withAppliedNames(object, managers[ours].fields)
 	return History{Declared: declared, Contested: declared.intersection(rivals)}
 }
 

@@ -122,7 +122,14 @@ func TestDropRemovesOnlyWhatGitDeclared(t *testing.T) {
 			"{spec: {zones: [{zone: a}, {zone: b}]}}", "{spec: {zones: [{zone: a}]}}",
 			"{spec: {zones: [{zone: a}, {zone: b}, {zone: c}]}}", "{spec: {zones: [{zone: a}, {zone: c}]}}",
 		},
-		"no injected CA": {"{spec: {caBundle: ''}}", "{spec: {}}", "{spec: {caBundle: injected}}", "{spec: {caBundle: injected}}"},
+		"no injected CA of an APIService": {
+			"{spec: {caBundle: ''}}", "{spec: {}}", "{kind: APIService, spec: {caBundle: injected}}", "{kind: APIService, spec: {caBundle: injected}}",
+		},
+		"no injected CA of a webhook": {
+			"{spec: {clientConfig: {caBundle: ''}}}", "{spec: {clientConfig: {}}}",
+			"{spec: {clientConfig: {caBundle: injected}}}", "{spec: {clientConfig: {caBundle: injected}}}",
+		},
+		"any other CA": {"{data: {caBundle: old}}", "{data: {}}", "{data: {caBundle: old}}", "{data: {}}"},
 		"no ignored field inside": {
 			"{spec: {helm: {values: a}}}", "{spec: {}}", "{spec: {helm: {values: a, ignored: 1}}}", "{spec: {helm: {ignored: 1}}}",
 		},
@@ -181,6 +188,16 @@ func TestWhatWeAppliedGoesWithItsSettingThoughTheRecordLacksIt(t *testing.T) {
 	}
 }
 
+// With RespectIgnoreDifferences we apply the live value, and so come to own what others have put in it.
+func TestWhatWeAppliedOnlyForOthersStays(t *testing.T) {
+	const fields = `{f:spec: {f:limits: {f:cpu: {}, f:memory: {}}}}`
+	live := object(t, `{spec: {limits: {cpu: 1, memory: 2}}, metadata: {managedFields: [
+  {manager: person, operation: Update, fieldsV1: `+fields+`}, {manager: argocd-controller, operation: Apply, fieldsV1: `+fields+`}]}}`)
+	left, err := Ignore{}.Drop(live, FieldsOf(object(t, "{spec: {limits: {cpu: 1}}}")), Fields{"spec": {}}, withDefaultPeriod)
+	require.NoError(t, err)
+	assert.Equal(t, object(t, "{spec: {limits: {memory: 2}}}"), withoutMetadata(left))
+}
+
 func TestDropRemnantsTakesTheLeastOfWhatGitDropped(t *testing.T) {
 	declared := FieldsOf(object(t, "{spec: {size: 1, hooks: {stop: {get: {port: 1}}}, env: [{name: A}], kept: {a: 1}}}"))
 	desired := FieldsOf(object(t, "{spec: {size: 1, kept: {}}}"))
@@ -194,7 +211,7 @@ func TestDropRemnantsTakesTheLeastOfWhatGitDropped(t *testing.T) {
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			left, err := Ignore{}.DropRemnants(object(t, "{spec: "+c.merged+"}"), declared, desired, []string{c.refused})
+			left, err := Ignore{}.DropRemnants(object(t, "{spec: "+c.merged+"}"), declared, desired, Refusal{Invalid: []string{c.refused}})
 			require.NoError(t, err)
 			assert.Equal(t, child(object(t, "{spec: "+cmp.Or(c.want, "null")+"}"), "spec"), child(left, "spec"))
 		})

@@ -25,6 +25,7 @@ var (
 	cannotMerge = regexp.MustCompile(`failed to (create typed|create manager|convert|prune|merge|update ManagedFields)|field not declared in schema`)
 	// excludesAnother matches what validation says of two fields that cannot both be set.
 	excludesAnother = regexp.MustCompile(`(?i)(may|must) not (be specified|be set|specify more)|only allowed|(exactly|only|most) one|exclusive`)
+	quotesAValue    = regexp.MustCompile(`^Invalid value: "[^"]`)
 	repeatedKey     = regexp.MustCompile(`\.\S+: duplicate entries for key \[[^\n]*\]`)
 )
 
@@ -111,6 +112,20 @@ func refusedFields(err error) []string {
 	var fields []string
 	for _, cause := range validationCauses(err) {
 		fields = append(fields, cause.Field)
+	}
+	return fields
+}
+
+// invalidFields leaves out a field whose refusal quotes one value. For a request above its
+// limit the server names all of resources.requests, although the other requests are right.
+func invalidFields(err error) []string {
+	var fields []string
+	for _, cause := range validationCauses(err) {
+		// A rule of a CRD quotes the type of what it refuses.
+		isAboutWhole := strings.HasPrefix(cause.Message, `Invalid value: "object"`)
+		if isAboutWhole || !quotesAValue.MatchString(cause.Message) {
+			fields = append(fields, cause.Field)
+		}
 	}
 	return fields
 }

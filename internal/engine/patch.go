@@ -104,11 +104,12 @@ func (p patch) sendAndRepair(ctx context.Context, wanted, manifest map[string]an
 
 // repair answers a refusal with another object to try, or with nil. Remnants come first, because removing them takes the least from others.
 func (p patch) repair(wanted, manifest map[string]any, refusal error) (map[string]any, error) {
-	repaired, err := p.keep.DropRemnants(wanted, p.declared, p.desired, refusedFields(refusal))
+	named := diff.Refusal{Invalid: invalidFields(refusal), Clashing: clashingFields(refusal)}
+	repaired, err := p.keep.DropRemnants(wanted, p.declared, p.desired, named)
 	if repaired != nil || err != nil {
 		return repaired, err
 	}
-	return p.keep.PreferDesired(wanted, manifest, clashingFields(refusal))
+	return p.keep.PreferDesired(wanted, manifest, named.Clashing)
 }
 
 // recordOwnership follows the patch with an apply that changes no value, so that the next change needs no patch.

@@ -233,6 +233,44 @@ func TestSettingsThatLeaveGitTogetherAreJudgedApart(t *testing.T) {
 	assert.Equal(t, `{"size":1}`, w.field(oneWidget, ".spec"))
 }
 
+func TestOnlyTheValueThatNeedsADroppedFieldGoesWithIt(t *testing.T) {
+	w := newWorld(t)
+	w.apply(typedCRD(`backup: {type: object, properties: {hour: {type: integer}, keep: {type: integer}, target: {type: string}},
+  x-kubernetes-validations: [{rule: "!has(self.keep) || has(self.hour)", fieldPath: .keep, message: only allowed with hour}]}`))
+	w.await(func() error {
+		return w.cluster.Client.Create(w.Context(), w.decode(widget("spec: {size: 1, backup: {hour: 1, keep: 7, target: theirs}}")))
+	})
+	w.deploy("a", files{"a/all.yaml": widget("spec: {size: 1, backup: {hour: 1}}")}, noRetry)
+	w.deployVersion(widget("spec: {size: 2, backup: {hour: 1}}"))
+	w.deployVersion(widget("spec: {size: 2}"))
+	assert.Equal(t, `{"backup":{"target":"theirs"},"size":2}`, w.field(oneWidget, ".spec"))
+}
+
+func TestDroppedElementWithAnUnusualKeyAndADefaultGoes(t *testing.T) {
+	w := newWorld(t)
+	w.apply(typedCRD(`targets: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [bucket],
+  items: {type: object, required: [bucket], properties: {bucket: {type: string}, retries: {type: integer, default: 3}}}}`))
+	w.await(func() error {
+		return w.cluster.Client.Create(w.Context(), w.decode(widget("spec: {size: 1, targets: [{bucket: a, retries: 5}, {bucket: b}, {bucket: theirs}]}")))
+	})
+	w.deploy("a", files{"a/all.yaml": widget("spec: {size: 2, targets: [{bucket: a}, {bucket: b}]}")}, noRetry)
+	w.restart()
+	w.deployVersion(widget("spec: {size: 2, targets: [{bucket: a}]}"))
+	assert.Equal(t, `[{"bucket":"a","retries":5},{"bucket":"theirs","retries":3}]`, w.field(oneWidget, ".spec.targets"))
+	w.rests("a")
+}
+
+func TestRequestOfOthersAboveANewLimitFailsTheSync(t *testing.T) {
+	w := newWorld(t)
+	createAs("kubectl-create")(w, withContainer("resources: {requests: {cpu: '1', memory: 1Gi}}"))
+	w.deploy("a", files{"a/all.yaml": withContainer("resources: {requests: {cpu: '1'}}")}, noRetry)
+	w.deployVersion(withContainer("resources: {requests: {cpu: '1'}}, tty: true"))
+
+	w.push(files{"a/all.yaml": withContainer("resources: {limits: {memory: 512Mi}}")})
+	w.app("a", operation(v1alpha1.OperationFailed, "must be less than or equal to memory limit"))
+	assert.Equal(t, "1Gi", w.field("deployments/web", ".spec.template.spec.containers[0].resources.requests.memory"))
+}
+
 func TestOneCommitAddsAFieldToACRDAndUsesIt(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/all.yaml": join(typedCRD(""), widget())}, noRetry)
