@@ -66,22 +66,22 @@ func (n *node) breaksOrChangesSince(older *node) bool {
 }
 
 // brokenSearch reads, for an app that prunes, the folders of the apps that are broken after the change, whenever they broke.
-type brokenSearch func(asker *node) unmade.BrokenFiles
+type brokenSearch func(asker *node, remaining []*node) unmade.BrokenFiles
 
 func (c *comparison) newBrokenSearch(ctx context.Context) brokenSearch {
-	var broken []brokenApp
-	for _, n := range c.after.sorted() {
-		if n.app() != nil && len(n.errs) > 0 {
-			broken = append(broken, brokenApp{node: n, onlyForTenant: n.tenant})
-		}
-	}
+	isSound := func(n *node) bool { return n.app() == nil || len(n.errs) == 0 }
+	broken := slices.DeleteFunc(c.after.sorted(), isSound)
 	world := c.after.World
-	return func(asker *node) unmade.BrokenFiles {
+	return func(asker *node, remaining []*node) unmade.BrokenFiles {
 		var nearby []*unmade.Broken
-		for _, other := range broken {
-			if other.key != asker.key && other.holdsPrunesOf(asker) {
-				nearby = append(nearby, unmade.NewBroken(other.app()))
+		for _, other := range slices.Concat(broken, remaining) {
+			isNearby := brokenApp{node: other, onlyForTenant: other.tenant}.holdsPrunesOf(asker)
+			if isSound(other) || other.key == asker.key || !isNearby {
+				continue
 			}
+			app := unmade.NewBroken(other.app())
+			app.UID = uidOf(other.key)
+			nearby = append(nearby, app)
 		}
 		request := desired.Request(asker.app(), world.Settings, asker.project, nil)
 		return unmade.SearchBroken(ctx, nearby, asker.app(), request, world.Sources)

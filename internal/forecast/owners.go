@@ -27,11 +27,12 @@ type declaration struct {
 // owners holds, for each side, the declaration that is in force for each object. Hooks have none.
 type owners struct {
 	before, after map[objectID]declaration
+	// remaining are the apps that the change removes, and that stay in the cluster all the same.
+	remaining []*node
 }
 
-// findOwners takes the apps that the change removes, and that stay in the cluster all the same.
 func (c *comparison) findOwners(remaining []*node) owners {
-	found := owners{before: map[objectID]declaration{}, after: map[objectID]declaration{}}
+	found := owners{before: map[objectID]declaration{}, after: map[objectID]declaration{}, remaining: remaining}
 	for _, n := range c.before.sorted() {
 		for _, o := range n.objects() {
 			id := objectID{n.server, o.Key}
@@ -103,7 +104,7 @@ func (n neighbours) BrokenAlongside(sets.Set[types.UID]) (types.NamespacedName, 
 }
 
 func (n neighbours) FilesOfBrokenApps() guard.BrokenFinder {
-	search := sync.OnceValue(func() unmade.BrokenFiles { return n.searchBroken(n.asker) })
+	search := sync.OnceValue(func() unmade.BrokenFiles { return n.searchBroken(n.asker, n.owners.remaining) })
 	return func(key resource.Key, ignored sets.Set[types.UID]) (guard.BrokenLead, bool) {
 		return search().For(key, ignored)
 	}

@@ -182,5 +182,13 @@ func TestObjectThatAnEarlierCommitCopiedIntoABrokenApp(t *testing.T) {
 		maps.Copy(before, c.broken)
 		cases[name] = testCase{before: before, changes: files{"a/x.yaml": removed, "a/z.yaml": removed}, want: []string{"a/x " + c.want, "a/z deleted"}}
 	}
+	cases["the change removes it, and it stays"] = testCase{
+		before: files{
+			"root/a.yaml": app("a"), "a/c.yaml": configMap("c", "1"), "a/x.yaml": configMap("x", "1"),
+			"root/b.yaml": app("b", paused), "b/typo.json": "{", "b/x.yaml": configMap("x", "1"),
+		},
+		changes: files{"a/x.yaml": removed, "root/b.yaml": removed},
+		want:    []string{"a/x held", "b held", "root/b held"},
+	}
 	run(t, cases)
 }

@@ -26,8 +26,10 @@ func (v Verdict) RestsOnFiles() bool {
 
 // BrokenLead is a file of a broken app that spells out an object.
 type BrokenLead struct {
-	App  types.NamespacedName
+	App types.NamespacedName
+	// Path is that file, or else the folder that Err kept from being searched.
 	Path string
+	Err  error
 }
 
 // BrokenFinder looks for an object in the folders of the broken apps. It passes over the ignored apps.
@@ -41,6 +43,10 @@ func movedToBrokenApp(c *objectCase) string {
 	}
 	if !found {
 		return ""
+	}
+	if lead.Err != nil {
+		return fmt.Sprintf("it may have moved to Application %s, which is broken or refused, and the search of the folder %q failed (%v): "+
+			"wait for the repository to answer, or remove that app", lead.App, lead.Path, lead.Err)
 	}
 	return fmt.Sprintf("it seems to have moved to %s, of Application %s, which is broken or refused: "+
 		"mend that app, or remove the object from that file", lead.Path, lead.App)

@@ -3,6 +3,7 @@ package unmade
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"path"
 	"slices"
 
@@ -32,6 +33,8 @@ type brokenFolder struct {
 	revision source.Ref
 	// forcedNamespace is the source's kustomize.namespace.
 	forcedNamespace string
+	// readsSubfolders is true if the source says so itself. Otherwise its files decide.
+	readsSubfolders bool
 }
 
 // NewBroken keeps what a search needs of an app.
@@ -50,6 +53,8 @@ func NewBroken(app *v1alpha1.Application) *Broken {
 			Folder:   Folder{Repository: repositoryDigest(each.RepoURL), Path: dir},
 			revision: source.Ref{Revision: each.TargetRevision, TagPrefix: each.TagPrefix},
 		}
+		recurses := each.Directory != nil && each.Directory.Recurse
+		folder.readsSubfolders = recurses || each.Helm != nil || each.Kustomize != nil || each.Plugin != nil
 		if each.Kustomize != nil {
 			folder.forcedNamespace = each.Kustomize.Namespace
 		}
@@ -65,6 +70,8 @@ type brokenFile struct {
 	declarations []declaration
 	// forcedNamespace is the one that Kustomize gives to all the file's objects, if any.
 	forcedNamespace string
+	// err is set if path is a folder whose source did not answer. Any object may be in that.
+	err error
 }
 
 // BrokenFiles is the result of SearchBroken.
@@ -73,8 +80,8 @@ type BrokenFiles []brokenFile
 // For finds a file that spells out an object. It passes over the ignored apps.
 func (all BrokenFiles) For(key resource.Key, ignored sets.Set[types.UID]) (guard.BrokenLead, bool) {
 	for _, file := range all {
-		if !ignored.Has(file.app.UID) && file.spellsOut(key) {
-			return guard.BrokenLead{App: file.app.Name, Path: file.path}, true
+		if !ignored.Has(file.app.UID) && (file.err != nil || file.spellsOut(key)) {
+			return guard.BrokenLead{App: file.app.Name, Path: file.path, Err: file.err}, true
 		}
 	}
 	return guard.BrokenLead{}, false
@@ -94,16 +101,18 @@ func (f brokenFile) putsIn(namespace string, object identity) bool {
 		return true
 	case f.forcedNamespace != "":
 		return namespace == f.forcedNamespace
-	case len(object.namespaces) > 0:
-		return slices.Contains(object.namespaces, namespace)
+	case slices.Contains(object.namespaces, namespace):
+		return true
 	}
-	return namespace == f.app.namespace
+	// Among several names, as in a List, the text does not say for sure which one a namespace goes with.
+	isElsewhere := len(object.namespaces) > 0 && len(object.names) == 1
+	return !isElsewhere && namespace == f.app.namespace
 }
 
 // SearchBroken reads the folders of broken apps, on behalf of an app that prunes. It opens no source but those of that app's request.
 //
 // An app may stay broken for months, and must not hold the prunes of others for that alone. So unlike
-// Search, this finds only an object that a file spells out, and holds nothing for a file that it cannot read.
+// Search, this finds only an object that a file spells out, and passes over a file that is too large or cannot be read.
 func SearchBroken(ctx context.Context, apps []*Broken, asker *v1alpha1.Application, request manifests.Request, sources source.Provider) BrokenFiles {
 	var files BrokenFiles
 	var total fileReader
@@ -138,7 +147,13 @@ func likeliestFirst(apps []*Broken, namespace string) []*Broken {
 	return append(near, far...)
 }
 
+// readBroken gives one entry with an error for a source that does not answer.
 func (s *search) readBroken(ctx context.Context, app *Broken, folder brokenFolder) []brokenFile {
+	opened, err := s.open(ctx, folder.Folder)
+	if err != nil {
+		return []brokenFile{{app: app, path: folder.Path, err: err}}
+	}
+
 	var files []brokenFile
 	forcedIn := map[string]string{}
 	addFile := func(name, text string) {
@@ -147,13 +162,27 @@ func (s *search) readBroken(ctx context.Context, app *Broken, folder brokenFolde
 			forcedIn[path.Dir(name)] = namespaceOfKustomization(text)
 		}
 	}
-	// An error leaves the files that were read before it.
-	_ = s.readFolder(ctx, folder.Folder, &folder.revision, addFile)
+	for _, each := range opened {
+		if !folder.revision.NamesSameContent(each.ref, each.snapshot.DefaultBranches()) {
+			continue
+		}
+		each.skipsSubfolders = !folder.readsSubfolders && isPlainDirectory(each)
+		// It fails only at its bounds, and the files before those still count.
+		_ = s.read(each, addFile)
+	}
 
 	for i := range files {
 		files[i].forcedNamespace = cmp.Or(folder.forcedNamespace, outermostNamespace(forcedIn, files[i].path))
 	}
 	return files
+}
+
+func isPlainDirectory(folder openFolder) bool {
+	exists := func(name string) bool {
+		_, err := fs.Stat(folder.snapshot, path.Join(folder.path, name))
+		return err == nil
+	}
+	return !exists("Chart.yaml") && !slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), exists)
 }
 
 // outermostNamespace finds the namespace of the highest kustomization above a file that has one, since that is applied last.

@@ -1,6 +1,7 @@
 package unmade
 
 import (
+	"context"
 	"fmt"
 	"testing"
 
@@ -37,6 +38,10 @@ func searchAs(t *testing.T, files map[string]string, apps ...*v1alpha1.Applicati
 	}
 	snapshot, err := source.OpenFolder(dir, source.DefaultLimits())
 	require.NoError(t, err)
+	return searchIn(t, source.WithFolders(map[string]*source.Snapshot{repoURL: snapshot}, nil), apps...)
+}
+
+func searchIn(t *testing.T, sources source.Provider, apps ...*v1alpha1.Application) BrokenFiles {
 	var broken []*Broken
 	for _, app := range apps {
 		broken = append(broken, NewBroken(app))
@@ -47,7 +52,7 @@ func searchAs(t *testing.T, files map[string]string, apps ...*v1alpha1.Applicati
 		Settings:         settings.New("argocd", nil, nil),
 		PermitRepository: func(string) error { return nil },
 	}
-	return SearchBroken(t.Context(), broken, asker, request, source.WithFolders(map[string]*source.Snapshot{repoURL: snapshot}, nil))
+	return SearchBroken(t.Context(), broken, asker, request, sources)
 }
 
 func TestWhatSpellsOutAnObject(t *testing.T) {
@@ -55,22 +60,27 @@ func TestWhatSpellsOutAnObject(t *testing.T) {
 		text string
 		want bool
 	}{
-		"block YAML":            {cart, true},
-		"flow YAML":             {"{kind: ConfigMap, metadata: {name: 'prod-cart'}}", true},
-		"JSON":                  {"{\n  \"kind\": \"ConfigMap\",\n  \"metadata\": {\"name\": \"prod-cart\"}", true},
-		"Windows line ends":     {"kind: ConfigMap\r\nmetadata:\r\n  name: prod-cart\r\n  namespace: shop\r\n", true},
-		"a typo":                {"kind: ConfigMap\nmetadata\n\tname prod-cart\n - [", true},
-		"a List":                {"kind: List\nitems:\n- kind: ConfigMap\n  metadata:\n    name: prod-cart\n", true},
-		"a Kustomize generator": {"configMapGenerator:\n- name: prod-cart", true},
-		"a templated namespace": {cart + "  namespace: {{ .Release.Namespace }}", true},
-		"a namespace in data":   {cart + "data:\n  namespace: office", true},
-		"another namespace":     {cart + "  namespace: office", false},
-		"a part of the name":    {"kind: ConfigMap\nmetadata:\n  name: cart", false},
-		"a templated name":      {"kind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}", false},
-		"a templated kind":      {"kind: {{ .Values.kind }}\nmetadata:\n  name: prod-cart", false},
-		"the name in its data":  {"kind: ConfigMap\nmetadata:\n  name: login\ndata:\n  name: prod-cart", false},
-		"a reference":           {"kind: Route\nmetadata:\n  name: web\nspec:\n  from:\n    kind: ConfigMap\n    name: prod-cart", false},
-		"a patch's target":      {"patches:\n- target:\n    kind: ConfigMap\n    name: prod-cart", false},
+		"block YAML":                    {cart, true},
+		"flow YAML":                     {"{kind: ConfigMap, metadata: {name: 'prod-cart'}}", true},
+		"JSON":                          {"{\n  \"kind\": \"ConfigMap\",\n  \"metadata\": {\"name\": \"prod-cart\"}", true},
+		"Windows line ends":             {"kind: ConfigMap\r\nmetadata:\r\n  name: prod-cart\r\n  namespace: shop\r\n", true},
+		"a typo":                        {"kind: ConfigMap\nmetadata\n\tname prod-cart\n - [", true},
+		"a kind with no colon":          {"apiVersion: v1\nkind ConfigMap\nmetadata:\n  name: prod-cart", true},
+		"an indented kind":              {"apiVersion: v1\n kind: ConfigMap\nmetadata:\n  name: prod-cart", true},
+		"capitals":                      {"apiVersion: v1\nKind: Configmap\nMetadata:\n  name: prod-cart", true},
+		"a name with no indentation":    {"kind: ConfigMap\nmetadata:\nname: prod-cart", true},
+		"the namespace of another item": {"items:\n- {kind: ConfigMap, name: prod-cart}\n- {kind: Secret, name: x, namespace: office}", true},
+		"a List":                        {"kind: List\nitems:\n- kind: ConfigMap\n  metadata:\n    name: prod-cart\n", true},
+		"a Kustomize generator":         {"configMapGenerator:\n- name: prod-cart", true},
+		"a templated namespace":         {cart + "  namespace: {{ .Release.Namespace }}", true},
+		"a namespace in data":           {cart + "data:\n  namespace: office", true},
+		"another namespace":             {cart + "  namespace: office", false},
+		"a part of the name":            {"kind: ConfigMap\nmetadata:\n  name: cart", false},
+		"a templated name":              {"kind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}", false},
+		"a templated kind":              {"kind: {{ .Values.kind }}\nmetadata:\n  name: prod-cart", false},
+		"the name in its data":          {"kind: ConfigMap\nmetadata:\n  name: login\ndata:\n  name: prod-cart", false},
+		"a reference":                   {"kind: Route\nmetadata:\n  name: web\nspec:\n  from:\n    kind: ConfigMap\n    name: prod-cart", false},
+		"a patch's target":              {"patches:\n- target:\n    kind: ConfigMap\n    name: prod-cart", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, found := searchAs(t, map[string]string{"b/x.yaml": c.text}, appOf("b", "shop")).For(configMap, nil)
@@ -147,4 +157,42 @@ func TestBrokenAppCountsOnlyAtTheSameRevision(t *testing.T) {
 		_, found := searchAs(t, map[string]string{"b/x.yaml": cart}, app).For(configMap, nil)
 		assert.Equal(t, want, found, revision)
 	}
+}
+
+func TestOnlyAGeneratorAddsAHashToAName(t *testing.T) {
+	hashed := resource.Key{Kind: "ConfigMap", Namespace: "shop", Name: "prod-cart-5h2k8m9t4d"}
+	for text, want := range map[string]bool{"configMapGenerator:\n- name: prod-cart": true, cart: false} {
+		_, found := searchAs(t, map[string]string{"b/kustomization.yaml": text}, appOf("b", "shop")).For(hashed, nil)
+		assert.Equal(t, want, found, text)
+	}
+}
+
+func TestWhenTheSubfoldersOfABrokenAppCount(t *testing.T) {
+	for name, c := range map[string]struct {
+		topFile        string
+		recurses, want bool
+	}{
+		"not in a plain directory": {topFile: "y.yaml"},
+		"with recurse":             {topFile: "y.yaml", recurses: true, want: true},
+		"in a chart":               {topFile: "Chart.yaml", want: true},
+		"under a kustomization":    {topFile: "kustomization.yml", want: true},
+	} {
+		app := appOf("b", "shop")
+		app.Spec.Source.Directory = &v1alpha1.ApplicationSourceDirectory{Recurse: c.recurses}
+		_, found := searchAs(t, map[string]string{"b/" + c.topFile: "", "b/below/x.yaml": cart}, app).For(configMap, nil)
+		assert.Equal(t, c.want, found, name)
+	}
+}
+
+// stillFetching is a repository whose first fetch has not ended.
+type stillFetching struct{}
+
+func (stillFetching) Snapshot(context.Context, source.Ref) (*source.Snapshot, error) {
+	return nil, source.ErrPending
+}
+
+func TestSourceThatDoesNotAnswerIsNoEmptyFolder(t *testing.T) {
+	lead, found := searchIn(t, stillFetching{}, appOf("b", "office")).For(configMap, nil)
+	assert.True(t, found)
+	assert.ErrorIs(t, lead.Err, source.ErrPending)
 }

@@ -9,9 +9,14 @@ import (
 )
 
 var (
-	topLevelKey = regexp.MustCompile(`^(\w+)[ \t]*:`)
-	// identifyingKeys are the top-level keys that say which objects a manifest, a List or a kustomization makes.
-	identifyingKeys = []string{"kind", "metadata", "items", "configMapGenerator", "secretGenerator"}
+	// topLevelKey needs no colon, which may be the typo.
+	topLevelKey = regexp.MustCompile(`^\w+`)
+	// identifyingKey matches the top-level keys that say which objects a manifest, a List or a kustomization
+	// makes. A kind or a name with the wrong indentation is under one of these, or is a top-level key itself.
+	identifyingKey = regexp.MustCompile(`(?i)^(apiVersion|kind|metadata|name|items|configMapGenerator|secretGenerator)$`)
+	generatorKey   = regexp.MustCompile(`(?m)^(configMap|secret)Generator`)
+	// generatedSuffix is the hash that a Kustomize generator adds to a name.
+	generatedSuffix = regexp.MustCompile(`-[a-z0-9]{10}$`)
 
 	// The second group of namespaceField is the start of a template or a variable.
 	namespaceField    = fieldPattern("namespace", `([\w-]*)(\{\{|\$)?`)
@@ -21,11 +26,12 @@ var (
 // identity is what a document says of its own object, as opposed to its containers and to the objects that it refers to.
 type identity struct {
 	kinds, names, namespaces []string
+	hasGenerator             bool
 }
 
 func identityOf(document string) identity {
 	head := identifyingLines(document)
-	own := identity{kinds: kindsIn(head), names: namesIn(head)}
+	own := identity{kinds: kindsIn(head), names: namesIn(head), hasGenerator: generatorKey.MatchString(head)}
 	for _, match := range namespaceField.FindAllStringSubmatch(head, -1) {
 		isSpelledOut := match[1] != "" && match[2] == ""
 		if isSpelledOut {
@@ -40,9 +46,9 @@ func identifyingLines(document string) string {
 	var kept strings.Builder
 	isKept := true
 	for line := range strings.Lines(document) {
-		match := topLevelKey.FindStringSubmatch(line)
-		if match != nil {
-			isKept = slices.Contains(identifyingKeys, match[1])
+		key := topLevelKey.FindString(line)
+		if key != "" {
+			isKept = identifyingKey.MatchString(key)
 		}
 		if isKept {
 			kept.WriteString(line)
@@ -52,7 +58,11 @@ func identifyingLines(document string) string {
 }
 
 func (i identity) hasKindAndName(key resource.Key) bool {
-	return slices.Contains(i.kinds, key.Kind) && slices.Contains(i.names, key.Name)
+	isItsKind := func(kind string) bool { return strings.EqualFold(kind, key.Kind) }
+	isItsName := func(name string) bool {
+		return name == key.Name || (i.hasGenerator && name == generatedSuffix.ReplaceAllString(key.Name, ""))
+	}
+	return slices.ContainsFunc(i.kinds, isItsKind) && slices.ContainsFunc(i.names, isItsName)
 }
 
 func namespaceOfKustomization(text string) string {

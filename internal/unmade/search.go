@@ -61,7 +61,7 @@ func Search(ctx context.Context, lists []List, app *v1alpha1.Application, reques
 				continue
 			}
 			searched.Insert(folder)
-			err := s.readFolder(ctx, folder, nil, addLead)
+			err := s.openAndRead(ctx, folder, addLead)
 			if err != nil {
 				failure := guard.UnmadeLead{Parent: list.Parent, Path: folder.Path, Err: err}
 				return append(leads, lead{UnmadeLead: failure})
@@ -77,8 +77,18 @@ type search struct {
 	reader  fileReader
 }
 
-// readFolder visits the files of a folder, except those that the app deploys itself. It reads at each of the app's revisions, unless onlyAt is set.
-func (s *search) readFolder(ctx context.Context, folder Folder, onlyAt *source.Ref, visit func(name, text string)) error {
+// openFolder is a folder at one of the revisions that the app reads.
+type openFolder struct {
+	ref      source.Ref
+	snapshot *source.Snapshot
+	path     string
+	// skipsSubfolders is true if only the files at its top count.
+	skipsSubfolders bool
+}
+
+// open finds nothing for a folder of another repository, or one that the app deploys itself.
+func (s *search) open(ctx context.Context, folder Folder) ([]openFolder, error) {
+	var opened []openFolder
 	for _, ref := range readableRefs(s.request) {
 		repository := repositoryDigest(ref.URL)
 		isInOtherRepository := folder.Repository != "" && folder.Repository != repository
@@ -93,20 +103,35 @@ func (s *search) readFolder(ctx context.Context, folder Folder, onlyAt *source.R
 			continue
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if onlyAt != nil && !onlyAt.NamesSameContent(ref, snapshot.DefaultBranches()) {
-			continue
+		opened = append(opened, openFolder{ref: ref, snapshot: snapshot, path: folder.Path})
+	}
+	return opened, nil
+}
+
+// read visits the files of a folder, except those that the app deploys itself.
+func (s *search) read(folder openFolder, visit func(name, text string)) error {
+	repository := repositoryDigest(folder.ref.URL)
+	skips := func(name string, isFolder bool) bool {
+		isInOwnFolder := s.deploys(repository, path.Dir(name))
+		if !isFolder {
+			return isInOwnFolder
 		}
-		isOwn := func(name string, isFolder bool) bool {
-			isInOwnFolder := s.deploys(repository, path.Dir(name))
-			if !isFolder {
-				return isInOwnFolder
-			}
-			isOwnTemplates := name != folder.Path && isInOwnFolder && isPartOfChart(snapshot, name)
-			return isOwnTemplates || s.deploysAllIn(repository, name)
-		}
-		err = s.reader.read(snapshot, folder.Path, isOwn, visit)
+		isSubfolder := name != folder.path
+		isOwnTemplates := isSubfolder && isInOwnFolder && isPartOfChart(folder.snapshot, name)
+		return (isSubfolder && folder.skipsSubfolders) || isOwnTemplates || s.deploysAllIn(repository, name)
+	}
+	return s.reader.read(folder.snapshot, folder.path, skips, visit)
+}
+
+func (s *search) openAndRead(ctx context.Context, folder Folder, visit func(name, text string)) error {
+	opened, err := s.open(ctx, folder)
+	if err != nil {
+		return err
+	}
+	for _, each := range opened {
+		err = s.read(each, visit)
 		if err != nil {
 			return err
 		}
