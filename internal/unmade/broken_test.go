@@ -70,6 +70,8 @@ func TestWhatSpellsOutAnObject(t *testing.T) {
 		"capitals":                      {"apiVersion: v1\nKind: Configmap\nMetadata:\n  name: prod-cart", true},
 		"a name with no indentation":    {"kind: ConfigMap\nmetadata:\nname: prod-cart", true},
 		"the namespace of another item": {"items:\n- {kind: ConfigMap, name: prod-cart}\n- {kind: Secret, name: x, namespace: office}", true},
+		"misspelt metadata":             {"kind: ConfigMap\nmetdata:\n  name: prod-cart", true},
+		"commented out":                 {"# kind: ConfigMap\n# metadata:\n  #   name: prod-cart", false},
 		"a List":                        {"kind: List\nitems:\n- kind: ConfigMap\n  metadata:\n    name: prod-cart\n", true},
 		"a Kustomize generator":         {"configMapGenerator:\n- name: prod-cart", true},
 		"a templated namespace":         {cart + "  namespace: {{ .Release.Namespace }}", true},
@@ -80,7 +82,7 @@ func TestWhatSpellsOutAnObject(t *testing.T) {
 		"a templated kind":              {"kind: {{ .Values.kind }}\nmetadata:\n  name: prod-cart", false},
 		"the name in its data":          {"kind: ConfigMap\nmetadata:\n  name: login\ndata:\n  name: prod-cart", false},
 		"a reference":                   {"kind: Route\nmetadata:\n  name: web\nspec:\n  from:\n    kind: ConfigMap\n    name: prod-cart", false},
-		"a patch's target":              {"patches:\n- target:\n    kind: ConfigMap\n    name: prod-cart", false},
+		"a patch's target":              {"kind: Kustomization\npatches:\n- target:\n    kind: ConfigMap\n    name: prod-cart", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, found := searchAs(t, map[string]string{"b/x.yaml": c.text}, appOf("b", "shop")).For(configMap, nil)

@@ -14,7 +14,11 @@ var (
 	// identifyingKey matches the top-level keys that say which objects a manifest, a List or a kustomization
 	// makes. A kind or a name with the wrong indentation is under one of these, or is a top-level key itself.
 	identifyingKey = regexp.MustCompile(`(?i)^(apiVersion|kind|metadata|name|items|configMapGenerator|secretGenerator)$`)
-	generatorKey   = regexp.MustCompile(`(?m)^(configMap|secret)Generator`)
+	// A manifest has a kind and metadata, and a kustomization needs neither.
+	kindKey      = regexp.MustCompile(`(?mi)^kind\W+(\w+)`)
+	metadataKey  = regexp.MustCompile(`(?mi)^metadata\b`)
+	commentLine  = regexp.MustCompile(`(?m)^[ \t]*#.*$`)
+	generatorKey = regexp.MustCompile(`(?m)^(configMap|secret)Generator`)
 	// generatedSuffix is the hash that a Kustomize generator adds to a name.
 	generatedSuffix = regexp.MustCompile(`-[a-z0-9]{10}$`)
 
@@ -30,7 +34,10 @@ type identity struct {
 }
 
 func identityOf(document string) identity {
-	head := identifyingLines(document)
+	head := commentLine.ReplaceAllString(document, "")
+	if !hasMisspeltMetadata(head) {
+		head = identifyingLines(head)
+	}
 	own := identity{kinds: kindsIn(head), names: namesIn(head), hasGenerator: generatorKey.MatchString(head)}
 	for _, match := range namespaceField.FindAllStringSubmatch(head, -1) {
 		isSpelledOut := match[1] != "" && match[2] == ""
@@ -39,6 +46,13 @@ func identityOf(document string) identity {
 		}
 	}
 	return own
+}
+
+// hasMisspeltMetadata is true of a manifest whose name may be under any key.
+func hasMisspeltMetadata(document string) bool {
+	kind := kindKey.FindStringSubmatch(document)
+	isManifest := kind != nil && kind[1] != "Kustomization" && kind[1] != "Component"
+	return isManifest && !metadataKey.MatchString(document)
 }
 
 // identifyingLines leaves out the other top-level keys of block YAML. JSON has no key at the start of a line, and so stays whole.
