@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -183,7 +184,11 @@ func (t *Target) add(found identified, placement Placement) error {
 		Definition: found.definition,
 	}
 	if object.Name == "" {
-		if !object.Hook && !object.Skip {
+		needsName := !object.Hook && !object.Skip
+		if needsName && found.generateName == "" {
+			return errors.New("it has no metadata.name: add one, or check its indentation")
+		}
+		if needsName {
 			return fmt.Errorf("only a hook may use generateName %q: give it a metadata.name", found.generateName)
 		}
 		object.GenerateName = found.generateName

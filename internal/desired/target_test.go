@@ -66,6 +66,7 @@ func TestObjectsThatAreRefused(t *testing.T) {
 		"has no namespace":     {configMap},
 		"must be strings":      {`{apiVersion: v1, kind: ConfigMap, metadata: {name: 1}}`},
 		"put it in quotes":     {`{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: x, labels: {v: 1}}}`},
+		"has no metadata.name": {`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: x}, name: a}`},
 		"only a hook may use":  {`{apiVersion: v1, kind: ConfigMap, metadata: {generateName: a, namespace: x}}`},
 		"declared differently": {child + `one}}`, child + `two}}`},
 	} {
