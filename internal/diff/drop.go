@@ -97,13 +97,9 @@ func (i Ignore) top(object map[string]any, declared, desired Fields) (place, err
 		desired:   desired,
 		isDesired: true,
 		owned:     ownershipOf(object),
+		applied:   appliedOwnership(object),
 		kind:      stringField(object, "kind"),
 		ignored:   ignored,
-	}
-	for _, entry := range Managers(object) {
-		if entry.isOurApply() {
-			top.applied = entry.fields
-		}
 	}
 	return top, err
 }
@@ -216,7 +212,7 @@ func (p place) isDroppedSetting() bool { return p.wasDeclared && !p.isDesired &&
 
 // isInjectedBundle is true of the CA bundle of a webhook or an APIService, for which git mostly has a placeholder.
 func (p place) isInjectedBundle() bool {
-	if p.at.last() != "caBundle" {
+	if len(p.at) < 2 || p.at.last() != "caBundle" {
 		return false
 	}
 	parent := p.at[:len(p.at)-1]

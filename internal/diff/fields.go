@@ -148,44 +148,6 @@ func element(list []any, position int) part {
 	return p
 }
 
-func opaqueName(value any) string {
-	digest := Sum(value)
-	return fmt.Sprintf("#%x", digest[:4])
-}
-
-// nameAsApplied is the name that a live part has in git. An opaque element gets another once it has defaults, or fields of others.
-func (p part) nameAsApplied(applied ownership) string {
-	if !p.isOpaque || applied == nil {
-		return p.name
-	}
-	return opaqueName(extract(p.value, applied))
-}
-
-// withAppliedNames adds each of the opaque elements once more, under its nameAsApplied.
-func (f Fields) withAppliedNames(live any, applied ownership) Fields {
-	if len(f) == 0 || len(applied) == 0 {
-		return f
-	}
-	all := maps.Clone(f)
-	appliedAt := ownershipOfParts(live, applied)
-	for _, p := range parts(live) {
-		inner, isKnown := f[p.name]
-		if isKnown {
-			all[p.nameAsApplied(appliedAt[p.step])] = inner.withAppliedNames(p.value, appliedAt[p.step])
-		}
-	}
-	return all
-}
-
-// either finds a field by one of two names.
-func (f Fields) either(name, otherName string) (inner Fields, exists bool) {
-	inner, exists = f[name]
-	if !exists {
-		inner, exists = f[otherName]
-	}
-	return inner, exists
-}
-
 const defaultProtocol = "TCP"
 
 var portFields = []string{"port", "containerPort", "name", "protocol", "targetPort", "nodePort", "appProtocol", "hostPort", "hostIP"}

@@ -129,7 +129,8 @@ func TestDropRemovesOnlyWhatGitDeclared(t *testing.T) {
 			"{spec: {clientConfig: {caBundle: ''}}}", "{spec: {clientConfig: {}}}",
 			"{spec: {clientConfig: {caBundle: injected}}}", "{spec: {clientConfig: {caBundle: injected}}}",
 		},
-		"any other CA": {"{data: {caBundle: old}}", "{data: {}}", "{data: {caBundle: old}}", "{data: {}}"},
+		"a CA at the top": {"{caBundle: old}", "{}", "{caBundle: old}", "{}"},
+		"any other CA":    {"{data: {caBundle: old}}", "{data: {}}", "{data: {caBundle: old}}", "{data: {}}"},
 		"no ignored field inside": {
 			"{spec: {helm: {values: a}}}", "{spec: {}}", "{spec: {helm: {values: a, ignored: 1}}}", "{spec: {helm: {ignored: 1}}}",
 		},

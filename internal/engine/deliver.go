@@ -129,7 +129,8 @@ func (d delivery) create(ctx context.Context, desired diff.Fields, refusal error
 // update changes an object that has just been read. refusal is the server's answer to an apply, if one has been tried.
 func (d delivery) update(ctx context.Context, current *unstructured.Unstructured, desired diff.Fields, refusal error) (delivered, error) {
 	history := diff.HistoryOf(current.Object, d.predecessors, d.earlier)
-	mayHaveLeftovers, err := d.keep.MayDrop(current.Object, history.Contested, desired)
+	staying := desired.WithEditedElements(current.Object, d.manifest.Object)
+	mayHaveLeftovers, err := d.keep.MayDrop(current.Object, history.Contested, staying)
 	if err != nil {
 		return delivered{}, err
 	}

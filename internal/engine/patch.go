@@ -52,7 +52,8 @@ func (p patch) run(ctx context.Context) (delivered, error) {
 // withoutDroppedFields is the live object less what git has dropped. Dry runs show which of a dropped setting's fields are mere defaults.
 func (p patch) withoutDroppedFields(ctx context.Context, manifest map[string]any) (map[string]any, error) {
 	var failure error
-	trimmed, err := p.keep.Drop(p.current.Object, p.declared, p.desired, func(object map[string]any) map[string]any {
+	staying := p.desired.WithEditedElements(p.current.Object, manifest)
+	trimmed, err := p.keep.Drop(p.current.Object, p.declared, staying, func(object map[string]any) map[string]any {
 		if failure != nil {
 			return nil
 		}
