@@ -5,6 +5,7 @@ import (
 	"context"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -104,8 +105,7 @@ func (f brokenFile) putsIn(namespace string, object identity) bool {
 	case slices.Contains(object.namespaces, namespace):
 		return true
 	}
-	// Among several names, as in a List, the text does not say for sure which one a namespace goes with.
-	isElsewhere := len(object.namespaces) > 0 && len(object.names) == 1
+	isElsewhere := len(object.namespaces) > 0 && object.isOneManifest
 	return !isElsewhere && namespace == f.app.namespace
 }
 
@@ -177,12 +177,12 @@ func (s *search) readBroken(ctx context.Context, app *Broken, folder brokenFolde
 	return files
 }
 
+// toolFile matches the file that makes a folder a kustomization or a chart. Its misspelt name may be why the app is broken.
+var toolFile = regexp.MustCompile(`(?i)^(kustomi[sz]ation|chart)\b`)
+
 func isPlainDirectory(folder openFolder) bool {
-	exists := func(name string) bool {
-		_, err := fs.Stat(folder.snapshot, path.Join(folder.path, name))
-		return err == nil
-	}
-	return !exists("Chart.yaml") && !slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), exists)
+	entries, _ := fs.ReadDir(folder.snapshot, folder.path) // A folder that cannot be listed has nothing to search.
+	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !entry.IsDir() && toolFile.MatchString(entry.Name()) })
 }
 
 // outermostNamespace finds the namespace of the highest kustomization above a file that has one, since that is applied last.

@@ -60,29 +60,31 @@ func TestWhatSpellsOutAnObject(t *testing.T) {
 		text string
 		want bool
 	}{
-		"block YAML":                    {cart, true},
-		"flow YAML":                     {"{kind: ConfigMap, metadata: {name: 'prod-cart'}}", true},
-		"JSON":                          {"{\n  \"kind\": \"ConfigMap\",\n  \"metadata\": {\"name\": \"prod-cart\"}", true},
-		"Windows line ends":             {"kind: ConfigMap\r\nmetadata:\r\n  name: prod-cart\r\n  namespace: shop\r\n", true},
-		"a typo":                        {"kind: ConfigMap\nmetadata\n\tname prod-cart\n - [", true},
-		"a kind with no colon":          {"apiVersion: v1\nkind ConfigMap\nmetadata:\n  name: prod-cart", true},
-		"an indented kind":              {"apiVersion: v1\n kind: ConfigMap\nmetadata:\n  name: prod-cart", true},
-		"capitals":                      {"apiVersion: v1\nKind: Configmap\nMetadata:\n  name: prod-cart", true},
-		"a name with no indentation":    {"kind: ConfigMap\nmetadata:\nname: prod-cart", true},
-		"the namespace of another item": {"items:\n- {kind: ConfigMap, name: prod-cart}\n- {kind: Secret, name: x, namespace: office}", true},
-		"misspelt metadata":             {"kind: ConfigMap\nmetdata:\n  name: prod-cart", true},
-		"commented out":                 {"# kind: ConfigMap\n# metadata:\n  #   name: prod-cart", false},
-		"a List":                        {"kind: List\nitems:\n- kind: ConfigMap\n  metadata:\n    name: prod-cart\n", true},
-		"a Kustomize generator":         {"configMapGenerator:\n- name: prod-cart", true},
-		"a templated namespace":         {cart + "  namespace: {{ .Release.Namespace }}", true},
-		"a namespace in data":           {cart + "data:\n  namespace: office", true},
-		"another namespace":             {cart + "  namespace: office", false},
-		"a part of the name":            {"kind: ConfigMap\nmetadata:\n  name: cart", false},
-		"a templated name":              {"kind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}", false},
-		"a templated kind":              {"kind: {{ .Values.kind }}\nmetadata:\n  name: prod-cart", false},
-		"the name in its data":          {"kind: ConfigMap\nmetadata:\n  name: login\ndata:\n  name: prod-cart", false},
-		"a reference":                   {"kind: Route\nmetadata:\n  name: web\nspec:\n  from:\n    kind: ConfigMap\n    name: prod-cart", false},
-		"a patch's target":              {"kind: Kustomization\npatches:\n- target:\n    kind: ConfigMap\n    name: prod-cart", false},
+		"block YAML":                     {cart, true},
+		"flow YAML":                      {"{kind: ConfigMap, metadata: {name: 'prod-cart'}}", true},
+		"JSON":                           {"{\n  \"kind\": \"ConfigMap\",\n  \"metadata\": {\"name\": \"prod-cart\"}", true},
+		"Windows line ends":              {"kind: ConfigMap\r\nmetadata:\r\n  name: prod-cart\r\n  namespace: shop\r\n", true},
+		"a typo":                         {"kind: ConfigMap\nmetadata\n\tname prod-cart\n - [", true},
+		"a kind with no colon":           {"apiVersion: v1\nkind ConfigMap\nmetadata:\n  name: prod-cart", true},
+		"an indented kind":               {"apiVersion: v1\n kind: ConfigMap\nmetadata:\n  name: prod-cart", true},
+		"capitals":                       {"apiVersion: v1\nKind: Configmap\nMetadata:\n  name: prod-cart", true},
+		"a name with no indentation":     {"kind: ConfigMap\nmetadata:\nname: prod-cart", true},
+		"the namespace of another item":  {"items:\n- {kind: ConfigMap, name: prod-cart}\n- {kind: Secret, name: x, namespace: office}", true},
+		"misspelt metadata":              {"apiVersion: v1\nkind: ConfigMap\nmetdata:\n  name: prod-cart", true},
+		"commented out":                  {"# kind: ConfigMap\n# metadata:\n  #   name: prod-cart", false},
+		"a chart's values":               {"kind: ConfigMap\nsidecar:\n  name: prod-cart", false},
+		"another namespace, and a label": {cart + "  namespace: office\n  labels: {name: cart}", false},
+		"a List":                         {"kind: List\nitems:\n- kind: ConfigMap\n  metadata:\n    name: prod-cart\n", true},
+		"a Kustomize generator":          {"configMapGenerator:\n- name: prod-cart", true},
+		"a templated namespace":          {cart + "  namespace: {{ .Release.Namespace }}", true},
+		"a namespace in data":            {cart + "data:\n  namespace: office", true},
+		"another namespace":              {cart + "  namespace: office", false},
+		"a part of the name":             {"kind: ConfigMap\nmetadata:\n  name: cart", false},
+		"a templated name":               {"kind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}", false},
+		"a templated kind":               {"kind: {{ .Values.kind }}\nmetadata:\n  name: prod-cart", false},
+		"the name in its data":           {"kind: ConfigMap\nmetadata:\n  name: login\ndata:\n  name: prod-cart", false},
+		"a reference":                    {"kind: Route\nmetadata:\n  name: web\nspec:\n  from:\n    kind: ConfigMap\n    name: prod-cart", false},
+		"a patch's target":               {"apiVersion: v1\nkind: Kustomization\npatches:\n- target:\n    kind: ConfigMap\n    name: prod-cart", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, found := searchAs(t, map[string]string{"b/x.yaml": c.text}, appOf("b", "shop")).For(configMap, nil)
@@ -174,10 +176,11 @@ func TestWhenTheSubfoldersOfABrokenAppCount(t *testing.T) {
 		topFile        string
 		recurses, want bool
 	}{
-		"not in a plain directory": {topFile: "y.yaml"},
-		"with recurse":             {topFile: "y.yaml", recurses: true, want: true},
-		"in a chart":               {topFile: "Chart.yaml", want: true},
-		"under a kustomization":    {topFile: "kustomization.yml", want: true},
+		"not in a plain directory":       {topFile: "y.yaml"},
+		"with recurse":                   {topFile: "y.yaml", recurses: true, want: true},
+		"under a misspelt kustomization": {topFile: "kustomisation.yaml", want: true},
+		"in a chart":                     {topFile: "Chart.yaml", want: true},
+		"under a kustomization":          {topFile: "kustomization.yml", want: true},
 	} {
 		app := appOf("b", "shop")
 		app.Spec.Source.Directory = &v1alpha1.ApplicationSourceDirectory{Recurse: c.recurses}

@@ -14,11 +14,13 @@ var (
 	// identifyingKey matches the top-level keys that say which objects a manifest, a List or a kustomization
 	// makes. A kind or a name with the wrong indentation is under one of these, or is a top-level key itself.
 	identifyingKey = regexp.MustCompile(`(?i)^(apiVersion|kind|metadata|name|items|configMapGenerator|secretGenerator)$`)
-	// A manifest has a kind and metadata, and a kustomization needs neither.
-	kindKey      = regexp.MustCompile(`(?mi)^kind\W+(\w+)`)
-	metadataKey  = regexp.MustCompile(`(?mi)^metadata\b`)
-	commentLine  = regexp.MustCompile(`(?m)^[ \t]*#.*$`)
-	generatorKey = regexp.MustCompile(`(?m)^(configMap|secret)Generator`)
+
+	apiVersionKey = regexp.MustCompile(`(?mi)^apiVersion\b`)
+	itemsKey      = regexp.MustCompile(`(?mi)^items\b`)
+	kindKey       = regexp.MustCompile(`(?mi)^kind\W+(\w+)`)
+	metadataKey   = regexp.MustCompile(`(?mi)^metadata\b`)
+	commentLine   = regexp.MustCompile(`(?m)^[ \t]*#.*$`)
+	generatorKey  = regexp.MustCompile(`(?m)^(configMap|secret)Generator`)
 	// generatedSuffix is the hash that a Kustomize generator adds to a name.
 	generatedSuffix = regexp.MustCompile(`-[a-z0-9]{10}$`)
 
@@ -30,7 +32,9 @@ var (
 // identity is what a document says of its own object, as opposed to its containers and to the objects that it refers to.
 type identity struct {
 	kinds, names, namespaces []string
-	hasGenerator             bool
+	// isOneManifest is false of JSON, a List and a generator, whose text does not say for sure which name a namespace goes with.
+	isOneManifest bool
+	hasGenerator  bool
 }
 
 func identityOf(document string) identity {
@@ -39,6 +43,7 @@ func identityOf(document string) identity {
 		head = identifyingLines(head)
 	}
 	own := identity{kinds: kindsIn(head), names: namesIn(head), hasGenerator: generatorKey.MatchString(head)}
+	own.isOneManifest = metadataKey.MatchString(head) && !itemsKey.MatchString(head) && !own.hasGenerator
 	for _, match := range namespaceField.FindAllStringSubmatch(head, -1) {
 		isSpelledOut := match[1] != "" && match[2] == ""
 		if isSpelledOut {
@@ -51,7 +56,8 @@ func identityOf(document string) identity {
 // hasMisspeltMetadata is true of a manifest whose name may be under any key.
 func hasMisspeltMetadata(document string) bool {
 	kind := kindKey.FindStringSubmatch(document)
-	isManifest := kind != nil && kind[1] != "Kustomization" && kind[1] != "Component"
+	// A kustomization needs no metadata, and a chart's values may have a kind.
+	isManifest := kind != nil && kind[1] != "Kustomization" && kind[1] != "Component" && apiVersionKey.MatchString(document)
 	return isManifest && !metadataKey.MatchString(document)
 }
 
