@@ -91,9 +91,7 @@ func (p ownedPart) encode(out []byte) []byte {
 func encodeOwnedFields(out []byte, object, owned map[string]any) []byte {
 	elements := make([]string, 0, usualKeys)
 	for element := range owned {
-		name, isField := strings.CutPrefix(element, fieldPrefix)
-		_, exists := object[name]
-		if isField && exists {
+		if strings.HasPrefix(element, fieldPrefix) {
 			elements = append(elements, element)
 		}
 	}

@@ -46,6 +46,9 @@ const fieldPrefix = "f:"
 // Applied extracts the fields that a manager owns through server-side apply.
 // If they equal a desired object, applying that object would change nothing.
 // The result shares values with the object.
+//
+// An owned field that the object lacks is null in the result. The API server stores false, 0 or an empty list
+// that way, and so only the loss of that null shows that someone has set the field to something else.
 func Applied(object map[string]any, manager string) (map[string]any, bool) {
 	return appliedWith(object, manager, extract)
 }
@@ -73,9 +76,9 @@ func appliedWith(object map[string]any, manager string, extractField func(value 
 	applied := map[string]any{}
 	for element, fields := range managers[ours].fields {
 		name, isField := strings.CutPrefix(element, fieldPrefix)
-		value, exists := object[name]
+		value := object[name]
 		switch {
-		case !isField || !exists:
+		case !isField:
 		case name == "metadata":
 			applied[name] = extract(value, asMap(fields))
 		default:
@@ -152,9 +155,7 @@ func extractMap(object, owned map[string]any) map[string]any {
 	extracted := make(map[string]any, len(owned))
 	for element, fields := range owned {
 		if name, isField := strings.CutPrefix(element, fieldPrefix); isField {
-			if value, exists := object[name]; exists {
-				extracted[name] = extract(value, asMap(fields))
-			}
+			extracted[name] = extract(object[name], asMap(fields))
 		}
 	}
 	return extracted

@@ -30,6 +30,30 @@ func (w *world) rests(name string) {
 	assert.Empty(w, writes(audit))
 }
 
+// The API server stores such a value as no field at all, so an edit adds a field and changes none.
+func TestEditOfAnEmptyValueIsHealed(t *testing.T) {
+	for name, c := range map[string]struct{ manifest, ref, edit, path string }{
+		"false": {
+			deployment("web", "spec: {template: {spec: {hostPID: false}}}"), "deployments/web",
+			"spec: {template: {spec: {hostPID: true}}}", ".spec.template.spec.hostPID",
+		},
+		"zero":          {deployment("web", "spec: {minReadySeconds: 0}"), "deployments/web", "spec: {minReadySeconds: 5}", ".spec.minReadySeconds"},
+		"an empty list": {policy("[]"), "networkpolicies/web", "spec: {ingress: [{}]}", ".spec.ingress"},
+		"an empty string": {
+			withContainer("workingDir: ''"), "deployments/web",
+			"spec: {template: {spec: {containers: [{name: web, image: web, workingDir: /tmp}]}}}", ".spec.template.spec.containers[0].workingDir",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.deploy("a", files{"a/all.yaml": c.manifest})
+			w.edit(c.ref, c.edit)
+			w.await(func() error { return expect(w.field(c.ref, c.path), "") })
+			w.rests("a")
+		})
+	}
+}
+
 func TestWhatTheServerRewritesIsNoDrift(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("a", files{"a/all.yaml": join(
