@@ -121,6 +121,10 @@ func (p place) inside() []place {
 		appliedName := part.nameAsApplied(inner.applied)
 		inner.declared, inner.wasDeclared = p.declared.either(part.name, appliedName)
 		inner.desired, inner.isDesired = p.desired.either(part.name, appliedName)
+		// The record names no field inside an opaque element. Where WithEditedElements has named git's, ours say which were dropped.
+		if part.isOpaque && len(inner.desired) > 0 {
+			inner.declared = fieldsOwned(part.value, inner.applied, func(any) Fields { return noFields })
+		}
 		// Inside a dropped value, what we applied counts as declared where the record cannot
 		// speak: it was cut short there, or it names an element by a value that someone has edited.
 		isBeyondRecord := len(p.declared) == 0 || part.isOpaque

@@ -70,14 +70,15 @@ func (f Fields) withEdited(live, manifest any, owned, applied ownership) Fields 
 	for _, p := range parts(live) {
 		// An element that is all ours loses nothing if it is made again, and that removes the fields which git has dropped from it.
 		hasMoreThanOurs := p.nameAsApplied(appliedAt[p.step]) != p.name
-		hasSameKeys := func(other part) bool { return isSameElement(other.value, p.value, keys) }
-		if hasMoreThanOurs && slices.ContainsFunc(wanted, hasSameKeys) {
-			all[p.name] = noFields
-		}
-
 		inner, isDesired := f[p.name]
-		if isDesired {
+		switch {
+		case isDesired:
 			all[p.name] = inner.withEdited(p.value, wantedByName[p.name], ownedAt[p.step], appliedAt[p.step])
+		case hasMoreThanOurs:
+			match := slices.IndexFunc(wanted, func(other part) bool { return isSameElement(other.value, p.value, keys) })
+			if match >= 0 {
+				all[p.name] = fieldsIn(wanted[match].value)
+			}
 		}
 	}
 	return all

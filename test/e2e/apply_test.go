@@ -246,18 +246,19 @@ func TestOnlyTheValueThatNeedsADroppedFieldGoesWithIt(t *testing.T) {
 	assert.Equal(t, `{"backup":{"target":"theirs"},"size":2}`, w.field(oneWidget, ".spec"))
 }
 
-func TestDroppedElementWithAnUnusualKeyAndADefaultGoes(t *testing.T) {
+func TestElementsWithAnUnusualKeyAndADefaultFollowGit(t *testing.T) {
 	w := newWorld(t)
 	w.apply(typedCRD(`targets: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [bucket],
-  items: {type: object, required: [bucket], properties: {bucket: {type: string}, region: {type: string}, retries: {type: integer, default: 3}}}}`))
+  items: {type: object, required: [bucket], properties: {
+    bucket: {type: string}, region: {type: string}, tier: {type: string}, retries: {type: integer, default: 3}}}}`))
 	w.await(func() error {
-		return w.cluster.Client.Create(w.Context(), w.decode(widget("spec: {size: 1, targets: [{bucket: a, retries: 5}, {bucket: b}, {bucket: theirs}]}")))
+		return w.cluster.Client.Create(w.Context(), w.decode(widget("spec: {size: 1, targets: [{bucket: a, tier: cold, retries: 5}, {bucket: b}, {bucket: theirs}]}")))
 	})
-	w.deploy("a", files{"a/all.yaml": widget("spec: {size: 2, targets: [{bucket: a}, {bucket: b}]}")}, noRetry)
+	w.deploy("a", files{"a/all.yaml": widget("spec: {size: 2, targets: [{bucket: a, tier: cold}, {bucket: b}]}")}, noRetry)
 	w.restart()
 	w.deployVersion(widget("spec: {size: 2, targets: [{bucket: a, region: eu}]}"))
 	const want = `[{"bucket":"a","region":"%s","retries":5},{"bucket":"theirs","retries":3}]`
-	assert.Equal(t, fmt.Sprintf(want, "eu"), w.field(oneWidget, ".spec.targets"), "an edit of an element keeps what others set in it")
+	assert.Equal(t, fmt.Sprintf(want, "eu"), w.field(oneWidget, ".spec.targets"), "an edited element loses what git dropped, and keeps what others set")
 	w.deployVersion(widget("spec: {size: 2, targets: [{bucket: a, region: us}]}"))
 	assert.Equal(t, fmt.Sprintf(want, "us"), w.field(oneWidget, ".spec.targets"))
 	w.rests("a")
