@@ -57,6 +57,10 @@ func Normalize(object map[string]any) {
 		if podSpec[serviceAccountName] == nil {
 			podSpec[serviceAccountName] = podSpec[serviceAccountAlias]
 		}
+		// The server would fill an empty name from the old one, which it keeps at whatever someone has set.
+		if podSpec[serviceAccountName] == "" && podSpec[serviceAccountAlias] == nil {
+			podSpec[serviceAccountAlias] = ""
+		}
 	}
 }
 

@@ -37,6 +37,10 @@ func TestEditOfAnEmptyValueIsHealed(t *testing.T) {
 			deployment("web", "spec: {template: {spec: {hostPID: false}}}"), "deployments/web",
 			"spec: {template: {spec: {hostPID: true}}}", ".spec.template.spec.hostPID",
 		},
+		"no service account": {
+			deployment("web", "spec: {template: {spec: {serviceAccountName: ''}}}"), "deployments/web",
+			"spec: {template: {spec: {serviceAccountName: admin}}}", ".spec.template.spec.serviceAccountName",
+		},
 		"zero":          {deployment("web", "spec: {minReadySeconds: 0}"), "deployments/web", "spec: {minReadySeconds: 5}", ".spec.minReadySeconds"},
 		"an empty list": {policy("[]"), "networkpolicies/web", "spec: {ingress: [{}]}", ".spec.ingress"},
 		"an empty string": {
@@ -49,6 +53,7 @@ func TestEditOfAnEmptyValueIsHealed(t *testing.T) {
 			w.deploy("a", files{"a/all.yaml": c.manifest})
 			w.edit(c.ref, c.edit)
 			w.await(func() error { return expect(w.field(c.ref, c.path), "") })
+			w.settle("a")
 			w.rests("a")
 		})
 	}
