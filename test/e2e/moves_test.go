@@ -18,6 +18,9 @@ import (
 	"github.com/flotilla-cd/flotilla/test/localcluster"
 )
 
+// changedTogether tells a hold of MayHaveMoved from one of MovedToBrokenApp, which names the same app and would hide a fault in it.
+const changedTogether = "changed at the same time"
+
 // withAndWithoutRestart runs a test twice: with the controller running at the commit, and with it down.
 func withAndWithoutRestart(t *testing.T, test func(w *world, push func(files))) {
 	t.Run("running", func(t *testing.T) {
@@ -78,7 +81,7 @@ func TestMoveIntoABrokenAppIsHeld(t *testing.T) {
 		c := w.uid("configmaps/c")
 
 		push(files{"apps/a/x.yaml": removed, "apps/b/x.yaml": configMap("x", "2") + "\t- broken"})
-		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "ConfigMap", "/b"))
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, changedTogether, "ConfigMap", "/b"))
 
 		push(files{"apps/b/x.yaml": configMap("x", "2")})
 		w.awaitValue("x", "2")
@@ -101,9 +104,9 @@ func TestMoveOnFromOneBrokenAppToAnotherIsHeld(t *testing.T) {
 		x := w.uid("configmaps/x")
 
 		push(files{"apps/a/x.yaml": removed, "apps/b/x.yaml": configMap("x", "2") + typo})
-		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "ConfigMap", "/b"))
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, changedTogether, "ConfigMap", "/b"))
 		push(files{"apps/b/x.yaml": removed, "apps/c/x.yaml": configMap("x", "2") + typo})
-		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "ConfigMap", "/c"))
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, changedTogether, "ConfigMap", "/c"))
 
 		push(files{"apps/c/x.yaml": configMap("x", "2")})
 		w.awaitValue("x", "2")
@@ -124,7 +127,7 @@ func TestMoveOnFromAnAppThatHasNotSyncedIsHeld(t *testing.T) {
 		w.app("a", at(revision), synced)
 		w.settle("a")
 		push(files{"b/x.yaml": removed, "c/x.yaml": configMap("x", "2") + "\t- broken"})
-		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "ConfigMap", "/c"))
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, changedTogether, "ConfigMap", "/c"))
 
 		push(files{"c/x.yaml": configMap("x", "2")})
 		w.awaitValue("x", "2")
@@ -176,7 +179,7 @@ func TestHoldStaysInTheStatusThroughARestart(t *testing.T) {
 	w.deploy("b", files{"b/b.yaml": configMap("b", "1")},
 		"spec: {source: null, sources: [{repoURL: '$REPO', path: b}, {repoURL: '"+other.URL+"', path: b}]}")
 	w.push(files{"a/x.yaml": removed, "b/x.yaml": configMap("x", "2") + "\t- broken"})
-	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/b"))
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, changedTogether, "/b"))
 
 	// The new process cannot render b, and so cannot find the hold again.
 	w.kill()
@@ -184,7 +187,7 @@ func TestHoldStaysInTheStatusThroughARestart(t *testing.T) {
 	w.start()
 	defer w.kill()
 
-	assert.NoError(t, condition(v1alpha1.ConditionDeletionHeld, "/b")(w.settle("a")))
+	assert.NoError(t, condition(v1alpha1.ConditionDeletionHeld, changedTogether, "/b")(w.settle("a")))
 }
 
 func TestNewAppStoresItsMarkWithItsFirstStatus(t *testing.T) {
@@ -230,10 +233,10 @@ func TestAnOldFailureHoldsOnlyWhatMovesIntoIt(t *testing.T) {
 		w.app("a", synced)
 
 		push(files{"apps/a/x.yaml": removed, "apps/b/x.yaml": configMap("x", "2")})
-		w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/b"))
+		w.app("a", condition(v1alpha1.ConditionDeletionHeld, changedTogether, "/b"))
 		push(files{"apps/b/z.yaml": configMap("z", "1")})
 		push(files{"README.md": "Hello"})
-		assert.NoError(w, condition(v1alpha1.ConditionDeletionHeld, "/b")(w.settle("b", "a")))
+		assert.NoError(w, condition(v1alpha1.ConditionDeletionHeld, changedTogether, "/b")(w.settle("b", "a")))
 
 		push(files{"apps/b/broken.json": removed})
 		w.awaitValue("x", "2")
@@ -338,7 +341,7 @@ func TestRefusedAppOfATenantHoldsOnlyThatTenantsPrunes(t *testing.T) {
 	w.push(files{"a/y.yaml": removed, "red/moved.yaml": removed, "elsewhere/moved.yaml": configMap("moved", "2")})
 
 	w.awaitGone("configmaps/y")
-	red.awaitApp("red", condition(v1alpha1.ConditionDeletionHeld, "/greedy"))
+	red.awaitApp("red", condition(v1alpha1.ConditionDeletionHeld, changedTogether, "/greedy"))
 }
 
 func TestParentRemovesChildrenTogetherWithTheirFolders(t *testing.T) {
@@ -441,7 +444,7 @@ func TestMoveIntoTheNewFolderOfAChildThatCannotRenderIsHeld(t *testing.T) {
 					"new/x.yaml":  c.moved,
 				})
 
-				w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "which changed at the same time"))
+				w.app("a", condition(v1alpha1.ConditionDeletionHeld, changedTogether, "/x is held", "which changed at the same time"))
 				survived()
 			})
 		})
@@ -515,7 +518,7 @@ func TestMoveDuringAnOutageAndARestartIsHeld(t *testing.T) {
 	w.commit(files{"apps/a": removed, "apps/b/a.yaml": configMap("a", "2"), "apps/b/broken.json": "{"})
 	w.git.SetDown(false)
 	w.start()
-	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/b"))
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, changedTogether, "/b"))
 
 	w.push(files{"apps/b/broken.json": removed})
 	w.awaitValue("a", "2")
