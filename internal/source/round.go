@@ -43,6 +43,11 @@ func (r *repository) startRound() (round, bool) {
 
 	current := round{requested: r.requested}
 	r.requested = false
+	// This round serves every request so far. A signal that one of them left would have the remote listed again.
+	select {
+	case <-r.wake:
+	default:
+	}
 	asksRemote := current.requested || r.failures > 0 || h.options.Settings().Config.PollInterval > 0
 	for ref, t := range r.refs {
 		if h.unused(ref, t) {
