@@ -19,6 +19,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 	"github.com/flotilla-cd/flotilla/test/gitserver"
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 type files = gitserver.Files
@@ -111,7 +112,7 @@ func (f *fleet) commit(changes files) (rendered []string) {
 	f.touched = nil
 	done := make(chan struct{})
 	require.False(f, f.hub.Refresh(time.Now(), func() { close(done) }, source.Ref{URL: f.repo.URL}))
-	<-done
+	scope.Receive(f, done)
 	for _, name := range slices.Sorted(slices.Values(f.touched)) {
 		result := f.render(name, f.results[name])
 		if result != f.results[name] {

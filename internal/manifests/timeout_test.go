@@ -9,6 +9,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/manifests/worker"
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 func TestARenderThatTimedOutIsTriedAgainWithBackoff(t *testing.T) {
@@ -36,11 +37,11 @@ func TestARenderThatTimedOutIsTriedAgainWithBackoff(t *testing.T) {
 	for range 2 {
 		go func() { results <- render("endless", first) }()
 	}
-	postponed := <-results
+	postponed := scope.Receive(t, results)
 	assert.Same(t, first.Reads, postponed.Reads)
 	assert.True(t, postponed.RetryAt.After(first.RetryAt))
 
-	second := <-results
+	second := scope.Receive(t, results)
 	require.ErrorIs(t, second.Err, worker.ErrTimeout)
 	assert.NotSame(t, first.Reads, second.Reads)
 	assert.WithinDuration(t, time.Now().Add(2*limits.Time), second.RetryAt, limits.Time/2)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 // A real server opens a watch too quickly for a test to end meanwhile.
@@ -38,7 +39,7 @@ func TestFollowingEndsQuietlyWhileItsWatchIsStillOpening(t *testing.T) {
 	var logged []string
 	ctx := klog.NewContext(t.Context(), funcr.New(func(_, line string) { logged = append(logged, line) }, funcr.Options{}))
 	require.NoError(t, Follow(ctx, client, v1alpha1.KindApplication, Selection{}, nil, func(*v1alpha1.Application, bool) (bool, error) {
-		<-opening
+		scope.Receive(t, opening)
 		return true, nil
 	}))
 	assert.Empty(t, logged)

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/client-go/rest"
+
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 func TestNobodyBecomesASystemIdentity(t *testing.T) {
@@ -80,7 +82,7 @@ func TestSessionsEnd(t *testing.T) {
 	all := newSessions()
 	person := rest.ImpersonationConfig{UserName: "a"}
 	brief := all.start(rest.ImpersonationConfig{UserName: "b"}, "", time.Millisecond)
-	<-brief.Ended
+	scope.Receive(t, brief.Ended)
 	assert.Nil(t, all.find(brief.id))
 
 	oldest := all.start(person, "", time.Hour)

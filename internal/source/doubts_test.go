@@ -8,6 +8,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/test/gitserver"
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 func TestHubCatchesUpWithWhatAnotherHasSeen(t *testing.T) {
@@ -37,7 +38,7 @@ func TestHubCatchesUpWithWhatAnotherHasSeen(t *testing.T) {
 	_, head = open()
 	behind.Doubt(head)
 	assert.Zero(t, behind.DoubtedSince(repo.URL+"-other"))
-	<-ended
+	scope.Receive(t, ended)
 
 	snapshot, err := behind.Snapshot(t.Context(), ref)
 	require.NoError(t, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flotilla-cd/flotilla/test/gitserver"
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 // follow gives a function that fetches the newest commit of a repository.
@@ -23,7 +24,7 @@ func followAt(t *testing.T, repo *gitserver.Repo, url string) func() *Snapshot {
 	return func() *Snapshot {
 		done := make(chan struct{})
 		hub.Refresh(time.Now(), func() { close(done) }, ref)
-		<-done
+		scope.Receive(t, done)
 		snapshot, err := hub.Snapshot(t.Context(), ref)
 		require.NoError(t, err)
 		require.Equal(t, repo.Git("rev-parse", "HEAD"), snapshot.Revision())

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"context"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/test/gitserver"
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 // meteredRepo is a repository whose server counts the bytes of the packs that it sends.
@@ -54,12 +54,12 @@ func newTestHub(t *testing.T, limits Limits) *Hub {
 }
 
 // poll resolves a revision again, and returns the bytes that this downloaded.
-func (r *meteredRepo) poll(hub *Hub, revision string) (int64, error) {
+func (r *meteredRepo) poll(t *testing.T, hub *Hub, revision string) (int64, error) {
 	ref := Ref{URL: r.url, Revision: revision}
 	done := make(chan struct{})
 	hub.Refresh(time.Now(), func() { close(done) }, ref)
-	<-done
-	_, err := hub.Snapshot(context.Background(), ref)
+	scope.Receive(t, done)
+	_, err := hub.Snapshot(t.Context(), ref)
 	return r.packBytes.Swap(0), err
 }
 
@@ -75,21 +75,21 @@ func TestAnUnknownCommitFetchesHistoryOnce(t *testing.T) {
 			revision := unpushed[:digits]
 			hub := newTestHub(t, DefaultLimits())
 
-			whole, err := repo.poll(hub, revision)
+			whole, err := repo.poll(t, hub, revision)
 			require.ErrorContains(t, err, "correct it, or push it")
 			require.Positive(t, whole)
 
-			downloaded, err := repo.poll(hub, revision)
+			downloaded, err := repo.poll(t, hub, revision)
 			require.ErrorContains(t, err, "correct it, or push it")
 			assert.Zero(t, downloaded, "nothing was pushed")
 
 			repo.Commit(gitserver.Files{"unrelated": "1"})
-			downloaded, err = repo.poll(hub, revision)
+			downloaded, err = repo.poll(t, hub, revision)
 			require.ErrorContains(t, err, "correct it, or push it")
 			assert.Less(t, downloaded, whole/10, "only the new commit is searched")
 
 			repo.Git("branch", "feature", repo.Git("commit-tree", "HEAD^{tree}", "-p", unpushed, "-m", "On top"))
-			_, err = repo.poll(hub, revision)
+			_, err = repo.poll(t, hub, revision)
 			assert.NoError(t, err, "the commit is found once a branch contains it")
 		})
 	}
@@ -103,9 +103,9 @@ func TestHistoryThatIsTooLargeIsNotFetchedAgain(t *testing.T) {
 	limits.PackBytes = 1000
 	hub := newTestHub(t, limits)
 
-	_, err := repo.poll(hub, "abcdefabcdef")
+	_, err := repo.poll(t, hub, "abcdefabcdef")
 	require.ErrorContains(t, err, flagPackSize)
-	downloaded, err := repo.poll(hub, "abcdefabcdef")
+	downloaded, err := repo.poll(t, hub, "abcdefabcdef")
 	require.ErrorContains(t, err, flagPackSize)
 	assert.Zero(t, downloaded)
 }
@@ -135,7 +135,7 @@ func TestAServerThatSendsSingleCommitsIsNeverAskedForHistory(t *testing.T) {
 	repo.Commit(manyFiles(400))
 	repo.Git("config", "uploadpack.allowReachableSHA1InWant", "true")
 
-	downloaded, err := repo.poll(newTestHub(t, DefaultLimits()), strings.Repeat("a", 40))
+	downloaded, err := repo.poll(t, newTestHub(t, DefaultLimits()), strings.Repeat("a", 40))
 	require.ErrorContains(t, err, "correct it, or push it")
 	assert.Less(t, downloaded, int64(1000))
 }

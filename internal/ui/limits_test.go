@@ -10,6 +10,8 @@ import (
 	"github.com/coder/websocket"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 // serverOfTwo takes the query's "who" for the session.
@@ -37,7 +39,7 @@ func TestASessionHasALimitOfRequests(t *testing.T) {
 	var slow sync.WaitGroup
 	for range maxRequests {
 		slow.Go(func() { assert.Equal(t, http.StatusOK, statusOf("/slow?who=ann")) })
-		<-started
+		scope.Receive(t, started)
 	}
 	assert.Equal(t, http.StatusTooManyRequests, statusOf("/?who=ann"))
 	assert.Equal(t, http.StatusOK, statusOf("/?who=ben"))

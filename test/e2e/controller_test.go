@@ -32,8 +32,8 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 	}))
 
 	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote, noRetry)
-	first := <-asked
-	second := <-asked
+	first := scope.Receive(t, asked)
+	second := scope.Receive(t, asked)
 	assert.GreaterOrEqual(t, second.Sub(first), 2*time.Second)
 	assert.Equal(t, "1", there.value("a"))
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/operate"
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 // beforeWatches runs a step just before each watch is asked for.
@@ -62,5 +63,5 @@ func TestWatchedTreeLosesAnAppThatGoesJustBeforeItsWatch(t *testing.T) {
 	go func() { ended <- client.Track(ctx, selection, hierarchy) }()
 	w.await(func() error { return expect(len(hierarchy.Nodes()), 0) })
 	stop()
-	assert.ErrorIs(t, <-ended, context.Canceled)
+	assert.ErrorIs(t, scope.Receive(t, ended), context.Canceled)
 }

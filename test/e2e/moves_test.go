@@ -16,6 +16,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/gitserver"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 // changedTogether tells a hold of MayHaveMoved from one of MovedToBrokenApp, which names the same app and would hide a fault in it.
@@ -630,7 +631,7 @@ func TestObjectThatIsHandedToAnAppWhichIsDeletedMeanwhileGoesWithIt(t *testing.T
 	w.app("taker", condition(v1alpha1.ConditionSharedResourceWarning))
 
 	w.plane.delete("applications/giver")
-	<-arrived
+	scope.Receive(t, arrived)
 	w.plane.delete("applications/taker")
 	w.await(func() error {
 		if w.plane.get("applications/taker") == nil {

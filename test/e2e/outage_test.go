@@ -9,6 +9,7 @@ import (
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/test/harness"
 	"github.com/flotilla-cd/flotilla/test/localcluster"
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 // A cluster that is rebuilt or restored at the same address has lower resource versions, as the new one here has.
@@ -54,7 +55,7 @@ func TestStuckSetHoldsPrunesOnlyBrieflyAndSaysSo(t *testing.T) {
 		<-r.Context().Done()
 	}))
 	w.plane.apply(folderSet("spec: {generators: [{scmProvider: {github: {organization: acme, api: '" + silent.URL + "'}}}]}"))
-	<-asked
+	scope.Receive(t, asked)
 
 	w.push(files{"a/old.yaml": removed})
 

@@ -19,3 +19,17 @@ func Await(t T, patience time.Duration, check func() error) {
 		time.Sleep(min(delay, 100*time.Millisecond))
 	}
 }
+
+// Receive gives the next value of a channel, or returns when it is closed. It ends the scope if that takes a
+// minute, so that a signal that never comes fails one test at its own line, and does not hang the package.
+func Receive[V any](t T, channel <-chan V) V {
+	t.Helper()
+	const patience = time.Minute
+	var value V
+	select {
+	case value = <-channel:
+	case <-time.After(patience):
+		t.Fatalf("gave up after %s: the channel gave nothing", patience)
+	}
+	return value
+}
