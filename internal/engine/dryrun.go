@@ -38,6 +38,8 @@ type dryRun struct {
 	question diff.Digest
 	// content and applied are those of the live object.
 	content, applied diff.Digest
+	// overtaken is true if the object had changed when it was read for the dry run, so that those digests are of an older version.
+	overtaken bool
 
 	same bool
 	// masked is true if the object is the same only because of ignoreDifferences.
@@ -118,6 +120,12 @@ func (r *DryRuns) keepOnly(target *desired.Target) {
 	maps.DeleteFunc(r.matched, func(key resource.Key, _ *desired.Object) bool { return !wanted.Has(key) })
 }
 
+// forgetOvertaken ends a comparison. The watch is about to show the newer version of such an object, and
+// if that were changed back, the answer would be taken for one about the older version.
+func (r *DryRuns) forgetOvertaken() {
+	maps.DeleteFunc(r.answers, func(_ resource.Key, answer *dryRun) bool { return answer.overtaken })
+}
+
 // recordWrite stores what the reply to a write has shown, so that no dry run need follow.
 func (r *DryRuns) recordWrite(i *item) {
 	delete(r.matched, i.Key)
@@ -182,6 +190,8 @@ func (d Destination) dryRun(ctx context.Context, i *item) (dryRun, error) {
 		before = d.View.Reduce(predicted.before)
 	}
 	answer := dryRun{ownsAll: !predicted.patched && predicted.Applied == before.Applied, duplicates: predicted.duplicates}
+	// The digests of one version can differ too, if the watch uses another API version or leaves a field out.
+	answer.overtaken = before.Content != i.Live.Content && before.ResourceVersion != i.Live.ResourceVersion
 	// A webhook may stamp each write, so it is enough that our own fields are equal.
 	answer.same = answer.ownsAll || predicted.Content == before.Content
 	if predicted.before == nil || i.ignored.IsZero() {

@@ -70,6 +70,7 @@ func CompareWithCluster(
 	}
 	questions := comparison.needingDryRun()
 	if len(questions) > 0 {
+		defer dryRuns.forgetOvertaken()
 		if err := dryRuns.ask(ctx, d, questions); err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/test/scope"
 )
 
 // rests checks that an app is Synced, and that neither a refresh nor a restart makes it write.
@@ -228,4 +230,30 @@ func TestLookupSeesWhatTheProjectPermits(t *testing.T) {
 	w.push(lookup("$PLANE"))
 	w.app("a", condition(v1alpha1.ConditionComparisonError, "lookup", "not permitted"))
 	assert.Equal(t, "found", w.value("a"))
+}
+
+// With ignoreDifferences, a dry run reads the object first. Here that read falls between two like edits.
+func TestEditThatIsUndoneAndRepeatedDuringADryRunIsHealed(t *testing.T) {
+	w := newWorld(t)
+	remote, there := w.registerFlaky()
+	w.deploy("a", files{"a/c.yaml": configMap("a", "1")}, toRemote, "spec: {ignoreDifferences: [{kind: ConfigMap, jsonPointers: [/data/other]}]}")
+	w.settle("a")
+
+	var hasRead atomic.Bool
+	repeated := make(chan struct{})
+	remote.fault.Store(new(func(out http.ResponseWriter, r *http.Request) bool {
+		isRead := r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/configmaps/a")
+		if !isRead || hasRead.Swap(true) {
+			return false
+		}
+		defer close(repeated)
+		there.edit("configmaps/a", "data: {value: '1'}")
+		remote.next.ServeHTTP(out, r)
+		there.edit("configmaps/a", "data: {value: edited}")
+		return true
+	}))
+
+	there.edit("configmaps/a", "data: {value: edited}")
+	scope.Receive(t, repeated)
+	there.awaitValue("a", "1")
 }
