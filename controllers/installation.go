@@ -142,6 +142,7 @@ func (in *installation) setUp(ctx context.Context, mgr manager.Manager) error {
 		Settings:       in.plane.Settings,
 		Sources:        in.hub,
 		AwaitDelivery:  in.hub.AwaitDelivery,
+		Apps:           in.plane.Apps,
 		Serves:         in.plane.Serves,
 		KnowsParents:   true,
 		WakeApp:        in.enqueueApp,

@@ -34,6 +34,23 @@ func (r *run) git(g *v1alpha1.GitGenerator) ([]Row, error) {
 	return r.withValues(rows, g.Values), nil
 }
 
+// FoldersOf lists, in order, the folders in which a git generator would find rows with the default Inputs. It opens no file.
+func FoldersOf(files fs.FS, g *v1alpha1.GitGenerator) ([]string, error) {
+	r := &run{}
+	if len(g.Directories) > 0 {
+		found, err := selectPaths(g.Directories, func(pattern string) ([]string, error) { return r.matchDirectories(files, pattern) })
+		slices.Sort(found)
+		return found, err
+	}
+
+	found, err := selectPaths(g.Files, func(pattern string) ([]string, error) { return r.matchFiles(files, pattern) })
+	for i, name := range found {
+		found[i] = path.Dir(name)
+	}
+	slices.Sort(found)
+	return slices.Compact(found), err
+}
+
 func (r *run) directoryRows(files fs.FS, g *v1alpha1.GitGenerator) ([]Row, error) {
 	found, err := selectPaths(g.Directories, func(pattern string) ([]string, error) { return r.matchDirectories(files, pattern) })
 	if err != nil {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -30,35 +32,57 @@ func (p *pass) reportChildrenOfBrokenApp(ctx context.Context, destination engine
 	}
 }
 
-// reportUnsyncedChildren tells the fleet of the Applications among the objects that the app has yet to write.
+// reportUnsyncedChildren tells the fleet of the Applications, sets and sources among the objects that the app has yet to write.
 // It may be synced by hand, be frozen or have a sync that fails, and so never write them.
 func (p *pass) reportUnsyncedChildren(destination engine.Destination, unwritten []*desired.Object) {
 	if destination.App.Cluster.Server != v1alpha1.InClusterServer {
 		return
 	}
 	var missing []*v1alpha1.Application
+	var reaches []unmade.Reach
 	for _, object := range unwritten {
-		isChild := object.GroupKind() == resource.Application && !object.Hook && !object.Skip
+		isChild := resource.MakesApps(object.GroupKind()) && !object.Hook && !object.Skip
 		if !isChild || !p.Plane.Sees(object.Namespace) {
 			continue
 		}
-		content, err := object.Content()
-		if err != nil {
+		child, isValid := decodeUnwritten(object)
+		if !isValid {
 			continue
 		}
-		child, isValid := decodeChild(content)
-		if isValid {
-			missing = append(missing, child)
+		if app, isApp := child.(*v1alpha1.Application); isApp {
+			missing = append(missing, app)
+		} else {
+			reaches = append(reaches, unmade.ReachesOf(child)...)
 		}
 	}
-	if len(missing) == 0 {
+	if len(missing) == 0 && len(reaches) == 0 {
 		return
 	}
 	namesake := func(child *v1alpha1.Application) *v1alpha1.Application {
 		return p.Plane.App(client.ObjectKeyFromObject(child))
 	}
-	p.Fleet.Unmade.SetOfApp(p.name, unmade.OfChildren(v1alpha1.KindApplication, p.app, missing, namesake, p.settings))
+	list := unmade.OfChildren(v1alpha1.KindApplication, p.app, missing, namesake, p.settings)
+	p.Fleet.Unmade.SetOfApp(p.name, list.WithReaches(reaches))
 	p.hasReportedUnmade = true
+}
+
+// decodeUnwritten takes an Application, a set or a source. It reports false for a malformed one.
+func decodeUnwritten(object *desired.Object) (client.Object, bool) {
+	content, err := object.Content()
+	if err != nil {
+		return nil, false
+	}
+	var child client.Object
+	switch object.GroupKind() {
+	case resource.Set:
+		child = &v1alpha1.ApplicationSet{}
+	case resource.AppsSource:
+		child = &flotilla.AppsSource{}
+	default:
+		child = &v1alpha1.Application{}
+	}
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, child)
+	return child, err == nil
 }
 
 // withdrawUnmade comes at the end of a pass, so that the children of a mended app are known to the fleet by then.

@@ -25,13 +25,14 @@ func Discover(ctx context.Context, given *flotilla.AppsSource, world World, exis
 
 	repositories, err := b.repositories(&apps)
 	if err != nil {
-		b.fail(v1alpha1.ReasonGenerationError, err)
+		b.failBlindly(v1alpha1.ReasonGenerationError, err)
 		return b.done(), &discovery.Result{}
 	}
 
 	result := discovery.Discover(&apps, repositories, discovery.Inputs{Existing: existing, Server: b.serverOf, Permits: b.permitsCluster})
 	b.Warnings = result.Warnings
 	b.failedSources = result.FailedSources
+	b.HasUnknownChildren = result.ScanFailed
 	b.assume(result.Assumptions, existing.Named)
 	for _, err := range result.Failures {
 		b.fail(v1alpha1.ReasonGenerationError, err)

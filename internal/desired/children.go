@@ -28,8 +28,10 @@ type Children struct {
 	// Rejected has those that were generated, and that a failure keeps from being written.
 	Rejected []*v1alpha1.Application
 	Failures []Failure
-	Warnings []string
-	Reads    *readset.Set
+	// HasUnknownChildren says that a failure may hide children whose folders nobody can name.
+	HasUnknownChildren bool
+	Warnings           []string
+	Reads              *readset.Set
 	// Projects are those of a source's environments. They must exist before the Applications do.
 	Projects []*v1alpha1.AppProject
 	// Pending says that a repository or a service has yet to answer.

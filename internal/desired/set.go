@@ -24,7 +24,7 @@ func Regenerate(ctx context.Context, set *v1alpha1.ApplicationSet, world World, 
 	b := newBuilder(ctx, set, &world)
 	engine, err := b.newEngine(set)
 	if err != nil {
-		b.fail(v1alpha1.ReasonRenderTemplateError, err)
+		b.failBlindly(v1alpha1.ReasonRenderTemplateError, err)
 		return b.done()
 	}
 
@@ -37,7 +37,7 @@ func Regenerate(ctx context.Context, set *v1alpha1.ApplicationSet, world World, 
 		DoublestarFiles:   world.Git.DoublestarFiles,
 	})
 	for _, err := range result.Failures {
-		b.fail(v1alpha1.ReasonGenerationError, err)
+		b.failBlindly(v1alpha1.ReasonGenerationError, err)
 	}
 	b.noteFailedFolders(result.FailedFolders)
 
@@ -107,7 +107,7 @@ func (b *builder) renderRows(set *v1alpha1.ApplicationSet, engine *render.Engine
 		if app == nil {
 			rendered, err := renderer.render(row)
 			if err != nil {
-				b.fail(v1alpha1.ReasonRenderTemplateError, fmt.Errorf("%s: %w", row.Origin, err))
+				b.failBlindly(v1alpha1.ReasonRenderTemplateError, fmt.Errorf("%s: %w", row.Origin, err))
 				b.noteFailedFolders(row.Folders)
 				continue
 			}

@@ -103,8 +103,10 @@ type Result struct {
 	Failures []error
 	// FailedSources are where the apps that failed would read, as far as that can be told.
 	FailedSources []argo.ApplicationSource
-	Warnings      []string
-	Lapses        Lapses
+	// ScanFailed is true if a failure has kept a whole repository or revision from being scanned.
+	ScanFailed bool
+	Warnings   []string
+	Lapses     Lapses
 	// IncludeAccepts is true if an include names the folder of an app that was proposed until now.
 	IncludeAccepts bool
 	// Assumptions must hold for the result to be used.
@@ -173,6 +175,7 @@ func Discover(source *v1alpha1.AppsSource, repositories []Repository, inputs Inp
 	f.environments, err = f.readEnvironments()
 	if err != nil {
 		f.fail(err)
+		f.ScanFailed = true
 		return f.Result
 	}
 
@@ -205,6 +208,7 @@ func (f *finder) scanRepository(repository *Repository) {
 			read, err := f.readLayout(repository, revision)
 			if err != nil {
 				f.fail(err)
+				f.ScanFailed = true
 				continue
 			}
 			layouts[revision] = read

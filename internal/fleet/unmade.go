@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -29,12 +30,11 @@ func (u *Unmade) Set(parent Parent, list unmade.List) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	before := u.lists[parent]
-	staysEmpty := len(before.Folders) == 0 && len(list.Folders) == 0
-	isSame := before.Tenant == list.Tenant && slices.Equal(before.Folders, list.Folders)
-	if staysEmpty || isSame {
+	staysEmpty := before.IsEmpty() && list.IsEmpty()
+	if staysEmpty || reflect.DeepEqual(before, list) {
 		return
 	}
-	if len(list.Folders) == 0 {
+	if list.IsEmpty() {
 		delete(u.lists, parent)
 	} else {
 		u.lists[parent] = list

@@ -157,6 +157,9 @@ func (f *Forecast) addProblems(n, older *node) {
 			// Its children go on syncing in the cluster, so to report no change to them would be wrong.
 			failure := fmt.Errorf("%s: %w (and so it did before this change: mend it, since its children cannot be compared)", n.key, err)
 			f.Failures = append(f.Failures, failure)
+		case n.generated != nil && n.generated.HasUnknownChildren:
+			const consequence = "where it fails, any children that it made earlier go on syncing, and are not compared"
+			f.Warnings = append(f.Warnings, fmt.Errorf("%s: %w (and so it did before this change: %s)", n.key, err, consequence))
 		default:
 			f.Warnings = append(f.Warnings, fmt.Errorf("%s: %w (and so it did before this change)", n.key, err))
 		}

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"context"
+	"sync"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
@@ -24,9 +25,10 @@ func (c *comparison) newUnmadeSearch(ctx context.Context) unmadeSearch {
 		}
 	}
 	world := c.after.World
+	existing := sync.OnceValue(c.existingApps)
 	return func(asker *node) unmade.Leads {
 		request := desired.Request(asker.app(), world.Settings, asker.project, nil)
-		return unmade.Search(ctx, lists, asker.app(), request, world.Sources)
+		return unmade.Search(ctx, lists, asker.app(), request, world.Sources, existing)
 	}
 }
 
@@ -45,7 +47,11 @@ func (c *comparison) unmadeOfGenerator(parent *node) unmade.List {
 		return nil
 	}
 	missing := parent.generated.Missing(c.after.olderChildren(parent), isMade)
-	return unmade.OfChildren(parent.key.Kind, parent.object, missing, namesake, c.after.World.Settings)
+	list := unmade.OfChildren(parent.key.Kind, parent.object, missing, namesake, c.after.World.Settings)
+	if parent.generated.HasUnknownChildren {
+		return list.WithReaches(unmade.ReachesOf(parent.object))
+	}
+	return list
 }
 
 func (c *comparison) unmadeOfBrokenApp(ctx context.Context, parent *node) unmade.List {

@@ -192,3 +192,60 @@ func TestObjectThatAnEarlierCommitCopiedIntoABrokenApp(t *testing.T) {
 	}
 	run(t, cases)
 }
+
+func TestMoveToAFolderOfAParentThatFailsAsAWhole(t *testing.T) {
+	git := func(selection string) string {
+		return fmt.Sprintf("{git: {repoURL: %q, revision: HEAD, %s}}", repoURL, selection)
+	}
+	merged := set("spec: {generators: [{merge: {mergeKeys: [path.basename], generators: [" +
+		git("directories: [{path: apps/*}]") + ", " + git("pathParamPrefix: file, files: [{path: overrides.conf}]") + "]}}]}")
+	listed := func(elements string) string {
+		return set("spec: {goTemplate: true, goTemplateOptions: [missingkey=error], generators: [{list: {elements: " + elements + "}}], " +
+			`template: {metadata: {name: "{{.name}}"}, spec: {source: {path: "apps/{{.name}}"}}}}`)
+	}
+
+	cases := map[string]testCase{}
+	for name, c := range map[string]struct {
+		parent  string
+		changes files
+		also    []string
+		// moreFailures is how many there are beyond the first.
+		moreFailures int
+	}{
+		"a file of a merge has a typo": {parent: merged, changes: files{"overrides.conf": "{typo"}, moreFailures: 1},
+		"the set gets a wrong option": {
+			parent: set(), changes: files{"root/parent.yaml": set("spec: {goTemplate: true, goTemplateOptions: [typo]}")},
+			also: []string{"root/fleet changed"},
+		},
+		"the new element of a list lacks a key": {
+			parent: listed("[]"), changes: files{"root/parent.yaml": listed("[{team: b}]")},
+			also: []string{"root/fleet changed"},
+		},
+		"a source follows an environment that it lacks": {
+			parent:  appsSource("shop"),
+			changes: files{"root/parent.yaml": appsSource("shop", "spec: {environments: [{name: prod, follows: typo}]}")},
+			also:    []string{"root/shop changed"},
+		},
+	} {
+		before := files{
+			"root/parent.yaml": c.parent,
+			"root/a.yaml":      app("a"),
+			"a/c.yaml":         configMap("c", "1"),
+			"a/x.yaml":         configMap("x", "1"),
+			"a/z.yaml":         configMap("z", "1"),
+		}
+		changes := files{"a/x.yaml": removed, "a/z.yaml": removed, "apps/b/x.yaml": configMap("x", "1")}
+		maps.Copy(changes, c.changes)
+		want := append([]string{"a/x held", "a/z deleted"}, c.also...)
+		cases[name] = testCase{before: before, changes: changes, want: want, says: "apps/b/x.yaml", failures: 1 + c.moreFailures}
+	}
+	run(t, cases)
+}
+
+func TestSetThatFailsOnBothSidesSaysWhatIsNotCompared(t *testing.T) {
+	run(t, map[string]testCase{"a wrong option": {
+		before:  files{"root/set.yaml": set("spec: {goTemplate: true, goTemplateOptions: [typo]}"), "apps/a/x.yaml": configMap("x", "1")},
+		changes: files{"apps/a/x.yaml": configMap("x", "2")},
+		says:    "any children that it made earlier go on syncing, and are not compared",
+	}})
+}

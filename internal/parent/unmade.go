@@ -11,5 +11,9 @@ func (p *pass) reportUnmade() {
 	namesake := func(app *v1alpha1.Application) *v1alpha1.Application { return p.existing[children.NameOf(app)] }
 	isMade := func(app *v1alpha1.Application) bool { return namesake(app) != nil && p.rules.Owns(namesake(app)) }
 	missing := p.wanted.Missing(p.existing, isMade)
-	p.Fleet.Unmade.Set(p.name, unmade.OfChildren(p.name.Kind, p.record.object, missing, namesake, p.Plane.Settings()))
+	list := unmade.OfChildren(p.name.Kind, p.record.object, missing, namesake, p.Plane.Settings())
+	if p.wanted.HasUnknownChildren {
+		list = list.WithReaches(unmade.ReachesOf(p.record.object))
+	}
+	p.Fleet.Unmade.Set(p.name, list)
 }

@@ -3,6 +3,8 @@
 //
 //   - list.go: the folders of such children, as a parent reports them
 //   - appofapps.go: those folders for an app-of-apps that fails to render
+//   - reach.go: where a set or a source looks for apps, if it cannot name its children
+//   - vacant.go: the folders there that no Application deploys
 //   - search.go: the search of those folders, on behalf of an app that prunes
 //   - broken.go: the stricter search of the folders of broken apps
 //   - files.go: which files are read, and how many
@@ -49,6 +51,17 @@ type List struct {
 	// Tenant, if set, is the one tenant whose deletions the list holds.
 	Tenant  string   `json:"tenant,omitempty"`
 	Folders []Folder `json:"folders"`
+	// Reaches stand for the children that cannot be named.
+	Reaches []Reach `json:"reaches,omitempty"`
+}
+
+// IsEmpty is true of a list that holds no deletion.
+func (l List) IsEmpty() bool { return len(l.Folders) == 0 && len(l.Reaches) == 0 }
+
+// WithReaches gives a copy of the list that has these reaches.
+func (l List) WithReaches(reaches []Reach) List {
+	l.Reaches = reaches
+	return l.Within(maxListBytes)
 }
 
 // OfChildren lists the folders of the missing children of a set, a source or an app-of-apps that renders.
@@ -84,11 +97,14 @@ func describe(kind string, parent metav1.Object) string {
 	return kind + " " + parent.GetNamespace() + "/" + parent.GetName()
 }
 
-// Bytes is about what the folders take in JSON.
+// Bytes is about what the folders and the reaches take in JSON.
 func (l List) Bytes() int {
 	size := 0
 	for _, folder := range l.Folders {
 		size += folderBytes + len(folder.Path)
+	}
+	for _, reach := range l.Reaches {
+		size += reach.bytes()
 	}
 	return size
 }
@@ -102,7 +118,11 @@ func (l List) Within(maxBytes int) List {
 	for _, folder := range l.Folders {
 		roots = append(roots, Folder{Repository: folder.Repository, Path: "."})
 	}
+	for _, reach := range l.Reaches {
+		roots = append(roots, Folder{Repository: reach.Repository, Path: "."})
+	}
 	l.Folders = sortedOnce(roots)
+	l.Reaches = nil
 	if l.Bytes() > maxBytes {
 		l.Folders = []Folder{{Path: "."}}
 	}

@@ -38,8 +38,12 @@ func (all Leads) For(key resource.Key) (guard.UnmadeLead, bool) {
 }
 
 // Search reads the listed folders that concern an app. It opens no source but those of the app's own request.
-func Search(ctx context.Context, lists []List, app *v1alpha1.Application, request manifests.Request, sources source.Provider) Leads {
-	s := &search{request: request, sources: sources}
+// existing gives all Applications, and is called only for a list with reaches.
+func Search(
+	ctx context.Context, lists []List, app *v1alpha1.Application, request manifests.Request, sources source.Provider,
+	existing func() []*v1alpha1.Application,
+) Leads {
+	s := &search{app: app, request: request, sources: sources, existing: existing}
 	tenant := tenancy.TenantOf(app, request.Settings)
 	cluster := clusterDigest(app, request.Settings)
 	var leads Leads
@@ -55,26 +59,38 @@ func Search(ctx context.Context, lists []List, app *v1alpha1.Application, reques
 			file := guard.UnmadeLead{Parent: list.Parent, Path: name}
 			leads = append(leads, lead{UnmadeLead: file, declarations: scanned.declarationsIn(text)})
 		}
-		for _, folder := range list.Folders {
+		vacant, err := s.vacantFolders(ctx, list)
+		if err != nil {
+			return append(leads, failedLead(list, ".", err))
+		}
+		for _, folder := range slices.Concat(list.Folders, vacant) {
 			isInOtherCluster := folder.Cluster != "" && cluster != "" && folder.Cluster != cluster
+			// A folder may be listed for this cluster, and be vacant too.
+			folder.Cluster = ""
 			if isInOtherCluster || searched.Has(folder) {
 				continue
 			}
 			searched.Insert(folder)
 			err := s.openAndRead(ctx, folder, addLead)
 			if err != nil {
-				failure := guard.UnmadeLead{Parent: list.Parent, Path: folder.Path, Err: err}
-				return append(leads, lead{UnmadeLead: failure})
+				return append(leads, failedLead(list, folder.Path, err))
 			}
 		}
 	}
 	return leads
 }
 
+func failedLead(list List, dir string, err error) lead {
+	return lead{UnmadeLead: guard.UnmadeLead{Parent: list.Parent, Path: dir, Err: err}}
+}
+
 type search struct {
 	request manifests.Request
 	sources source.Provider
 	reader  fileReader
+	// app and existing are needed only to find vacant folders.
+	app      *v1alpha1.Application
+	existing func() []*v1alpha1.Application
 }
 
 // openFolder is a folder at one of the revisions that the app reads.

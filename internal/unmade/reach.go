@@ -1,0 +1,115 @@
+package unmade
+
+import (
+	"encoding/json"
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+)
+
+// A set or a source that fails as a whole, or has yet to be written, cannot say which children it would make.
+// Its spec still says where it looks for them.
+
+// templateActions matches one action of a template, or several in a row.
+var templateActions = regexp.MustCompile(`(?s)(\{\{.*?\}\})+`)
+
+// Reach is where a set or a source looks for apps. It has a Root, or else patterns.
+type Reach struct {
+	// Repository is a digest. It is empty if it may be any.
+	Repository string `json:"repository,omitempty"`
+	// Root is the folder that a source scans.
+	Root string `json:"root,omitempty"`
+	// Directories and Files are as in a git generator.
+	Directories []v1alpha1.GitPathPattern `json:"directories,omitempty"`
+	Files       []v1alpha1.GitPathPattern `json:"files,omitempty"`
+}
+
+// ReachesOf reads the spec of a set or a source. It gives nothing for any other object.
+func ReachesOf(parent metav1.Object) []Reach {
+	switch parent := parent.(type) {
+	case *v1alpha1.ApplicationSet:
+		return append(reachesOfGenerators(parent.Spec.Generators), reachesOfTemplate(&parent.Spec.Template.Spec)...)
+	case *flotilla.AppsSource:
+		return reachesOfSource(&parent.Spec)
+	}
+	return nil
+}
+
+func reachesOfGenerators(generators []v1alpha1.Generator) []Reach {
+	var reaches []Reach
+	for _, generator := range generators {
+		if git := generator.Git; git != nil {
+			reaches = append(reaches, Reach{
+				Repository:  repositoryUnlessTemplated(git.RepoURL),
+				Directories: withWildcards(git.Directories),
+				Files:       withWildcards(git.Files),
+			})
+		}
+		if generator.Matrix != nil {
+			reaches = append(reaches, reachesOfGenerators(generator.Matrix.Generators)...)
+		}
+		if generator.Merge != nil {
+			reaches = append(reaches, reachesOfGenerators(generator.Merge.Generators)...)
+		}
+	}
+	return reaches
+}
+
+// reachesOfTemplate takes a path such as apps/{{.name}} to mean apps/*.
+func reachesOfTemplate(template *v1alpha1.ApplicationSpec) []Reach {
+	var reaches []Reach
+	for _, source := range template.AllSources() {
+		source.Path = templateActions.ReplaceAllString(source.Path, "*")
+		pattern, hasFolder := folderOf(source)
+		// A path that is all template could be anywhere.
+		saysWhere := strings.Trim(pattern, "*/.") != ""
+		if hasFolder && saysWhere {
+			reaches = append(reaches, Reach{
+				Repository:  repositoryUnlessTemplated(source.RepoURL),
+				Directories: []v1alpha1.GitPathPattern{{Path: pattern}},
+			})
+		}
+	}
+	return reaches
+}
+
+// reachesOfSource gives nothing for a scan of an organisation, which would stand for every folder of every repository.
+func reachesOfSource(spec *flotilla.AppsSourceSpec) []Reach {
+	root := path.Join(".", strings.TrimSpace(spec.Path))
+	if spec.RepoURL == "" || !fs.ValidPath(root) {
+		return nil
+	}
+	return []Reach{{Repository: repositoryDigest(spec.RepoURL), Root: root}}
+}
+
+func repositoryUnlessTemplated(url string) string {
+	if templateActions.MatchString(url) {
+		return ""
+	}
+	return repositoryDigest(url)
+}
+
+// withWildcards drops an exclusion with a template, since a wildcard would exclude too much.
+func withWildcards(patterns []v1alpha1.GitPathPattern) []v1alpha1.GitPathPattern {
+	var widened []v1alpha1.GitPathPattern
+	for _, pattern := range patterns {
+		if pattern.Exclude && templateActions.MatchString(pattern.Path) {
+			continue
+		}
+		pattern.Path = templateActions.ReplaceAllString(pattern.Path, "*")
+		widened = append(widened, pattern)
+	}
+	return widened
+}
+
+func (r Reach) bytes() int {
+	// Strings and booleans always encode.
+	encoded, _ := json.Marshal(r)
+	return len(encoded)
+}
