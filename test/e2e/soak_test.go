@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -136,23 +137,36 @@ func (s *soak) publish() (revision string) {
 	maps.Copy(content, s.otherFiles)
 	for name, object := range s.objects {
 		folder := "apps/" + object.app + "/"
-		content[folder+name+".yaml"] = configMap(name, object.value)
+		value := object.value
 		hook := configMap(hookPrefix+object.app, "1", argo("hook", "PreSync"))
 		if s.hooked[object.app] {
 			content[folder+"hook.yaml"] = hook
 		}
 		if s.gated[object.app] {
-			content[folder+name+".yaml"] = configMap(name, gatedValue)
+			value = gatedValue
 			content[folder+"hook.yaml"] = with(hook, "data: {'not a valid key': x}")
 		}
 		if s.broken[object.app] {
 			content[folder+"broken.json"] = "{"
 		}
+		file, text := soakFile(name, value)
+		content[folder+file] = text
 	}
 	revision = s.commit(content)
 	s.Logf("%.7s declares %v, breaks %v and gates %v", revision, s.objects, s.broken, s.gated)
 	s.announcePush()
 	return revision
+}
+
+// soakFile builds every other name in Jsonnet. A search of a broken app's files finds a name
+// that is spelled out, and so would hide a fault of the guards that go by commits.
+func soakFile(name, value string) (file, text string) {
+	prefix, serial, _ := strings.Cut(name, "-")
+	if must(strconv.Atoi(serial))%2 == 0 {
+		return name + ".yaml", configMap(name, value)
+	}
+	const format = "{apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: %q + '-' + %q}, data: {value: %q}}"
+	return name + ".jsonnet", fmt.Sprintf(format, prefix, serial, value)
 }
 
 // converge ends all faults, and waits until the cluster equals git.
