@@ -77,7 +77,8 @@ func (f Fields) withEdited(live, manifest any, owned, applied ownership) Fields 
 		case hasMoreThanOurs:
 			match := slices.IndexFunc(wanted, func(other part) bool { return isSameElement(other.value, p.value, keys) })
 			if match >= 0 {
-				all[p.name] = fieldsIn(wanted[match].value)
+				edited := wanted[match].value
+				all[p.name] = fieldsIn(edited).withEdited(p.value, edited, ownedAt[p.step], appliedAt[p.step])
 			}
 		}
 	}

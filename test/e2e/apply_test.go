@@ -498,3 +498,22 @@ func TestSecretKeyThatArgoCDAppliedAsStringDataGoes(t *testing.T) {
 	w.deployVersion(with(secret, "stringData: {old: null}"))
 	assert.Equal(t, `{"user":"YWRtaW4="}`, w.field("secrets/web", ".data"))
 }
+
+func TestEditOfANestedElementWithAnUnusualKeyKeepsWhatOthersSet(t *testing.T) {
+	w := newWorld(t)
+	w.apply(typedCRD(`targets: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [bucket],
+  items: {type: object, required: [bucket], properties: {bucket: {type: string}, tier: {type: string},
+    rules: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [prefix],
+      items: {type: object, required: [prefix], properties: {prefix: {type: string}, days: {type: integer}, note: {type: string}}}}}}}`))
+	w.await(func() error {
+		theirs := widget("spec: {size: 1, targets: [{bucket: a, tier: cold, rules: [{prefix: p, days: 1, note: theirs}]}]}")
+		return w.cluster.Client.Create(w.Context(), w.decode(theirs))
+	})
+	w.deploy("a", files{"a/all.yaml": widget("spec: {size: 2, targets: [{bucket: a, tier: cold, rules: [{prefix: p, days: 1}]}]}")}, noRetry)
+
+	// To drop a field that both own takes a patch, where an apply would leave the merge to the server.
+	w.deployVersion(widget("spec: {size: 2, targets: [{bucket: a, rules: [{prefix: p, days: 2}]}]}"))
+
+	assert.Equal(t, `[{"bucket":"a","rules":[{"days":2,"note":"theirs","prefix":"p"}]}]`, w.field(oneWidget, ".spec.targets"))
+	w.rests("a")
+}
