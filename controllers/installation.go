@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/flotilla-cd/flotilla/generators"
 	"github.com/flotilla-cd/flotilla/internal/application"
 	"github.com/flotilla-cd/flotilla/internal/appqueue"
 	"github.com/flotilla-cd/flotilla/internal/claims"
@@ -34,6 +35,7 @@ import (
 	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
+	"github.com/flotilla-cd/flotilla/internal/unmade"
 )
 
 // installation holds the parts that the reconcilers share.
@@ -142,7 +144,7 @@ func (in *installation) setUp(ctx context.Context, mgr manager.Manager) error {
 		Settings:       in.plane.Settings,
 		Sources:        in.hub,
 		AwaitDelivery:  in.hub.AwaitDelivery,
-		Apps:           in.plane.Apps,
+		Surroundings:   unmade.Surroundings{Apps: in.plane.Apps, Git: in.gitOptions()},
 		Serves:         in.plane.Serves,
 		KnowsParents:   true,
 		WakeApp:        in.enqueueApp,
@@ -208,6 +210,10 @@ func (in *installation) world() desired.World {
 		Renderer:     in.renderer,
 		AnotherSyncs: in.options.GenerateOnly,
 		AllowedAPIs:  in.options.AllowedSCMProviders,
-		Git:          desired.GitOptions{HiddenDirectories: in.options.HiddenDirectories, DoublestarFiles: in.options.DoublestarFiles},
+		Git:          in.gitOptions(),
 	}
+}
+
+func (in *installation) gitOptions() generators.GitOptions {
+	return generators.GitOptions{HiddenDirectories: in.options.HiddenDirectories, DoublestarFiles: in.options.DoublestarFiles}
 }

@@ -59,7 +59,9 @@ type Result struct {
 	Failures []error
 	// FailedFolders has a folder once for each of its rows that failed.
 	FailedFolders []Folder
-	Warnings      []string
+	// HasUnknownRows is true if a generator has failed as a whole, or a row that came from no folder.
+	HasUnknownRows bool
+	Warnings       []string
 }
 
 // run is one evaluation of a set's generators.
@@ -81,8 +83,10 @@ func Generate(generators []v1alpha1.Generator, engine *render.Engine, inputs Inp
 		switch {
 		case err != nil:
 			r.fail(err)
+			r.result.HasUnknownRows = true
 		case len(r.result.Rows)+len(rows) > maxRows:
 			r.fail(errTooManyRows)
+			r.result.HasUnknownRows = true
 		default:
 			r.result.Rows = append(r.result.Rows, rows...)
 		}
@@ -178,6 +182,9 @@ func (r *run) fail(err error) { r.result.Failures = append(r.result.Failures, er
 func (r *run) failRow(row Row, err error) {
 	r.fail(fmt.Errorf("%s: %w", row.Origin, err))
 	r.result.FailedFolders = append(r.result.FailedFolders, row.Folders...)
+	if len(row.Folders) == 0 {
+		r.result.HasUnknownRows = true
+	}
 }
 
 // joinFolders gives the folders of a row that is made of two, each once.

@@ -34,9 +34,14 @@ func (r *run) git(g *v1alpha1.GitGenerator) ([]Row, error) {
 	return r.withValues(rows, g.Values), nil
 }
 
-// FoldersOf lists, in order, the folders in which a git generator would find rows with the default Inputs. It opens no file.
-func FoldersOf(files fs.FS, g *v1alpha1.GitGenerator) ([]string, error) {
-	r := &run{}
+// GitOptions changes how git generators match paths. Its fields are as in Inputs.
+type GitOptions struct {
+	HiddenDirectories, DoublestarFiles bool
+}
+
+// FoldersOf lists, in order, the folders in which a git generator would find rows. It opens no file.
+func FoldersOf(files fs.FS, g *v1alpha1.GitGenerator, options GitOptions) ([]string, error) {
+	r := &run{Inputs: Inputs{HiddenDirectories: options.HiddenDirectories, DoublestarFiles: options.DoublestarFiles}}
 	if len(g.Directories) > 0 {
 		found, err := selectPaths(g.Directories, func(pattern string) ([]string, error) { return r.matchDirectories(files, pattern) })
 		slices.Sort(found)

@@ -2,6 +2,7 @@ package application
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -11,6 +12,7 @@ import (
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/engine"
+	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/resource"
 	"github.com/flotilla-cd/flotilla/internal/unmade"
 )
@@ -51,7 +53,7 @@ func (p *pass) reportUnsyncedChildren(destination engine.Destination, unwritten 
 		}
 		if app, isApp := child.(*v1alpha1.Application); isApp {
 			missing = append(missing, app)
-		} else {
+		} else if !p.hasLiveSpec(object.Kind, child) {
 			reaches = append(reaches, unmade.ReachesOf(child)...)
 		}
 	}
@@ -64,6 +66,17 @@ func (p *pass) reportUnsyncedChildren(destination engine.Destination, unwritten 
 	list := unmade.OfChildren(v1alpha1.KindApplication, p.app, missing, namesake, p.settings)
 	p.Fleet.Unmade.SetOfApp(p.name, list.WithReaches(reaches))
 	p.hasReportedUnmade = true
+}
+
+// hasLiveSpec is true of a set or a source that a sync would change in its metadata at most. The live one then speaks for itself.
+func (p *pass) hasLiveSpec(kind string, parent client.Object) bool {
+	switch live := p.Plane.Parent(fleet.Parent{Kind: kind, Name: client.ObjectKeyFromObject(parent)}).(type) {
+	case *v1alpha1.ApplicationSet:
+		return reflect.DeepEqual(live.Spec, parent.(*v1alpha1.ApplicationSet).Spec)
+	case *flotilla.AppsSource:
+		return reflect.DeepEqual(live.Spec, parent.(*flotilla.AppsSource).Spec)
+	}
+	return false
 }
 
 // decodeUnwritten takes an Application, a set or a source. It reports false for a malformed one.

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/generators"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/source"
 )
@@ -18,7 +18,7 @@ type inputFlags struct {
 	render       manifests.Limits
 	allowedAPIs  []string
 	strictTokens bool
-	git          desired.GitOptions
+	git          generators.GitOptions
 }
 
 func (f *inputFlags) bindInputs(flags *pflag.FlagSet) {

@@ -89,10 +89,10 @@ func (n neighbours) UnfinishedAppOfApps() (types.NamespacedName, bool) {
 func (n neighbours) UnmadeChildren() guard.UnmadeFinder {
 	name := n.App.NamespacedName()
 	before := n.Fleet.Unmade.Lists(name)
-	existing := sync.OnceValue(n.Fleet.ComparedApps)
-	// The other guards may know nothing of a child that is made after this, so its folder must still count as vacant.
+	surroundings := n.Fleet.Surroundings()
+	// The apps are listed now. The other guards may know nothing of a child that is made later, so its folder must still count as vacant.
 	if slices.ContainsFunc(before, func(list unmade.List) bool { return len(list.Reaches) > 0 }) {
-		existing()
+		surroundings.Apps()
 	}
 	search := sync.OnceValue(func() unmade.Leads {
 		lists := slices.Concat(before, n.Fleet.Unmade.Lists(name))
@@ -100,7 +100,7 @@ func (n neighbours) UnmadeChildren() guard.UnmadeFinder {
 			return nil
 		}
 		// This needs no deadline, because the controller's sources never wait for a fetch.
-		return unmade.Search(context.Background(), lists, n.App.Application, n.request(), n.Fleet.Sources(), existing)
+		return unmade.Search(context.Background(), lists, n.App.Application, n.request(), n.Fleet.Sources(), surroundings)
 	})
 	return func(key resource.Key) (guard.UnmadeLead, bool) { return search().For(key) }
 }

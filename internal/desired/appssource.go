@@ -25,7 +25,8 @@ func Discover(ctx context.Context, given *flotilla.AppsSource, world World, exis
 
 	repositories, err := b.repositories(&apps)
 	if err != nil {
-		b.failBlindly(v1alpha1.ReasonGenerationError, err)
+		b.fail(v1alpha1.ReasonGenerationError, err)
+		b.HasUnknownChildren = true
 		return b.done(), &discovery.Result{}
 	}
 

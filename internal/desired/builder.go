@@ -52,12 +52,6 @@ func (b *builder) fail(reason string, err error) {
 	b.Failures = append(b.Failures, Failure{Reason: reason, Err: err})
 }
 
-// failBlindly is for a failure that comes before the sources of its children are known.
-func (b *builder) failBlindly(reason string, err error) {
-	b.fail(reason, err)
-	b.HasUnknownChildren = true
-}
-
 // caution says why deleting a child needs approval, if it does.
 type caution = func(*v1alpha1.Application) string
 

@@ -24,7 +24,8 @@ func Regenerate(ctx context.Context, set *v1alpha1.ApplicationSet, world World, 
 	b := newBuilder(ctx, set, &world)
 	engine, err := b.newEngine(set)
 	if err != nil {
-		b.failBlindly(v1alpha1.ReasonRenderTemplateError, err)
+		b.fail(v1alpha1.ReasonRenderTemplateError, err)
+		b.HasUnknownChildren = true
 		return b.done()
 	}
 
@@ -37,9 +38,10 @@ func Regenerate(ctx context.Context, set *v1alpha1.ApplicationSet, world World, 
 		DoublestarFiles:   world.Git.DoublestarFiles,
 	})
 	for _, err := range result.Failures {
-		b.failBlindly(v1alpha1.ReasonGenerationError, err)
+		b.fail(v1alpha1.ReasonGenerationError, err)
 	}
 	b.noteFailedFolders(result.FailedFolders)
+	b.HasUnknownChildren = result.HasUnknownRows
 
 	if !b.Pending {
 		candidates := b.renderRows(set, engine, result.Rows, previous)
@@ -107,8 +109,9 @@ func (b *builder) renderRows(set *v1alpha1.ApplicationSet, engine *render.Engine
 		if app == nil {
 			rendered, err := renderer.render(row)
 			if err != nil {
-				b.failBlindly(v1alpha1.ReasonRenderTemplateError, fmt.Errorf("%s: %w", row.Origin, err))
+				b.fail(v1alpha1.ReasonRenderTemplateError, fmt.Errorf("%s: %w", row.Origin, err))
 				b.noteFailedFolders(row.Folders)
+				b.HasUnknownChildren = b.HasUnknownChildren || len(row.Folders) == 0
 				continue
 			}
 			app = rendered

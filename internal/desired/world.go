@@ -8,17 +8,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/generators"
 	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/scm"
 	"github.com/flotilla-cd/flotilla/internal/settings"
 	"github.com/flotilla-cd/flotilla/internal/source"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
-
-// GitOptions changes how git generators match paths.
-type GitOptions struct {
-	HiddenDirectories, DoublestarFiles bool
-}
 
 // World is what a parent's children depend on, besides the parent.
 type World struct {
@@ -35,7 +31,7 @@ type World struct {
 	AnyCluster bool
 	// Serves reports whether Applications are reconciled in a namespace. It is nil in a preview.
 	Serves func(namespace string) bool
-	Git    GitOptions
+	Git    generators.GitOptions
 	// AnotherSyncs is true if another controller syncs the children.
 	AnotherSyncs bool
 }

@@ -61,8 +61,8 @@ type Options struct {
 	Sources  source.Provider
 	// AwaitDelivery returns once SourceChanged has been called for every commit that any reader has seen.
 	AwaitDelivery func()
-	// Apps lists the Applications of all replicas. It is needed only if parents report to Unmade.
-	Apps func() []*v1alpha1.Application
+	// Surroundings is needed only if parents report to Unmade. Its Apps gives those of all replicas, in a list of the caller's own.
+	Surroundings unmade.Surroundings
 	// Serves reports whether this installation sees the Applications of a namespace.
 	Serves func(namespace string) bool
 	// KnowsParents is true if the fleet is told of every set and source.
@@ -157,9 +157,13 @@ func (f *Fleet) BetweenCommits(app Name, ask func()) {
 // Sources is where the apps and parents read.
 func (f *Fleet) Sources() source.Provider { return f.options.Sources }
 
-// ComparedApps leaves out the Applications that are too new to have a status, since the fleet may have yet to hear of those.
-func (f *Fleet) ComparedApps() []*v1alpha1.Application {
-	return slices.DeleteFunc(f.options.Apps(), func(app *v1alpha1.Application) bool { return app.Status.Sync.Status == "" })
+// Surroundings is for one search. It lists the Applications once, when first asked.
+// Those that are too new to have a status are left out, since the fleet may have yet to hear of them.
+func (f *Fleet) Surroundings() unmade.Surroundings {
+	isNew := func(app *v1alpha1.Application) bool { return app.Status.Sync.Status == "" }
+	surroundings := f.options.Surroundings
+	surroundings.Apps = sync.OnceValue(func() []*v1alpha1.Application { return slices.DeleteFunc(f.options.Surroundings.Apps(), isNew) })
+	return surroundings
 }
 
 // LacksParent reports whether an app's parent is known not to exist. The app is then woken once that has generated.

@@ -25,10 +25,10 @@ func (c *comparison) newUnmadeSearch(ctx context.Context) unmadeSearch {
 		}
 	}
 	world := c.after.World
-	existing := sync.OnceValue(c.existingApps)
+	surroundings := unmade.Surroundings{Apps: sync.OnceValue(c.existingApps), Git: world.Git}
 	return func(asker *node) unmade.Leads {
 		request := desired.Request(asker.app(), world.Settings, asker.project, nil)
-		return unmade.Search(ctx, lists, asker.app(), request, world.Sources, existing)
+		return unmade.Search(ctx, lists, asker.app(), request, world.Sources, surroundings)
 	}
 }
 

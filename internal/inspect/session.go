@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
+	"github.com/flotilla-cd/flotilla/generators"
 	"github.com/flotilla-cd/flotilla/internal/children"
 	"github.com/flotilla-cd/flotilla/internal/desired"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
@@ -33,7 +34,7 @@ type Options struct {
 	Folders map[string]*source.Snapshot
 	Fetch   source.Limits
 	Render  manifests.Limits
-	Git     desired.GitOptions
+	Git     generators.GitOptions
 	// HealthScripts are those of --health-checks.
 	HealthScripts map[string]settings.HealthScript
 	// OnBehalf says that the client's rights are a server's, and not those of the person who will see the result.

@@ -166,7 +166,7 @@ func (s *search) readBroken(ctx context.Context, app *Broken, folder brokenFolde
 		if !folder.revision.NamesSameContent(each.ref, each.snapshot.DefaultBranches()) {
 			continue
 		}
-		each.skipsSubfolders = !folder.readsSubfolders && isPlainDirectory(each)
+		each.skipsSubfolders = !folder.readsSubfolders && isPlainDirectory(each.snapshot, each.path)
 		// It fails only at its bounds, and the files before those still count.
 		_ = s.read(each, addFile)
 	}
@@ -180,8 +180,8 @@ func (s *search) readBroken(ctx context.Context, app *Broken, folder brokenFolde
 // toolFile matches the file that makes a folder a kustomization or a chart. Its misspelt name may be why the app is broken.
 var toolFile = regexp.MustCompile(`(?i)^(kustomi[sz]ation|chart)\b`)
 
-func isPlainDirectory(folder openFolder) bool {
-	entries, _ := fs.ReadDir(folder.snapshot, folder.path) // A folder that cannot be listed has nothing to search.
+func isPlainDirectory(files fs.FS, dir string) bool {
+	entries, _ := fs.ReadDir(files, dir) // A folder that cannot be listed has nothing to search.
 	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !entry.IsDir() && toolFile.MatchString(entry.Name()) })
 }
 

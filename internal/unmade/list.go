@@ -60,7 +60,7 @@ func (l List) IsEmpty() bool { return len(l.Folders) == 0 && len(l.Reaches) == 0
 
 // WithReaches gives a copy of the list that has these reaches.
 func (l List) WithReaches(reaches []Reach) List {
-	l.Reaches = reaches
+	l.Reaches = uniqueReaches(reaches)
 	return l.Within(maxListBytes)
 }
 
@@ -104,7 +104,7 @@ func (l List) Bytes() int {
 		size += folderBytes + len(folder.Path)
 	}
 	for _, reach := range l.Reaches {
-		size += reach.bytes()
+		size += len(reach.encoded())
 	}
 	return size
 }

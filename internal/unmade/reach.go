@@ -5,9 +5,11 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
@@ -34,11 +36,23 @@ type Reach struct {
 func ReachesOf(parent metav1.Object) []Reach {
 	switch parent := parent.(type) {
 	case *v1alpha1.ApplicationSet:
-		return append(reachesOfGenerators(parent.Spec.Generators), reachesOfTemplate(&parent.Spec.Template.Spec)...)
+		return reachesOfSet(&parent.Spec)
 	case *flotilla.AppsSource:
 		return reachesOfSource(&parent.Spec)
 	}
 	return nil
+}
+
+func reachesOfSet(spec *v1alpha1.ApplicationSetSpec) []Reach {
+	reaches := reachesOfTemplate(&spec.Template.Spec)
+	sources := spec.Template.Spec.AllSources()
+	isTemplated := func(source v1alpha1.ApplicationSource) bool { return templateActions.MatchString(source.Path) }
+	// If all children deploy one chart, the generators' folders hold only parameters.
+	hasFixedFolders := len(sources) > 0 && !slices.ContainsFunc(sources, isTemplated) && spec.TemplatePatch == nil
+	if hasFixedFolders {
+		return reaches
+	}
+	return append(reaches, reachesOfGenerators(spec.Generators)...)
 }
 
 func reachesOfGenerators(generators []v1alpha1.Generator) []Reach {
@@ -96,6 +110,7 @@ func repositoryUnlessTemplated(url string) string {
 }
 
 // withWildcards drops an exclusion with a template, since a wildcard would exclude too much.
+// It also drops a pattern that matches nothing, and whose error would hold every deletion.
 func withWildcards(patterns []v1alpha1.GitPathPattern) []v1alpha1.GitPathPattern {
 	var widened []v1alpha1.GitPathPattern
 	for _, pattern := range patterns {
@@ -103,13 +118,29 @@ func withWildcards(patterns []v1alpha1.GitPathPattern) []v1alpha1.GitPathPattern
 			continue
 		}
 		pattern.Path = templateActions.ReplaceAllString(pattern.Path, "*")
-		widened = append(widened, pattern)
+		leavesRepository := !fs.ValidPath(path.Join(".", pattern.Path))
+		if !leavesRepository {
+			widened = append(widened, pattern)
+		}
 	}
 	return widened
 }
 
-func (r Reach) bytes() int {
-	// Strings and booleans always encode.
-	encoded, _ := json.Marshal(r)
-	return len(encoded)
+// encoded tells two reaches apart, and gives the room that one takes.
+func (r Reach) encoded() string {
+	text, _ := json.Marshal(r) // Strings and booleans always encode.
+	return string(text)
+}
+
+func uniqueReaches(reaches []Reach) []Reach {
+	seen := sets.New[string]()
+	var unique []Reach
+	for _, reach := range reaches {
+		encoded := reach.encoded()
+		if !seen.Has(encoded) {
+			seen.Insert(encoded)
+			unique = append(unique, reach)
+		}
+	}
+	return unique
 }

@@ -38,12 +38,12 @@ func (all Leads) For(key resource.Key) (guard.UnmadeLead, bool) {
 }
 
 // Search reads the listed folders that concern an app. It opens no source but those of the app's own request.
-// existing gives all Applications, and is called only for a list with reaches.
 func Search(
 	ctx context.Context, lists []List, app *v1alpha1.Application, request manifests.Request, sources source.Provider,
-	existing func() []*v1alpha1.Application,
+	surroundings Surroundings,
 ) Leads {
-	s := &search{app: app, request: request, sources: sources, existing: existing}
+	s := &search{request: request, sources: sources}
+	vacancies := newVacancies(app, request, sources, surroundings)
 	tenant := tenancy.TenantOf(app, request.Settings)
 	cluster := clusterDigest(app, request.Settings)
 	var leads Leads
@@ -59,7 +59,7 @@ func Search(
 			file := guard.UnmadeLead{Parent: list.Parent, Path: name}
 			leads = append(leads, lead{UnmadeLead: file, declarations: scanned.declarationsIn(text)})
 		}
-		vacant, err := s.vacantFolders(ctx, list)
+		vacant, err := vacancies.inReachOf(ctx, list)
 		if err != nil {
 			return append(leads, failedLead(list, ".", err))
 		}
@@ -88,9 +88,6 @@ type search struct {
 	request manifests.Request
 	sources source.Provider
 	reader  fileReader
-	// app and existing are needed only to find vacant folders.
-	app      *v1alpha1.Application
-	existing func() []*v1alpha1.Application
 }
 
 // openFolder is a folder at one of the revisions that the app reads.
@@ -191,7 +188,11 @@ func (s *search) deploysAllIn(repository, dir string) bool {
 func (s *search) hasSource(repository string, matches func(ownDir string, recurses bool) bool) bool {
 	return slices.ContainsFunc(s.request.Sources, func(own v1alpha1.ApplicationSource) bool {
 		ownDir, hasFolder := folderOf(own)
-		recurses := own.Directory != nil && own.Directory.Recurse && own.Directory.Include == "" && own.Directory.Exclude == ""
-		return hasFolder && matches(ownDir, recurses) && repositoryDigest(own.RepoURL) == repository
+		return hasFolder && matches(ownDir, deploysSubfolders(own)) && repositoryDigest(own.RepoURL) == repository
 	})
+}
+
+// deploysSubfolders is true of a directory source that recurses, and leaves no file out.
+func deploysSubfolders(spec v1alpha1.ApplicationSource) bool {
+	return spec.Directory != nil && spec.Directory.Recurse && spec.Directory.Include == "" && spec.Directory.Exclude == ""
 }

@@ -97,7 +97,7 @@ func TestWhichFoldersCount(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			lists := []List{{Parent: c.parent, Tenant: c.tenant, Folders: []Folder{c.folder}}}
-			found, _ := Search(t.Context(), lists, app, request, sources, nil).For(configMap)
+			found, _ := Search(t.Context(), lists, app, request, sources, Surroundings{}).For(configMap)
 			require.NoError(t, found.Err)
 			assert.Equal(t, c.want, found.Path)
 		})
@@ -127,7 +127,7 @@ func TestWhichFoldersCount(t *testing.T) {
 			directory := &v1alpha1.ApplicationSourceDirectory{Recurse: c.recurses}
 			request.Sources = []v1alpha1.ApplicationSource{{RepoURL: repoURL, Path: c.own, Directory: directory}}
 
-			found, counts := Search(t.Context(), []List{{Folders: []Folder{{Path: "."}}}}, app, request, sources, nil).For(configMap)
+			found, counts := Search(t.Context(), []List{{Folders: []Folder{{Path: "."}}}}, app, request, sources, Surroundings{}).For(configMap)
 			require.NoError(t, found.Err)
 			assert.Equal(t, c.counts, counts)
 		})
@@ -140,7 +140,7 @@ func TestWhichFoldersCount(t *testing.T) {
 		larger, err := source.OpenFolder(dir, source.DefaultLimits())
 		require.NoError(t, err)
 		sources := source.WithFolders(map[string]*source.Snapshot{repoURL: larger}, nil)
-		found, _ := Search(t.Context(), []List{{Folders: []Folder{{Path: "large"}}}}, app, request, sources, nil).For(configMap)
+		found, _ := Search(t.Context(), []List{{Folders: []Folder{{Path: "large"}}}}, app, request, sources, Surroundings{}).For(configMap)
 		assert.ErrorIs(t, found.Err, errTooLarge)
 	})
 }

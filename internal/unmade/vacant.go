@@ -12,6 +12,7 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	"github.com/flotilla-cd/flotilla/generators"
+	"github.com/flotilla-cd/flotilla/internal/manifests"
 	"github.com/flotilla-cd/flotilla/internal/source"
 	"github.com/flotilla-cd/flotilla/internal/tenancy"
 )
@@ -19,28 +20,60 @@ import (
 // A folder is vacant if no Application deploys it, or a folder below it. Only such a folder in a parent's reach can be
 // that of a new child. The app that prunes finds them in its own commit, so they are never older than what it has rendered.
 
-// vacantFolders lists those in the reaches of a list, in the repositories of the app.
-func (s *search) vacantFolders(ctx context.Context, list List) ([]Folder, error) {
-	var folders []Folder
-	for _, ref := range readableRefs(s.request) {
-		repository := repositoryDigest(ref.URL)
-		isElsewhere := func(reach Reach) bool { return reach.Repository != "" && reach.Repository != repository }
-		reaches := slices.DeleteFunc(slices.Clone(list.Reaches), isElsewhere)
-		if len(reaches) == 0 {
-			continue
-		}
-		snapshot, err := s.sources.Snapshot(ctx, ref)
-		if errors.Is(err, source.ErrPending) {
-			return nil, err
-		}
-		// A repository that is down or gone fails its sets too. To hold for that would keep its apps from ever being deleted.
-		if err != nil {
-			continue
-		}
+// maxFilePatterns bounds one search, since each may walk the whole repository.
+const maxFilePatterns = 100
 
-		taken := s.takenFolders(repository, list.Tenant)
-		for _, reach := range reaches {
-			vacant, err := taken.vacantIn(snapshot, reach)
+// Surroundings is what a search needs to find vacant folders.
+type Surroundings struct {
+	// Apps lists the Applications that exist. It is called only for a list with reaches.
+	Apps func() []*v1alpha1.Application
+	Git  generators.GitOptions
+}
+
+// vacancies finds the vacant folders for one search.
+type vacancies struct {
+	Surroundings
+	asker   *v1alpha1.Application
+	request manifests.Request
+	sources source.Provider
+
+	taken        map[takenKey]takenFolders
+	matched      sets.Set[matchKey]
+	filePatterns int
+}
+
+// takenKey has the tenant of a list, because that decides whose apps count.
+type takenKey struct{ repository, tenant string }
+
+type matchKey struct {
+	ref           source.Ref
+	tenant, reach string
+}
+
+func newVacancies(asker *v1alpha1.Application, request manifests.Request, sources source.Provider, surroundings Surroundings) *vacancies {
+	return &vacancies{
+		Surroundings: surroundings,
+		asker:        asker,
+		request:      request,
+		sources:      sources,
+		taken:        map[takenKey]takenFolders{},
+		matched:      sets.New[matchKey](),
+	}
+}
+
+// inReachOf lists those in the asker's repositories. It passes over a reach that an earlier list had too.
+func (v *vacancies) inReachOf(ctx context.Context, list List) ([]Folder, error) {
+	var folders []Folder
+	for _, ref := range readableRefs(v.request) {
+		repository := repositoryDigest(ref.URL)
+		for _, reach := range list.Reaches {
+			isInOtherRepository := reach.Repository != "" && reach.Repository != repository
+			key := matchKey{ref: ref, tenant: list.Tenant, reach: reach.encoded()}
+			if isInOtherRepository || v.matched.Has(key) {
+				continue
+			}
+			v.matched.Insert(key)
+			vacant, err := v.match(ctx, ref, list.Tenant, reach)
 			if err != nil {
 				return nil, err
 			}
@@ -52,34 +85,74 @@ func (s *search) vacantFolders(ctx context.Context, list List) ([]Folder, error)
 	return folders, nil
 }
 
-// takenFolders has the folders of one repository that apps deploy, and those above them.
-type takenFolders struct{ deployed, above sets.Set[string] }
+func (v *vacancies) match(ctx context.Context, ref source.Ref, tenant string, reach Reach) ([]string, error) {
+	snapshot, err := v.sources.Snapshot(ctx, ref)
+	if err != nil {
+		return nil, v.unlessGone(err)
+	}
+	taken := v.takenIn(takenKey{repository: repositoryDigest(ref.URL), tenant: tenant})
+	if reach.Root != "" {
+		return taken.vacantBelow(snapshot, reach.Root)
+	}
 
-// takenFolders leaves out the apps of other tenants, which can name any folder, and would otherwise end the holds for it.
-func (s *search) takenFolders(repository, tenantOfList string) takenFolders {
-	trusted := sets.New("", tenantOfList, tenancy.TenantOf(s.app, s.request.Settings))
-	taken := takenFolders{deployed: sets.New[string](), above: sets.New[string]()}
+	v.filePatterns += len(reach.Files)
+	if v.filePatterns > maxFilePatterns {
+		return nil, errTooLarge
+	}
+	found, err := generators.FoldersOf(snapshot, &v1alpha1.GitGenerator{Directories: reach.Directories, Files: reach.Files}, v.Git)
+	return slices.DeleteFunc(found, taken.has), err
+}
+
+// unlessGone gives nil for a failure that must not hold the asker's deletions.
+// A repository that has been removed fails its sets too, and its apps could otherwise never be deleted.
+func (v *vacancies) unlessGone(err error) error {
+	isDeleting := v.asker.DeletionTimestamp != nil
+	if source.IsUnknownRevision(err) || (isDeleting && !errors.Is(err, source.ErrPending)) {
+		return nil
+	}
+	return err
+}
+
+// takenIn leaves out the apps of other tenants, which can name any folder, and would otherwise end the holds for it.
+func (v *vacancies) takenIn(key takenKey) takenFolders {
+	taken, isKnown := v.taken[key]
+	if isKnown {
+		return taken
+	}
+	taken = takenFolders{deployed: sets.New[string](), recursed: sets.New[string](), above: sets.New[string]()}
+	v.taken[key] = taken
+
+	trusted := sets.New("", key.tenant, tenancy.TenantOf(v.asker, v.request.Settings))
 	// Thousands of apps share a few addresses.
 	digests := map[string]string{}
-	for _, app := range append(slices.Clip(s.existing()), s.app) {
-		if !trusted.Has(tenancy.TenantOf(app, s.request.Settings)) {
+	for _, app := range append(slices.Clip(v.Apps()), v.asker) {
+		if !trusted.Has(tenancy.TenantOf(app, v.request.Settings)) {
 			continue
 		}
-		for _, source := range app.Spec.AllSources() {
-			if digests[source.RepoURL] == "" {
-				digests[source.RepoURL] = repositoryDigest(source.RepoURL)
+		for _, spec := range app.Spec.AllSources() {
+			if digests[spec.RepoURL] == "" {
+				digests[spec.RepoURL] = repositoryDigest(spec.RepoURL)
 			}
-			dir, hasFolder := folderOf(source)
-			if hasFolder && digests[source.RepoURL] == repository {
-				taken.add(dir)
+			if digests[spec.RepoURL] == key.repository {
+				taken.add(spec)
 			}
 		}
 	}
 	return taken
 }
 
-func (t takenFolders) add(dir string) {
+// takenFolders has the folders of one repository that apps deploy, those of them that are deployed with their subfolders, and those above.
+type takenFolders struct{ deployed, recursed, above sets.Set[string] }
+
+func (t takenFolders) add(spec v1alpha1.ApplicationSource) {
+	dir, hasFolder := folderOf(spec)
+	if !hasFolder {
+		return
+	}
 	t.deployed.Insert(dir)
+	if deploysSubfolders(spec) {
+		t.recursed.Insert(dir)
+	}
 	for dir != "." {
 		dir = path.Dir(dir)
 		t.above.Insert(dir)
@@ -88,14 +161,6 @@ func (t takenFolders) add(dir string) {
 
 func (t takenFolders) has(dir string) bool { return t.deployed.Has(dir) || t.above.Has(dir) }
 
-func (t takenFolders) vacantIn(files fs.FS, reach Reach) ([]string, error) {
-	if reach.Root != "" {
-		return t.vacantBelow(files, reach.Root)
-	}
-	found, err := generators.FoldersOf(files, &v1alpha1.GitGenerator{Directories: reach.Directories, Files: reach.Files})
-	return slices.DeleteFunc(found, t.has), err
-}
-
 // vacantBelow gives only the topmost folders, since the search reads all below each.
 func (t takenFolders) vacantBelow(files fs.FS, root string) ([]string, error) {
 	var vacant []string
@@ -103,8 +168,12 @@ func (t takenFolders) vacantBelow(files fs.FS, root string) ([]string, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
-		if err != nil || !entry.IsDir() || t.above.Has(name) {
+		if err != nil || !entry.IsDir() {
 			return err
+		}
+		mayHaveAppsBelow := t.above.Has(name) || (t.deployed.Has(name) && !t.recursed.Has(name) && isPlainDirectory(files, name))
+		if mayHaveAppsBelow {
+			return nil
 		}
 		isHidden := name != root && strings.HasPrefix(entry.Name(), ".")
 		if !isHidden && !t.deployed.Has(name) {

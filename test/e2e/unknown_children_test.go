@@ -113,3 +113,23 @@ func TestMoveToAParentThatIsYetToBeWrittenIsHeld(t *testing.T) {
 		})
 	}
 }
+
+func TestParentThatAwaitsOnlyALabelHoldsNothing(t *testing.T) {
+	for name, parent := range map[string]string{
+		"a set": folderSet(`spec: {generators: [{list: {elements: [{name: b, team: shop}]}}],
+  template: {metadata: {name: "{{.name}}"}, spec: {source: {path: "apps/{{.name}}"}}}}`),
+		"a source": appsSource("spec: {path: apps, exclude: ['**']}"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.commit(files{"root/parent.yaml": parent, "apps/retired/x.yaml": configMap("x", "old")})
+			w.commit(folders("b"))
+			w.deployRootWithA(manual)
+
+			w.push(files{"root/parent.yaml": with(parent, "metadata: {labels: {team: shop}}"), "a/x.yaml": removed})
+
+			w.app("root", outOfSync)
+			w.awaitGone("configmaps/x")
+		})
+	}
+}
