@@ -58,7 +58,7 @@ func (s *session) render(ctx context.Context, app *v1alpha1.Application, scope w
 	ticket := s.fleet.Begin(app)
 	destination, err := s.admit(app, scope)
 	if err != nil {
-		s.fleet.Rendered(ctx, ticket, app, fleet.Render{Err: err})
+		s.noteRender(ctx, ticket, app, fleet.Render{Err: err})
 		return nil, err
 	}
 
@@ -69,12 +69,18 @@ func (s *session) render(ctx context.Context, app *v1alpha1.Application, scope w
 	})
 	outcome := fleet.Render{Reads: rendered.Result.Reads, Err: err, Absent: rendered.Result.LacksAllFolders}
 	if err != nil {
-		s.fleet.Rendered(ctx, ticket, app, outcome)
+		s.noteRender(ctx, ticket, app, outcome)
 		return nil, err
 	}
 	outcome.Declared = destination.Declared(rendered.Target)
-	s.fleet.Rendered(ctx, ticket, app, outcome)
+	s.noteRender(ctx, ticket, app, outcome)
 	return &renderedApp{destination: destination, target: rendered.Target, revisions: rendered.Revisions}, nil
+}
+
+// noteRender also ends the app's turn. The guards would otherwise wait for an app-of-apps to write its children.
+func (s *session) noteRender(ctx context.Context, ticket fleet.Ticket, app *v1alpha1.Application, outcome fleet.Render) {
+	s.fleet.Rendered(ctx, ticket, app, outcome)
+	s.fleet.Renders.ReconcileEnded(fleet.Name{Namespace: app.Namespace, Name: app.Name}, false)
 }
 
 func (s *session) admit(app *v1alpha1.Application, scope watchScope) (engine.Destination, error) {

@@ -199,5 +199,5 @@ func (s *session) declareFromStatus(ctx context.Context, app *v1alpha1.Applicati
 		}
 	}
 	ticket := s.fleet.Begin(app)
-	s.fleet.Rendered(ctx, ticket, app, fleet.Render{Declared: declared})
+	s.noteRender(ctx, ticket, app, fleet.Render{Declared: declared})
 }

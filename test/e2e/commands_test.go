@@ -433,3 +433,15 @@ func TestUpgradeKeepsFlagsAndUninstallKeepsWorkloads(t *testing.T) {
 	assert.Equal(t, uid, w.uid("configmaps/a"))
 	assert.Contains(t, w.flotilla(1, "uninstall", "--yes"), "nothing of Flotilla")
 }
+
+func TestDiffAndCheckAwaitNoAppOfApps(t *testing.T) {
+	w := newWorld(t)
+	w.commit(threeConfigMaps)
+	w.deploy("root", files{"root/a.yaml": application("a", manual)}, inPlane)
+	w.app("a", outOfSync)
+	w.sync("a", "{}")
+	w.push(files{"a/x.yaml": removed})
+
+	assert.Regexp(t, `ConfigMap \S+/x deleted`, w.flotilla(0, "app", "diff", "a"))
+	assert.Regexp(t, `ConfigMap \S+/x deleted`, w.flotilla(0, "check"))
+}
