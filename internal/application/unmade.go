@@ -2,10 +2,11 @@ package application
 
 import (
 	"context"
+	"encoding/json"
 	"reflect"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -42,49 +43,53 @@ func (p *pass) reportUnsyncedChildren(destination engine.Destination, unwritten 
 	}
 	var missing []*v1alpha1.Application
 	var reaches []unmade.Reach
+	var edited []string
 	for _, object := range unwritten {
 		isChild := resource.MakesApps(object.GroupKind()) && !object.Hook && !object.Skip
 		if !isChild || !p.Plane.Sees(object.Namespace) {
 			continue
 		}
-		child, isValid := decodeUnwritten(object)
-		if !isValid {
-			continue
-		}
+		child := decodeUnwritten(object)
 		if app, isApp := child.(*v1alpha1.Application); isApp {
 			missing = append(missing, app)
-		} else if !p.hasLiveSpec(object.Kind, child) {
-			reaches = append(reaches, unmade.ReachesOf(child)...)
+			continue
+		}
+		name := fleet.Parent{Kind: object.Kind, Name: types.NamespacedName{Namespace: object.Namespace, Name: object.Name}}
+		live := p.Plane.Parent(name)
+		// If only its metadata differs, the live one speaks for itself.
+		if haveSameSpec(live, child) {
+			continue
+		}
+		reaches = append(reaches, unmade.ReachesOf(child)...)
+		if live != nil {
+			edited = append(edited, name.String())
 		}
 	}
-	if len(missing) == 0 && len(reaches) == 0 {
+	if len(missing) == 0 && len(reaches) == 0 && len(edited) == 0 {
 		return
 	}
 	namesake := func(child *v1alpha1.Application) *v1alpha1.Application {
 		return p.Plane.App(client.ObjectKeyFromObject(child))
 	}
 	list := unmade.OfChildren(v1alpha1.KindApplication, p.app, missing, namesake, p.settings)
-	p.Fleet.Unmade.SetOfApp(p.name, list.WithReaches(reaches))
+	p.Fleet.Unmade.SetOfApp(p.name, list.WithReaches(reaches).WithEdits(edited))
 	p.hasReportedUnmade = true
 }
 
-// hasLiveSpec is true of a set or a source that a sync would change in its metadata at most. The live one then speaks for itself.
-func (p *pass) hasLiveSpec(kind string, parent client.Object) bool {
-	switch live := p.Plane.Parent(fleet.Parent{Kind: kind, Name: client.ObjectKeyFromObject(parent)}).(type) {
+// haveSameSpec takes two sets or two sources. live may be nil.
+func haveSameSpec(live, wanted client.Object) bool {
+	switch live := live.(type) {
 	case *v1alpha1.ApplicationSet:
-		return reflect.DeepEqual(live.Spec, parent.(*v1alpha1.ApplicationSet).Spec)
+		return reflect.DeepEqual(live.Spec, wanted.(*v1alpha1.ApplicationSet).Spec)
 	case *flotilla.AppsSource:
-		return reflect.DeepEqual(live.Spec, parent.(*flotilla.AppsSource).Spec)
+		return reflect.DeepEqual(live.Spec, wanted.(*flotilla.AppsSource).Spec)
 	}
 	return false
 }
 
-// decodeUnwritten takes an Application, a set or a source. It reports false for a malformed one.
-func decodeUnwritten(object *desired.Object) (client.Object, bool) {
-	content, err := object.Content()
-	if err != nil {
-		return nil, false
-	}
+// decodeUnwritten takes an Application, a set or a source. A field of the wrong type
+// keeps it from ever being written, and is passed over, since the rest still says where it would read.
+func decodeUnwritten(object *desired.Object) client.Object {
 	var child client.Object
 	switch object.GroupKind() {
 	case resource.Set:
@@ -94,8 +99,10 @@ func decodeUnwritten(object *desired.Object) (client.Object, bool) {
 	default:
 		child = &v1alpha1.Application{}
 	}
-	err = runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, child)
-	return child, err == nil
+	content, _ := object.Content() // The target encoded it.
+	encoded, _ := json.Marshal(content)
+	_ = json.Unmarshal(encoded, child)
+	return child
 }
 
 // withdrawUnmade comes at the end of a pass, so that the children of a mended app are known to the fleet by then.

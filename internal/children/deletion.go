@@ -25,6 +25,7 @@ func (p *Parent) Surplus(desired []*v1alpha1.Application, existing Existing) []*
 type Doubts struct {
 	// SetFailed is true if a part of the parent gave no child, or if a write failed.
 	SetFailed bool
+	Deployer  guard.Deployer
 	// SuccessorPending names a new child that has yet to render, and SuccessorBroken one that failed to.
 	SuccessorPending, SuccessorBroken string
 	// MayEmpty is true if having no children is normal, as it is for pull requests.
@@ -83,6 +84,7 @@ func (p *Parent) JudgeSurplus(surplus, desired []*v1alpha1.Application, doubts D
 	list := guard.Surplus{
 		Policy:           p.Policy,
 		SetFailed:        doubts.SetFailed,
+		Deployer:         doubts.Deployer,
 		SuccessorPending: doubts.SuccessorPending,
 		SuccessorBroken:  doubts.SuccessorBroken,
 		MayEmpty:         doubts.MayEmpty,

@@ -104,6 +104,19 @@ func (r *Renders) UnfinishedAppOfApps(name Name) (Name, bool) {
 	return r.peers.unfinishedAppOfApps(name, r.apps[name].repositories)
 }
 
+// DeployerDecided tells a parent whether the app-of-apps that deploys it has rendered, and has said
+// which of its children it has yet to write. The error is that of its render. The parent is woken when either changes.
+func (r *Renders) DeployerDecided(parent Parent, deployer Name) (bool, error) {
+	hasRendered, err := r.ChildRendered(parent, deployer)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	isUndecided := r.children[deployer] == childrenUndecided
+	if isUndecided {
+		r.waiters.add(renderOf(deployer), parentReader(parent))
+	}
+	return hasRendered && !isUndecided, err
+}
+
 // makers is this replica's part of a bulletin. outdated is read last, because a parent stops being pending after it has set that.
 func (r *Renders) makers(outdated func() map[Parent]marks) (parents []parentState, apps []appOfAppsState, hasAppOfApps bool) {
 	r.mu.Lock()

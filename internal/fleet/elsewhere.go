@@ -180,7 +180,7 @@ func (p *Peers) unfinishedAppOfApps(asker Name, repositories []string) (Name, bo
 }
 
 // unmadeElsewhere is Unmade.Lists for the other replicas.
-func (p *Peers) unmadeElsewhere(asker Name) []unmade.List {
+func (p *Peers) unmadeElsewhere(asker reader) []unmade.List {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var lists []unmade.List
@@ -188,7 +188,7 @@ func (p *Peers) unmadeElsewhere(asker Name) []unmade.List {
 		lists = append(lists, b.Unmade...)
 	}
 	if len(lists) > 0 {
-		p.waiters.add(makersChanged, appReader(asker))
+		p.waiters.add(makersChanged, asker)
 	}
 	return lists
 }

@@ -116,7 +116,7 @@ func (o *Ownership) standing(name Name, id objectID, marked string) Standing {
 // ownerOf trusts the live marker first, and then the claim.
 func (o *Ownership) ownerOf(id objectID, marked string) Name {
 	if marked != "" {
-		app := o.appNamed(marked)
+		app := o.AppNamed(marked)
 		if o.declares(app, id) {
 			// This is remembered so that the same app restores the object if it is deleted.
 			o.objects[id].holder = app
@@ -147,8 +147,8 @@ func (o *Ownership) declares(name Name, id objectID) bool {
 	return existing != nil && slices.Contains(existing.apps, name)
 }
 
-// appNamed returns the Application that an instance name stands for.
-func (o *Ownership) appNamed(instance string) Name {
+// AppNamed returns the Application that an instance name stands for.
+func (o *Ownership) AppNamed(instance string) Name {
 	if namespace, name, found := strings.Cut(instance, "_"); found {
 		return Name{Namespace: namespace, Name: name}
 	}
@@ -157,7 +157,7 @@ func (o *Ownership) appNamed(instance string) Name {
 
 // Exists reports whether an instance name is, or may be, that of an Application.
 func (o *Ownership) Exists(instance string) bool {
-	name := o.appNamed(instance)
+	name := o.AppNamed(instance)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.apps[name] != nil || o.peers.exists(name) || !o.options.Serves(name.Namespace)

@@ -48,12 +48,21 @@ func (u *Unmade) SetOfApp(name Name, list unmade.List) {
 }
 
 // Lists gives those of every replica. If there are any, the asker is woken when they change.
-func (u *Unmade) Lists(asker Name) []unmade.List {
+func (u *Unmade) Lists(asker Name) []unmade.List { return u.listsFor(appReader(asker)) }
+
+// AwaitsEdit reports whether an app-of-apps has yet to write another spec for a parent. The parent is woken when that may have changed.
+func (u *Unmade) AwaitsEdit(parent Parent, deployer Name) bool {
+	return slices.ContainsFunc(u.listsFor(parentReader(parent)), func(list unmade.List) bool {
+		return list.Parent == Parent{Kind: v1alpha1.KindApplication, Name: deployer}.String() && list.Edits(parent.String())
+	})
+}
+
+func (u *Unmade) listsFor(asker reader) []unmade.List {
 	lists := u.peers.unmadeElsewhere(asker)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if len(u.lists) > 0 {
-		u.waiters.add(unmadeChanged, appReader(asker))
+		u.waiters.add(unmadeChanged, asker)
 	}
 	lists = slices.AppendSeq(lists, maps.Values(u.lists))
 	slices.SortFunc(lists, byParent)

@@ -19,6 +19,16 @@ var surplusGuards = []guard[surplusCase]{
 	{"SetFailed", Wait, func(c surplusCase) string {
 		return objectIf(c.SetFailed, "a part of its set failed")
 	}},
+	{"DeployerPending", Wait, func(c surplusCase) string {
+		return objectIf(c.Deployer.IsPending, "Application "+c.Deployer.Name+" has yet to render")
+	}},
+	{"DeployerBroken", Hold, func(c surplusCase) string {
+		return objectIf(c.Deployer.IsBroken,
+			"Application "+c.Deployer.Name+" deploys the parent and fails to render, so git may have a spec that keeps them: mend that app")
+	}},
+	{"SpecOutdated", Hold, func(c surplusCase) string {
+		return objectIf(c.Deployer.HasOtherSpec, "git has another spec for the parent, which may keep them: sync Application "+c.Deployer.Name)
+	}},
 	{"SuccessorPending", Wait, func(c surplusCase) string {
 		return objectIf(c.SuccessorPending != "", c.SuccessorPending+" has yet to render")
 	}},
@@ -64,12 +74,21 @@ type Child struct {
 	Unpromoted bool
 }
 
+// Deployer is the app-of-apps that deploys a set or a source. The zero value stands for none.
+type Deployer struct {
+	Name                string
+	IsPending, IsBroken bool
+	// HasOtherSpec is true if it has yet to write an edit of the parent's spec.
+	HasOtherSpec bool
+}
+
 // Surplus is all the children that one parent no longer generates.
 type Surplus struct {
 	Children []Child
 	Policy   v1alpha1.ApplicationsSyncPolicy
 	// SetFailed is true if a part of the parent gave no child, or if a write failed.
 	SetFailed bool
+	Deployer  Deployer
 	// SuccessorPending names a new child that has yet to render, and SuccessorBroken one that failed to.
 	SuccessorPending, SuccessorBroken string
 

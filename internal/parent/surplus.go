@@ -26,7 +26,7 @@ func (p *pass) deleteSurplus(ctx context.Context) {
 		return
 	}
 	p.markLeaving(ctx, surplus)
-	removal := p.rules.JudgeSurplus(surplus, p.wanted.Applications, p.doubts(surplus), time.Now())
+	removal := p.rules.JudgeSurplus(surplus, p.wanted.Applications, p.doubts(ctx, surplus), time.Now())
 
 	// The hold is stored first: before anyone sees its digest, and so that an approval is spent before it is used.
 	if err := p.storeHold(ctx, removal.Hold); err != nil {
@@ -88,7 +88,7 @@ func (p *pass) whyFrozen(child *v1alpha1.Application) string {
 	return err.Error()
 }
 
-func (p *pass) doubts(surplus []*v1alpha1.Application) children.Doubts {
+func (p *pass) doubts(ctx context.Context, surplus []*v1alpha1.Application) children.Doubts {
 	if len(surplus) == 0 {
 		return children.Doubts{}
 	}
@@ -103,6 +103,7 @@ func (p *pass) doubts(surplus []*v1alpha1.Application) children.Doubts {
 	if p.GenerateOnly {
 		return doubts
 	}
+	doubts.Deployer = p.deployer(ctx)
 	for _, app := range p.wanted.Applications {
 		name := children.NameOf(app)
 		if p.existing[name] == nil || !p.record.successors.Has(name) {

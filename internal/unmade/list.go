@@ -34,6 +34,10 @@ const (
 	maxListBytes = 8 << 10
 	// folderBytes is about what a folder takes in JSON, besides its path.
 	folderBytes = 64
+	// editBytes is what an entry of Edited takes.
+	editBytes = 16
+	// everyParent stands for entries that did not fit.
+	everyParent = "*"
 )
 
 // Folder is where a child would read. It has digests in place of addresses, which may hold passwords.
@@ -53,15 +57,31 @@ type List struct {
 	Folders []Folder `json:"folders"`
 	// Reaches stand for the children that cannot be named.
 	Reaches []Reach `json:"reaches,omitempty"`
+	// Edited has a digest for each set or source whose spec an app-of-apps has yet to edit, or else just everyParent.
+	Edited []string `json:"edited,omitempty"`
 }
 
 // IsEmpty is true of a list that holds no deletion.
-func (l List) IsEmpty() bool { return len(l.Folders) == 0 && len(l.Reaches) == 0 }
+func (l List) IsEmpty() bool { return len(l.Folders) == 0 && len(l.Reaches) == 0 && len(l.Edited) == 0 }
 
 // WithReaches gives a copy of the list that has these reaches.
 func (l List) WithReaches(reaches []Reach) List {
 	l.Reaches = uniqueReaches(reaches)
 	return l.Within(maxListBytes)
+}
+
+// WithEdits gives a copy of the list that has edits of these parents. Each is a kind and a name, as in Parent.
+func (l List) WithEdits(parents []string) List {
+	l.Edited = nil
+	for _, parent := range parents {
+		l.Edited = append(l.Edited, digest(parent))
+	}
+	return l.Within(maxListBytes)
+}
+
+// Edits reports whether the list has an edit of a parent.
+func (l List) Edits(parent string) bool {
+	return slices.Contains(l.Edited, digest(parent)) || slices.Contains(l.Edited, everyParent)
 }
 
 // OfChildren lists the folders of the missing children of a set, a source or an app-of-apps that renders.
@@ -97,9 +117,9 @@ func describe(kind string, parent metav1.Object) string {
 	return kind + " " + parent.GetNamespace() + "/" + parent.GetName()
 }
 
-// Bytes is about what the folders and the reaches take in JSON.
+// Bytes is about what the entries take in JSON.
 func (l List) Bytes() int {
-	size := 0
+	size := len(l.Edited) * editBytes
 	for _, folder := range l.Folders {
 		size += folderBytes + len(folder.Path)
 	}
@@ -114,6 +134,9 @@ func (l List) Within(maxBytes int) List {
 	if l.Bytes() <= maxBytes {
 		return l
 	}
+	if len(l.Edited) > 0 {
+		l.Edited = []string{everyParent}
+	}
 	var roots []Folder
 	for _, folder := range l.Folders {
 		roots = append(roots, Folder{Repository: folder.Repository, Path: "."})
@@ -123,7 +146,7 @@ func (l List) Within(maxBytes int) List {
 	}
 	l.Folders = sortedOnce(roots)
 	l.Reaches = nil
-	if l.Bytes() > maxBytes {
+	if l.Bytes() > maxBytes && len(l.Folders) > 0 {
 		l.Folders = []Folder{{Path: "."}}
 	}
 	return l

@@ -114,6 +114,19 @@ func TestMoveToAParentThatIsYetToBeWrittenIsHeld(t *testing.T) {
 	}
 }
 
+func TestMoveToASetThatTheAPIServerRefusesIsHeld(t *testing.T) {
+	w := newWorld(t)
+	w.deployRootWithA(noRetry)
+	survived := w.workloadsSurvive("x")
+
+	mistyped := folderSet("spec: {goTemplate: 'yes'}")
+	w.push(files{"root/set.yaml": mistyped, "a/x.yaml": removed, "a/y.yaml": removed, "apps/d/x.yaml": configMap("x", "2")})
+
+	w.awaitGone("configmaps/y")
+	survived()
+	w.app("a", condition(v1alpha1.ConditionDeletionHeld, "/x is held", "apps/d/x.yaml", "/root"))
+}
+
 func TestParentThatAwaitsOnlyALabelHoldsNothing(t *testing.T) {
 	for name, parent := range map[string]string{
 		"a set": folderSet(`spec: {generators: [{list: {elements: [{name: b, team: shop}]}}],
