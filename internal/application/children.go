@@ -41,7 +41,7 @@ func (p *pass) noteUnwrittenChildren(current evaluation, wasSyncing bool) {
 		return
 	}
 	unwritten := current.comparison.UnwrittenChildren()
-	p.reportUnsyncedChildren(current.destination, unwritten)
+	p.reportUnsyncedChildren(current, unwritten)
 
 	p.hasUnwrittenChildren = len(unwritten) > 0 && (wasSyncing || p.isSyncing())
 	// Another sync may follow the one that has just ended, and no prune may slip in between. The next pass decides.
@@ -56,7 +56,7 @@ func (p *pass) assumeUnwrittenChildren(current evaluation) {
 	isLocal := current.destination.App.Cluster.Server == v1alpha1.InClusterServer
 	p.hasUnwrittenChildren = isLocal && p.isSyncing() && p.record.hadUnwrittenChildren
 	if current.rendered.Err == nil {
-		p.reportUnsyncedChildren(current.destination, current.rendered.Target.Objects)
+		p.reportUnsyncedChildren(current, current.rendered.Target.Objects)
 	}
 }
 

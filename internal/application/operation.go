@@ -175,6 +175,7 @@ func (p *pass) planAndRun(ctx context.Context, current evaluation) (evaluation, 
 	ofSpec := subject.comparison == current.comparison
 	if !ofSpec && !state.Operation.Sync.DryRun {
 		guard.StoreHold(p.app, subject.comparison.Hold)
+		p.Fleet.Renders.ExpectOtherChildren(p.name)
 	}
 	plan := engine.NewPlan(subject.comparison, state, p.record.pruneWaves)
 	p.record.pruneWaves = plan.PruneWaves

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
 	flotilla "github.com/flotilla-cd/flotilla/api/flotilla/v1alpha1"
+	"github.com/flotilla-cd/flotilla/internal/controlplane"
 	"github.com/flotilla-cd/flotilla/internal/desired"
+	"github.com/flotilla-cd/flotilla/internal/diff"
 	"github.com/flotilla-cd/flotilla/internal/engine"
 	"github.com/flotilla-cd/flotilla/internal/fleet"
 	"github.com/flotilla-cd/flotilla/internal/resource"
@@ -37,43 +40,87 @@ func (p *pass) reportChildrenOfBrokenApp(ctx context.Context, destination engine
 
 // reportUnsyncedChildren tells the fleet of the Applications, sets and sources among the objects that the app has yet to write.
 // It may be synced by hand, be frozen or have a sync that fails, and so never write them.
-func (p *pass) reportUnsyncedChildren(destination engine.Destination, unwritten []*desired.Object) {
-	if destination.App.Cluster.Server != v1alpha1.InClusterServer {
+func (p *pass) reportUnsyncedChildren(current evaluation, unwritten []*desired.Object) {
+	if current.destination.App.Cluster.Server != v1alpha1.InClusterServer {
 		return
 	}
-	var missing []*v1alpha1.Application
-	var reaches []unmade.Reach
-	var edited []string
-	for _, object := range unwritten {
+	var found unsyncedChildren
+	for _, object := range slices.Concat(unwritten, p.parentsPutOff(current.rendered)) {
 		isChild := resource.MakesApps(object.GroupKind()) && !object.Hook && !object.Skip
-		if !isChild || !p.Plane.Sees(object.Namespace) {
-			continue
-		}
-		child := decodeUnwritten(object)
-		if app, isApp := child.(*v1alpha1.Application); isApp {
-			missing = append(missing, app)
-			continue
-		}
-		name := fleet.Parent{Kind: object.Kind, Name: types.NamespacedName{Namespace: object.Namespace, Name: object.Name}}
-		live := p.Plane.Parent(name)
-		// If only its metadata differs, the live one speaks for itself.
-		if haveSameSpec(live, child) {
-			continue
-		}
-		reaches = append(reaches, unmade.ReachesOf(child)...)
-		if live != nil {
-			edited = append(edited, name.String())
+		if isChild && p.Plane.Sees(object.Namespace) {
+			found.add(object, p.Plane)
 		}
 	}
-	if len(missing) == 0 && len(reaches) == 0 && len(edited) == 0 {
+	if current.comparison != nil {
+		// The app that takes one of these over may give it another spec.
+		for _, key := range current.comparison.LeavingParents {
+			found.edited = append(found.edited, nameOfChild(key).String())
+		}
+	}
+	if len(found.apps) == 0 && len(found.reaches) == 0 && len(found.edited) == 0 {
 		return
 	}
+
 	namesake := func(child *v1alpha1.Application) *v1alpha1.Application {
 		return p.Plane.App(client.ObjectKeyFromObject(child))
 	}
-	list := unmade.OfChildren(v1alpha1.KindApplication, p.app, missing, namesake, p.settings)
-	p.Fleet.Unmade.SetOfApp(p.name, list.WithReaches(reaches).WithEdits(edited))
+	list := unmade.OfChildren(v1alpha1.KindApplication, p.app, found.apps, namesake, p.settings)
+	p.Fleet.Unmade.SetOfApp(p.name, list.WithReaches(found.reaches).WithEdits(found.edited))
 	p.hasReportedUnmade = true
+}
+
+// parentsPutOff lists the sets and sources that the newest commit changes, while a pin or a promotion holds the app at an older one.
+func (p *pass) parentsPutOff(running engine.Rendered) []*desired.Object {
+	newest := p.record.newest.Target
+	if newest == nil || newest == running.Target {
+		return nil
+	}
+	digests := map[resource.Key]diff.Digest{}
+	for _, object := range running.Target.Objects {
+		digests[object.Key] = object.Digest
+	}
+	return slices.DeleteFunc(slices.Clone(newest.Objects), func(object *desired.Object) bool {
+		isParent := object.GroupKind() == resource.Set || object.GroupKind() == resource.AppsSource
+		return !isParent || digests[object.Key] == object.Digest
+	})
+}
+
+// unsyncedChildren is what an app-of-apps has yet to write.
+type unsyncedChildren struct {
+	apps    []*v1alpha1.Application
+	reaches []unmade.Reach
+	// edited names the children that make apps themselves, and that exist with another spec.
+	edited []string
+}
+
+func (u *unsyncedChildren) add(object *desired.Object, plane *controlplane.Plane) {
+	name := nameOfChild(object.Key)
+	child := decodeUnwritten(object)
+	if app, isApp := child.(*v1alpha1.Application); isApp {
+		u.apps = append(u.apps, app)
+		live := plane.App(name.Name)
+		isAppOfApps := live != nil && slices.ContainsFunc(resource.ListedKeys(&live.Status), makesApps)
+		if isAppOfApps && !reflect.DeepEqual(live.Spec.AllSources(), app.Spec.AllSources()) {
+			u.edited = append(u.edited, name.String())
+		}
+		return
+	}
+
+	live := plane.Parent(name)
+	// If only its metadata differs, the live one speaks for itself.
+	if haveSameSpec(live, child) {
+		return
+	}
+	u.reaches = append(u.reaches, unmade.ReachesOf(child)...)
+	if live != nil {
+		u.edited = append(u.edited, name.String())
+	}
+}
+
+func makesApps(key resource.Key) bool { return resource.MakesApps(key.GroupKind()) }
+
+func nameOfChild(key resource.Key) fleet.Parent {
+	return fleet.Parent{Kind: key.Kind, Name: types.NamespacedName{Namespace: key.Namespace, Name: key.Name}}
 }
 
 // haveSameSpec takes two sets or two sources. live may be nil.

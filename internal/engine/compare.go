@@ -22,6 +22,8 @@ type Comparison struct {
 	Awaited string
 	// HasObjectInTransit is true if another app has yet to take over one of this app's objects.
 	HasObjectInTransit bool
+	// LeavingParents are the sets, sources and Applications that have left the target, and that another app may yet take over.
+	LeavingParents []resource.Key
 
 	// items holds the ordinary objects and then the extra ones. hooks holds the hooks.
 	items, hooks []*item
@@ -86,6 +88,10 @@ func Compare(app *v1alpha1.Application, observation *Observation, dryRuns *DryRu
 	for _, candidate := range observation.Extra {
 		if candidate.Verdict.IsInTransit() {
 			comparison.HasObjectInTransit = true
+		}
+		mayBeTaken := slices.Contains([]guard.Outcome{guard.Wait, guard.Hold, guard.HandOver}, candidate.Verdict.Outcome)
+		if mayBeTaken && resource.MakesApps(candidate.Object.GroupKind()) {
+			comparison.LeavingParents = append(comparison.LeavingParents, candidate.Object.Key)
 		}
 		// Such an object is not this app's to delete, and so does not make it OutOfSync.
 		if candidate.Verdict.Outcome == guard.Leave || candidate.Verdict.Outcome == guard.HandOver {

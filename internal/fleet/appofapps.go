@@ -25,10 +25,11 @@ const (
 func makesApps(key resource.Key) bool { return resource.MakesApps(key.GroupKind()) }
 
 // noteDeclared records whether an app that has just rendered is an app-of-apps.
-func (r *Renders) noteDeclared(name Name, keys []resource.Key) {
+// Its children may differ if its inputs have changed, or if its last render failed.
+func (r *Renders) noteDeclared(name Name, keys []resource.Key, hadFailed bool) {
 	app := r.apps[name]
 	app.isAppOfApps = slices.ContainsFunc(keys, makesApps)
-	if app.isAppOfApps && r.pending[name] != nil {
+	if app.isAppOfApps && (r.pending[name] != nil || hadFailed) {
 		r.setChildren(name, childrenUndecided)
 	}
 }
@@ -107,6 +108,14 @@ func (r *Renders) UnfinishedAppOfApps(name Name) (Name, bool) {
 // DeployerDecided tells a parent whether the app-of-apps that deploys it has rendered, and has said
 // which of its children it has yet to write. The error is that of its render. The parent is woken when either changes.
 func (r *Renders) DeployerDecided(parent Parent, deployer Name) (bool, error) {
+	r.mu.Lock()
+	// A doubt ends only after its commit has marked the apps, so this comes first.
+	isDoubted := r.awaitDoubt(deployer, parentReader(parent))
+	r.mu.Unlock()
+	if isDoubted {
+		return false, nil
+	}
+
 	hasRendered, err := r.ChildRendered(parent, deployer)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -115,6 +124,20 @@ func (r *Renders) DeployerDecided(parent Parent, deployer Name) (bool, error) {
 		r.waiters.add(renderOf(deployer), parentReader(parent))
 	}
 	return hasRendered && !isUndecided, err
+}
+
+// AncestorPending tells a parent whether a set or a source above it has yet to generate. The parent is then woken once it has.
+func (r *Renders) AncestorPending(parent, ancestor Parent) bool {
+	return r.awaitParent(ancestor, parentReader(parent))
+}
+
+// ExpectOtherChildren comes before an app syncs another revision than its spec's. It is undecided until ReconcileEnded.
+func (r *Renders) ExpectOtherChildren(name Name) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if app := r.apps[name]; app != nil && app.isAppOfApps {
+		r.setChildren(name, childrenUndecided)
+	}
 }
 
 // makers is this replica's part of a bulletin. outdated is read last, because a parent stops being pending after it has set that.

@@ -271,6 +271,14 @@ func (r *Renders) BeginParent(parent Parent) ParentTicket {
 	return ParentTicket{parent: parent, commits: r.parents[parent].commits}
 }
 
+// IsParentCurrent reports whether no commit has touched a parent since a ticket was taken.
+func (r *Renders) IsParentCurrent(ticket ParentTicket) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	parent := r.parents[ticket.parent]
+	return parent != nil && parent.commits == ticket.commits
+}
+
 func (r *Renders) awaitAbsentParent(app Name, parent Parent) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -404,11 +412,12 @@ func (r *Renders) finish(ticket Ticket, render Render) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	app := r.apps[ticket.name]
+	hadFailed := app.failure != nil
 	app.failure = render.Err
 	app.renderedGeneration = ticket.inputs.generation
 	if render.Err == nil {
 		app.cluster = render.Declared.Cluster
-		r.noteDeclared(ticket.name, render.Declared.Keys)
+		r.noteDeclared(ticket.name, render.Declared.Keys, hadFailed)
 	}
 	if app.isCurrent(ticket.inputs) {
 		r.settle(ticket.name)

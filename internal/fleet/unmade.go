@@ -50,10 +50,18 @@ func (u *Unmade) SetOfApp(name Name, list unmade.List) {
 // Lists gives those of every replica. If there are any, the asker is woken when they change.
 func (u *Unmade) Lists(asker Name) []unmade.List { return u.listsFor(appReader(asker)) }
 
-// AwaitsEdit reports whether an app-of-apps has yet to write another spec for a parent. The parent is woken when that may have changed.
-func (u *Unmade) AwaitsEdit(parent Parent, deployer Name) bool {
-	return slices.ContainsFunc(u.listsFor(parentReader(parent)), func(list unmade.List) bool {
-		return list.Parent == Parent{Kind: v1alpha1.KindApplication, Name: deployer}.String() && list.Edits(parent.String())
+// Edit is a change that an app-of-apps makes to the spec of one of its children.
+type Edit struct {
+	By, Of Parent
+	// Tenant is that of the app-of-apps.
+	Tenant string
+}
+
+// AwaitsEdit reports whether an edit has yet to be written. The asker is woken when that may have changed.
+func (u *Unmade) AwaitsEdit(asker Parent, edit Edit) bool {
+	return slices.ContainsFunc(u.listsFor(parentReader(asker)), func(list unmade.List) bool {
+		standsForAll := list.Parent == "" && list.Tenant == edit.Tenant
+		return (standsForAll || list.Parent == edit.By.String()) && list.Edits(edit.Of.String())
 	})
 }
 
@@ -86,15 +94,25 @@ func (u *Unmade) forBulletin() []unmade.List {
 		room[tenant] = maxUnmadeBytes / 2 / len(tenants)
 	}
 	var published []unmade.List
+	hasLostEdits := sets.New[string]()
 	for _, list := range lists {
-		// The list that overran the room stands for every repository, so more would add nothing.
+		// Once a list stands for every repository, more folders would add nothing.
 		if room[list.Tenant] < 0 {
+			if len(list.Edited) > 0 {
+				hasLostEdits.Insert(list.Tenant)
+			}
 			continue
 		}
 		room[list.Tenant] -= len(list.Parent) + len(list.Tenant)
 		shortened := list.Within(room[list.Tenant])
 		room[list.Tenant] -= shortened.Bytes()
+		if room[list.Tenant] < 0 {
+			shortened.Folders = []unmade.Folder{{Path: "."}}
+		}
 		published = append(published, shortened)
+	}
+	for _, tenant := range sets.List(hasLostEdits) {
+		published = append(published, unmade.EveryEdit(tenant))
 	}
 	return published
 }

@@ -40,3 +40,23 @@ func TestOneTenantCannotOverloadABulletinWithBrokenParents(t *testing.T) {
 	require.NoError(t, err)
 	assert.Less(t, len(encoded), maxUnmadeBytes)
 }
+
+func TestEditsOutliveAFullBulletin(t *testing.T) {
+	full := &Unmade{lists: map[Parent]unmade.List{}}
+	for i := range 1000 {
+		name := fmt.Sprint("Application argocd/early-", i)
+		full.lists[Parent{Kind: name}] = unmade.List{Parent: name}.WithEdits([]string{"another"})
+	}
+	root := Parent{Kind: "Application", Name: named("root")}
+	full.lists[root] = unmade.List{Parent: root.String()}.WithEdits([]string{set.String()})
+	unnamed := Parent{Kind: "ApplicationSet", Name: named("zebra")}
+	full.lists[unnamed] = unmade.List{Parent: unnamed.String(), Folders: []unmade.Folder{{Repository: "r", Path: "apps/b"}}}
+
+	published := full.forBulletin()
+
+	w := newWorld(t)
+	w.Peers.bulletins["other"] = &bulletin{makers: makers{Unmade: published}}
+	assert.True(t, w.Unmade.AwaitsEdit(set, Edit{By: root, Of: set}))
+	assert.False(t, w.Unmade.AwaitsEdit(set, Edit{By: root, Of: set, Tenant: "red"}))
+	assert.Equal(t, []unmade.Folder{{Path: "."}}, published[len(published)-2].Folders, "the folders that did not fit are covered")
+}

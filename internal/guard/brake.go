@@ -94,7 +94,9 @@ func (b Brake) check(list deletionList) (Verdict, *HeldDeletion) {
 	}
 
 	// A person must not be asked about a list that may be wrong a moment later.
-	if list.provisional {
+	// That an include was narrowed is known only now, though, and only a stored hold remembers it.
+	mustRemember := cause == NarrowedToAccept && stored == nil
+	if list.provisional && !mustRemember {
 		if stored != nil && !containsAll(list.items, stored.Items) {
 			stored = nil
 		}

@@ -19,16 +19,6 @@ var surplusGuards = []guard[surplusCase]{
 	{"SetFailed", Wait, func(c surplusCase) string {
 		return objectIf(c.SetFailed, "a part of its set failed")
 	}},
-	{"DeployerPending", Wait, func(c surplusCase) string {
-		return objectIf(c.Deployer.IsPending, "Application "+c.Deployer.Name+" has yet to render")
-	}},
-	{"DeployerBroken", Hold, func(c surplusCase) string {
-		return objectIf(c.Deployer.IsBroken,
-			"Application "+c.Deployer.Name+" deploys the parent and fails to render, so git may have a spec that keeps them: mend that app")
-	}},
-	{"SpecOutdated", Hold, func(c surplusCase) string {
-		return objectIf(c.Deployer.HasOtherSpec, "git has another spec for the parent, which may keep them: sync Application "+c.Deployer.Name)
-	}},
 	{"SuccessorPending", Wait, func(c surplusCase) string {
 		return objectIf(c.SuccessorPending != "", c.SuccessorPending+" has yet to render")
 	}},
@@ -41,6 +31,17 @@ var surplusGuards = []guard[surplusCase]{
 		return objectIf(v1alpha1.IsPinned(c.child), "it is pinned: run flotilla app unpin")
 	}},
 	{unpromoted, Wait, func(c surplusCase) string { return objectIf(c.unpromoted, "its removal has yet to be promoted") }},
+	{"DeployerPending", Wait, func(c surplusCase) string {
+		return objectIf(c.Deployer.IsPending, c.Deployer.Name+" has yet to render")
+	}},
+	{"DeployerBroken", Hold, func(c surplusCase) string {
+		return objectIf(c.Deployer.IsBroken,
+			c.Deployer.Name+" deploys the parent and fails to render, so git may have a spec that keeps them: mend that app")
+	}},
+	{"SpecOutdated", Hold, func(c surplusCase) string {
+		return objectIf(c.Deployer.HasOtherSpec,
+			"git has another spec for the parent, or for an app above it, which may keep them: sync "+c.Deployer.Name)
+	}},
 }
 
 // teardownGuards judge a child whose set or source is being deleted. One that is released loses its owner.
@@ -74,11 +75,11 @@ type Child struct {
 	Unpromoted bool
 }
 
-// Deployer is the app-of-apps that deploys a set or a source. The zero value stands for none.
+// Deployer is the app-of-apps that deploys a set or a source, or an ancestor of that. The zero value stands for none.
 type Deployer struct {
 	Name                string
 	IsPending, IsBroken bool
-	// HasOtherSpec is true if it has yet to write an edit of the parent's spec.
+	// HasOtherSpec is true if it has yet to write an edit of the spec of the next one down.
 	HasOtherSpec bool
 }
 

@@ -80,3 +80,15 @@ func TestOutlivesParent(t *testing.T) {
 	assert.Equal(t, "it is paused", OutlivesParent(v1alpha1.PolicySync, pausedApplication("web")))
 	assert.Equal(t, "applicationsSync is create-only", OutlivesParent(v1alpha1.PolicyCreateOnly, application("web")))
 }
+
+func TestNarrowedIncludeIsRememberedWhileAnotherGuardHolds(t *testing.T) {
+	web := application("web")
+	first := Surplus{Children: []Child{{Application: web, Caution: NarrowedToAccept}}, StayingChildren: 3, Deployer: Deployer{HasOtherSpec: true}}
+	parent := &metav1.ObjectMeta{}
+	StoreHold(parent, first.Judge().Hold)
+
+	// The source has since accepted its app, and no longer knows that the include was narrowed for that.
+	later := Surplus{Children: []Child{{Application: web}}, StayingChildren: 3, Brake: Brake{Annotations: parent.Annotations}}
+
+	assert.Equal(t, ruling{Hold, MassDeletion}, rulingOf(later.Judge().Verdicts[0]))
+}

@@ -36,6 +36,7 @@ type pass struct {
 	*Reconciler
 	name   fleet.Parent
 	record *record
+	ticket fleet.ParentTicket
 	log    journal.Journal
 	rules  children.Parent
 
@@ -79,6 +80,7 @@ func (r *Reconciler) converge(ctx context.Context, name fleet.Parent, record *re
 		Reconciler: r,
 		name:       name,
 		record:     record,
+		ticket:     ticket,
 		log:        log.With("commit", r.commitsOf(ctx, wanted)),
 		rules:      r.Plane.Describe(record.object),
 		wanted:     wanted,

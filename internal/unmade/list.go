@@ -57,7 +57,7 @@ type List struct {
 	Folders []Folder `json:"folders"`
 	// Reaches stand for the children that cannot be named.
 	Reaches []Reach `json:"reaches,omitempty"`
-	// Edited has a digest for each set or source whose spec an app-of-apps has yet to edit, or else just everyParent.
+	// Edited has a digest for each set, source or further app-of-apps whose spec an app-of-apps has yet to edit, or else just everyParent.
 	Edited []string `json:"edited,omitempty"`
 }
 
@@ -78,6 +78,9 @@ func (l List) WithEdits(parents []string) List {
 	}
 	return l.Within(maxListBytes)
 }
+
+// EveryEdit stands for the edits in those lists of a tenant that a bulletin has no room for. It has no Parent.
+func EveryEdit(tenant string) List { return List{Tenant: tenant, Edited: []string{everyParent}} }
 
 // Edits reports whether the list has an edit of a parent.
 func (l List) Edits(parent string) bool {
@@ -103,11 +106,9 @@ func OfChildren(
 }
 
 func newList(kind string, parent metav1.Object, folders []Folder, s *settings.Settings) List {
-	// A parent belongs to the same tenant as an app with its metadata would.
-	asApp := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: parent.GetNamespace(), Annotations: parent.GetAnnotations()}}
 	list := List{
 		Parent:  describe(kind, parent),
-		Tenant:  tenancy.TenantOf(asApp, s),
+		Tenant:  tenancy.TenantOf(parent, s),
 		Folders: sortedOnce(folders),
 	}
 	return list.Within(maxListBytes)
@@ -134,8 +135,9 @@ func (l List) Within(maxBytes int) List {
 	if l.Bytes() <= maxBytes {
 		return l
 	}
-	if len(l.Edited) > 0 {
+	if len(l.Edited) > 1 {
 		l.Edited = []string{everyParent}
+		return l.Within(maxBytes)
 	}
 	var roots []Folder
 	for _, folder := range l.Folders {
