@@ -150,6 +150,7 @@ func (in *installation) setUp(ctx context.Context, mgr manager.Manager) error {
 		WakeApp:        in.enqueueApp,
 		WakeParent:     in.wakeParent,
 		WakeParentSoon: in.wakeParentSoon,
+		Doubts:         in.hub,
 		Sharing:        in.sharing(),
 	})
 	in.notifier = in.newNotifier(ctx)

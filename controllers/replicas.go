@@ -76,7 +76,6 @@ func (in *installation) sharing() *fleet.Sharing {
 	return &fleet.Sharing{
 		Identity:        in.identity,
 		App:             in.plane.App,
-		Doubts:          in.hub,
 		Webhook:         in.receive,
 		BulletinChanged: in.group.BulletinChanged,
 		ClustersChanged: in.group.ClustersChanged,

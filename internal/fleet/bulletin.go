@@ -182,16 +182,15 @@ func (f *Fleet) Heard(identity, text string) {
 	}
 	// The news comes first, because the rest may rest on it.
 	unheard, hasMissedSome := f.Peers.unheardNews(identity, &b)
-	sharing := f.options.Sharing
 	if hasMissedSome {
-		sharing.Doubts.DoubtAll()
+		f.options.Doubts.DoubtAll()
 	}
 	for _, item := range unheard {
 		switch {
 		case item.Head != nil:
-			sharing.Doubts.Doubt(*item.Head)
+			f.options.Doubts.Doubt(*item.Head)
 		case item.Webhook != nil:
-			sharing.Webhook(*item.Webhook)
+			f.options.Sharing.Webhook(*item.Webhook)
 		case item.Parent != nil && f.Peers.Leads():
 			f.Renders.ExpectParent(item.Parent.Parent, item.Parent.Generation)
 		}
@@ -201,7 +200,7 @@ func (f *Fleet) Heard(identity, text string) {
 
 // Left follows the end of another replica, which may have acted on a commit that it had no time to announce.
 func (f *Fleet) Left(identity string) {
-	f.options.Sharing.Doubts.DoubtAll()
+	f.options.Doubts.DoubtAll()
 	f.Peers.store(identity, nil)
 }
 

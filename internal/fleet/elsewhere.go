@@ -268,16 +268,16 @@ func (p *Peers) settled(name Name) *v1alpha1.Application {
 	return app
 }
 
-// isDoubted reports whether a reader may not have seen a commit that another replica has.
+// isDoubted reports whether a reader may not have seen a commit that another replica has, or a reader with other credentials.
 func (p *Peers) isDoubted(paths *Paths, r reader, repositories []string) bool {
-	if p.sharing == nil || !p.sharing.Doubts.HasDoubts() {
+	if p.doubts == nil || !p.doubts.HasDoubts() {
 		return false
 	}
 	urls := slices.Clone(repositories)
 	for _, ref := range paths.index.Get(r).Refs() {
 		urls = append(urls, ref.URL)
 	}
-	return !p.sharing.Doubts.DoubtedSince(urls...).IsZero()
+	return !p.doubts.DoubtedSince(urls...).IsZero()
 }
 
 // DoubtsEnded wakes those who were told to wait for a repository to catch up.

@@ -70,6 +70,8 @@ type Options struct {
 	WakeApp      func(Name)
 	// WakeParentSoon may wait for more of a parent's children to change.
 	WakeParent, WakeParentSoon func(Parent)
+	// Doubts may be nil if Sharing is, and each source is read only once.
+	Doubts Doubts
 	// Sharing is nil in a process that serves every app.
 	Sharing *Sharing
 }
@@ -115,7 +117,7 @@ type member struct {
 func New(options Options) *Fleet {
 	waiters := newWaiters(options)
 	share := &Share{hasAll: options.Sharing == nil, clusters: map[string]*sharedCluster{}}
-	peers := newPeers(options.Sharing, share, waiters)
+	peers := newPeers(options.Sharing, options.Doubts, share, waiters)
 	paths := newPaths(options.Sources)
 	renders := newRenders(waiters, paths, peers)
 	readiness := newReadiness(waiters, renders)
@@ -173,8 +175,8 @@ func (f *Fleet) LacksParent(app Name, parent Parent) bool {
 
 // SourceChanged wakes the apps and parents whose reads a commit touches, and no others.
 func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
-	if sharing := f.options.Sharing; sharing != nil {
-		if head, moves := sharing.Doubts.HeadOf(change.Ref); moves {
+	if f.Peers.IsShared() {
+		if head, moves := f.options.Doubts.HeadOf(change.Ref); moves {
 			f.Peers.announceHead(head)
 		}
 	}
@@ -192,7 +194,7 @@ func (f *Fleet) SourceChanged(ctx context.Context, change source.Change) {
 	f.Renders.markPending(touched)
 	apps := appsAmong(touched)
 	f.Changes.noteCommit(apps, revisions, backlog)
-	f.Changes.countCommit(settings.NormalizeURL(change.Ref.URL))
+	f.Changes.countCommit(settings.RepositoryKey(change.Ref.URL))
 	if revisions != nil {
 		f.Readiness.noteCommit(apps)
 	}
@@ -393,7 +395,7 @@ func (f *Fleet) ParentReads(ctx context.Context, parent Parent, reads *readset.S
 	var repositories []string
 	if reads != nil {
 		for _, ref := range reads.Refs() {
-			repositories = append(repositories, settings.NormalizeURL(ref.URL))
+			repositories = append(repositories, settings.RepositoryKey(ref.URL))
 		}
 	}
 	f.Renders.setParentRepositories(parent, repositories)
@@ -461,7 +463,7 @@ func (f *Fleet) expectSpec(app *v1alpha1.Application) {
 	sources := app.Spec.AllSources()
 	place := placement{cluster: f.clusterOf(app), tenant: tenancy.TenantOf(app, f.options.Settings())}
 	for _, source := range sources {
-		place.repositories = append(place.repositories, settings.NormalizeURL(source.RepoURL))
+		place.repositories = append(place.repositories, settings.RepositoryKey(source.RepoURL))
 	}
 	isNewest, isPending := f.Renders.expect(name, app.Generation, place)
 	if !isNewest {

@@ -20,13 +20,12 @@ type Sharing struct {
 	Identity string
 	// App reads the cache. It returns nil for an app that is gone.
 	App     func(Name) *v1alpha1.Application
-	Doubts  Doubts
 	Webhook func(webhook.Event)
 	// BulletinChanged says that Fleet.Bulletin may give something new, and ClustersChanged that a cluster has its first app.
 	BulletinChanged, ClustersChanged func()
 }
 
-// Doubts is the part of source.Hub that keeps the replicas on the same commits.
+// Doubts is the part of source.Hub that keeps the replicas, and the credentials of one repository, on the same commits.
 type Doubts interface {
 	HeadOf(source.Ref) (source.Head, bool)
 	Doubt(source.Head)
@@ -42,6 +41,7 @@ type Doubts interface {
 // and this replica's watch has shown all Applications that the bulletin rests on. The bulletin then lists the exceptions.
 type Peers struct {
 	sharing *Sharing
+	doubts  Doubts
 	share   *Share
 	waiters *waiters
 
@@ -83,9 +83,10 @@ type clusterSize struct {
 	apps int
 }
 
-func newPeers(sharing *Sharing, share *Share, waiters *waiters) *Peers {
+func newPeers(sharing *Sharing, doubts Doubts, share *Share, waiters *waiters) *Peers {
 	return &Peers{
 		sharing:   sharing,
+		doubts:    doubts,
 		share:     share,
 		waiters:   waiters,
 		bulletins: map[string]*bulletin{},

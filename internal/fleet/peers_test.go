@@ -42,10 +42,10 @@ func newReplica(t *testing.T, identity, own string) *replica {
 	}})
 	options := r.options
 	options.Settings = func() *settings.Settings { return current }
+	options.Doubts = r
 	options.Sharing = &Sharing{
 		Identity:        identity,
 		App:             func(name Name) *v1alpha1.Application { return r.apps[name.Name] },
-		Doubts:          r,
 		Webhook:         func(event webhook.Event) { r.webhooks = append(r.webhooks, event) },
 		BulletinChanged: func() {},
 		ClustersChanged: func() {},

@@ -48,7 +48,7 @@ func (f *Fleet) place(app *v1alpha1.Application) {
 func (f *Fleet) Gain(clusters []string, apps []*v1alpha1.Application) {
 	// Whoever served them may have seen a newer commit.
 	if f.Peers.hasOthers() {
-		f.options.Sharing.Doubts.DoubtAll()
+		f.options.Doubts.DoubtAll()
 	}
 	f.Share.add(clusters)
 	f.Place(apps)

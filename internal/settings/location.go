@@ -2,7 +2,9 @@ package settings
 
 import (
 	"net/url"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing/transport"
 )
@@ -37,6 +39,30 @@ func RepositoryName(location string) string {
 		return azureDevOpsName(host, path)
 	}
 	return host + "/" + path
+}
+
+// lastKey spares most calls of RepositoryKey their parsing, as lastNormalized does.
+var lastKey atomic.Pointer[normalizedURL]
+
+// RepositoryKey is RepositoryName, but tells apart two web servers on different ports of one host.
+// It is for deciding who waits for whom, where one that hangs must not hold up the other.
+func RepositoryKey(location string) string {
+	last := lastKey.Load()
+	if last == nil || last.given != location {
+		last = &normalizedURL{given: location, normal: withWebPort(RepositoryName(location), location)}
+		lastKey.Store(last)
+	}
+	return last.normal
+}
+
+func withWebPort(name, location string) string {
+	parsed, err := url.Parse(strings.TrimSpace(location))
+	isWeb := err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https")
+	if !isWeb || slices.Contains([]string{"", "80", "443"}, parsed.Port()) {
+		return name
+	}
+	host, path, _ := strings.Cut(name, "/")
+	return host + ":" + parsed.Port() + "/" + path
 }
 
 const azureDevOpsHost = "dev.azure.com"

@@ -14,6 +14,7 @@ import (
 
 // Each replica has a Hub of its own. When one sees a branch move, the others doubt what they hold of that
 // repository, until they hold the same commit or have listed the repository again.
+// The same goes within a Hub for each credential and protocol, since those are polled apart.
 
 // Head says where a branch, a tag or a range of versions stands. It holds only digests, so it may be shown to anyone.
 type Head struct {
@@ -105,6 +106,30 @@ func (h *Hub) digestOf(url string) string {
 		h.digests[url] = digest
 	}
 	return digest
+}
+
+// doubtTwins follows a round, and concerns the other ways in which this Hub reads the same repository.
+func (r *repository) doubtTwins(answers []answer) {
+	positions := sets.New[string]()
+	for _, a := range answers {
+		if a.held != nil && a.snapshot != a.held {
+			positions.Insert(positionOf(a.ref, a.snapshot))
+		}
+	}
+	if len(positions) == 0 {
+		return
+	}
+	for _, twin := range r.hub.repositories {
+		// One that keeps failing has said so to its readers, and would hold up all others at every commit.
+		if twin == r || twin.key != r.key || twin.failures > quietFailures || !twin.hasMovingRef() {
+			continue
+		}
+		for position := range positions {
+			if !twin.holds(position) {
+				twin.doubt(position)
+			}
+		}
+	}
 }
 
 func (r *repository) holds(position string) bool {

@@ -26,7 +26,7 @@ type Options struct {
 	InUse func(Ref) bool
 	// Notify is called once a new answer is visible. It may call Snapshot.
 	Notify func(Change)
-	// DoubtsEnded is called when a repository that was in doubt has caught up. Only a Hub that is given doubts needs it.
+	// DoubtsEnded is called when a repository that was in doubt has caught up.
 	DoubtsEnded func()
 }
 
@@ -66,6 +66,9 @@ type trackedRef struct {
 func NewHub(ctx context.Context, options Options) *Hub {
 	if options.Notify == nil {
 		options.Notify = func(Change) {}
+	}
+	if options.DoubtsEnded == nil {
+		options.DoubtsEnded = func() {}
 	}
 	return &Hub{
 		ctx:          ctx,
@@ -163,6 +166,7 @@ func (h *Hub) repositoryFor(ref Ref, current *settings.Settings) (*repository, e
 		hub:       h,
 		access:    a,
 		digest:    repositoryDigest(a.URL),
+		key:       settings.RepositoryKey(a.URL),
 		origin:    from,
 		refs:      map[Ref]*trackedRef{},
 		wake:      make(chan struct{}, 1),

@@ -34,6 +34,8 @@ type repository struct {
 	access access
 	// digest is the same for all the addresses of one repository.
 	digest string
+	// key is as well, but tells apart two web servers on one host.
+	key    string
 	origin origin
 	// wake starts a round before the poll is due.
 	wake chan struct{}

@@ -167,6 +167,7 @@ func (r *repository) record(current round) (changes []Change, waiters []func()) 
 	}
 	hideFailures := !current.requested && len(r.roundWaiters) == 0 && r.failures <= quietFailures
 	changes = r.publish(current.answers, hideFailures)
+	r.doubtTwins(current.answers)
 	if r.hasStaleRef(current.answers) {
 		r.request(nil)
 	}
