@@ -45,7 +45,7 @@ func (p *pass) reportUnsyncedChildren(current evaluation, unwritten []*desired.O
 		return
 	}
 	var found unsyncedChildren
-	for _, object := range slices.Concat(unwritten, p.parentsPutOff(current.rendered)) {
+	for _, object := range slices.Concat(unwritten, p.childrenPutOff(current.rendered)) {
 		isChild := resource.MakesApps(object.GroupKind()) && !object.Hook && !object.Skip
 		if isChild && p.Plane.Sees(object.Namespace) {
 			found.add(object, p.Plane)
@@ -69,8 +69,8 @@ func (p *pass) reportUnsyncedChildren(current evaluation, unwritten []*desired.O
 	p.hasReportedUnmade = true
 }
 
-// parentsPutOff lists the sets and sources that the newest commit changes, while a pin or a promotion holds the app at an older one.
-func (p *pass) parentsPutOff(running engine.Rendered) []*desired.Object {
+// childrenPutOff lists the children that the newest commit changes, while a pin or a promotion holds the app at an older one.
+func (p *pass) childrenPutOff(running engine.Rendered) []*desired.Object {
 	newest := p.record.newest.Target
 	if newest == nil || newest == running.Target {
 		return nil
@@ -80,8 +80,7 @@ func (p *pass) parentsPutOff(running engine.Rendered) []*desired.Object {
 		digests[object.Key] = object.Digest
 	}
 	return slices.DeleteFunc(slices.Clone(newest.Objects), func(object *desired.Object) bool {
-		isParent := object.GroupKind() == resource.Set || object.GroupKind() == resource.AppsSource
-		return !isParent || digests[object.Key] == object.Digest
+		return !makesApps(object.Key) || digests[object.Key] == object.Digest
 	})
 }
 

@@ -89,8 +89,7 @@ func Compare(app *v1alpha1.Application, observation *Observation, dryRuns *DryRu
 		if candidate.Verdict.IsInTransit() {
 			comparison.HasObjectInTransit = true
 		}
-		mayBeTaken := slices.Contains([]guard.Outcome{guard.Wait, guard.Hold, guard.HandOver}, candidate.Verdict.Outcome)
-		if mayBeTaken && resource.MakesApps(candidate.Object.GroupKind()) {
+		if candidate.Verdict.MayBeTakenOver() && resource.MakesApps(candidate.Object.GroupKind()) {
 			comparison.LeavingParents = append(comparison.LeavingParents, candidate.Object.Key)
 		}
 		// Such an object is not this app's to delete, and so does not make it OutOfSync.

@@ -28,8 +28,10 @@ func makesApps(key resource.Key) bool { return resource.MakesApps(key.GroupKind(
 // Its children may differ if its inputs have changed, or if its last render failed.
 func (r *Renders) noteDeclared(name Name, keys []resource.Key, hadFailed bool) {
 	app := r.apps[name]
+	// One whose last child has just left it still has to say what becomes of that.
+	wasAppOfApps := app.isAppOfApps
 	app.isAppOfApps = slices.ContainsFunc(keys, makesApps)
-	if app.isAppOfApps && (r.pending[name] != nil || hadFailed) {
+	if (app.isAppOfApps || wasAppOfApps) && (r.pending[name] != nil || hadFailed) {
 		r.setChildren(name, childrenUndecided)
 	}
 }
@@ -124,6 +126,14 @@ func (r *Renders) DeployerDecided(parent Parent, deployer Name) (bool, error) {
 		r.waiters.add(renderOf(deployer), parentReader(parent))
 	}
 	return hasRendered && !isUndecided, err
+}
+
+// IsAheadOfOthers reports whether a parent may have seen a commit that a reader with other credentials has not. It is woken when that ends.
+func (r *Renders) IsAheadOfOthers(name Parent) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	parent := r.parents[name]
+	return parent != nil && r.awaitTwins(parent.repositories, parentReader(name))
 }
 
 // AncestorPending tells a parent whether a set or a source above it has yet to generate. The parent is then woken once it has.

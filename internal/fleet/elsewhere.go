@@ -268,9 +268,9 @@ func (p *Peers) settled(name Name) *v1alpha1.Application {
 	return app
 }
 
-// isDoubted reports whether a reader may not have seen a commit that another replica has, or a reader with other credentials.
+// isDoubted reports whether a reader may not have seen a commit that another replica has.
 func (p *Peers) isDoubted(paths *Paths, r reader, repositories []string) bool {
-	if p.doubts == nil || !p.doubts.HasDoubts() {
+	if p.sharing == nil || !p.doubts.HasDoubts() {
 		return false
 	}
 	urls := slices.Clone(repositories)

@@ -31,6 +31,7 @@ type Doubts interface {
 	Doubt(source.Head)
 	DoubtAll()
 	HasDoubts() bool
+	TwinLags(repositories ...string) bool
 	DoubtedSince(urls ...string) time.Time
 }
 

@@ -62,6 +62,7 @@ func (r *replica) HeadOf(source.Ref) (source.Head, bool) {
 
 func (r *replica) Doubt(source.Head)                { r.isDoubting = true }
 func (r *replica) DoubtAll()                        { r.isDoubting = true }
+func (r *replica) TwinLags(...string) bool          { return false }
 func (r *replica) HasDoubts() bool                  { return r.isDoubting }
 func (r *replica) DoubtedSince(...string) time.Time { return time.Now() }
 

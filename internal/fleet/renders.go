@@ -105,7 +105,7 @@ func (r *Renders) Awaited(name Name, wholeCluster bool) string {
 	if elsewhere := r.peers.awaited(name, asker.repositories); elsewhere != "" {
 		return elsewhere
 	}
-	if r.awaitDoubt(name, appReader(name)) {
+	if r.awaitDoubt(name, appReader(name)) || r.awaitTwins(asker.repositories, appReader(name)) {
 		return "the newest commit"
 	}
 	parent, found := r.pendingParent(asker)
@@ -144,6 +144,18 @@ func (r *Renders) awaitDoubt(name Name, asker reader) bool {
 	r.waiters.add(doubtsEnded, asker)
 	// It may have ended just before the asker began to wait.
 	return r.isDoubted(name)
+}
+
+// awaitTwins reports whether those who read one of some repositories with other credentials may lack its newest commit.
+// The asker is then woken when that may have ended.
+func (r *Renders) awaitTwins(repositories []string, asker reader) bool {
+	doubts := r.peers.doubts
+	if doubts == nil || !doubts.TwinLags(repositories...) {
+		return false
+	}
+	r.waiters.add(doubtsEnded, asker)
+	// It may have ended just before the asker began to wait.
+	return doubts.TwinLags(repositories...)
 }
 
 // pendingParent finds a parent that may yet create the app that an object has moved to.

@@ -95,7 +95,8 @@ func (b Brake) check(list deletionList) (Verdict, *HeldDeletion) {
 
 	// A person must not be asked about a list that may be wrong a moment later.
 	// That an include was narrowed is known only now, though, and only a stored hold remembers it.
-	mustRemember := cause == NarrowedToAccept && stored == nil
+	isRemembered := stored != nil && stored.Cause == cause && containsAll(list.items, stored.Items)
+	mustRemember := cause == NarrowedToAccept && !isRemembered
 	if list.provisional && !mustRemember {
 		if stored != nil && !containsAll(list.items, stored.Items) {
 			stored = nil

@@ -40,7 +40,8 @@ var surplusGuards = []guard[surplusCase]{
 	}},
 	{"SpecOutdated", Hold, func(c surplusCase) string {
 		return objectIf(c.Deployer.HasOtherSpec,
-			"git has another spec for the parent, or for an app above it, which may keep them: sync "+c.Deployer.Name)
+			"git has another spec for the parent, or for an app above it, which may keep them: "+
+				"sync, unpin or promote "+c.Deployer.Name+", or the app that takes the parent over from it")
 	}},
 }
 

@@ -82,13 +82,18 @@ func TestOutlivesParent(t *testing.T) {
 }
 
 func TestNarrowedIncludeIsRememberedWhileAnotherGuardHolds(t *testing.T) {
-	web := application("web")
-	first := Surplus{Children: []Child{{Application: web, Caution: NarrowedToAccept}}, StayingChildren: 3, Deployer: Deployer{HasOtherSpec: true}}
 	parent := &metav1.ObjectMeta{}
-	StoreHold(parent, first.Judge().Hold)
+	judge := func(deployer Deployer, children ...Child) ruling {
+		surplus := Surplus{Children: children, StayingChildren: 3, Deployer: deployer, Brake: Brake{Annotations: parent.Annotations}}
+		judgement := surplus.Judge()
+		StoreHold(parent, judgement.Hold)
+		return rulingOf(judgement.Verdicts[0])
+	}
+	web, db := application("web"), application("db")
+	judge(Deployer{HasOtherSpec: true}, Child{Application: web, Caution: NarrowedToAccept}, Child{Application: db, Caution: NarrowedToAccept})
 
-	// The source has since accepted its app, and no longer knows that the include was narrowed for that.
-	later := Surplus{Children: []Child{{Application: web}}, StayingChildren: 3, Brake: Brake{Annotations: parent.Annotations}}
+	// The source has since accepted its app, and no longer knows that the include was narrowed for that. Then db is included again.
+	judge(Deployer{IsPending: true}, Child{Application: web})
 
-	assert.Equal(t, ruling{Hold, MassDeletion}, rulingOf(later.Judge().Verdicts[0]))
+	assert.Equal(t, ruling{Hold, MassDeletion}, judge(Deployer{}, Child{Application: web}))
 }

@@ -71,3 +71,10 @@ func (r *Removal) leavingApps(known answers) sets.Set[types.UID] {
 	}
 	return leaving
 }
+
+const mayHaveMovedGuard = "MayHaveMoved"
+
+// MayBeTakenOver is true if the object is another app's to be, or if that cannot be told yet.
+func (v Verdict) MayBeTakenOver() bool {
+	return v.Outcome == Wait || v.Guard == mayHaveMovedGuard || v.IsInTransit() || v.RestsOnFiles()
+}

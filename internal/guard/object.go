@@ -31,7 +31,7 @@ var objectGuards = []guard[*objectCase]{
 	{"CreatedNamespace", Disown, isCreatedNamespace},
 	{movedToHeldAppGuard, Hold, movedToHeldApp},
 	{childPendingGuard, Hold, childPending},
-	{"MayHaveMoved", Hold, mayHaveMoved},
+	{mayHaveMovedGuard, Hold, mayHaveMoved},
 	{movedToBrokenAppGuard, Hold, movedToBrokenApp},
 	{movedToUnmadeAppGuard, Hold, movedToUnmadeApp},
 	// The app that the guards above have looked for may have been mended or made while they did so.

@@ -35,7 +35,11 @@ func (p *pass) deployer(ctx context.Context) guard.Deployer {
 	if len(ancestors) == 0 {
 		return guard.Deployer{}
 	}
+	pending := guard.Deployer{Name: ancestors[0].name.String(), IsPending: true}
 	p.Fleet.AwaitDelivery()
+	if p.Fleet.Renders.IsAheadOfOthers(p.name) {
+		return pending
+	}
 	// The order matters. Each has written the one below by the time that it is at rest, and that one is then pending.
 	for _, each := range slices.Backward(ancestors) {
 		state := p.stateOf(each)
@@ -47,7 +51,7 @@ func (p *pass) deployer(ctx context.Context) guard.Deployer {
 	err := p.confirmInputs(ctx)
 	if err != nil {
 		p.failToDelete(err)
-		return guard.Deployer{Name: ancestors[0].name.String(), IsPending: true}
+		return pending
 	}
 	return guard.Deployer{}
 }
@@ -63,7 +67,11 @@ func (p *pass) stateOf(above ancestor) guard.Deployer {
 	state.IsPending = !hasDecided
 	state.IsBroken = err != nil && !errors.Is(err, fleet.ErrSkipped)
 	tenant := tenancy.TenantOf(above.object, p.Plane.Settings())
-	state.HasOtherSpec = p.Fleet.Unmade.AwaitsEdit(p.name, fleet.Edit{By: above.name, Tenant: tenant, Of: above.makes})
+	awaitsEditOf := func(child fleet.Parent) bool {
+		return p.Fleet.Unmade.AwaitsEdit(p.name, fleet.Edit{By: above.name, Tenant: tenant, Of: child})
+	}
+	// An app-of-apps may deploy itself.
+	state.HasOtherSpec = awaitsEditOf(above.makes) || awaitsEditOf(above.name)
 	return state
 }
 

@@ -14,7 +14,6 @@ import (
 
 // Each replica has a Hub of its own. When one sees a branch move, the others doubt what they hold of that
 // repository, until they hold the same commit or have listed the repository again.
-// The same goes within a Hub for each credential and protocol, since those are polled apart.
 
 // Head says where a branch, a tag or a range of versions stands. It holds only digests, so it may be shown to anyone.
 type Head struct {
@@ -26,6 +25,8 @@ type doubt struct {
 	// position is empty if only a new listing will do.
 	position string
 	since    time.Time
+	// isOfTwin is true if the commit was seen in this very Hub. See twins.go.
+	isOfTwin bool
 }
 
 func shortDigest(parts ...string) string {
@@ -57,7 +58,7 @@ func (h *Hub) Doubt(head Head) {
 	defer h.mu.Unlock()
 	for _, r := range h.repositories {
 		if r.digest == head.Repository && !r.holds(head.Position) {
-			r.doubt(head.Position)
+			r.doubt(doubt{position: head.Position})
 		}
 	}
 }
@@ -68,7 +69,7 @@ func (h *Hub) DoubtAll() {
 	defer h.mu.Unlock()
 	for _, r := range h.repositories {
 		if r.hasMovingRef() {
-			r.doubt("")
+			r.doubt(doubt{})
 		}
 	}
 }
@@ -80,7 +81,7 @@ func (h *Hub) HasDoubts() bool {
 	return len(h.doubted) > 0
 }
 
-// DoubtedSince is when one of these repositories was last put in doubt. It is zero if none is in doubt.
+// DoubtedSince is when one of these repositories was last put in doubt by another replica. It is zero if none is in doubt.
 func (h *Hub) DoubtedSince(urls ...string) time.Time {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -90,8 +91,10 @@ func (h *Hub) DoubtedSince(urls ...string) time.Time {
 	}
 	for _, url := range urls {
 		for r := range h.doubted[h.digestOf(url)] {
-			if since := r.doubts[len(r.doubts)-1].since; since.After(latest) {
-				latest = since
+			for _, d := range r.doubts {
+				if !d.isOfTwin && d.since.After(latest) {
+					latest = d.since
+				}
 			}
 		}
 	}
@@ -108,30 +111,6 @@ func (h *Hub) digestOf(url string) string {
 	return digest
 }
 
-// doubtTwins follows a round, and concerns the other ways in which this Hub reads the same repository.
-func (r *repository) doubtTwins(answers []answer) {
-	positions := sets.New[string]()
-	for _, a := range answers {
-		if a.held != nil && a.snapshot != a.held {
-			positions.Insert(positionOf(a.ref, a.snapshot))
-		}
-	}
-	if len(positions) == 0 {
-		return
-	}
-	for _, twin := range r.hub.repositories {
-		// One that keeps failing has said so to its readers, and would hold up all others at every commit.
-		if twin == r || twin.key != r.key || twin.failures > quietFailures || !twin.hasMovingRef() {
-			continue
-		}
-		for position := range positions {
-			if !twin.holds(position) {
-				twin.doubt(position)
-			}
-		}
-	}
-}
-
 func (r *repository) holds(position string) bool {
 	for ref, t := range r.refs {
 		if t.err == nil && positionOf(ref, t.snapshot) == position {
@@ -141,8 +120,9 @@ func (r *repository) holds(position string) bool {
 	return false
 }
 
-func (r *repository) doubt(position string) {
-	r.doubts = append(r.doubts, doubt{position: position, since: time.Now()})
+func (r *repository) doubt(added doubt) {
+	added.since = time.Now()
+	r.doubts = append(r.doubts, added)
 	r.hub.doubted[r.digest] = sets.New(r).Union(r.hub.doubted[r.digest])
 	// A webhook reaches all replicas, so the round under way mostly finds that very commit.
 	if r.roundStart.IsZero() {

@@ -192,3 +192,32 @@ func TestSetKeepsAChildWhileItPassesToAnotherAppOfApps(t *testing.T) {
 	w.awaitValue("a", "2")
 	survived()
 }
+
+func TestSetThatOnlyAwaitsItsPruneStillDeletesChildren(t *testing.T) {
+	w := newWorld(t)
+	// Nothing else would be left of root, so a guard holds the prune of the set.
+	w.deployParent(folderSet())
+	w.push(files{"root/parent.yaml": removed, "root/README.md": "empty"})
+	w.app("root", condition(v1alpha1.ConditionSyncError, "allowEmpty"))
+
+	w.push(files{"apps/a": removed})
+
+	w.plane.awaitGone("applications/a")
+}
+
+func TestSetKeepsAChildUntilItsAppOfAppsHasEditedItself(t *testing.T) {
+	w := newWorld(t)
+	rootIn := func(folder string) string {
+		return application("root", inPlane, manual, "spec: {source: {path: "+folder+"}}")
+	}
+	w.commit(files{"root/self.yaml": application("root", inPlane), "new/self.yaml": rootIn("new"), "new/parent.yaml": folderSet(looksInBoth)})
+	survived := w.deployParent(folderSet())
+	w.app("root", at(w.push(files{"root/self.yaml": rootIn("root")})), synced)
+
+	changes := moveA(folderSet())
+	changes["root/self.yaml"] = rootIn("new")
+	w.push(changes)
+
+	w.plane.awaitSet("fleet", "DeletionHeld", "git has another spec")
+	survived()
+}

@@ -289,3 +289,19 @@ func TestHoldForAChildOfAnotherRepositoryOutlastsARestart(t *testing.T) {
 	w.plane.refresh("a")
 	survived()
 }
+
+func TestMoveToAChildThatAPinPutsOffIsHeld(t *testing.T) {
+	w := newWorld(t)
+	w.deployRootWithA()
+	w.app("root", at(w.push(files{"root/note.yaml": configMap("note", "1")})), synced)
+	w.flotilla(0, "app", "rollback", "root")
+	survived := w.workloadsSurvive("x")
+
+	w.push(files{"root/d.yaml": application("d"), "a/x.yaml": removed, "a/y.yaml": removed, "d/x.yaml": configMap("x", "2")})
+	w.awaitGone("configmaps/y")
+	survived()
+
+	w.flotilla(0, "app", "unpin", "root")
+	w.awaitValue("x", "2")
+	survived()
+}
