@@ -70,7 +70,7 @@ type Options struct {
 	WakeApp      func(Name)
 	// WakeParentSoon may wait for more of a parent's children to change.
 	WakeParent, WakeParentSoon func(Parent)
-	// Doubts may be nil if Sharing is, and each source is read only once.
+	// Doubts is nil in a command, which has no replicas and polls nothing.
 	Doubts Doubts
 	// Sharing is nil in a process that serves every app.
 	Sharing *Sharing

@@ -1,5 +1,6 @@
 // Package parent reconciles ApplicationSets and AppsSources, the two kinds that make
 // Applications. pass.go has the order of one reconcile, and teardown.go that of a deletion.
+// surplus.go deletes the children that are no longer generated, once deployer.go finds the parent's own spec settled.
 package parent
 
 import (
