@@ -18,6 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -123,26 +125,19 @@ func (sharing *sharingSoak) refuseLateWrites(api http.Handler, report func(fault
 }
 
 func (s *soak) watchLeases() {
-	leases := must(client.NewWithWatch(s.cluster.Config, client.Options{}))
-	watcher := must(leases.Watch(s.Context(), &coordinationv1.LeaseList{}, client.InNamespace(s.plane.namespace), fromTheCache()))
-	ended := make(chan struct{})
-	s.Cleanup(func() { <-ended })
-	go func() {
-		defer close(ended)
-		holders := map[string]string{}
-		for event := range watcher.ResultChan() {
-			lease, isLease := event.Object.(*coordinationv1.Lease)
-			if !isLease || !strings.HasPrefix(lease.Name, "flotilla-replica-") {
-				continue
-			}
-			holder := ptr.Deref(lease.Spec.HolderIdentity, "")
-			if before := holders[lease.Name]; before != "" && before != holder {
-				s.sharing.lost.Store(before, true)
-			}
-			holders[lease.Name] = holder
+	leases := must(kubernetes.NewForConfig(s.cluster.Config)).CoordinationV1().Leases(s.plane.namespace)
+	holders := map[string]string{}
+	watchEveryWrite(s.world, leases, func(event watch.Event) {
+		lease, isLease := event.Object.(*coordinationv1.Lease)
+		if !isLease || !strings.HasPrefix(lease.Name, "flotilla-replica-") {
+			return
 		}
-		assert.Error(s, s.Context().Err(), "the watch of the Leases has ended early")
-	}()
+		holder := ptr.Deref(lease.Spec.HolderIdentity, "")
+		if before := holders[lease.Name]; before != "" && before != holder {
+			s.sharing.lost.Store(before, true)
+		}
+		holders[lease.Name] = holder
+	})
 }
 
 // keepReplicas does what a Deployment would. A replica ends by itself once it has lost its Lease.

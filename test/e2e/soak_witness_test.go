@@ -6,12 +6,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -46,25 +46,15 @@ func startWitness(w *world, namespaces ...string) *witness {
 	return seen
 }
 
-func fromTheCache() client.ListOption {
-	return &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
-}
-
 // watchConfigMaps uses one watch of the whole cluster, which gives one order for all namespaces.
 func watchConfigMaps(w *world, visit func(object *corev1.ConfigMap, isDeleted bool)) {
-	watcher := must(must(client.NewWithWatch(w.cluster.Config, client.Options{})).Watch(w.Context(), &corev1.ConfigMapList{}, fromTheCache()))
-	ended := make(chan struct{})
-	w.Cleanup(func() { <-ended })
-	go func() {
-		defer close(ended)
-		for event := range watcher.ResultChan() {
-			object, isConfigMap := event.Object.(*corev1.ConfigMap)
-			if isConfigMap {
-				visit(object, event.Type == watch.Deleted || object.DeletionTimestamp != nil)
-			}
+	configMaps := must(kubernetes.NewForConfig(w.cluster.Config)).CoreV1().ConfigMaps(metav1.NamespaceAll)
+	watchEveryWrite(w, configMaps, func(event watch.Event) {
+		object, isConfigMap := event.Object.(*corev1.ConfigMap)
+		if isConfigMap {
+			visit(object, event.Type == watch.Deleted || object.DeletionTimestamp != nil)
 		}
-		assert.Error(w, w.Context().Err(), "the watch for deletions has ended early")
-	}()
+	})
 }
 
 func (v *witness) judge(object *corev1.ConfigMap, isDeleted bool) {
