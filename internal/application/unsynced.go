@@ -56,13 +56,16 @@ func (p *pass) childrenPutOff(running engine.Rendered) []*desired.Object {
 	if newest == nil || newest == running.Target {
 		return nil
 	}
+	isOrdinary := func(object *desired.Object) bool { return !resource.MakesApps(object.GroupKind()) }
+	children := slices.DeleteFunc(slices.Clone(newest.Objects), isOrdinary)
+	if len(children) == 0 {
+		return nil
+	}
 	digests := map[resource.Key]diff.Digest{}
 	for _, object := range running.Target.Objects {
 		digests[object.Key] = object.Digest
 	}
-	return slices.DeleteFunc(slices.Clone(newest.Objects), func(object *desired.Object) bool {
-		return !makesApps(object.Key) || digests[object.Key] == object.Digest
-	})
+	return slices.DeleteFunc(children, func(object *desired.Object) bool { return digests[object.Key] == object.Digest })
 }
 
 // unsyncedChildren is what an app-of-apps has yet to write.
@@ -79,7 +82,7 @@ func (u *unsyncedChildren) add(object *desired.Object, plane *controlplane.Plane
 	if app, isApp := child.(*v1alpha1.Application); isApp {
 		u.apps = append(u.apps, app)
 		live := plane.App(name.Name)
-		isAppOfApps := live != nil && slices.ContainsFunc(resource.ListedKeys(&live.Status), makesApps)
+		isAppOfApps := live != nil && resource.AnyMakesApps(resource.ListedKeys(&live.Status))
 		if isAppOfApps && !reflect.DeepEqual(live.Spec.AllSources(), app.Spec.AllSources()) {
 			u.edited = append(u.edited, name.String())
 		}
@@ -96,8 +99,6 @@ func (u *unsyncedChildren) add(object *desired.Object, plane *controlplane.Plane
 		u.edited = append(u.edited, name.String())
 	}
 }
-
-func makesApps(key resource.Key) bool { return resource.MakesApps(key.GroupKind()) }
 
 func nameOfChild(key resource.Key) fleet.Parent {
 	return fleet.Parent{Kind: key.Kind, Name: types.NamespacedName{Namespace: key.Namespace, Name: key.Name}}

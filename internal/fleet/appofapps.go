@@ -22,15 +22,13 @@ const (
 	childrenUnwritten
 )
 
-func makesApps(key resource.Key) bool { return resource.MakesApps(key.GroupKind()) }
-
 // noteDeclared records whether an app that has just rendered is an app-of-apps.
 // Its children may differ if its inputs have changed, or if its last render failed.
 func (r *Renders) noteDeclared(name Name, keys []resource.Key, hadFailed bool) {
 	app := r.apps[name]
 	// One whose last child has just left it still has to say what becomes of that.
 	wasAppOfApps := app.isAppOfApps
-	app.isAppOfApps = slices.ContainsFunc(keys, makesApps)
+	app.isAppOfApps = resource.AnyMakesApps(keys)
 	if (app.isAppOfApps || wasAppOfApps) && (r.pending[name] != nil || hadFailed) {
 		r.setChildren(name, childrenUndecided)
 	}

@@ -184,12 +184,5 @@ func (d *deletions) noteHold(hold *guard.HeldDeletion) {
 
 // KeyOfItem identifies an Application, a set or a source in a list of the guards.
 func KeyOfItem(item guard.Item) resource.Key {
-	kind := resource.Application
-	switch item.Kind {
-	case resource.Set.Kind:
-		kind = resource.Set
-	case resource.AppsSource.Kind:
-		kind = resource.AppsSource
-	}
-	return resource.NewKey(kind, item.Namespace, item.Name)
+	return resource.KeyOfMaker(item.Kind, item.Namespace, item.Name)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/flotilla-cd/flotilla/api/argoproj/v1alpha1"
@@ -104,7 +103,7 @@ func (p *pass) makerOf(below ancestor) (ancestor, bool) {
 		return ancestor{name: name, object: parent, makes: below.name}, parent != nil
 	}
 
-	key := resource.NewKey(groupKinds[below.name.Kind], below.name.Name.Namespace, below.name.Name.Name)
+	key := resource.KeyOfMaker(below.name.Kind, below.name.Name.Namespace, below.name.Name.Name)
 	marker := resource.ReadMarker(p.Plane.Settings().Config.Tracking, key, below.object.GetLabels(), below.object.GetAnnotations())
 	if marker.Owner() == "" {
 		return ancestor{}, false
@@ -112,12 +111,6 @@ func (p *pass) makerOf(below ancestor) (ancestor, bool) {
 	name = fleet.Parent{Kind: v1alpha1.KindApplication, Name: p.Fleet.Ownership.AppNamed(marker.Owner())}
 	app := p.Plane.App(name.Name)
 	return ancestor{name: name, object: app, makes: below.name}, app != nil
-}
-
-var groupKinds = map[string]schema.GroupKind{
-	resource.Application.Kind: resource.Application,
-	resource.Set.Kind:         resource.Set,
-	resource.AppsSource.Kind:  resource.AppsSource,
 }
 
 // confirmInputs fails if the ancestors' answers are about a newer commit or spec than this pass has generated from.

@@ -86,6 +86,23 @@ func MakesApps(kind schema.GroupKind) bool {
 	return kind == Application || kind == Set || kind == AppsSource
 }
 
+// AnyMakesApps is true of the objects of an app-of-apps.
+func AnyMakesApps(keys []Key) bool {
+	return slices.ContainsFunc(keys, func(key Key) bool { return MakesApps(key.GroupKind()) })
+}
+
+// KeyOfMaker identifies an Application, a set or a source, whose kind is given without its group.
+func KeyOfMaker(kind, namespace, name string) Key {
+	groupKind := Application
+	switch kind {
+	case Set.Kind:
+		groupKind = Set
+	case AppsSource.Kind:
+		groupKind = AppsSource
+	}
+	return NewKey(groupKind, namespace, name)
+}
+
 // HoldsData reports whether deleting an object of the kind can lose what it has stored.
 func HoldsData(kind schema.GroupKind) bool {
 	return kind == Claim || kind == schema.GroupKind{Group: "apps", Kind: "StatefulSet"}

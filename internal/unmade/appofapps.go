@@ -44,7 +44,7 @@ type mention struct {
 // List has the folders that the app's files mention, and that no existing Application deploys.
 // The list has no Parent if the app is no app-of-apps. isComplete is false if one of its sources did not answer.
 func (b BrokenApp) List(ctx context.Context, sources source.Provider, existing func() []*v1alpha1.Application) (list List, isComplete bool) {
-	hasChildren := slices.ContainsFunc(b.Deployed, func(key resource.Key) bool { return resource.MakesApps(key.GroupKind()) })
+	hasChildren := resource.AnyMakesApps(b.Deployed)
 	if !hasChildren && len(b.Deployed) > 0 {
 		return List{}, true
 	}
